@@ -43,7 +43,7 @@ class PointsReader:
         grid = {name: axis.values() for name, axis in axes.items() if name not in table}
         for each in self.spec.parameters:
             if each.name not in table:
-                grid.setdefault(each.name, (_default(each),))
+                grid.setdefault(each.name, (each.standing,))
         return Points(grid, table)
 
     def _cases(self, entry: Entry | None) -> list[dict[str, Entry]]:
@@ -83,7 +83,7 @@ class PointsReader:
         """The value in a case that leaves this name out."""
         if axis is None:
             parameter = self.spec.parameter(name)
-            return None if parameter is None else _default(parameter)
+            return None if parameter is None else parameter.standing
         if axis.count > 1:
             raise first.error(
                 f"{name} is set by a case and is also an axis ({axis.entry.place}). "
@@ -144,10 +144,6 @@ class PointsReader:
         if f"{subject}.{name}" in numbers:
             advice = f"did you mean {subject}.{name}?"
         raise entry.error(f"{shown(name)} is not a parameter of model {self.spec.name}; {advice}")
-
-
-def _default(parameter: Parameter) -> Value:
-    return parameter.default if isinstance(parameter.default, str) else float(parameter.default)
 
 
 def _refuse_many(root: Entry, counts: Mapping[str, int]) -> None:

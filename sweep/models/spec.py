@@ -26,6 +26,11 @@ class Parameter:
     high: float = math.inf
     choices: tuple[str, ...] = ()
 
+    @property
+    def standing(self) -> Value:
+        """The default, as runs hold it."""
+        return self.default if isinstance(self.default, str) else float(self.default)
+
 
 @dataclass(frozen=True)
 class Column:
@@ -123,6 +128,7 @@ class Spec:
     endings: tuple[Event, ...] = ()  # events that most runs come to, so that only their time tells
     durations: tuple[str, ...] = ()  # summary columns that say how long something took or lasted
     shares: tuple[str, ...] = ()  # and those from 0 to 1 that a finer step must give again
+    tallies: tuple[str, ...] = ()  # and those of whole numbers that name something, to be counted
     spent: tuple[str, str] | None = None  # a final value, and the parameter that it started at
     revision: int = 1  # stored with the runs. Raise it when a correction changes results
     design_files: DesignFiles | None = None

@@ -79,7 +79,13 @@ class Sweep:
         """Rows of parameters in the model's terms, with each distinct subject built once."""
         groups = rows.groupby(self.subject_keys(rows.columns), sort=False, dropna=False)
         subjects = [self.designs[name].build(changes) for name, changes in self.variants(rows)]
-        values = {each.name: rows[each.name].to_numpy() for each in self.model.spec.parameters}
+        values = {
+            # Stored rows lack the parameters that a later release added.
+            it.name: rows[it.name].to_numpy()
+            if it.name in rows
+            else np.full(len(rows), it.standing)
+            for it in self.model.spec.parameters
+        }
         return Runs(values, subjects, groups.ngroup().to_numpy().astype(np.intp))
 
     def steps(self, runs: Runs) -> Floats:

@@ -32,9 +32,11 @@ class RunKeys:
                 written = {design: numbers.get(key) for design, numbers in self._numbers.items()}
                 standing = rows[subject].map(written).astype(float)
                 filled[name] = rows[name].fillna(standing) if name in rows else standing
-            elif name not in rows and (parameter := self._spec.parameter(name)):
-                default = parameter.default if parameter.choices else float(parameter.default)
-                filled[name] = pd.Series(default, index=rows.index)
+            elif (parameter := self._spec.parameter(name)) and (
+                name not in rows or rows[name].hasnans
+            ):
+                standing = pd.Series(parameter.standing, index=rows.index)
+                filled[name] = rows[name].fillna(standing) if name in rows else standing
         return rows.assign(**filled)
 
     def of_rows(self, rows: pd.DataFrame, also: Iterable[str] = ()) -> Keys:
