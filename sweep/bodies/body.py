@@ -1,77 +1,136 @@
 """A resolved body: everything that the physics and the pictures need to know about one top."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sweep.bodies.hull import Face, Hull, directions, resting_faces
+from sweep.bodies.mass import Floats
+from sweep.bodies.outline import Support, outline_depths
+from sweep.bodies.solid import Geometry, Mark
 
-class Arc(NamedTuple):
-    """A piece of the outline: an ellipse in the plane of the axis, with its axes along r and z.
-
-    Equal semi-axes make a circle, and zero ones a corner. The centre is at (`radial`, `height`)
-    from the centre of mass. `radial` is positive on the side that a tilt lowers, and negative for
-    the far rim of a flat face. The arc takes over from the one before it once the tilt passes
-    `from_tilt` (radians; 0 for the first of a support).
-    """
-
-    from_tilt: float
-    radial: float
-    height: float
-    radial_semi_axis: float
-    axial_semi_axis: float
-
-
-# One contact's support function: the arcs that it follows as the tilt grows from 0 to π.
-Support = tuple[Arc, ...]
-
-
-class Mark(NamedTuple):
-    """A ring of a drawing. Columns count from 1, and rows from 0 at the lowest."""
-
-    column: int
-    row: int
-    heavy: bool
+LEAST_RIM = 1e-3  # of the reach: a narrower flat end is a point
+AZIMUTHS = np.radians(np.arange(0, 360, 15))
 
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A rigid solid of revolution about z, in SI units.
+    """A rigid body whose axis is z, in SI units.
 
-    The convex outline is a chain of rounded lobes with straight stretches between them, and only
-    two neighbouring lobes can touch a flat floor at once. So the lobes are dealt alternately to two
-    `supports`, one for each contact. At every tilt, the lower of the two supports' points is the
-    body's lowest point. An outline of one lobe, such as a ball or an egg, has one support.
+    A round convex outline is a chain of rounded lobes with straight stretches between them, and
+    only two neighbouring lobes can touch a flat floor at once. So the lobes are dealt alternately
+    to two `supports`, one for each contact. At every tilt, the lower of the two supports' points is
+    the body's lowest point. An outline of one lobe, such as a ball or an egg, has one support. A
+    body whose outline isn't round has none, and a `hull` instead.
     """
 
     name: str
     mass: float
-    center_of_mass: float  # a z of the body file; every other height counts from it
-    inertia_axial: float
-    inertia_x: float
-    inertia_y: float
-    supports: tuple[Support, ...]
-    # The real surface, hollows included: closed (n, 2) loops of (r ≥ 0, z), matter on their left.
-    section: tuple[NDArray[np.float64], ...]
+    center: Floats  # of mass, in the frame of the body's file
+    inertia: Floats  # the tensor about it
+    geometry: Geometry
     marks: tuple[Mark, ...] = ()  # empty unless the body is a drawing
     row_height: float = 0.0  # of a drawing
     launch: dict[str, float | str] = field(default_factory=dict)  # suggested parameters
+
+    @property
+    def center_of_mass(self) -> float:
+        """Its z. The heights in `supports` and `section` count from it."""
+        return float(self.center[2])
+
+    @property
+    def inertia_x(self) -> float:
+        return float(self.inertia[0, 0])
+
+    @property
+    def inertia_y(self) -> float:
+        return float(self.inertia[1, 1])
+
+    @property
+    def inertia_axial(self) -> float:
+        return float(self.inertia[2, 2])
 
     @property
     def inertia_transverse(self) -> float:
         return (self.inertia_x + self.inertia_y) / 2
 
     @property
+    def is_round(self) -> bool:
+        """Whether it is so to the floor."""
+        return bool(self.geometry.supports)
+
+    @cached_property
+    def imbalance(self) -> float:
+        """How far its mass is from a solid of revolution's, as a share of its size or inertia."""
+        even = np.diag([self.inertia_transverse, self.inertia_transverse, self.inertia_axial])
+        uneven = abs(self.inertia - even).max() / even.max()
+        return float(max(uneven, np.hypot(*self.center[:2]) / self.reach))
+
+    @cached_property
+    def supports(self) -> tuple[Support, ...]:
+        return tuple(
+            tuple(arc._replace(height=arc.height - self.center_of_mass) for arc in support)
+            for support in self.geometry.supports
+        )
+
+    @property
+    def hull(self) -> Hull | None:
+        return self.geometry.hull
+
+    @cached_property
+    def section(self) -> tuple[Floats, ...]:
+        """A round surface, hollows included: closed loops of (r ≥ 0, z), matter on their left."""
+        return tuple(loop - [0, self.center_of_mass] for loop in self.geometry.section)
+
+    @cached_property
     def reach(self) -> float:
         """The greatest distance of the surface from the centre of mass."""
-        return max(float(np.hypot(*loop.T).max()) for loop in self.section)
+        if triangles := self.geometry.triangles:
+            return float(np.linalg.norm(triangles.vertices - self.center, axis=1).max())
+        r, z = np.vstack(self.section).T
+        return float(np.hypot(r + np.hypot(*self.center[:2]), z).max())
 
-    def heights(self, tilts: NDArray[np.float64]) -> NDArray[np.float64]:
-        """Of the centre of mass, with the body on the floor at these tilts in radians."""
-        sin, cos, heights = np.sin(tilts), np.cos(tilts), []
-        for support in map(np.array, self.supports):
-            arcs = Arc(*support[np.searchsorted(support[:, 0], tilts, side="right") - 1].T)
-            rounding = np.hypot(arcs.radial_semi_axis * sin, arcs.axial_semi_axis * cos)
-            heights.append(arcs.radial * sin - arcs.height * cos + rounding)
-        return np.max(heights, axis=0)
+    @cached_property
+    def least_height(self) -> float:
+        """Of the centre of mass on a flat floor, roughly."""
+        ways = np.vstack([directions(200), np.linalg.eigh(self.inertia)[1].T])
+        return float(self.depths(np.vstack([ways, -ways])).min())
+
+    def depths(self, ways: Floats) -> Floats:
+        """The support function about the centre of mass: its height, with each way down."""
+        return self.geometry.depths(ways) - ways @ self.center
+
+    def heights(self, tilts: Floats) -> Floats:
+        """Of the centre of mass on the floor, at these tilts in radians: a mean over azimuths."""
+        if self.is_round:
+            return outline_depths(self.supports, np.sin(tilts), np.cos(tilts))
+        return self.meridians(tilts).mean(axis=0)
+
+    def meridians(self, tilts: Floats) -> Floats:
+        """The same for each azimuth, or for a single one if all are alike."""
+        if self.is_round and not self.center[:2].any():
+            return self.heights(tilts)[None]
+        x, y = np.outer(np.cos(AZIMUTHS), np.sin(tilts)), np.outer(np.sin(AZIMUTHS), np.sin(tilts))
+        ways = np.stack(np.broadcast_arrays(x, y, -np.cos(tilts)), axis=-1)
+        return self.depths(ways.reshape(-1, 3)).reshape(x.shape)
+
+    @cached_property
+    def rims(self) -> tuple[tuple[float, float], ...]:
+        """Of a round body's two ends: the radius on which each stands, and its height."""
+        nudge = 1e-6  # radians. On a flat end, the height grows as the radius times the tilt
+        ends = self.heights(np.array([0, nudge, np.pi, np.pi - nudge])).reshape(2, 2)
+        radii = (ends[:, 1] - ends[:, 0]) / nudge
+        radii *= radii > LEAST_RIM * self.reach
+        return tuple(zip(radii.tolist(), (ends[:, 0] * [-1, 1]).tolist(), strict=True))
+
+    @cached_property
+    def faces(self) -> tuple[Face, ...]:
+        """The flat faces that it can rest on. They are numbered from 1, in this order."""
+        if self.hull:
+            return resting_faces(self.hull.convex, self.hull.flats, self.center)
+        return tuple(
+            Face((0.0, 0.0, side), abs(height))
+            for side, (radius, height) in zip((-1.0, 1.0), self.rims, strict=True)
+            if radius > np.hypot(*self.center[:2])
+        )

@@ -7,15 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from sweep.bodies import slabs
 from sweep.bodies.body import Body
-from sweep.bodies.drawing import ROW_HEIGHT, drawing_solid
-from sweep.bodies.mesh import NOTABLE_DEVIATION, mesh_solid
-from sweep.bodies.outline import supports_of
-from sweep.bodies.schema import UNITS, BodyFile, Inertia
-from sweep.bodies.shapes import ShapeItem, placed_edges
-from sweep.bodies.smooth import is_finely_sampled, points_along, smooth_pieces
-from sweep.bodies.solid import Floats, Solid
+from sweep.bodies.build import build_body
+from sweep.bodies.drawing import ROW_HEIGHT
+from sweep.bodies.mesh import NOTABLE_DEVIATION
+from sweep.bodies.schema import BodyFile, Inertia
 from sweep.errors import FieldError, KeyPath
 from sweep.fields import shown, suggestion, validated
 
@@ -25,7 +21,7 @@ LIKELY_DENSITY = (25, 25_000)  # kg/m³; the densest metal is 22.6 g/cm³
 
 _MEASURED = ("mass", "center_of_mass", "inertia")
 
-_NOT_LENGTHS = {"mass": "kg", "density": "kg/m^3"}
+_NOT_LENGTHS = {"mass": "kg", "density": "kg/m^3", "turn": "deg", "copies": ""}
 
 
 class BodyDesign:
@@ -35,7 +31,7 @@ class BodyDesign:
         self.name = name
         self._file: BodyFile = validated(BodyFile, mapping)
         self._paths = _number_paths(self._file)
-        self._body = _build(name, self._file)
+        self._body = build_body(name, self._file)
         self._json = json.dumps(self.definition)
 
     @property
@@ -48,9 +44,11 @@ class BodyDesign:
         return {k: v for k, v in self.definition.items() if k not in remarks and v != {}}
 
     def numbers(self) -> dict[str, float | None]:
-        definition = self.definition
+        definition = _spelt_out(self.definition)
         written = {key: _holder(definition, at).get(at[-1]) for key, at in self._paths.items()}
-        return {key: value if isinstance(value, float) else None for key, value in written.items()}
+        return {
+            key: None if isinstance(it, str | None) else float(it) for key, it in written.items()
+        }
 
     @staticmethod
     def unit(key: str) -> str:
@@ -65,21 +63,23 @@ class BodyDesign:
             if key not in self._paths:
                 cure = suggestion(key, self._paths)
                 raise FieldError(f"{shown(key)} is no number of {self.name}; {cure}")
+        if {"center_of_mass", "center_of_mass.z"} <= changes.keys():
+            raise FieldError("center_of_mass and center_of_mass.z are one number; give one of them")
         edits = frozenset((self._paths[key], value) for key, value in changes.items())
         return _edited(self.name, self._json, edits)
 
     def warnings(self, swept: Sequence[str]) -> list[str]:
         found = [*self._about_fixed_values(swept), *(self._about_size() or self._about_density())]
-        parts = sum(_turned_volume(loop) > 0 for loop in self._body.section)
+        parts = sum(volume > 0 for volume in self._body.geometry.volumes())
         if parts > 1 and not self._file.drawing:
             found.append(
                 f"{self.name} is in {parts} parts that don't touch; they are simulated as one "
                 "rigid body, so check their positions if that is not meant"
             )
-        if self._file.mesh and self._file.mesh.deviation > NOTABLE_DEVIATION:
+        if (deviation := (self._file.mesh and self._file.mesh.deviation) or 0) > NOTABLE_DEVIATION:
             found.append(
-                f"{self.name} strays from a solid of revolution by "
-                f"{self._file.mesh.deviation:.1%} of its radius; it is simulated as a round one"
+                f"{self.name} strays from a solid of revolution by {deviation:.1%} of its "
+                "radius; it is simulated as round, unless its body file says `round: false`"
             )
         return found
 
@@ -94,8 +94,7 @@ class BodyDesign:
         ]
 
     def _about_size(self) -> list[str]:
-        points = np.vstack(self._body.section)
-        size = max(2 * points[:, 0].max(), np.ptp(points[:, 1]))
+        size = np.ptp(self._body.geometry.bounds, axis=0).max()
         if self._file.mesh and not SMALLEST_LIKELY_MESH <= size <= LARGEST_LIKELY:
             cure = f"its mesh was read in {self._file.unit}; a body file can set another unit"
         elif size > LARGEST_LIKELY and self._file.row_height != ROW_HEIGHT:
@@ -107,7 +106,7 @@ class BodyDesign:
     def _about_density(self) -> list[str]:
         if self._file.drawing:
             return []
-        density = self._body.mass / sum(map(_turned_volume, self._body.section))
+        density = self._body.mass / sum(self._body.geometry.volumes())
         if density < LIKELY_DENSITY[0] and not self._file.mass:
             cure = "densities are in kg/m^3, so if these are g/cm^3, multiply them by 1000"
         elif density > LIKELY_DENSITY[1] and self._file.mass:
@@ -117,23 +116,26 @@ class BodyDesign:
         return [f"{self.name} has a mean density of {density:.3g} kg/m^3: {cure}"]
 
 
-def _turned_volume(loop: Floats) -> float:
-    """Of a loop of the section; negative for a hollow."""
-    (r0, z0), (r1, z1) = loop[:-1].T, loop[1:].T
-    return float(np.pi / 3 * ((r0 * r0 + r0 * r1 + r1 * r1) @ (z1 - z0)))
-
-
 def _number_paths(file: BodyFile) -> dict[str, KeyPath]:
     """Where each number that can be swept sits in the definition."""
-    moments = ("x", "y") if file.inertia and file.inertia.x else ("transverse",)
-    keys = ["mass", "row_height" if file.drawing else "density", "center_of_mass"]
+    keys = ["mass", "row_height" if file.drawing else "density"]
     paths: dict[str, KeyPath] = {key: (key,) for key in keys}
-    paths |= {f"inertia.{key}": ("inertia", key) for key in ("axial", *moments)}
+    paths["center_of_mass"] = ("center_of_mass", "z")
+    paths |= {f"center_of_mass.{key}": ("center_of_mass", key) for key in "xyz"}
+    given = file.inertia or Inertia()
+    moments = ("x", "y") if given.x else ("transverse",) + ("x", "y") * (not given.transverse)
+    paths |= {f"inertia.{key}": ("inertia", key) for key in ("axial", *moments, "xy", "xz", "yz")}
     for index, entry in enumerate(file.shapes or ()):
         for key in type(entry.shape).model_fields:
             if entry.shape.name and key not in ("name", "points"):
                 paths[f"{entry.shape.name}.{key}"] = ("shapes", index, entry.kind, key)
     return paths
+
+
+def _spelt_out(definition: dict[str, Any]) -> dict[str, Any]:
+    if isinstance(z := definition.get("center_of_mass"), float):
+        definition["center_of_mass"] = {"z": z}
+    return definition
 
 
 def _holder(definition: Any, path: KeyPath) -> dict[Any, Any]:
@@ -146,91 +148,7 @@ def _holder(definition: Any, path: KeyPath) -> dict[Any, Any]:
 @lru_cache(maxsize=4096)
 def _edited(name: str, text: str, edits: frozenset[tuple[KeyPath, float]]) -> Body:
     """Cached by content, since a results folder has its own copy of each design."""
-    definition = json.loads(text)
+    definition = _spelt_out(json.loads(text))
     for path, value in edits:
         _holder(definition, path)[path[-1]] = value
-    return _build(name, validated(BodyFile, definition))
-
-
-def _build(name: str, file: BodyFile) -> Body:
-    solid, density = _solid(file)
-    computed, inertia = solid.properties, file.inertia or Inertia()
-    mass = file.mass or computed.mass * density
-    center = computed.center if file.center_of_mass is None else file.center_of_mass
-    transverse = inertia.transverse or computed.transverse * mass / computed.mass
-    body = Body(
-        name=name,
-        mass=mass,
-        center_of_mass=center,
-        inertia_axial=inertia.axial or computed.axial * mass / computed.mass,
-        inertia_x=inertia.x or transverse,
-        inertia_y=inertia.y or transverse,
-        supports=tuple(
-            tuple(arc._replace(height=arc.height - center) for arc in support)
-            for support in solid.supports
-        ),
-        section=tuple(loop - [0, center] for loop in solid.section),
-        marks=solid.marks,
-        row_height=file.row_height or 0.0,
-        launch=dict(file.launch or {}),
-    )
-    if file.center_of_mass is not None:
-        _check_center(body)
-    if file.inertia is not None:
-        _check_inertia(body)
-    return body
-
-
-def _solid(file: BodyFile) -> tuple[Solid, float]:
-    """The geometry, which sweeps of mass properties share, and the factor on its density."""
-    if file.drawing and file.row_height:
-        return _cached_drawing(file.drawing, file.row_height), 1.0
-    density = file.density or 1.0
-    if file.mesh and file.unit:
-        return _cached_mesh(file.mesh, UNITS[file.unit], bool(file.upside_down)), density
-    entries = file.shapes or ()
-    own = (entry.shape.density for entry in entries)
-    relative = tuple(1.0 if each is None else each / density for each in own)
-    return _shapes_solid(entries, relative), density
-
-
-_cached_drawing = lru_cache(maxsize=32)(drawing_solid)
-_cached_mesh = lru_cache(maxsize=32)(mesh_solid)
-
-
-@lru_cache(maxsize=256)
-def _shapes_solid(entries: tuple[ShapeItem, ...], densities: tuple[float, ...]) -> Solid:
-    cells = slabs.cells_of(placed_edges(entries), densities)
-    pieces = slabs.outer_pieces(cells)
-    if any(entry.profile and is_finely_sampled(entry.profile.points) for entry in entries):
-        pieces = smooth_pieces(points_along(pieces))
-    return Solid(slabs.mass_properties(cells), supports_of(pieces), slabs.section(cells))
-
-
-def _check_center(body: Body) -> None:
-    z = np.vstack(body.section)[:, 1]
-    if not z.min() < 0 < z.max():
-        bottom, top = z.min() + body.center_of_mass, z.max() + body.center_of_mass
-        raise FieldError(
-            f"center_of_mass {body.center_of_mass:g} is outside the body; "
-            f"give a z between {round(bottom, 7):g} and {round(top, 7):g}, in metres",
-            ("center_of_mass",),
-        )
-
-
-def _check_inertia(body: Body) -> None:
-    least, middle, greatest = sorted([body.inertia_axial, body.inertia_x, body.inertia_y])
-    radius = np.vstack(body.section)[:, 0].max()
-    slack = 1 + 1e-3  # a thin ring or disc is at the limit, and its figures are rounded
-    if greatest > (least + middle) * slack:
-        cause = f"{greatest:.4g} exceeds the other two together, {least:.4g} + {middle:.4g}"
-    elif body.inertia_axial > (limit := body.mass * radius**2) * slack:
-        cause = f"with all the mass on the rim, axial would be only {limit:.4g}"
-    elif greatest > (limit := body.mass * body.reach**2) * slack:
-        cause = f"with all the mass at the farthest point, a moment would be only {limit:.4g}"
-    else:
-        return
-    raise FieldError(
-        f"impossible inertia: {cause}; give moments about the centre of mass, in kg m^2",
-        ("inertia",),
-    )
+    return build_body(name, validated(BodyFile, definition))

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sweep.bodies.body import Mark
+from sweep.bodies.mass import MassProperties
 from sweep.bodies.outline import Piece, supports_of
-from sweep.bodies.solid import MassProperties, Solid, loops_of
+from sweep.bodies.solid import Geometry, Mark, Solid, loops_of
 from sweep.errors import InputError
 from sweep.fields import FaultAt, number
 
@@ -88,12 +88,9 @@ def drawing_solid(rows: Sequence[str], row_height: float) -> Solid:
     radius, z = (column - 0.5) / 2 * row_height, row * row_height
     mass = np.where(heavy, HEAVY, LIGHT) * np.ceil(np.pi * column) / column
     outermost = np.column_stack([radius, z])[np.append(np.diff(row) > 0, True)]
-    return Solid(
-        MassProperties.of_rings(mass, radius**2, z),
-        supports_of([Piece.corner(point) for point in outermost]),
-        tuple(loop * row_height for loop in loops_of(_cells(rows))),
-        marks,
-    )
+    supports = supports_of([Piece.corner(point) for point in outermost])
+    section = tuple(loop * row_height for loop in loops_of(_cells(rows)))
+    return Solid(MassProperties.of_rings(mass, radius**2, z), Geometry(supports, section), marks)
 
 
 def _cells(rows: Sequence[str]) -> Any:

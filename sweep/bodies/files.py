@@ -1,14 +1,15 @@
 """The files that bodies are read from. This module is the `DesignFiles` of a model's `Spec`."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sweep.bodies.drawing import drawing_mapping
 from sweep.bodies.mesh import read_mesh
-from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT
+from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, Reading
 from sweep.errors import FieldError, InputError
-from sweep.fields import printable
+from sweep.fields import printable, validated
 
 BUNDLED_FOLDER = "bodies"
 BUNDLED_SUFFIXES: tuple[str, ...] = (".txt", ".stl", ".obj")
@@ -35,7 +36,12 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
     A drawing's description and launch stand wherever the mapping gives none of its own.
     """
     inlined, files = dict(mapping), []
-    for key, read in (("drawing", _drawing_file_mapping), ("mesh", mesh_mapping)):
+    reading = validated(Reading, {key: mapping.get(key) for key in Reading.model_fields})
+    readers: dict[str, Callable[[Path], dict[str, Any]]] = {
+        "drawing": _drawing_file_mapping,
+        "mesh": partial(mesh_mapping, reading=reading),
+    }
+    for key, read in readers.items():
         if isinstance(name := mapping.get(key), str):
             if not name.isprintable():
                 raise FieldError(f"{key}: expected the name of a file, on one line", (key,))
@@ -48,12 +54,16 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
     return inlined, files
 
 
-def mesh_mapping(path: Path) -> dict[str, Any]:
+def mesh_mapping(path: Path, reading: Reading | None = None) -> dict[str, Any]:
     """The body in a bare mesh file, taken to be in millimetres and of solid PLA."""
     if path.suffix.lower() not in _READABLE:
         raise InputError(f"{path} is not a kind of mesh that is read; export it as .stl or .obj")
     _check_file(path, MAX_MESH_BYTES)
-    return {"mesh": read_mesh(path), "unit": MESH_UNIT, "density": MESH_DENSITY}
+    return {
+        "mesh": read_mesh(path, reading or Reading()),
+        "unit": MESH_UNIT,
+        "density": MESH_DENSITY,
+    }
 
 
 def _drawing_file_mapping(path: Path) -> dict[str, Any]:

@@ -17,13 +17,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.bodies.body import Arc, Support
+from sweep.bodies.mass import Floats
 
 Point = tuple[float, float]
 
 NO_TILT = 1e-6  # radians; rounding blurs a tangent joint over about 1e-8
 NO_LENGTH = 1e-6  # of the body's size
 SAFE_CLEARANCE = 0.25  # of the real surface's clearance, which an overrunning arc has to keep
+
+
+class Arc(NamedTuple):
+    """A piece of the outline: an ellipse in the plane of the axis, with its axes along r and z.
+
+    Equal semi-axes make a circle, and zero ones a corner. The centre is at (`radial`, `height`)
+    from a point of the axis. `radial` is positive on the side that a tilt lowers, and negative for
+    the far rim of a flat face. The arc takes over from the one before it once the tilt passes
+    `from_tilt` (radians; 0 for the first of a support).
+    """
+
+    from_tilt: float
+    radial: float
+    height: float
+    radial_semi_axis: float
+    axial_semi_axis: float
+
+
+# One contact's support function: the arcs that it follows as the tilt grows from 0 to π.
+Support = tuple[Arc, ...]
 
 
 class Ellipse(NamedTuple):
@@ -83,6 +103,16 @@ def supports_of(pieces: Sequence[Piece]) -> tuple[Support, ...]:
         lobes.append([_far_rim(top, math.pi)])
     everything = [touch for lobe in lobes for touch in lobe]
     return tuple(_support(lobes[first::2], everything, size) for first in range(min(2, len(lobes))))
+
+
+def outline_depths(supports: Sequence[Support], sin: Floats, cos: Floats) -> Floats:
+    """The support function, at the tilts that have these sines and cosines."""
+    tilts, depths = np.arctan2(sin, cos), []
+    for support in map(np.array, supports):
+        arcs = Arc(*support[np.searchsorted(support[:, 0], tilts, side="right") - 1].T)
+        rounding = np.hypot(arcs.radial_semi_axis * sin, arcs.axial_semi_axis * cos)
+        depths.append(arcs.radial * sin - arcs.height * cos + rounding)
+    return np.max(depths, axis=0)
 
 
 def touches_of(pieces: Iterable[Piece]) -> list[Touch]:

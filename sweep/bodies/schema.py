@@ -1,12 +1,13 @@
 """The keys of a body file."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sweep.bodies.drawing import ROW_HEIGHT, clean_rows
 from sweep.bodies.shapes import MAX_POINTS, MAX_SHAPES, Density, Length, Profile, ShapeItem
-from sweep.fields import FaultAt, Fields, NonNegative, Number, Positive, number
+from sweep.fields import FaultAt, Fields, NonNegative, Number, Positive, number, validated
 
 UNITS = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254}
 MESH_UNIT = "mm"
@@ -18,6 +19,8 @@ _APPLIES_TO = {
     "row_height": ("drawing",),
     "unit": ("mesh",),
     "upside_down": ("mesh",),
+    "up": ("mesh",),
+    "round": ("mesh",),
 }
 
 
@@ -25,17 +28,51 @@ def _word_or_number(value: object) -> float | str:
     return value if isinstance(value, str) and value.isidentifier() else number(value)
 
 
+def _direction(value: object) -> object:
+    return "+" * (len(value) == 1) + value.lower() if isinstance(value, str) else value
+
+
+def _point_or_z(value: object) -> object:
+    if isinstance(value, list | tuple):
+        raise ValueError("expected a z, or a mapping such as {x: 0.0001, y: 0, z: -0.002}")
+    return validated(Center, value) if isinstance(value, Mapping) else number(value)
+
+
+class Center(Fields):
+    x: Number | None = None
+    y: Number | None = None
+    z: Number | None = None
+
+
 class Inertia(Fields):
+    """The tensor's own entries, so a product of inertia is -∫xy dm."""
+
     axial: Positive | None = None
     transverse: Positive | None = None
     x: Positive | None = None
     y: Positive | None = None
+    xy: Number | None = None
+    xz: Number | None = None
+    yz: Number | None = None
 
     @model_validator(mode="after")
     def _is_one_form(self) -> Self:
-        if (self.x is None) != (self.y is None) or (self.x and self.transverse):
-            raise FaultAt("inertia takes either transverse, or both x and y")
+        if self.transverse and (self.x or self.y):
+            raise FaultAt("inertia takes either transverse, or x and y")
         return self
+
+
+_Pair = tuple[Number, Number]
+_Row = tuple[Number, Number, Number]
+_Loop = Annotated[tuple[_Pair, ...], Field(min_length=3)]
+Up = Annotated[Literal["+x", "-x", "+y", "-y", "+z", "-z"], BeforeValidator(_direction)]
+
+
+class Reading(Fields):
+    """The keys of a body file that say how its mesh is read."""
+
+    up: Up | None = None
+    round: bool | None = None
 
 
 class Mesh(Fields):
@@ -45,15 +82,24 @@ class Mesh(Fields):
     center_of_mass: Number
     inertia_axial: Positive
     inertia_transverse: Positive
-    deviation: NonNegative  # from a solid of revolution, over the radius
-    outline: Annotated[tuple[tuple[Number, Number], ...], Field(min_length=2)]  # from the bottom up
-    section: Annotated[
-        tuple[Annotated[tuple[tuple[Number, Number], ...], Field(min_length=3)], ...],
-        Field(min_length=1),
-    ]
+    # Of one whose mass is not balanced about z:
+    offset: tuple[Number, Number] | None = None
+    inertia_tensor: tuple[_Row, _Row, _Row] | None = None
+    deviation: NonNegative | None = None  # from a solid of revolution, over the radius
+    # Of a round hull, from the bottom up:
+    outline: Annotated[tuple[_Pair, ...], Field(min_length=2)] | None = None
+    # The surface is one of these two.
+    section: Annotated[tuple[_Loop, ...], Field(min_length=1)] | None = None
+    triangles: str | None = None
+
+    @model_validator(mode="after")
+    def _has_a_surface(self) -> Self:
+        if not (self.triangles or (self.section and self.outline)):
+            raise FaultAt("mesh takes the name of an .stl or .obj file")
+        return self
 
 
-class BodyFile(Fields):
+class BodyFile(Reading):
     description: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     launch: dict[str, Annotated[float | str, BeforeValidator(_word_or_number)]] | None = None
     shapes: tuple[ShapeItem, ...] | None = Field(None, min_length=1, max_length=MAX_SHAPES)
@@ -64,7 +110,7 @@ class BodyFile(Fields):
     upside_down: bool | None = None
     density: Annotated[Density, Field(ge=1e-9)] | None = None
     mass: Annotated[Positive, Field(ge=1e-15, le=1e15)] | None = None
-    center_of_mass: Number | None = None
+    center_of_mass: Annotated[float | Center, BeforeValidator(_point_or_z)] | None = None
     inertia: Inertia | None = None
 
     @model_validator(mode="before")
@@ -95,6 +141,8 @@ class BodyFile(Fields):
         shapes = [entry.shape for entry in self.shapes or ()]
         if sum(len(each.points) for each in shapes if isinstance(each, Profile)) > MAX_POINTS:
             raise FaultAt(f"the profiles have over {MAX_POINTS} points; use fewer", "shapes")
+        if sum(each.copies or 1 for each in shapes) > MAX_SHAPES:
+            raise FaultAt(f"with their copies, the shapes are over {MAX_SHAPES}", "shapes")
         if self.density is None and any(each.density is None for each in shapes):
             if any(each.density for each in shapes):
                 raise FaultAt("only some shapes have a density; add the body's, for the rest")

@@ -1,18 +1,18 @@
-"""The shapes of a body file: their keys, where they sit on the axis, and their edges."""
+"""The shapes of a body file: their keys, where they sit, and their edges."""
 
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sweep.bodies.slabs import Edge
 from sweep.errors import FieldError
-from sweep.fields import FaultAt, Fields, NonNegative, number, shown, suggestion
+from sweep.fields import FaultAt, Fields, NonNegative, Number, Whole, number, shown, suggestion
 
-MAX_SHAPES = 100
+MAX_SHAPES = 100  # copies included
 MAX_POINTS = 5000  # of all the profiles of a body together
 SHORTEST, LONGEST = 1e-6, 1e4  # metres
 
@@ -48,7 +48,7 @@ def _point(value: object) -> object:
 
 
 def _name(name: str) -> str:
-    if not re.fullmatch(_NAME, name) or name == "inertia":
+    if not re.fullmatch(_NAME, name) or name in ("inertia", "center_of_mass"):
         raise ValueError(f"{shown(name)} can't name a shape; use one word, such as stem")
     return name
 
@@ -56,15 +56,22 @@ def _name(name: str) -> str:
 Length = Annotated[float, BeforeValidator(_length)]
 Radius = Annotated[float, Field(ge=0), BeforeValidator(_coordinate)]
 Height = Annotated[float | str, BeforeValidator(_height)]  # a z, or such as stem.top
-Point = Annotated[
-    tuple[Radius, Annotated[float, BeforeValidator(_coordinate)]], BeforeValidator(_point)
-]
+Coordinate = Annotated[float, BeforeValidator(_coordinate)]
+Point = Annotated[tuple[Radius, Coordinate], BeforeValidator(_point)]
 Density = Annotated[NonNegative, Field(le=1e9)]
 
 
 class Shape(Fields):
     name: Annotated[str, AfterValidator(_name)] | None = None
     density: Density | None = None
+    x: Coordinate | None = None
+    y: Coordinate | None = None
+    copies: Annotated[Whole, Field(ge=1, le=MAX_SHAPES)] | None = None  # evenly round the axis
+
+    @property
+    def is_round(self) -> bool:
+        """Whether it is a solid of revolution about the body's axis."""
+        return not (self.x or self.y)
 
     @property
     @abstractmethod
@@ -73,7 +80,7 @@ class Shape(Fields):
 
     @abstractmethod
     def edges(self, at: float) -> list[Edge]:
-        """The boundary in the (r, z) plane, with the anchor at this height."""
+        """The boundary in the (r, z) plane about its own axis, with the anchor at this height."""
 
 
 class _Centered(Shape):
@@ -114,6 +121,33 @@ class Spheroid(_Centered):
 
     def edges(self, at: float) -> list[Edge]:
         return _spheroid(at, self.radius, self.length / 2)
+
+
+class Ellipsoid(_Centered):
+    radius_x: Length
+    radius_y: Length
+    length: Length
+    turn: Number | None = None  # degrees about z
+
+    @property
+    def is_round(self) -> bool:
+        return super().is_round and self.radius_x == self.radius_y
+
+    def edges(self, at: float) -> list[Edge]:
+        return _spheroid(at, self.radius_x, self.length / 2)
+
+
+class Box(_Standing):
+    width: Length
+    depth: Length
+    turn: Number | None = None
+
+    @property
+    def is_round(self) -> bool:
+        return False
+
+    def edges(self, at: float) -> list[Edge]:
+        return self._frustum(at, self.width / 2, self.width / 2)
 
 
 class Egg(_Centered):
@@ -201,6 +235,8 @@ class ShapeItem(Fields):
     spheroid: Spheroid | None = None
     egg: Egg | None = None
     profile: Profile | None = None
+    ellipsoid: Ellipsoid | None = None
+    box: Box | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -221,8 +257,17 @@ class ShapeItem(Fields):
         return getattr(self, self.kind)
 
 
-def placed_edges(entries: Sequence[ShapeItem]) -> list[list[Edge]]:
-    """Each shape's edges, with references such as `stem.top` followed."""
+class Placed(NamedTuple):
+    shape: Shape
+    edges: list[Edge]
+
+    @property
+    def span(self) -> tuple[float, float]:
+        return min(edge.z0 for edge in self.edges), max(edge.z1 for edge in self.edges)
+
+
+def placed_shapes(entries: Sequence[ShapeItem]) -> list[Placed]:
+    """With references such as `stem.top` followed."""
     heights: dict[str, float] = {}
     placed = []
     for index, entry in enumerate(entries):
@@ -231,11 +276,11 @@ def placed_edges(entries: Sequence[ShapeItem]) -> list[list[Edge]]:
         if isinstance(at, str) and at not in heights:
             cure = suggestion(at, heights) if heights else "give an earlier shape that name"
             raise FieldError(f"{key}: {shown(at)} is not on an earlier shape; {cure}", (*path, key))
-        placed.append(shape.edges(heights[at] if isinstance(at, str) else at))
+        placed.append(Placed(shape, shape.edges(heights[at] if isinstance(at, str) else at)))
         if f"{shape.name}.top" in heights:
             raise FieldError(f"two shapes are named {shape.name}; rename one", (*path, "name"))
         if shape.name:
-            bottom, top = min(e.z0 for e in placed[-1]), max(e.z1 for e in placed[-1])
+            bottom, top = placed[-1].span
             marks = {"bottom": bottom, "middle": (bottom + top) / 2, "top": top}
             heights |= {f"{shape.name}.{mark}": z for mark, z in marks.items()}
     return placed

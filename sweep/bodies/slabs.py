@@ -15,12 +15,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.bodies.mass import Floats, MassProperties
 from sweep.bodies.outline import Ellipse, Piece
-from sweep.bodies.solid import Floats, MassProperties, loops_of
+from sweep.bodies.solid import loops_of
 from sweep.errors import FieldError
 
 Indices = NDArray[np.intp]
 
+NO_MATTER = "no matter is left: every shape has density 0 or is cut away"
 MAX_CELLS = 200_000
 SLIVER = 1e-10  # of the body's size: thinner matter is left over from rounding
 SECTION_STEP = np.radians(3)  # between the points that draw a curve
@@ -71,7 +73,7 @@ def cells_of(shapes: Sequence[Sequence[Edge]], densities: Sequence[float]) -> Ce
     solid = (density > 0) & (top - bottom > sliver)
     (kept,) = np.nonzero(solid[:-1] & (np.diff(mean_radius[order]) > sliver))
     if not len(kept):
-        raise FieldError("no matter is left: every shape has density 0 or is cut away", ("shapes",))
+        raise FieldError(NO_MATTER, ("shapes",))
     return Cells(bottom[kept], top[kept], edges[edge[kept]], edges[edge[kept + 1]], density[kept])
 
 
@@ -99,7 +101,7 @@ def outer_pieces(cells: Cells) -> list[Piece]:
     return pieces
 
 
-def section(cells: Cells) -> tuple[Floats, ...]:
+def section(cells: Cells, step: float = SECTION_STEP) -> tuple[Floats, ...]:
     import shapely
 
     size = cells.top[-1] - cells.bottom[0]
@@ -107,7 +109,7 @@ def section(cells: Cells) -> tuple[Floats, ...]:
     for bottom, top, inner, outer in _walls(cells, SLIVER * size):
         spans[Edge(*inner), Edge(*outer)].append((bottom, top))
     polygons = [
-        shapely.polygons(np.vstack([_trace(outer, *span), _trace(inner, *span)[::-1]]))
+        shapely.polygons(np.vstack([_trace(outer, step, *span), _trace(inner, step, *span)[::-1]]))
         for (inner, outer), between in spans.items()
         for span in _joined(between)
     ]
@@ -150,12 +152,12 @@ def _radius(edges: Floats, z: Floats) -> Floats:
     return r0 + (r1 - r0) * (z - z0) / (z1 - z0) + bulge * np.sqrt(square * (square > 1e-11))
 
 
-def _trace(edge: Edge, bottom: float, top: float) -> Floats:
+def _trace(edge: Edge, step: float, bottom: float, top: float) -> Floats:
     """Points along an edge, close enough to draw it."""
     z = np.array([bottom, top])
     if edge.bulge:
         low, high = np.arcsin(np.clip((z - edge.middle) / edge.semi_axis, -1, 1))
-        angles = np.linspace(low, high, int((high - low) / SECTION_STEP) + 3)[1:-1]
+        angles = np.linspace(low, high, int((high - low) / step) + 3)[1:-1]
         z = np.concatenate([[bottom], edge.middle + edge.semi_axis * np.sin(angles), [top]])
     return np.column_stack([_radius(np.array([edge]), z[None])[0], z])
 

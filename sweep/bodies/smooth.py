@@ -14,8 +14,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sweep.bodies.mass import Floats
 from sweep.bodies.outline import Ellipse, Piece, touches_of
-from sweep.bodies.solid import Floats
 
 SHARP_TURN = math.radians(23)  # a circle of 16 sides is still a circle
 FEWEST_SAMPLES = 5  # of a curve; fewer points stay corners

@@ -1,41 +1,73 @@
 """What shapes, a drawing and a mesh all come to, before measured values replace computed ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sweep.bodies.body import Mark, Support
+from sweep.bodies.hull import Hull
+from sweep.bodies.mass import Floats, MassProperties
+from sweep.bodies.outline import Support, outline_depths
+from sweep.bodies.triangles import Triangles
 
-Floats = NDArray[np.float64]
 
+class Mark(NamedTuple):
+    """A ring of a drawing. Columns count from 1, and rows from 0 at the lowest."""
 
-class MassProperties(NamedTuple):
-    """The moments of inertia are about the centre of mass."""
-
-    mass: float
-    center: float
-    axial: float
-    transverse: float
-
-    @classmethod
-    def of_rings(cls, mass: Floats, radius_squared: Floats, z: Floats) -> "MassProperties":
-        """Of flat rings about the axis, each with its mean squared radius."""
-        total = float(mass.sum())
-        center = float((mass * z).sum()) / total
-        axial = float((mass * radius_squared).sum())
-        return cls(total, center, axial, axial / 2 + float((mass * (z - center) ** 2).sum()))
+    column: int
+    row: int
+    heavy: bool
 
 
 @dataclass(frozen=True, eq=False)
-class Solid:
-    """As `Body`, but heights count from the body file's z = 0."""
+class Geometry:
+    """In the frame of the body's file.
 
+    The floor meets `supports` if the convex hull is round, and `hull` if not. The eye and the air
+    meet `section` if the whole surface is round, and `triangles` if not.
+    """
+
+    supports: tuple[Support, ...] = ()
+    section: tuple[Floats, ...] = ()
+    triangles: Triangles | None = None
+    fit_hull: Callable[[], Hull] | None = None  # it can take a second, and many commands need none
+
+    @cached_property
+    def hull(self) -> Hull | None:
+        return self.fit_hull() if self.fit_hull else None
+
+    def depths(self, ways: Floats) -> Floats:
+        """The support function, for unit vectors."""
+        if self.hull:
+            return self.hull.depths(ways)
+        return outline_depths(self.supports, np.hypot(ways[:, 0], ways[:, 1]), -ways[:, 2])
+
+    @cached_property
+    def bounds(self) -> Floats:
+        """The least x, y and z, over the greatest."""
+        if self.triangles:
+            return np.array([each(self.triangles.vertices, axis=0) for each in (np.min, np.max)])
+        r, z = np.vstack(self.section).T
+        return np.array([[-r.max(), -r.max(), z.min()], [r.max(), r.max(), z.max()]])
+
+    def volumes(self) -> list[float]:
+        """Of each part, and negative ones for its hollows."""
+        if self.triangles:
+            return [volume for volume, _ in self.triangles.shells()]
+        return list(map(turned_volume, self.section))
+
+
+class Solid(NamedTuple):
     properties: MassProperties
-    supports: tuple[Support, ...]
-    section: tuple[Floats, ...]
+    geometry: Geometry
     marks: tuple[Mark, ...] = ()
+
+
+def turned_volume(loop: Floats) -> float:
+    (r0, z0), (r1, z1) = loop[:-1].T, loop[1:].T
+    return float(np.pi / 3 * ((r0 * r0 + r0 * r1 + r1 * r1) @ (z1 - z0)))
 
 
 def loops_of(region: Any) -> tuple[Floats, ...]:

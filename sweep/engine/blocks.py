@@ -17,7 +17,7 @@ from sweep.engine.clock import CHECKPOINT_STEPS, Chunk, chunks, instant
 from sweep.engine.executables import executable
 from sweep.engine.hardware import Kernel, Platform
 from sweep.engine.jobs import CarryOn, Finished, Job, regardless
-from sweep.engine.packing import Layout, Packed, take
+from sweep.engine.packing import Layout, Packed, take, without_tables
 from sweep.engine.program import Samples, Signature
 from sweep.engine.spool import Spool
 from sweep.engine.widths import ladder, stops_per_call
@@ -57,15 +57,17 @@ class Block:
     rows: NDArray[np.intp]  # of the job. The lanes past them repeat them
     signature: Signature
     constants: Any
+    tables: tuple[Any, ...]
     state: Packed
     stepping: bool  # or it holds settled runs, which are only sampled
 
-    def arguments(self, chunk: Chunk) -> tuple[Any, Any, Instant, Any]:
+    def arguments(self, chunk: Chunk) -> tuple[Any, Any, Instant, Any, Any]:
         count, precision = len(chunk.kept), self.signature.precision
         picked = np.minimum(np.arange(stops_per_call(self.signature.width) + 1), count)
         step, remainder, time = (each[picked] for each in chunk.stops)
         stops = Instant(step * self.stepping, remainder.astype(precision), time.astype(precision))
-        return self.constants, self.signature.state.unpack(self.state), stops, np.int32(count)
+        state = self.signature.state.unpack(self.state)
+        return self.constants, state, stops, np.int32(count), self.tables
 
     def advance(self, chunk: Chunk) -> Samples:
         arguments = self.arguments(chunk)
@@ -85,17 +87,20 @@ class Simulation:
         self._ladder = ladder(self._dynamics, worker.platform, worker.kernel)
         with np.errstate(all="ignore"):
             self._exact_constants, start = self._dynamics.prepare(job.runs, dt, settings.duration)
+            constants, tables = without_tables(self._exact_constants)
+            self._tables = tuple(table.astype(settings.precision) for table in tables)
             self._signature = Signature(
                 self._dynamics,
-                Layout.of(self._exact_constants, settings.precision),
+                Layout.of(constants, settings.precision),
                 Layout.of(start, settings.precision),
+                tuple(table.shape for table in tables),
                 settings.precision,
                 worker.platform,
                 worker.kernel,
                 self._ladder.cover(len(job.runs))[0],
                 worker.device,
             )
-            self._constants = self._signature.constants.pack(self._exact_constants)
+            self._constants = self._signature.constants.pack(constants)
             self._state = self._signature.state.pack(start)  # of every run, at its last checkpoint
         self._end = instant(settings.duration, dt)
         self._last_steps = np.full(len(job.runs), self._end.step)
@@ -141,7 +146,8 @@ class Simulation:
             own, rows = rows[:width], rows[width:]
             lanes, signature = np.resize(own, width), self._signature._replace(width=width)
             constants = signature.constants.unpack(take(self._constants, lanes))
-            blocks.append(Block(own, signature, constants, take(self._state, lanes), stepping))
+            state = take(self._state, lanes)
+            blocks.append(Block(own, signature, constants, self._tables, state, stepping))
         return blocks
 
     def _retire_settled(self, now: Instant) -> None:

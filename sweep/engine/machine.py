@@ -99,11 +99,17 @@ class Machine:
                 self._jobs[device] -= 1
 
     def _preferred(self, job: Job) -> Kernel:
-        elementwise = job.dynamics.elementwise
+        elementwise, fusable = job.dynamics.elementwise, not job.dynamics.staged
         if self._asked == "auto":
-            return "fused" if elementwise and self.platform == "gpu" and self._has_triton else "xla"
+            return (
+                "fused"
+                if elementwise and fusable and self.platform == "gpu" and self._has_triton
+                else "xla"
+            )
         if self._asked == "fused" and not elementwise:
             return self._leave("fused", f"the model {job.settings.model} has no fused form")
+        if self._asked == "fused" and not fusable:
+            return self._leave("fused", "the step of these runs takes several kernels")
         if self._asked == "fused" and self.platform == "cpu":
             self._warn("With no GPU, the fused kernel is interpreted, which is slow.")
         return self._asked

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from sweep.models.backend import Table
+
 Packed = dict[str, Any]  # by type, an array with a column for each run
 
 
@@ -36,6 +38,26 @@ class Layout(NamedTuple):
             first, used[dtype] = used[dtype], used[dtype] + math.prod(shape)
             leaves.append(packed[dtype][first : used[dtype]].T.reshape(-1, *shape))
         return jax.tree.unflatten(self.structure, leaves)
+
+
+def without_tables(constants: Any) -> tuple[Any, tuple[Any, ...]]:
+    """The constants that have a row for each run, and apart from them the shared arrays."""
+    leaves, structure = jax.tree.flatten(constants, _is_table)
+    blanked = (Table(None) if _is_table(leaf) else leaf for leaf in leaves)
+    return jax.tree.unflatten(structure, blanked), tuple(
+        leaf.values for leaf in leaves if _is_table(leaf)
+    )
+
+
+def with_tables(constants: Any, tables: tuple[Any, ...]) -> Any:
+    each = iter(tables)
+    return jax.tree.map(
+        lambda it: Table(next(each)) if _is_table(it) else it, constants, is_leaf=_is_table
+    )
+
+
+def _is_table(node: Any) -> bool:
+    return isinstance(node, Table)
 
 
 def take(packed: Packed, runs: Any) -> Packed:

@@ -12,7 +12,9 @@ from jax import lax
 from sweep.engine import reduction
 from sweep.engine.backend import JAX
 from sweep.engine.hardware import Kernel, Platform
-from sweep.engine.packing import Layout, Packed
+from sweep.engine.packing import Layout, Packed, with_tables
+from sweep.engine.stages import STAGED
+from sweep.models.backend import Backend
 from sweep.models.model import Dynamics, Instant
 
 
@@ -31,6 +33,7 @@ class Signature(NamedTuple):
     dynamics: Dynamics
     constants: Layout
     state: Layout
+    tables: tuple[tuple[int, ...], ...]  # their shapes
     precision: str
     platform: Platform
     kernel: Kernel
@@ -38,26 +41,17 @@ class Signature(NamedTuple):
     device: Any
 
 
-# From constants, state, a chunk's stops and how many of them to make: the state, and the samples.
-# Only the results are packed, since to unpack each argument would be a kernel to compile.
-Program = Callable[[Any, Any, Instant, Any], tuple[Packed, Samples]]
+# From constants, state, a chunk's stops, how many of them to make, and any tables: the state, and
+# the samples. Only the results are packed, since to unpack each argument would be a kernel.
+Program = Callable[[Any, Any, Instant, Any, Any], tuple[Packed, Samples]]
 
 
 def build_program(signature: Signature) -> Program:
     """One program serves every step, duration and sample rate, since the stops are arguments."""
-    dynamics, platform, kernel = signature.dynamics, signature.platform, signature.kernel
-    advance: Callable[..., Any] = jax.vmap(partial(dynamics.advance, JAX), (0, 0, None, None))
-    observe: Callable[..., Any] = jax.vmap(partial(dynamics.observe, JAX), (0, 0, None))
-    if dynamics.elementwise and kernel != "loop":
-        steps = reduction.GPU_STEPS_PER_LAUNCH if platform == "gpu" else 1
-        xp = replace(JAX, fori_loop=partial(reduction.fori_loop, steps_per_launch=steps))
-        advance, observe = partial(dynamics.advance, xp), partial(_observe_at_once, dynamics)
-    if kernel == "fused":
-        from sweep.engine.fused import advance_fused
 
-        advance = partial(advance_fused, dynamics, platform == "cpu")
+    def simulate_chunk(constants: Any, state: Any, stops: Instant, count: Any, tables: Any) -> Any:
+        advance, observe = _for_a_block(signature, tables)
 
-    def simulate_chunk(constants: Any, state: Any, stops: Instant, count: Any) -> Any:
         def stop(index: Any) -> Instant:
             return Instant(*(lax.dynamic_index_in_dim(each, index, 0, False) for each in stops))
 
@@ -75,6 +69,31 @@ def build_program(signature: Signature) -> Program:
         return signature.state.pack(state, jnp), Samples(values, row.columns)
 
     return simulate_chunk
+
+
+def _for_a_block(signature: Signature, tables: Any) -> tuple[Callable[..., Any], ...]:
+    """The dynamics' `advance` and `observe`."""
+    dynamics, platform, kernel = signature.dynamics, signature.platform, signature.kernel
+
+    def bound(method: Callable[..., Any], xp: Backend) -> Callable[..., Any]:
+        return lambda constants, *rest: method(xp, with_tables(constants, tables), *rest)
+
+    if kernel == "loop" or not dynamics.elementwise:
+        advance, observe = bound(dynamics.advance, JAX), bound(dynamics.observe, JAX)
+        return jax.vmap(advance, (0, 0, None, None)), jax.vmap(observe, (0, 0, None))
+    operands = len(signature.constants.leaves) + len(signature.state.leaves)
+    if dynamics.staged or (
+        platform == "cpu" and kernel == "xla" and operands > reduction.MAX_OPERANDS
+    ):
+        return bound(dynamics.advance, STAGED), bound(dynamics.observe, STAGED)
+    observe = partial(_observe_at_once, dynamics)
+    if kernel == "fused":
+        from sweep.engine.fused import advance_fused
+
+        return partial(advance_fused, dynamics, platform == "cpu"), observe
+    steps = reduction.GPU_STEPS_PER_LAUNCH if platform == "gpu" else 1
+    xp = replace(JAX, fori_loop=partial(reduction.fori_loop, steps_per_launch=steps))
+    return partial(dynamics.advance, xp), observe
 
 
 def _observe_at_once(dynamics: Dynamics, constants: Any, state: Any, at: Instant) -> Any:

@@ -9,8 +9,10 @@ XLA may combine the copies in any order. Each carries the count of its steps, so
 only how far a launch gets, and never the result.
 """
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import count
 from typing import Any, NamedTuple
 
 import jax
@@ -22,6 +24,9 @@ from sweep.models.backend import Scalar, Step
 
 # XLA gives a thread a whole row, to reduce in order, if it is under a warp and doesn't divide one.
 GPU_STEPS_PER_LAUNCH = 10
+# XLA loads and stores each, and LLVM doesn't vectorise a loop with over 250 loads and stores.
+MAX_OPERANDS = 122
+_NEUTRAL, _INPUT, _RESULT = range(3)
 
 
 class _Operand(NamedTuple):
@@ -51,11 +56,51 @@ def fori_loop(
 
 
 def map_lanes(function: Callable[[Any], Any], block: Any) -> Any:
-    """`jax.vmap(function)(block)` for a function of scalars."""
-    function, width = jax.jit(function), len(jax.tree.leaves(block)[0])
-    lane = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((), leaf.dtype), block)
-    blank = jax.tree.map(lambda leaf: jnp.zeros(width, leaf.dtype), jax.eval_shape(function, lane))
-    return _as_reduction(lambda lane, _: function(lane), 1)(block, blank)
+    """`jax.vmap(function)(block)` for a function of scalars.
+
+    To need few operands, only the inputs that are used are some, and the results take their places.
+    """
+    leaves, structure = jax.tree.flatten(block)
+    flat = jax.jit(lambda *lane: function(jax.tree.unflatten(structure, lane)))
+    traced = flat.trace(*(jax.ShapeDtypeStruct((), leaf.dtype) for leaf in leaves))
+    results, result_structure = jax.tree.flatten(traced.out_info)
+    used = _used_inputs(traced.jaxpr.jaxpr)
+    inputs, outputs = _places([leaves[index] for index in used]), _places(results)
+
+    @jax.jit
+    def combine(left: Any, right: Any) -> Any:
+        stage, values = _choose(right[0] != _NEUTRAL, right, left)
+        lane: list[Any] = [jnp.zeros((), leaf.dtype) for leaf in leaves]
+        for index, place in zip(used, inputs, strict=True):
+            lane[index] = values[place]
+        computed = values | dict(zip(outputs, jax.tree.leaves(flat(*lane)), strict=True))
+        return _choose(stage == _INPUT, (jnp.int8(_RESULT), computed), (stage, values))
+
+    width = len(leaves[0])
+    values = {place: jnp.zeros(width, place[0]) for place in outputs}
+    values |= {place: leaves[index] for index, place in zip(used, inputs, strict=True)}
+    _, values = _reduce_copies((jnp.full(width, _INPUT, "int8"), values), 2, combine)
+    return jax.tree.unflatten(result_structure, [values[place] for place in outputs])
+
+
+def _used_inputs(jaxpr: Any) -> list[int]:
+    used = set(map(id, jaxpr.outvars))
+    for equation in reversed(jaxpr.eqns):
+        if not used.isdisjoint(map(id, equation.outvars)):
+            used.update(map(id, equation.invars))
+    return [index for index, variable in enumerate(jaxpr.invars) if id(variable) in used]
+
+
+def _places(leaves: list[Any]) -> list[tuple[str, int]]:
+    """Each one's type, and its number among those of that type."""
+    counts: defaultdict[str, Iterator[int]] = defaultdict(count)
+    return [(leaf.dtype.name, next(counts[leaf.dtype.name])) for leaf in leaves]
+
+
+def _reduce_copies(operand: Any, copies: int, combine: Callable[[Any, Any], Any]) -> Any:
+    neutral = jax.tree.map(lambda leaf: np.zeros((), leaf.dtype), operand)
+    stacked = jax.tree.map(lambda leaf: lax.broadcast(leaf, (copies,)), operand)
+    return lax.reduce(stacked, neutral, combine, (0,))
 
 
 def _as_reduction(update: Callable[[Any, Any], Any], times: int) -> Callable[[Any, Any], Any]:
@@ -73,9 +118,7 @@ def _as_reduction(update: Callable[[Any, Any], Any], times: int) -> Callable[[An
     def launch(fixed: Any, carried: Any) -> Any:
         operand = _Operand(fixed, carried, jnp.ones(len(jax.tree.leaves(carried)[0]), bool))
         # Of a single copy, XLA would make a reshape.
-        copies = jax.tree.map(lambda leaf: lax.broadcast(leaf, (max(times, 2),)), operand)
-        neutral = jax.tree.map(lambda leaf: np.zeros((), leaf.dtype), operand)
-        return lax.reduce(copies, neutral, combine, (0,)).carried
+        return _reduce_copies(operand, max(times, 2), combine).carried
 
     return launch
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +13,16 @@ Scalar = Any
 Array = Any
 Columns = dict[str, NDArray[Any]]
 Floats = NDArray[np.float64]
+Result = TypeVar("Result")
 Sample = dict[str, Scalar]  # a row of a trajectory
 # step(constants, state, index) gives the next state. It may not close over any Scalar.
 Step = Callable[[Any, Any, Scalar], Any]
+
+
+class Table(NamedTuple):
+    """Among the constants, an array that all the runs of a job share."""
+
+    values: Any
 
 
 @dataclass(frozen=True)
@@ -25,11 +32,13 @@ class Backend:
     maximum: Callable[[Scalar, Scalar], Scalar]
     sqrt: Callable[[Scalar], Scalar]
     rsqrt: Callable[[Scalar], Scalar]
+    cbrt: Callable[[Scalar], Scalar]  # of a positive number
+    floor: Callable[[Scalar], Scalar]
     arctan2: Callable[[Scalar, Scalar], Scalar]
     # fori_loop(step, constants, state, first, stop) takes the steps from `first` to before `stop`.
     fori_loop: Callable[[Step, Any, Any, Scalar, Scalar], Any]
 
-    # The rest is only for dynamics that aren't elementwise.
+    # The rest is only for dynamics that aren't elementwise, and `look_up` for between stages.
     sin: Callable[[Scalar], Scalar]
     cos: Callable[[Scalar], Scalar]
     sum: Callable[[Array], Scalar]
@@ -38,6 +47,15 @@ class Backend:
     look_up: Callable[[NDArray[Any], Scalar], Array]  # a row of a table that all runs share
     # while_loop(going, step, state). A further step must not change a run that is done.
     while_loop: Callable[[Callable[[Any], Scalar], Callable[[Any], Any], Any], Any]
+
+    launch: Callable[..., Any] | None = None  # how a stage is run, if not as part of the whole
+
+    def stage(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        """`function(xp, *arguments)`, which staged dynamics run as a kernel of its own.
+
+        The function may not close over any Scalar.
+        """
+        return self.launch(function, *arguments) if self.launch else function(self, *arguments)
 
     def clip(self, value: Scalar, low: Scalar, high: Scalar) -> Scalar:
         return self.minimum(self.maximum(value, low), high)
@@ -61,6 +79,8 @@ NUMPY = Backend(
     maximum=np.maximum,
     sqrt=np.sqrt,
     rsqrt=lambda value: 1 / np.sqrt(value),
+    cbrt=np.cbrt,
+    floor=np.floor,
     arctan2=np.arctan2,
     fori_loop=_fori_loop,
     sin=np.sin,

@@ -8,24 +8,54 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.bodies.triangles import Triangles
 from sweep.models.backend import Columns, Floats
 
 
 class Poses(NamedTuple):
-    """Where a solid is, with a row for each instant. The floor is the plane z = 0."""
+    """Where a solid is, with a row for each instant."""
 
     position: Floats  # (n, 3)
     rotation: Floats  # (n, 3, 3), from the solid's frame to the world's
     turn_rate: Floats  # (n,), rad/s
 
 
+class Terrain(NamedTuple):
+    """A floor through the origin: a plane, or the lower half of a sphere."""
+
+    radius: float = 0.0  # 0 is flat
+    slope: float = 0.0  # radians, falling toward +x
+
+    def height(self, x: Floats, y: Floats) -> Floats:
+        """NaN beyond a bowl."""
+        return -self.depth_along(
+            np.stack(np.broadcast_arrays(x, y, 0), axis=-1), np.array([0, 0, -1])
+        )
+
+    @np.errstate(invalid="ignore", divide="ignore")
+    def depth_along(self, origins: Floats, way: Floats) -> Floats:
+        """How far along a unit vector each ray passes out through the floor, or NaN."""
+        normal = np.array([np.sin(self.slope), 0, np.cos(self.slope)])
+        if not self.radius:
+            return origins @ normal / np.where(way @ normal < 0, -way @ normal, np.nan)
+        inward = self.radius * normal - origins
+        return inward @ way + np.sqrt(
+            (inward @ way) ** 2 - (inward**2).sum(axis=-1) + self.radius**2
+        )
+
+
+LEVEL = Terrain()
+
+
 @dataclass(frozen=True, eq=False)
 class SolidScene:
-    """A solid of revolution about its z axis, over a floor."""
+    """A solid over a floor: its section turned about its z axis, or else its triangles."""
 
     section: tuple[Floats, ...]  # closed (n, 2) loops of (r ≥ 0, z), matter on their left
     poses: Callable[[Columns], Poses]  # from rows of the trajectory
     grain: float = 0.0  # steps in the section up to this long are lit as one smooth slope
+    triangles: Triangles | None = None
+    terrain: Terrain = LEVEL
 
 
 @dataclass(frozen=True, eq=False)

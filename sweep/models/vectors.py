@@ -5,7 +5,7 @@ page of scalar algebra. A component or a constant that is known to vanish is `ZE
 zero), and its arithmetic is never traced. All are named tuples, and so JAX pytrees.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sweep.models.backend import Backend, Scalar
 
@@ -45,6 +45,16 @@ ZERO: Scalar = Zero._make(())
 
 def is_zero(value: Scalar) -> bool:
     return isinstance(value, Zero)
+
+
+def select(xp: Backend, condition: Scalar, yes: Any, no: Any) -> Any:
+    """`xp.where` over tuples. What is ZERO in both stays so."""
+    if is_zero(yes) and is_zero(no):
+        return yes
+    if is_zero(yes) or is_zero(no) or not isinstance(yes, tuple):
+        return xp.where(condition, *(0 if is_zero(each) else each for each in (yes, no)))
+    parts = [select(xp, condition, *pair) for pair in zip(yes, no, strict=True)]
+    return getattr(yes, "_make", tuple)(parts)
 
 
 class Vec3(NamedTuple):
@@ -137,6 +147,10 @@ class Quaternion(NamedTuple):
     @property
     def vector(self) -> Vec3:
         return Vec3(self.x, self.y, self.z)
+
+    @property
+    def inverse(self) -> "Quaternion":
+        return Quaternion(self.w, -self.x, -self.y, -self.z)
 
     def after(self, first: "Quaternion") -> "Quaternion":
         """The product self · first."""

@@ -11,8 +11,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.bodies.hull import directions
 from sweep.models.backend import Floats
-from sweep.models.scene import SolidScene
+from sweep.models.scene import SolidScene, Terrain
 from sweep.replay.canvas import Size
 
 Style = Literal["shaded", "classic"]
@@ -49,6 +50,7 @@ class View(NamedTuple):
     foot: Floats  # the point of the floor under the solid
     pixel: float  # metres
     span: float  # the solid's greatest extent, in metres
+    terrain: Terrain
 
     def project(self, points: Floats) -> Floats:
         """Points of the world as pixels to the right of the middle, above it and in front."""
@@ -77,19 +79,32 @@ def aim(camera: Camera, solid: SolidScene, position: Floats, rotation: Floats, s
     up, half_height = axes[1], size.height * pixel
 
     resting = span * (1 + _HEADROOM - _FOOTROOM) / 2 * up[2] ** 2
-    slant = up @ rotation[:, 2]
-    r, z = np.vstack(solid.section).T
-    crown = position[2] * up[2] + (z * slant + r * np.sqrt(max(0, 1 - slant**2))).max()
+    foot = np.append(
+        position[:2], np.nan_to_num(solid.terrain.height(*position[:2]), nan=position[2])
+    )
+    crown = (position - foot) @ up + _depths(solid, (up @ rotation)[None])[0]
     rise = max(resting, crown - half_height)
-    foot = position * [1, 1, 0]
-    return View(size, axes, foot + rise * up, foot, pixel, span)
+    return View(size, axes, foot + rise * up, foot, pixel, span, solid.terrain)
+
+
+def _depths(solid: SolidScene, ways: Floats) -> Floats:
+    """The support function."""
+    if solid.triangles:
+        return (ways @ solid.triangles.vertices.T).max(axis=1)
+    return (np.column_stack([np.hypot(*ways.T[:2]), ways[:, 2]]) @ np.vstack(solid.section).T).max(
+        axis=1
+    )
 
 
 @lru_cache(maxsize=8)
 def _extents(solid: SolidScene) -> tuple[float, float]:
-    """The solid's height at the tilt that makes it tallest, and its reach from its origin."""
-    r, z = np.vstack(solid.section).T
-    tilt = np.radians(np.arange(0, 91, 2))[:, None]
-    middle, spread = z * np.cos(tilt), r * np.sin(tilt)
-    heights = (middle + spread).max(axis=1) - (middle - spread).min(axis=1)
-    return float(heights.max()), float(np.hypot(r, z).max())
+    """The solid's height in the pose that makes it tallest, and its reach from its origin."""
+    tilt = np.radians(np.arange(0, 91, 2))
+    ways = (
+        directions(400)
+        if solid.triangles
+        else np.column_stack([np.sin(tilt), 0 * tilt, np.cos(tilt)])
+    )
+    points = solid.triangles.vertices if solid.triangles else np.vstack(solid.section)
+    heights = _depths(solid, ways) + _depths(solid, -ways)
+    return float(heights.max()), float(np.linalg.norm(points, axis=1).max())

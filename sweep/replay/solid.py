@@ -15,6 +15,7 @@ from sweep.models.backend import Floats
 from sweep.models.scene import Poses, SolidScene
 from sweep.replay.camera import Camera, View, aim
 from sweep.replay.canvas import TEXT, Canvas
+from sweep.replay.facets import Facets, facets_of
 from sweep.replay.floor import paint_floor, paint_floor_line
 from sweep.replay.surface import Hits, Surface, surface_of
 
@@ -52,7 +53,9 @@ def paint_solid(
 ) -> None:
     """Draw the solid at `poses`, latest first. `beat` counts frames, and only stirs the blur."""
     view = aim(camera, solid, poses.position[0], poses.rotation[0], canvas.size)
-    surface = surface_of(solid, view.pixel)
+    surface = (
+        facets_of(solid.triangles, view.pixel) if solid.triangles else surface_of(solid, view.pixel)
+    )
     pixels = _look(surface, view, poses, beat)
     covered = np.isfinite(pixels.depth.max(axis=1))
 
@@ -81,14 +84,14 @@ def _place(specks: Floats, view: View, poses: Poses, which: slice) -> Floats:
     return (turned + view.project(poses.position[which])[:, None]).reshape(-1, 3)
 
 
-def _look(surface: Surface, view: View, poses: Poses, beat: int) -> _Pixels:
+def _look(surface: Surface | Facets, view: View, poses: Poses, beat: int) -> _Pixels:
     """Cast a ray through each pixel that the solid could reach."""
     centre = view.project(poses.position[0])
     right, up = view.pixels()
     right, up = right - centre[0], up - centre[1]
     row, column = np.nonzero(right**2 + up[:, None] ** 2 <= surface.reach**2)
     axes = view.axes @ poses.rotation[0]  # the camera's, in the solid's frame
-    hits = surface.cast(np.stack([right[column], up[row]], axis=1) @ axes[:2], axes[2])
+    hits = surface.look(right[column], up[row], axes)
 
     shape = (len(up), len(right))
     pixels = _Pixels(np.full(shape, -np.inf), np.zeros(shape), np.zeros(shape, bool))

@@ -19,7 +19,7 @@ from sweep.models.scene import SolidScene
 _TOLERANCE = 0.1  # pixels by which the bands may stray from the section
 _SEAM = 1e-6  # pixels by which neighbouring bands overlap, against rounding
 _THINNEST = 0.6  # pixels of radius, so that no stem slips between the rays
-_MAX_SPECKS = 30_000
+MAX_SPECKS = 30_000
 
 
 class Hits(NamedTuple):
@@ -42,6 +42,10 @@ class Surface:
     smoothing: float
     specks: Floats  # (n, 3), strewn over the surface, for what needs no exact edge
     reach: float
+
+    def look(self, right: Floats, up: Floats, axes: Floats) -> Hits:
+        """What the pixels at these places show. `axes` are the camera's, in the solid's frame."""
+        return self.cast(np.stack([right, up], axis=1) @ axes[:2], axes[2])
 
     def cast(self, origins: Floats, toward_viewer: Floats) -> Hits:
         """Follow rays that cross the plane through the solid's origin, square on, at `origins`."""
@@ -149,7 +153,7 @@ def surface_of(solid: SolidScene, pixel: float) -> Surface:
 def _strew(starts: Floats, ends: Floats) -> Floats:
     """Points spread evenly over the bands along a golden spiral, about one to a pixel."""
     areas = np.pi * (starts[:, 0] + ends[:, 0]) * np.hypot(*(ends - starts)[:, :2].T)
-    count = min(_MAX_SPECKS, int(areas.sum()) + 1)
+    count = min(MAX_SPECKS, int(areas.sum()) + 1)
     edges = np.cumsum([0, *areas])
     place = np.interp((np.arange(count) + 0.5) / count * edges[-1], edges, np.arange(len(edges)))
     band = place.astype(int)

@@ -1,7 +1,9 @@
 """What there is to say about one body, without simulating it."""
 
+import math
 from collections.abc import Sequence
 
+from sweep.bodies.body import Body
 from sweep.config import bundled_designs, load_design_sweep
 from sweep.config.arguments import read_arguments
 from sweep.errors import InputError
@@ -36,9 +38,23 @@ def make_portrait(
         body=built,
         description=design.definition.get("description", ""),
         expectations=expectations,
-        numbers=[f"body.{key}" for key in design.numbers()],
+        numbers=[
+            f"body.{key}" for key, at in design.numbers().items() if _worth_listing(key, at, built)
+        ],
         simulation=_search(body, built.name, overrides) if deferred else "",
     )
+
+
+def _worth_listing(key: str, written: float | None, body: Body) -> bool:
+    """Every body can be put out of balance in a dozen ways, which docs/bodies.md lists."""
+    holder, _, name = key.rpartition(".")
+    if holder == "inertia" and name in ("x", "y", "transverse"):
+        return (name == "transverse") == math.isclose(
+            body.inertia_x, body.inertia_y
+        ) or written is not None
+    if holder == "center_of_mass":
+        return name != "z" and written is not None
+    return written is not None or name not in ("x", "y", "copies", "turn", "xy", "xz", "yz")
 
 
 def _search(body: str, name: str, overrides: Sequence[str]) -> str:

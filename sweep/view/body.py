@@ -1,15 +1,16 @@
 """What `sweep body` prints."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from sweep.bodies.body import Body
 from sweep.view import text
-from sweep.view.section import cross_section
+from sweep.view.section import cross_section, three_sections
 from sweep.view.text import paragraph, value
+
+MAX_FACES = 24
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,11 @@ def portrait_lines(portrait: Portrait) -> list[str]:
     return [
         *paragraph(heading),
         "",
-        *_picture(body),
+        *(_picture(body) if body.section else _pictures(body)),
         "",
         *_properties(body),
         "",
+        *_faces(body),
         *paragraph(" ".join(portrait.expectations)),
         *[f"  {portrait.simulation}"] * bool(portrait.simulation),
         "",
@@ -52,6 +54,12 @@ def portrait_data(portrait: Portrait) -> dict[str, Any]:
         "inertia_transverse": body.inertia_transverse,
         "inertia_x": body.inertia_x,
         "inertia_y": body.inertia_y,
+        "center_of_mass_xyz": body.center.tolist(),
+        "inertia_tensor": body.inertia.tolist(),
+        "faces": [
+            {"face": number, "tilt": face.tilt, "phase": face.phase, **face._asdict()}
+            for number, face in enumerate(body.faces, 1)
+        ],
         "launch": body.launch,
         "theory": list(portrait.expectations),
     }
@@ -78,18 +86,52 @@ def _picture(body: Body) -> list[str]:
     return [f"  {row}   {labels.get(index, '')}".rstrip() for index, row in enumerate(section.rows)]
 
 
+def _pictures(body: Body) -> list[str]:
+    pictures = three_sections(body)
+    front, side, plan = (
+        [f"{name[0]} across, {name[1]} up", *rows] for name, rows in pictures.items()
+    )
+    plan[0] += "   () centre of mass"
+    upright = text.table(list(zip(front, [""] * len(front), side, strict=True)), left=[0, 2])
+    return [f"  {row}".rstrip() for row in (*upright, "", *plan)]
+
+
 def _properties(body: Body) -> list[str]:
     transverse = {"transverse": body.inertia_x}
-    if body.inertia_x != body.inertia_y:
+    if not math.isclose(body.inertia_x, body.inertia_y):
         transverse = {"x": body.inertia_x, "y": body.inertia_y}
-    moments = {"axial": body.inertia_axial, **transverse}
+    products = {"xy": body.inertia[0, 1], "xz": body.inertia[0, 2], "yz": body.inertia[1, 2]}
+    moments = {
+        "axial": body.inertia_axial,
+        **transverse,
+        **{k: v for k, v in products.items() if v},
+    }
+    if body.section:
+        extents = [["  diameter", f"{value(2 * body.geometry.bounds[1, 0], 3)} m"]]
+    else:
+        pairs = zip("xyz", body.geometry.bounds.T, strict=True)
+        extents = [
+            [f"  {axis}", f"{_metres(low)} to {_metres(high)}"] for axis, (low, high) in pairs
+        ]
+    shown = zip("xyz", body.center, strict=True)
+    center = (f"{axis} = {_metres(at)}" for axis, at in shown if at or axis == "z")
     rows = [
         ["  mass", f"{value(body.mass, 5)} kg"],
-        ["  diameter", f"{value(2 * np.vstack(body.section)[:, 0].max(), 3)} m"],
-        ["  centre of mass", f"z = {_metres(body.center_of_mass)}"],
+        *extents,
+        ["  centre of mass", ", ".join(center)],
         *([f"  inertia, {axis}", f"{value(each, 5)} kg m^2"] for axis, each in moments.items()),
     ]
     return text.table(rows, left=[0, 1])
+
+
+def _faces(body: Body) -> list[str]:
+    rows = [
+        [f"  {number}", value(face.tilt), value(face.phase), _metres(face.height)]
+        for number, face in enumerate(body.faces[:MAX_FACES], 1)
+    ]
+    more = [f"  ... {len(body.faces)} in all, which --json lists"] * (len(body.faces) > MAX_FACES)
+    heading = ["  face", "rests on it at tilt", "phase", "with its centre of mass up by"]
+    return [*text.table([heading, *rows]), *more, ""] if rows else []
 
 
 def _metres(length: float) -> str:

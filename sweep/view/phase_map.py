@@ -50,7 +50,9 @@ def phase_map(shown: Slice, spec: Spec, color: Column | None = None) -> list[str
     symbols = _commonest(runs["outcome"], rows, columns, spec)
     lines = paragraph(_title(shown, spec, rows.binned or columns.binned))
     if color:
-        lines += paragraph(_put_digits(symbols, runs[color.name], rows, columns, color))
+        lines += paragraph(
+            _put_digits(symbols, runs[color.name], rows, columns, color, color.name in spec.tallies)
+        )
     for label, row in reversed(list(zip(rows.labels, symbols, strict=True))):
         lines.append(f"{label:>{margin}} | {''.join(each.ljust(pitch) for each in row)}".rstrip())
     ticks, labels = _ruler(columns.labels, pitch, room)
@@ -76,9 +78,19 @@ def _commonest(outcomes: pd.Series, rows: Cells, columns: Cells, spec: Spec) -> 
 
 
 def _put_digits(
-    symbols: NDArray[np.str_], values: pd.Series, rows: Cells, columns: Cells, color: Column
+    symbols: NDArray[np.str_],
+    values: pd.Series,
+    rows: Cells,
+    columns: Cells,
+    color: Column,
+    named: bool,
 ) -> str:
     """Write each cell's median over its symbol, and say what the digits mean."""
+    if named:
+        cells = pd.DataFrame({"row": rows.cell, "column": columns.cell, "value": values.to_numpy()})
+        for row, column, each in cells.value_counts(ascending=True).index:
+            symbols[row, column] = np.base_repr(int(each), 36)[-1].lower()
+        return f"A digit is the commonest {color.name}, and letters go on from 10."
     medians = values.astype(float).groupby([rows.cell, columns.cell]).median().dropna()
     if medians.empty:
         return f"{color.name} is null in every one of these runs."

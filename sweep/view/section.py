@@ -1,15 +1,19 @@
 """A body's cross-section in characters, which are twice as high as they are wide."""
 
 import math
+from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
+from sweep.bodies.mass import Floats
 
 MAX_COLUMNS, MAX_ROWS = 22, 18  # of one half of a solid
 MAX_DRAWN_COLUMNS, MAX_DRAWN_ROWS = 24, 40  # a larger drawing is scaled like a solid
+MAX_SIDE_BY_SIDE, MAX_PLAN_ROWS = 58, 12  # of the sections of a body that isn't round
 FULL, FAINT = 0.55, 0.02  # shares of a character that the body covers
 CENTER = "()"
 
@@ -42,23 +46,55 @@ def _as_drawn(body: Body, columns: int, rows: int) -> Section:
 
 
 def _as_solid(body: Body) -> Section:
-    import shapely
-
     points = np.vstack(body.section)
     radius, bottom, top = points[:, 0].max(), points[:, 1].min(), points[:, 1].max()
     row_height = max(2 * radius / MAX_COLUMNS, (top - bottom) / MAX_ROWS)
-    lengths = 2 * radius, top - bottom
+    cells, (_, center_row) = _shaded(
+        body.section, np.array([[0, bottom], [radius, top]]), row_height
+    )
+    shift = body.center_of_mass
+    return Section(list(map("".join, cells)), center_row, bottom + shift, top + shift)
+
+
+def three_sections(body: Body) -> dict[str, list[str]]:
+    """Of a body that isn't round, through its centre of mass. `xz` has x across and z up."""
+    assert body.geometry.triangles
+    solid = body.geometry.triangles.moved(-body.center).manifold()
+    bounds = body.geometry.bounds - body.center
+    x, y, z = np.ptp(bounds, axis=0)
+    row_height = max(2 * (x + y) / MAX_SIDE_BY_SIDE, max(y, z) / MAX_PLAN_ROWS)
+    pictures = {}
+    for name in ("xz", "yz", "xy"):
+        shown = ["xyz".index(axis) for axis in name]
+        across, up = np.eye(3)[shown]
+        # In rows, since a slice is rounded to a fixed grid. A hair off, to miss its own edges.
+        turn = np.column_stack([np.array([across, up, np.cross(across, up)]) / row_height, [0] * 3])
+        loops = solid.transform(turn).slice(1e-6).to_polygons()
+        cells, (column, row) = _shaded(loops, bounds[:, shown] / row_height, 1.0)
+        cells = np.pad(cells, [(0, 0), (0, 1)], constant_values=" ")
+        cells[row, max(column - 1, 0) :][:2] = list(CENTER)
+        pictures[name] = list(map("".join, cells))
+    return pictures
+
+
+def _shaded(
+    loops: Iterable[Floats], bounds: Floats, row_height: float
+) -> tuple[NDArray[np.str_], tuple[int, int]]:
+    """The characters that cover the loops, and the column and the row of the origin."""
+    import shapely
+
+    lengths = np.ptp(bounds, axis=0) * [2, 1]
     columns, rows = (max(1, math.ceil(length / row_height - 1e-6)) for length in lengths)
-    # In units of a character's width, counted down from the picture's upper edge.
-    edge = (top + bottom + rows * row_height) / 2
-    loops = (shapely.Polygon((loop - [0, edge]) * [2, -2] / row_height) for loop in body.section)
-    matter = reduce(shapely.symmetric_difference, map(shapely.make_valid, loops))
+    # In units of a character's width, counted from the picture's upper left corner.
+    corner = np.array([bounds[0, 0], (bounds[:, 1].sum() + rows * row_height) / 2])
+    polygons = (shapely.Polygon((loop - corner) * [2, -2] / row_height) for loop in loops)
+    matter = reduce(
+        shapely.symmetric_difference, map(shapely.make_valid, polygons), shapely.Polygon()
+    )
     down, out = np.mgrid[: 2 * rows, :columns]
     covered = shapely.area(shapely.intersection(shapely.box(out, down, out + 1, down + 1), matter))
     upper, lower = covered[0::2], covered[1::2]
     share = (upper + lower) / 2
     kinds = [share >= FULL, share < FAINT, lower > 2 * upper, upper > 2 * lower]
-    cells = np.select(kinds, list("# .'"), ":")
-    center_row = min(rows - 1, int(edge / row_height))
-    shift = body.center_of_mass
-    return Section(list(map("".join, cells)), center_row, bottom + shift, top + shift)
+    origin = round(-2 * corner[0] / row_height), min(rows - 1, int(corner[1] / row_height))
+    return np.select(kinds, list("# .'"), ":"), origin

@@ -72,6 +72,18 @@ def numeric_column(spec: Spec, name: str) -> Column:
     return known[name]
 
 
+def happened(runs: pd.DataFrame, event: Event) -> "pd.Series[bool]":
+    """A run from before an event was known has null for it."""
+    return runs[event.name].eq(True)
+
+
+def unmapped_event(runs: pd.DataFrame, spec: Spec) -> Event | None:
+    """The main event, if no outcome shows it, so that its time has to."""
+    event = main_event(runs, spec)
+    is_outcome = any(each.name == event.name for each in spec.outcomes)
+    return None if is_outcome or event == spec.events[0] else event
+
+
 def main_event(runs: pd.DataFrame, spec: Spec) -> Event:
     """The first of the model's events that any of these runs shows."""
     return next((event for event in spec.events if runs[event.name].any()), spec.events[0])
@@ -81,7 +93,7 @@ def typical_run(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> pd.Se
     """A run that shows an event if any does: at ordinary values, and clear of the threshold."""
     for event in spec.events:
         if runs[event.name].any():
-            runs = runs[runs[event.name]]
+            runs = runs[happened(runs, event)]
             break
     for name in varying:
         if name != spec.along and runs[name].notna().any():

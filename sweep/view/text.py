@@ -27,6 +27,8 @@ def value(item: Any, digits: int = 10) -> str:
         return "-"
     if pd.api.types.is_bool(item):
         return "true" if item else "false"
+    if abs(item) >= 1e9 and item == float(f"{item:.2g}") and not pd.api.types.is_integer(item):
+        return f"{item:.2g}"
     if 10**digits <= abs(item) < 1e15 or pd.api.types.is_integer(item):
         return f"{item:.0f}"
     return f"{item + 0:.{digits}g}"

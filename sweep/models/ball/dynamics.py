@@ -37,7 +37,7 @@ class BallDynamics:
     balls: int
     edges: int  # 0 for a ring
 
-    elementwise = False
+    elementwise = staged = False
 
     @property
     def block_width(self) -> int:

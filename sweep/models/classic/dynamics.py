@@ -32,7 +32,7 @@ def step(xp: Backend, particles: Layout, constants: Constants, run: Run, index: 
     )
     moved = coast(xp, pushed, top.dt)
     leans = state.orientation.lean, moved.orientation.lean
-    detector = events.note_tilt(xp, criteria, detector, index + 1, *leans)
+    detector = events.note_tilt(xp, criteria, detector, index + 1, leans[1], leans)
     energies = kinetic_energy(top, moved), GRAVITY * moved.position.z
     return Run(moved, events.note_energy(xp, criteria, detector, index + 1, *energies))
 
@@ -62,7 +62,7 @@ def _by_axis(factors: Vec3, vector: Vec3) -> Vec3:
 @dataclass(frozen=True)
 class ClassicDynamics:
     slots: Slots
-    elementwise = False
+    elementwise = staged = False
     block_width = 16  # a block waits for the run that has the most rings under the floor
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, Run]:
@@ -90,7 +90,7 @@ class ClassicDynamics:
 
     def summarize(self, runs: Runs, constants: Constants, state: Run, end: Instant) -> Columns:
         last = self.observe(NUMPY, constants, state, end)
-        return outcomes.judge(constants, state.detector, end.step, last)
+        return outcomes.judge(constants, state.detector, end.step, last, last)
 
     def settled(
         self, constants: Constants, before: Run, state: Run, now: Instant, event: str | None

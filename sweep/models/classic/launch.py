@@ -65,7 +65,7 @@ def heights(body: Body) -> Floats:
     """Of the centre of mass, when the lowest ring touches the floor at each of TILTS."""
     _, radius, height = _rings(body, len(body.marks))
     tilts = np.radians(TILTS)[:, None]
-    return (radius * np.sin(tilts) - height * np.cos(tilts)).max(axis=1)
+    return (radius * np.sin(tilts) - height * np.cos(tilts)).max(axis=1)[None]
 
 
 def _rings(body: Body, count: int) -> Floats:

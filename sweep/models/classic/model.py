@@ -25,6 +25,11 @@ class ClassicModel(RigidModel):
                 f"model classic moves the particles of a drawing, and {subject.name} is not one. "
                 "Give a drawing such as tippe-drawn, or use model=top."
             )
+        if subject.center[:2].any() or np.triu(subject.inertia, 1).any():
+            raise InputError(
+                f"model classic has no centre of mass off the axis and no products of inertia, "
+                f"which {subject.name} gives. Use model=top."
+            )
 
     def group(self, runs: Runs) -> Iterator[tuple[ClassicDynamics, NDArray[np.intp]]]:
         needed = [slots_for(body) for body in runs.subjects]

@@ -6,7 +6,7 @@ next sample by is spread along it, so that the motion passes through every store
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,7 +17,7 @@ from sweep.models.backend import NUMPY, Columns, Floats
 from sweep.models.model import Dynamics, Instant
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
-from sweep.models.scene import Drawing, Poses, Readout, SolidScene, Timeline
+from sweep.models.scene import LEVEL, Drawing, Poses, Readout, SolidScene, Terrain, Timeline
 from sweep.models.vectors import Quaternion
 
 _ORIENTATION = ("qw", "qx", "qy", "qz")
@@ -34,6 +34,7 @@ class RigidDrawing(Drawing):
     run: Runs  # just one
     dynamics: Resumable
     dt: float
+    terrain: Terrain = LEVEL
 
     readouts = (
         Readout("{:z5.0f} rpm", lambda samples: samples["wz"] / RPM),
@@ -47,7 +48,11 @@ class RigidDrawing(Drawing):
 
     @cached_property
     def scene(self) -> SolidScene:
-        return SolidScene(self.body.section, _poses, grain=self.body.row_height)
+        body, triangles = self.body, self.body.geometry.triangles
+        origin = np.zeros(3) if triangles else body.center * [-1, -1, 0]
+        triangles = triangles and triangles.moved(-body.center)
+        poses = partial(_poses, origin)
+        return SolidScene(body.section, poses, body.row_height, triangles, self.terrain)
 
     def still(self, samples: Columns) -> NDArray[np.bool_]:
         return _length(samples, "v") / self.body.reach + _length(samples, "w") < _CREEP
@@ -95,7 +100,7 @@ def _bend(stretches: Columns, arrivals: Columns, goals: Columns, share: Floats) 
     """Stretches of shape (steps, intervals), moved by `share` of what they miss their goals by."""
     bent = {name: stretches[name] + share * (goals[name] - arrivals[name]) for name in goals}
     arrived = _orientation(arrivals)
-    miss = _orientation(goals).after(Quaternion(arrived.w, *(arrived.vector * -1)))
+    miss = _orientation(goals).after(arrived.inverse)
     shorter_way = np.copysign(share, miss.w)
     turn = Quaternion(1 - share + shorter_way * miss.w, *(miss.vector * shorter_way))
     orientation = turn.normalized(NUMPY).after(_orientation(stretches))
@@ -110,11 +115,12 @@ def _without_sign_jumps(orientation: Quaternion) -> Columns:
     return dict(zip(_ORIENTATION, parts * signs, strict=True))
 
 
-def _poses(samples: Columns) -> Poses:
+def _poses(origin: Floats, samples: Columns) -> Poses:
+    """Of a frame whose origin lies at `origin` from the centre of mass."""
     orientation = _orientation(samples).normalized(NUMPY)
     axes = np.array([orientation.x_axis, orientation.y_axis, orientation.z_axis])
     position = np.column_stack([samples[axis] for axis in "xyz"])
-    return Poses(position, rotation=axes.T, turn_rate=_length(samples, "w"))
+    return Poses(position + axes.T @ origin, rotation=axes.T, turn_rate=_length(samples, "w"))
 
 
 def _orientation(samples: Columns) -> Quaternion:

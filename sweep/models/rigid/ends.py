@@ -27,14 +27,15 @@ class Ends(NamedTuple):
     upper_height: float
 
 
-def find_ends(heights: Floats) -> Ends:
-    """`heights` are at TILTS."""
-    radius, slopes = heights[len(heights) // 2], np.diff(heights) / np.radians(TILTS[1])
+def find_ends(meridians: Floats) -> Ends:
+    """From the heights at TILTS, in a row for each azimuth."""
+    radii, slopes = meridians[:, [len(TILTS) // 2]], np.diff(meridians) / np.radians(TILTS[1])
     # A kink between two tilts is shared by the slopes on either side.
-    leaps = np.flatnonzero(slopes[2:] - slopes[:-2] > LEAP * radius)
+    leaps = np.flatnonzero((slopes[:, 2:] - slopes[:, :-2] > LEAP * radii).any(axis=0))
     lower, upper = (TILTS[leaps[0] + 1], TILTS[leaps[-1] + 2]) if len(leaps) else (np.inf, -np.inf)
+    heights = meridians.mean(axis=0)
     under_upright, under_inverted = (
-        TILTS[heights < heights[end] - LEVEL * radius] for end in (0, -1)
+        TILTS[heights < heights[end] - LEVEL * radii.mean()] for end in (0, -1)
     )
     return Ends(
         lower=lower - CLEARANCE,
@@ -44,3 +45,19 @@ def find_ends(heights: Floats) -> Ends:
         lower_height=heights[0],
         upper_height=heights[-1],
     )
+
+
+def in_bowl(meridians: Floats, radius: float) -> Floats:
+    """The heights over the bottom of a bowl, whose wall a wide part meets at a smaller tilt."""
+    if not radius:
+        return meridians
+    angles = np.radians(TILTS)
+    between = angles[:, None] - angles[::2]
+    cos, sin, found = np.cos(between), np.sin(between), []
+    for depths, levers in zip(
+        meridians[:, ::2], np.gradient(meridians, angles, axis=1)[:, ::2], strict=True
+    ):
+        aside = levers * cos - depths * sin
+        wall = radius - np.sqrt(np.maximum(radius**2 - aside**2, 0))
+        found.append((depths * cos + levers * sin + wall).max(axis=1))
+    return np.array(found)

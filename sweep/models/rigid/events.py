@@ -7,7 +7,7 @@ import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.models.backend import Backend, Floats, Scalar
-from sweep.models.rigid.ends import TILTS, Ends, find_ends
+from sweep.models.rigid.ends import TILTS, Ends, find_ends, in_bowl
 from sweep.models.runs import Runs
 
 LATE = 0.8  # of the run; a record tilt after this means that the top is still on its way
@@ -84,9 +84,12 @@ class Run(NamedTuple):
 def make_constants(
     runs: Runs, top: Any, heights: Callable[[Body], Floats], gravity: Scalar, duration: float
 ) -> Constants:
-    """`heights` gives those of a body's centre of mass at TILTS, and `top` has `dt` and `mass`."""
-    curves = [heights(body) for body in runs.subjects]
-    ends = Ends(*np.array([find_ends(each) for each in curves])[runs.subject_index].T)
+    """`heights` gives a centre of mass's by azimuth and TILTS. `top` has dt and mass."""
+    flat = [heights(body) for body in runs.subjects]
+    radii, floor = np.unique(runs.parameters.get("floor_radius", 0), return_inverse=True)
+    pairs, pair = np.unique(runs.subject_index * len(radii) + floor, return_inverse=True)
+    curves = [in_bowl(flat[each // len(radii)], radii[each % len(radii)]) for each in pairs]
+    ends = Ends(*np.array([find_ends(each) for each in curves])[pair].T)
     mark, launch = runs["flip_angle"], runs["tilt"]
     near_pole = np.clip(180 - mark, NEAR_POLE_DEG, 90)
     lower, size = np.minimum(near_pole, ends.lower), runs.of_subject(lambda body: body.reach)
@@ -105,7 +108,7 @@ def make_constants(
 
     def barrier(tilt: Floats, counts: Scalar) -> Floats:
         nearest = np.rint(tilt / TILTS[1]).astype(int)
-        height = np.array(curves)[runs.subject_index, nearest]
+        height = np.array([each.min(axis=0) for each in curves])[pair, nearest]
         return np.where(counts, top.mass * gravity * height, np.inf)
 
     # To settle onto an end, as a coin does, is no feat. To turn over from the other one is.
@@ -128,13 +131,18 @@ def start_detector(lean: Floats, energy: Floats) -> EventDetector:
 
 
 def note_tilt(
-    xp: Backend, criteria: Criteria, was: EventDetector, step: Scalar, last: Scalar, lean: Scalar
+    xp: Backend,
+    criteria: Criteria,
+    was: EventDetector,
+    step: Scalar,
+    lean: Scalar,
+    on_floor: tuple[Scalar, Scalar],
 ) -> EventDetector:
-    """The step took the lean from `last` to `lean`."""
+    """`lean` is from the vertical. `on_floor` is from the floor's normal, before and after."""
     return was._replace(
         flip=_approach(xp, criteria, was.flip, step, lean, criteria.flip_lean),
         rise=_approach(xp, criteria, was.rise, step, 1 - lean, criteria.rise_lean),
-        stands=_stands(xp, criteria, was.stands, step, last, lean),
+        stands=_stands(xp, criteria, was.stands, step, *on_floor),
     )
 
 

@@ -11,6 +11,7 @@ from sweep.models.model import Model
 from sweep.models.rigid.derived import RATES, rates
 from sweep.models.rigid.draw import RigidDrawing
 from sweep.models.runs import Runs
+from sweep.models.scene import LEVEL, Terrain
 
 MILLI = 1000
 SETTLING = (1, 2)  # steps after a sample
@@ -44,11 +45,41 @@ class RigidModel(Model):
         return samples
 
     def figure(self, run: Runs, dt: float, samples: Columns) -> tuple[Panel, ...]:
-        return top_panels(self._at_every_step(run, dt, samples), run["flip_angle"][0])
+        samples, terrain = self._at_every_step(run, dt, samples), self.drawing(run, dt).terrain
+        panels = top_panels(samples, run["flip_angle"][0], terrain)
+        turn = [] if run.subjects[0].is_round else [_turn(samples)]
+        side_view = (
+            [] if terrain == LEVEL else [_side_view(samples, terrain, run.subjects[0].reach)]
+        )
+        return (*panels[:2], *turn, *panels[2:], *side_view)
 
 
-def top_panels(samples: Columns, flip_angle: float) -> tuple[Panel, ...]:
+def _turn(samples: Columns) -> Series:
+    turn = np.append(
+        0, np.cumsum(np.diff(samples["t"]) * (samples["wz"][1:] + samples["wz"][:-1]) / 2)
+    )
+    return Series(
+        Quantity("turn about the vertical", "turns"), (Curve(samples["t"], turn / (2 * np.pi)),)
+    )
+
+
+def _side_view(samples: Columns, terrain: Terrain, reach: float) -> Track:
+    x = np.linspace(samples["x"].min() - 2 * reach, samples["x"].max() + 2 * reach, 201)
+    floor = np.column_stack([x, terrain.height(x, 0 * x)])
+    return Track(
+        "The same from the side, over the floor at y = 0",
+        Quantity("x", "mm"),
+        Quantity("z", "mm"),
+        samples["t"],
+        (Curve(MILLI * samples["x"], MILLI * samples["z"]),),
+        (MILLI * floor[np.isfinite(floor[:, 1])],),
+    )
+
+
+def top_panels(samples: Columns, flip_angle: float, terrain: Terrain = LEVEL) -> tuple[Panel, ...]:
     t, spins = samples["t"], rates(samples)
+
+    height = samples["z"] - terrain.height(samples["x"], samples["y"])
 
     def curve(values: Floats, name: str = "") -> Curve:
         return Curve(t, values, name)
@@ -66,7 +97,7 @@ def top_panels(samples: Columns, flip_angle: float) -> tuple[Panel, ...]:
                 curve(spins["axial_rpm"], "about its own axis"),
             ),
         ),
-        Series(Quantity("height of centre of mass", "mm"), (curve(MILLI * samples["z"]),)),
+        Series(Quantity("height of centre of mass", "mm"), (curve(MILLI * height),)),
         Series(Quantity("energy", "mJ"), (curve(MILLI * samples["energy"]),)),
         Track(
             "Path of the centre of mass over the floor",

@@ -36,8 +36,13 @@ def settled(
     return held[event] | ((resting | ~np.any(reachable, axis=0)) & ~undecided)
 
 
-def judge(constants: Constants, detector: EventDetector, step: Scalar, last: Columns) -> Columns:
-    """The summary, from each run's last step and last sample. One at rest took fewer steps."""
+def judge(
+    constants: Constants, detector: EventDetector, step: Scalar, last: Columns, on_floor: Columns
+) -> Columns:
+    """The summary, from each run's last step and last sample. One at rest took fewer steps.
+
+    `on_floor` has that sample's `z`, `tilt_deg` and `energy` as counted from the floor under it.
+    """
     (top, criteria, limits), stands, tilt = constants, detector.stands, last["tilt_deg"]
 
     def seconds(steps: Scalar, happened: Scalar = True) -> Floats:
@@ -48,21 +53,22 @@ def judge(constants: Constants, detector: EventDetector, step: Scalar, last: Col
     for name, approach in _approaches(detector).items():
         counts = finite & np.isfinite(limits.barriers[name])
         held[name] = counts & (step - approach.since >= criteria.hold_steps)
-        has_energy = last["energy"] > limits.barriers[name]
+        has_energy = on_floor["energy"] > limits.barriers[name]
         mark = criteria.flip_lean if name == "flipped" else criteria.rise_lean
         undecided |= counts & _on_its_way(criteria, approach, mark, step, has_energy)
 
     still = finite & (detector.moved < step)
     stopped = still & (limits.duration - seconds(detector.moved) >= limits.stop_hold)
     wobbling = ~stopped & (step - stands.arrived < OVERDUE * stands.cycle)
-    upright, inverted = lean_at(tilt) < criteria.lower_lean, lean_at(tilt) > criteria.upper_lean
+    lean = lean_at(on_floor["tilt_deg"])
+    upright, inverted = lean < criteria.lower_lean, lean > criteria.upper_lean
     outcomes = {"diverged": ~finite, **held, "undecided": undecided, "wobbling": wobbling}
     outcomes |= {"upright": upright, "inverted": inverted}
     outcome = np.select(list(outcomes.values()), list(outcomes), "fallen")
 
     # To leave one end for a higher stand on the other is no fall, and nor is to swing to and fro.
     higher = limits.upper_height - limits.lower_height
-    climbing = (outcome == "undecided") & (last["z"] > limits.lower_height)
+    climbing = (outcome == "undecided") & (on_floor["z"] > limits.lower_height)
     stays_lower = upright | (inverted & (higher > 0)) | (wobbling & (higher >= 0)) | climbing
     stays_upper = inverted | (upright & (higher < 0)) | (wobbling & (higher <= 0))
     left = np.maximum(stands.lower_until * ~stays_lower, stands.upper_until * ~stays_upper)

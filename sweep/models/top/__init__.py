@@ -1,1 +1,1 @@
-"""A rigid top on a flat floor, with Coulomb friction and restitution."""
+"""A rigid top on a hard floor, with Coulomb friction and restitution."""

@@ -19,7 +19,7 @@ def slumps(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
     if not len(slumped):
         return []
     body = body_of(slumped[0])
-    tilt = np.ceil(find_ends(body.heights(np.radians(TILTS))).upper)
+    tilt = np.ceil(find_ends(body.meridians(np.radians(TILTS))).upper)
     return [
         f"Of the runs that flipped, {len(slumped):,} only leaned past flip_angle, and never "
         f"stood on the stem alone. For {body.name} that takes {tilt:.0f} degrees: "
@@ -43,12 +43,14 @@ def rests(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
                     "they stand too long: try rolling_friction=0, and some tilt."
                 )
             elif (
-                off_it - on_it > FACE * body.reach * np.radians(ON_END)
+                body.is_round
+                and off_it - on_it > FACE * body.reach * np.radians(ON_END)
                 and summary["stop_time"][row] > BRIEF
             ):
                 found["rattle"] = (
                     f"Some runs came to rest on a flat face of {body.name}. It rattles ever faster "
                     "as it settles, until no step can follow, so stop_time may be too early by the "
-                    "time that it spends within a few degrees of flat."
+                    "time that it spends within a few degrees of flat. Under "
+                    "contour_friction that is brief."
                 )
     return list(found.values())

@@ -1,6 +1,6 @@
 """The kick of the leapfrog: gravity, and the floor's impulses under Coulomb's cone.
 
-Time stepping by impulses, with two projected Gauss-Seidel passes and a warm start from the last
+Time stepping by impulses, with a few projected Gauss-Seidel passes and a warm start from the last
 step's. Friction opposes the slip *midway through* the kick. The usual choice, the slip after it, is
 first order, and flips tops that shouldn't.
 
@@ -11,132 +11,98 @@ from typing import NamedTuple
 
 from sweep.models.backend import Backend, Scalar
 from sweep.models.top import impacts
-from sweep.models.top.friction import Grip, find_grip, resist, rub
-from sweep.models.top.geometry import (
-    ContactGeometry,
-    Delassus,
-    SpatialImpulse,
-    Twist,
-    contact_geometry,
-)
-from sweep.models.top.state import Impulses, State, Top
-from sweep.models.vectors import ZERO, Vec3, is_zero
+from sweep.models.top.ambient import ambient_impulse
+from sweep.models.top.friction import Grip, find_grip, patch_radius
+from sweep.models.top.geometry.contacts import ContactGeometry, contact_geometry
+from sweep.models.top.passes import Constraint, solve
+from sweep.models.top.spatial import SpatialImpulse, Twist
+from sweep.models.top.state import Impulses, State, Stride, Top
+from sweep.models.vectors import ZERO, Vec3
 
-PASSES = 2  # one is cheaper, but shifts some thresholds
 # Of a correction to the guess, the share that counts midway. A half is the trapezoidal rule, under
 # which a sticking contact would ring for ever. This much damps that fastest.
 MIDWAY_SHARE = 9 / 16
 
 
-class Contact(NamedTuple):
-    """What the passes need to know about one point. Its speeds are scaled as the impulses are."""
+class Problem(NamedTuple):
+    """A kick, but for the floor's impulses."""
 
-    arm: Vec3
-    shortfall: Scalar  # how much faster it has to rise than the guess makes it
-    slip: Vec3  # that the guess leaves
-    delassus: Delassus
-    grip: Grip
+    constraints: list[Constraint]
+    spin: Vec3  # that the guess leaves, scaled likewise
+    before: Twist
+    ambient: SpatialImpulse
+    lift: Scalar
+    gaps: tuple[Scalar, ...]
+    stride: Stride
+    impact: Scalar
 
 
 def kick(xp: Backend, top: Top, state: State) -> State:
-    geometry, last = contact_geometry(xp, top, state.orientation), state.stride
-    momentum = geometry.plane.from_world(state.momentum)
-    before = geometry.response(SpatialImpulse(geometry.plane.from_world(state.velocity), momentum))
-    ambient = ambient_impulse(top, momentum)
+    geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
+    problem = xp.stage(_pose_problem, top, state, geometry)
+    impulses = solve(xp, top, geometry, problem.constraints, state.impulses, problem.spin)
+    return xp.stage(_apply, top, state, geometry, problem, impulses)
+
+
+def _pose_problem(xp: Backend, top: Top, state: State, geometry: ContactGeometry) -> Problem:
+    frame, contacts, last = geometry.frame, geometry.contacts, state.stride
+    momentum = frame.from_parent(state.momentum)
+    before = geometry.response(SpatialImpulse(frame.from_parent(state.velocity), momentum))
+    ambient = ambient_impulse(xp, top, state, frame)
     expected = geometry.response(geometry.total(state.impulses).plus(ambient))
     now = before.plus(expected.scaled(last.span / 2))
 
-    height = state.position.z
-    for arm in geometry.arms:
-        height = impacts.lifted(xp, top, height, arm, before.at(arm).z)
-    points = [impacts.Point(height + it.z, now.at(it), expected.at(it).z) for it in geometry.arms]
+    rises = [contact.velocity(before).z for contact in contacts]
+    lift = impacts.lift(xp, top, [contact.gap for contact in contacts], rises)
+    gaps, points = tuple(contact.gap + lift for contact in contacts), []
+    loads = [each.z for each in state.impulses.contacts]
+    aims = impacts.evened(xp, gaps, loads) if len(contacts) > 2 else gaps
+    for it, gap, rise, last_gap in zip(contacts, aims, rises, state.gaps, strict=True):
+        # A balanced body rolls so steadily that it needs none.
+        lead = impacts.lead(xp, top, last, it.gap - last_gap, rise) if top.lopsided else ZERO
+        points.append(impacts.Point(gap, it.velocity(now), it.velocity(expected).z, lead))
     stride, impact, least_rises = impacts.locate(xp, top, last, points, state.gaps)
     length = (last.span + stride.span) / 2
 
     scale = xp.where(impact, 1, 1 / MIDWAY_SHARE) * (1 / length)
-    contacts = []
-    for arm, point, least_rise in zip(geometry.arms, points, least_rises, strict=True):
-        shortfall, slip = least_rise - point.velocity.z, point.velocity.horizontal
-        creep, pivot = find_grip(xp, top, slip, now.angular.z, impact)
-        grip = Grip(creep * scale, pivot)
-        contacts.append(
-            Contact(arm, shortfall * (1 / length), slip * scale, geometry.delassus(arm), grip)
-        )
-    impulses = _solve(xp, top, geometry, contacts, state.impulses, now.angular * scale)
+    constraints = []
+    for contact, point, least_rise, guess in zip(
+        contacts, points, least_rises, state.impulses.contacts, strict=True
+    ):
+        shortfall, slip = (least_rise - point.velocity.z) * (1 / length), point.velocity.horizontal
+        patch = patch_radius(xp, top, contact.radii, guess.z)
+        creep, pivot = find_grip(xp, top, patch, guess, slip, now.angular.z, impact)
+        grip, delassus = Grip(creep * scale, pivot), geometry.delassus(contact)
+        constraints.append(Constraint(contact, shortfall, slip * scale, delassus, grip))
+    return Problem(constraints, now.angular * scale, before, ambient, lift, gaps, stride, impact)
 
+
+def _apply(
+    xp: Backend,
+    top: Top,
+    state: State,
+    geometry: ContactGeometry,
+    problem: Problem,
+    impulses: Impulses,
+) -> State:
+    (_, _, before, ambient, lift, gaps, stride, impact), last = problem, state.stride
+    frame, length = geometry.frame, (last.span + stride.span) / 2
     floor = geometry.total(impulses)
-    approach = before._replace(linear=before.linear - Vec3(z=top.fall * (last.span / 2)))
+    approach = before._replace(linear=before.linear + ambient.linear * (last.span / 2))
     lossless = xp.clip(impacts.lossless_share(geometry, floor, approach), 0, length)
     push = floor.scaled(xp.where(impact, lossless, length)).plus(ambient.scaled(length))
-    # Only the increments turn back to the world frame: turning v and L adds energy by rounding.
+    # Only the increments turn back to the floor's frame: turning v and L adds energy by rounding.
     lost = state.residues
-    velocity, lost_velocity = state.velocity.add(
-        geometry.plane.to_world(push.linear), lost.velocity
-    )
-    spin, lost_momentum = state.momentum.add(geometry.plane.to_world(push.angular), lost.momentum)
+    velocity, lost_velocity = state.velocity.add(frame.to_parent(push.linear), lost.velocity)
+    spin, lost_momentum = state.momentum.add(frame.to_parent(push.angular), lost.momentum)
     return State(
-        position=state.position._replace(z=height),
+        position=state.position + frame.z * lift,
         orientation=state.orientation,
         velocity=velocity,
         momentum=spin,
         impulses=impulses.scaled(xp.where(impact, 0, 1.0)),  # it says nothing of the next step
-        gaps=tuple(point.gap for point in points),
+        gaps=gaps,
         stride=stride,
         residues=lost._replace(velocity=lost_velocity, momentum=lost_momentum),
+        tracking=geometry.tracking,
     )
-
-
-def ambient_impulse(top: Top, momentum: Vec3) -> SpatialImpulse:
-    """What gravity and the air give in a whole step."""
-    return SpatialImpulse(Vec3(z=-top.fall), momentum * -top.drag)
-
-
-def _solve(
-    xp: Backend,
-    top: Top,
-    geometry: ContactGeometry,
-    contacts: list[Contact],
-    guess: Impulses,
-    spin: Vec3,
-) -> Impulses:
-    """Improve on `guess`. `change` is what the corrections so far do to the motion."""
-    impulses, change = list(guess.contacts), Twist(Vec3(), Vec3())
-    for _ in range(PASSES):
-        for index, contact in enumerate(contacts):
-            impulses[index], change = _relax(xp, top, geometry, contact, impulses[index], change)
-    couple = _couple(xp, top, geometry, contacts, impulses, guess.couple, spin + change.angular)
-    return Impulses(tuple(impulses), couple)
-
-
-def _relax(
-    xp: Backend, top: Top, geometry: ContactGeometry, contact: Contact, impulse: Vec3, change: Twist
-) -> tuple[Vec3, Twist]:
-    """Meet one contact's laws, with the other held as it is."""
-    arm, delassus, moved = contact.arm, contact.delassus, change.at(contact.arm)
-    # The normal impulse that would just meet its law, and the slip that this would leave.
-    normal = impulse.z + (contact.shortfall - moved.z) * delassus.normal_mass
-    slip = contact.slip + moved.horizontal
-    slip = slip._replace(x=slip.x + delassus.coupling * (contact.shortfall - moved.z))
-    better = rub(xp, top.friction, impulse._replace(z=normal), slip, delassus, contact.grip.creep)
-    return better, change.plus(geometry.response(SpatialImpulse.at(arm, better - impulse)))
-
-
-def _couple(
-    xp: Backend,
-    top: Top,
-    geometry: ContactGeometry,
-    contacts: list[Contact],
-    impulses: list[Vec3],
-    guess: Vec3,
-    spin: Vec3,
-) -> Vec3:
-    """The torques against rolling and pivoting. Both contacts turn alike, so they share them."""
-    inverse, couple = geometry.inverse_inertia, Vec3()
-    if not is_zero(top.rolling_friction):
-        limit = top.rolling_friction * sum((each.z for each in impulses), ZERO)
-        couple = resist(xp, guess.horizontal, spin.horizontal, inverse.xx + inverse.yy, limit, ZERO)
-    if not is_zero(top.patch_radius):
-        pairs = zip(contacts, impulses, strict=True)
-        limit = top.friction * sum((contact.grip.pivot * each.z for contact, each in pairs), ZERO)
-        couple = couple._replace(z=xp.clip(guess.z - spin.z / inverse.zz, -limit, limit))
-    return couple

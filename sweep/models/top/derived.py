@@ -8,14 +8,14 @@ import numpy as np
 from sweep.bodies.body import Body
 from sweep.models.backend import Columns, Floats
 from sweep.models.rigid.derived import RATES, rates
-from sweep.models.rigid.draw import Resumable
 from sweep.models.rigid.kinematics import from_samples
 from sweep.models.runs import Runs
 from sweep.models.spec import Column
-from sweep.models.top.launch import auto_dt
+from sweep.models.top.constants import make_top
+from sweep.models.top.dynamics import TopDynamics
+from sweep.models.top.launch import angular_momentum, auto_dt
 from sweep.models.top.normal_force import normal_force
 from sweep.models.top.touch import Touch, touch
-from sweep.models.vectors import Vec3
 
 ROUND = 1e-3  # of the radius: a lower end this near to a ball is one
 SAMPLES_PER_BATCH = 8192
@@ -30,10 +30,10 @@ DERIVED = (
     Column("kinetic_energy", "J", "of translation and rotation"),
     Column("potential_energy", "J", "counted from the floor"),
     Column("slip", "m/s", "speed at which the contact point slides over the floor"),
-    Column("normal_force", "N", "the floor's upward force"),
+    Column("normal_force", "N", "the floor's force along its normal"),
 )
 
-Grouping = Callable[[Runs], Iterable[tuple[Resumable, Any]]]
+Grouping = Callable[[Runs], Iterable[tuple[TopDynamics, Any]]]
 
 
 def derive(
@@ -55,24 +55,23 @@ def derive(
 
 
 def _of_one_run(
-    run: Runs, dynamics: Resumable, dt: float, samples: Columns, names: Sequence[str]
+    run: Runs, dynamics: TopDynamics, dt: float, samples: Columns, names: Sequence[str]
 ) -> Columns:
-    body, gravity = run.subjects[0], run["gravity"][0]
-    columns = rates(samples) | _momenta_and_energies(body, gravity, samples)
+    columns = rates(samples) | _momenta_and_energies(run, samples)
     if {"slip", "normal_force"} & set(names):
         usual_dt = auto_dt(run)[0]  # which `fill_in` takes in place of a finer one
-        contacts = touch(body, gravity, max(dt, usual_dt), from_samples(samples))
+        top = make_top(run, dynamics.structure, max(dt, usual_dt))
+        contacts = touch(top, run.subjects[0].reach, samples)
         columns["slip"] = _slip(contacts)
         if "normal_force" in names:
-            columns["normal_force"] = normal_force(run, dynamics, min(dt, usual_dt), contacts)
+            columns["normal_force"] = normal_force(run, top, dynamics, min(dt, usual_dt), contacts)
     return columns
 
 
-def _momenta_and_energies(body: Body, gravity: float, samples: Columns) -> Columns:
+def _momenta_and_energies(run: Runs, samples: Columns) -> Columns:
+    body, gravity = run.subjects[0], run["gravity"][0]
     position, orientation, velocity, spin = from_samples(samples)
-    axes = (orientation.x_axis, orientation.y_axis, orientation.z_axis)
-    parts = zip(axes, (body.inertia_x, body.inertia_y, body.inertia_axial), strict=True)
-    momentum = sum((axis * (spin.dot(axis) * moment) for axis, moment in parts), Vec3())
+    momentum = angular_momentum(run, orientation, spin) * body.mass
     radius, offset = _lower_ball(body)
     return {
         **dict(zip(("lx", "ly", "lz"), momentum, strict=True)),
@@ -84,12 +83,14 @@ def _momenta_and_energies(body: Body, gravity: float, samples: Columns) -> Colum
 
 def _lower_ball(body: Body) -> tuple[float, float]:
     """The lower end's radius, and its centre's height over the centre of mass. NaN if no ball."""
+    if not body.is_round or body.center[:2].any():
+        return np.nan, np.nan
     _, radial, height, radius, axial_radius = body.supports[0][0]
     is_ball = max(abs(radial), abs(axial_radius - radius)) < ROUND * radius
     return (radius, height) if is_ball else (np.nan, np.nan)
 
 
 def _slip(contacts: Touch) -> Floats:
-    """Of two points on the floor, the faster."""
+    """Of several points on the floor, the faster."""
     speeds = [np.sqrt(each.horizontal.squared) for each in contacts.velocities]
     return np.fmax.reduce(np.where(contacts.lasting, speeds, np.nan))

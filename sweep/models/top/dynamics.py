@@ -6,6 +6,7 @@ launch and for output. docs/method.md gives the reasons.
 
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +16,12 @@ from sweep.models.backend import NUMPY, Backend, Columns, Floats, Sample, Scalar
 from sweep.models.model import Instant
 from sweep.models.rigid import events, outcomes
 from sweep.models.rigid.ends import TILTS
-from sweep.models.rigid.events import Constants, Criteria, Run
-from sweep.models.rigid.kinematics import from_samples, to_sample
+from sweep.models.rigid.events import Constants, Criteria, EventDetector
+from sweep.models.rigid.kinematics import Kinematics, from_samples, to_sample
 from sweep.models.runs import Runs
-from sweep.models.top.contact import ambient_impulse, kick
+from sweep.models.top.ambient import ambient_impulse
+from sweep.models.top.constants import make_top
+from sweep.models.top.contact import kick
 from sweep.models.top.flight import (
     angular_velocity,
     drift,
@@ -26,32 +29,58 @@ from sweep.models.top.flight import (
     kinetic_energy,
     potential_energy,
 )
-from sweep.models.top.geometry import contact_geometry
-from sweep.models.top.impacts import lifted
-from sweep.models.top.launch import BodyShape, launch_state, make_state, make_top
-from sweep.models.top.settled import at_rest, energy_bound
+from sweep.models.top.geometry.contacts import ContactGeometry, contact_geometry
+from sweep.models.top.impacts import lift
+from sweep.models.top.launch import launch_motion, make_state
+from sweep.models.top.resting import at_rest, energy_bound, on_floor, resting_face
+from sweep.models.top.reversal import Reversal, note_turn, reversal_columns, start_reversal
 from sweep.models.top.state import State, Top
-from sweep.models.vectors import ZERO
+from sweep.models.top.structure import Structure
+from sweep.models.vectors import ZERO, is_zero
+
+WARM_UP = 4  # kicks that only give the first a guess, lest a body at rest on a slope start to slip
+
+
+class Run(NamedTuple):
+    state: State
+    detector: EventDetector
+    reversal: Reversal
 
 
 def step(xp: Backend, constants: tuple[Top, Criteria], run: Run, index: Scalar) -> Run:
-    (top, criteria), (before, detector) = constants, run
+    top, criteria = constants
+    drifted = xp.stage(_drift, top, criteria, run, index)
+    return drifted._replace(state=kick(xp, top, drifted.state))
+
+
+def _drift(xp: Backend, top: Top, criteria: Criteria, run: Run, index: Scalar) -> Run:
+    (before, detector, reversal), floor = run, top.floor
     time = top.dt * before.stride.span
+    state = drift(xp, top, before, time)
     energies = kinetic_energy(top, before), potential_energy(top, before, lead=time / 2)
     detector = events.note_energy(xp, criteria, detector, index + 1, *energies)
-    state = kick(xp, top, drift(xp, top, before, time))
-    leans = before.orientation.lean, state.orientation.lean
-    return Run(state, events.note_tilt(xp, criteria, detector, index + 1, *leans))
+    lean = floor.to_world(_motion(top, state))[1].lean
+    last, now = (floor.lean(xp, it.position, it.orientation) for it in (before, state))
+    detector = events.note_tilt(xp, criteria, detector, index + 1, lean, (last, now))
+    turn = floor.up.dot(angular_velocity(top, before)) * time
+    return Run(state, detector, note_turn(xp, reversal, index + 1, turn))
 
 
-def synchronize(xp: Backend, top: Top, state: State, later: Scalar) -> State:
+def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:
     """Pose and velocities at one instant, `later` seconds into the step, under its forces."""
+    geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
+    now = xp.stage(_synchronize, top, state, geometry, later)
+    geometry = contact_geometry(xp, top, now.position, now.orientation, now.tracking)
+    return xp.stage(_out_of_the_floor, top, now, geometry)
+
+
+def _synchronize(
+    xp: Backend, top: Top, state: State, geometry: ContactGeometry, later: Scalar
+) -> State:
     span, lag = state.stride
     later = xp.clip(later - (lag - (span - 1)) * top.dt, 0, span * top.dt)  # not across an impact
-    geometry = contact_geometry(xp, top, state.orientation)
-    floor, ambient = geometry.total(state.impulses), ambient_impulse(top, state.momentum)
-    linear = geometry.plane.to_world(floor.linear) + ambient.linear
-    angular = geometry.plane.to_world(floor.angular) + ambient.angular
+    push = geometry.total(state.impulses).plus(ambient_impulse(xp, top, state, geometry.frame))
+    linear, angular = map(geometry.frame.to_parent, push)
 
     def moving_as_at(time: Scalar, posed: State) -> State:
         kicks = time / top.dt - span / 2
@@ -59,29 +88,35 @@ def synchronize(xp: Backend, top: Top, state: State, later: Scalar) -> State:
             velocity=state.velocity + linear * kicks, momentum=state.momentum + angular * kicks
         )
 
-    now = moving_as_at(later, drift(xp, top, moving_as_at(later / 2, state), later))
-    height = now.position.z
-    for arm in contact_geometry(xp, top, now.orientation).arms:
-        height = lifted(xp, top, height, arm, rise=0.0)
-    return now._replace(position=now.position._replace(z=height))
+    return moving_as_at(later, drift(xp, top, moving_as_at(later / 2, state), later))
+
+
+def _out_of_the_floor(xp: Backend, top: Top, now: State, geometry: ContactGeometry) -> Sample:
+    gaps = [contact.gap for contact in geometry.contacts]
+    depth = lift(xp, top, gaps, rises=[0.0] * len(gaps))
+    now = now._replace(position=now.position + geometry.frame.z * depth)
+    motion = top.floor.to_world(_motion(top, now))
+    return to_sample(xp, motion, top.mass * energy(top, now, lead=ZERO))
 
 
 @dataclass(frozen=True)
 class TopDynamics:
-    shape: BodyShape
-    terms: tuple[str, ...]  # the optional ones that aren't zero
+    structure: Structure
     elementwise = True
     block_width = 256
 
+    @property
+    def staged(self) -> bool:
+        return self.structure.is_long
+
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, Run]:
-        top = make_top(runs, self.shape, self.terms, dt)
-        return _begin(runs, top, launch_state(runs, top), duration)
+        top = make_top(runs, self.structure, dt)
+        return _begin(runs, top, launch_motion(runs, top), duration)
 
     def resume(self, runs: Runs, samples: Columns, dt: float) -> tuple[Constants, Run]:
         """Like `prepare`, but each run starts from a row of a trajectory, at step 0."""
-        top = make_top(runs, self.shape, self.terms, dt)
-        state = make_state(runs, top, *from_samples(samples))
-        return _begin(runs, top, state, duration=0)
+        top = make_top(runs, self.structure, dt)
+        return _begin(runs, top, top.floor.from_world(from_samples(samples)), duration=0)
 
     def advance(
         self, xp: Backend, constants: Constants, state: Run, begin: Instant, end: Instant
@@ -89,29 +124,41 @@ class TopDynamics:
         return xp.fori_loop(partial(step, xp), constants[:2], state, begin.step, end.step)
 
     def observe(self, xp: Backend, constants: Constants, state: Run, at: Instant) -> Sample:
-        top = constants.top
-        now = synchronize(xp, top, state.state, at.remainder)
-        motion = (now.position, now.orientation, now.velocity, angular_velocity(top, now))
-        return to_sample(xp, motion, top.mass * energy(top, now, lead=ZERO))
+        return sample(xp, constants.top, state.state, at.remainder)
 
     def summarize(self, runs: Runs, constants: Constants, state: Run, end: Instant) -> Columns:
-        last = self.observe(NUMPY, constants, state, end)
-        return outcomes.judge(constants, state.detector, end.step, last)
+        top, last = constants.top, self.observe(NUMPY, constants, state, end)
+        summary = outcomes.judge(constants, state.detector, end.step, last, on_floor(top, last))
+        return {
+            **summary,
+            **reversal_columns(state.reversal, top.dt, summary["outcome"] != "diverged"),
+            "face": np.where(summary["stopped"], resting_face(runs, top, state.state), np.nan),
+        }
 
     def settled(
         self, constants: Constants, before: Run, state: Run, now: Instant, event: str | None
     ) -> NDArray[np.bool_]:
-        top, (motion, detector) = constants.top, state
+        top, (motion, detector, reversal) = constants.top, state
         bound, resting = energy_bound(top, motion, detector), at_rest(top, before.state, motion)
-        diverged = np.isnan(motion.orientation.w)
-        return diverged | outcomes.settled(constants, detector, now.step, event, bound, resting)
+        ended = np.isnan(motion.orientation.w)
+        if event == "reversed":
+            ended |= reversal_columns(reversal, top.dt, finite=True)["reversed"]
+        return ended | outcomes.settled(constants, detector, now.step, event, bound, resting)
 
 
-def _begin(runs: Runs, top: Top, state: State, duration: float) -> tuple[Constants, Run]:
+def _motion(top: Top, state: State) -> Kinematics:
+    return state.position, state.orientation, state.velocity, angular_velocity(top, state)
+
+
+def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[Constants, Run]:
+    state, (_, orientation, _, spin) = make_state(runs, top, motion), top.floor.to_world(motion)
     constants = events.make_constants(runs, top, _heights, top.gravity, duration)
-    detector = events.start_detector(state.orientation.lean, energy(top, state, lead=ZERO))
-    return constants, Run(kick(NUMPY, top, state), detector)
+    detector = events.start_detector(orientation.lean, energy(top, state, lead=ZERO))
+    for _ in range(0 if is_zero(top.floor.slope) else WARM_UP):
+        whole = state._replace(stride=state.stride._replace(span=state.stride.span + 1))
+        state = state._replace(impulses=kick(NUMPY, top, whole).impulses)
+    return constants, Run(kick(NUMPY, top, state), detector, start_reversal(spin.z))
 
 
 def _heights(body: Body) -> Floats:
-    return body.heights(np.radians(TILTS))
+    return body.meridians(np.radians(TILTS))

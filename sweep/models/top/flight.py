@@ -2,46 +2,61 @@
 
 A free symmetric top turns about its angular momentum L at |L|/I₁, and about its own axis at
 (1/I₃ − 1/I₁)·L₃. The two commute, so the drift is exact at any step. A third moment of inertia
-adds a turn about the body's y axis, half before and half after (McLachlan's splitting, Phys. Rev.
-Lett. 71, 3043).
+adds a turn about another principal axis, half before and half after (McLachlan's splitting, Phys.
+Rev. Lett. 71, 3043).
 """
 
 from sweep.models.backend import Backend, Scalar
+from sweep.models.top.geometry.frames import Frame
 from sweep.models.top.state import InverseInertia, State, Top
-from sweep.models.vectors import Quaternion, Vec3, is_zero
+from sweep.models.vectors import Quaternion, Symmetric, Vec3
 
 
 def drift(xp: Backend, top: Top, state: State, time: Scalar) -> State:
-    inverse, momentum = top.inverse_inertia, state.momentum
-    orientation = _turn_about_y(inverse, state.orientation, momentum, time / 2)
-    spin = Vec3(z=momentum.dot(orientation.z_axis) * (inverse.extra_axial * time))
-    precession = momentum * (inverse.base * time)
-    orientation = Quaternion.turn(precession).after(orientation.after(Quaternion.turn(spin)))
-    orientation = _turn_about_y(inverse, orientation, momentum, time / 2)
     position, lost = state.position.add(state.velocity * time, state.residues.position)
-    residues = state.residues._replace(position=lost)
     return state._replace(
-        position=position, orientation=orientation.normalized(xp), residues=residues
+        position=position,
+        orientation=turned(xp, top.inverse_inertia, state, time),
+        residues=state.residues._replace(position=lost),
     )
 
 
-def _turn_about_y(
-    inverse: InverseInertia, orientation: Quaternion, momentum: Vec3, time: Scalar
-) -> Quaternion:
-    if is_zero(inverse.extra_y):
-        return orientation
-    angle = momentum.dot(orientation.y_axis) * (inverse.extra_y * time)
-    return orientation.after(Quaternion.turn(Vec3(y=angle)))
+def turned(xp: Backend, inverse: InverseInertia, state: State, time: Scalar) -> Quaternion:
+    (distinct, *slight), momentum = _excesses(inverse), state.momentum
+
+    def turn(orientation: Quaternion, axis: Vec3, extra: Scalar, time: Scalar) -> Quaternion:
+        angle = momentum.dot(Frame.of(orientation).to_parent(axis)) * (extra * time)
+        return orientation.after(Quaternion.turn(axis * angle))
+
+    orientation = state.orientation
+    for each in slight:
+        orientation = turn(orientation, *each, time / 2)
+    precession = Quaternion.turn(momentum * (inverse.base * time))
+    orientation = precession.after(turn(orientation, *distinct, time))
+    for each in slight:
+        orientation = turn(orientation, *each, time / 2)
+    return orientation.normalized(xp)
+
+
+def _excesses(inverse: InverseInertia) -> list[tuple[Vec3, Scalar]]:
+    """The principal axes about which the inverse inertia isn't the base, and by how much."""
+    return list(zip(inverse.axes or (Vec3(z=1),), (inverse.extra, inverse.slight), strict=False))
+
+
+def inverse_tensor(inverse: InverseInertia, axes: Frame) -> Symmetric:
+    """In the frame that the body's axes are given in."""
+    tensor = Symmetric(inverse.base, inverse.base, inverse.base)
+    for axis, extra in _excesses(inverse):
+        tensor = tensor.plus_outer(axes.to_parent(axis), extra)
+    return tensor
 
 
 def angular_velocity(top: Top, state: State) -> Vec3:
-    inverse, momentum = top.inverse_inertia, state.momentum
-    y_axis, axis = state.orientation.y_axis, state.orientation.z_axis
-    return (
-        momentum * inverse.base
-        + y_axis * (momentum.dot(y_axis) * inverse.extra_y)
-        + axis * (momentum.dot(axis) * inverse.extra_axial)
-    )
+    spin, axes = state.momentum * top.inverse_inertia.base, Frame.of(state.orientation)
+    for own, extra in _excesses(top.inverse_inertia):
+        axis = axes.to_parent(own)
+        spin = spin + axis * (state.momentum.dot(axis) * extra)
+    return spin
 
 
 def energy(top: Top, state: State, lead: Scalar) -> Scalar:
@@ -50,16 +65,12 @@ def energy(top: Top, state: State, lead: Scalar) -> Scalar:
 
 def potential_energy(top: Top, state: State, lead: Scalar) -> Scalar:
     """At the instant of the velocities, which are `lead` seconds ahead of the pose."""
-    return top.gravity * (state.position.z + state.velocity.z * lead)
+    return top.gravity * top.floor.up.dot(state.position + state.velocity * lead)
 
 
 def kinetic_energy(top: Top, state: State) -> Scalar:
-    inverse, momentum = top.inverse_inertia, state.momentum
-    about_y = momentum.dot(state.orientation.y_axis)
-    about_axis = momentum.dot(state.orientation.z_axis)
-    turning = (
-        momentum.squared * inverse.base
-        + about_y * about_y * inverse.extra_y
-        + about_axis * about_axis * inverse.extra_axial
-    )
+    turning, axes = state.momentum.squared * top.inverse_inertia.base, Frame.of(state.orientation)
+    for axis, extra in _excesses(top.inverse_inertia):
+        about = state.momentum.dot(axes.to_parent(axis))
+        turning = turning + about * (about * extra)
     return (turning + state.velocity.squared) * 0.5

@@ -11,13 +11,17 @@ from sweep.models.model import Perturbation, Theory
 from sweep.models.rigid.draw import RigidDrawing
 from sweep.models.rigid.figure import RigidModel
 from sweep.models.runs import Runs
+from sweep.models.scene import Terrain
+from sweep.models.spec import Precision
 from sweep.models.top import thresholds
 from sweep.models.top.advice import classic_advice, why_no_flip
 from sweep.models.top.caveats import rests, slumps
+from sweep.models.top.checks import check_launch
 from sweep.models.top.derived import DERIVED, derive
 from sweep.models.top.dynamics import TopDynamics
-from sweep.models.top.launch import OPTIONAL_TERMS, auto_dt, body_shape, tossed
+from sweep.models.top.launch import auto_dt, tossed
 from sweep.models.top.spec import SPEC
+from sweep.models.top.structure import structures
 from sweep.models.top.theory import expectations
 
 
@@ -26,18 +30,13 @@ class TopModel(RigidModel):
     derived = DERIVED
 
     def group(self, runs: Runs) -> Iterator[tuple[TopDynamics, NDArray[np.intp]]]:
-        shapes = [body_shape(body) for body in runs.subjects]
-        distinct = list(dict.fromkeys(shapes))
-        traits = np.array([distinct.index(shape) for shape in shapes])[runs.subject_index]
-        for name in OPTIONAL_TERMS:
-            traits = 2 * traits + (runs[name] != 0)
-        for trait in np.unique(traits):
-            rows = np.flatnonzero(traits == trait)
-            terms = tuple(name for name in OPTIONAL_TERMS if runs[name][rows[0]])
-            yield TopDynamics(shapes[runs.subject_index[rows[0]]], terms), rows
+        return ((TopDynamics(structure), rows) for structure, rows in structures(runs))
 
     def auto_dt(self, runs: Runs) -> Floats:
         return auto_dt(runs)
+
+    def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
+        return check_launch(runs)
 
     def with_early_events(self, runs: Runs, duration: float) -> Runs:
         return tossed(runs, duration)
@@ -62,7 +61,9 @@ class TopModel(RigidModel):
 
     def drawing(self, run: Runs, dt: float) -> RigidDrawing:
         [(dynamics, _)] = self.group(run)
-        return RigidDrawing(run, dynamics, max(dt, auto_dt(run)[0]))  # no eye sees a finer step
+        terrain = Terrain(run["floor_radius"][0], np.radians(run["slope"][0]))
+        step = max(dt, auto_dt(run)[0])  # no eye sees a finer one
+        return RigidDrawing(run, dynamics, step, terrain)
 
 
 MODEL = TopModel()

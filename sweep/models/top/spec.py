@@ -1,9 +1,9 @@
-"""The parameters of `model: top`. Its columns and outcomes are those of any rigid body."""
+"""The parameters of `model: top`, and the columns that it has beyond any rigid body's."""
 
 from dataclasses import replace
 
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
-from sweep.models.spec import Parameter
+from sweep.models.spec import Column, Event, Parameter
 
 PARAMETERS = (
     *LAUNCH,
@@ -19,6 +19,37 @@ PARAMETERS = (
     Parameter("rpm_y", 0, "rpm", "further launch spin about the body's y axis"),
     Parameter("gravity", 9.81, "m/s^2", "acceleration of free fall", 0),
     *CRITERIA,
+    Parameter("phase", 0, "deg", "turn about its own axis, before it is tilted"),
+    Parameter(
+        "release",
+        "free",
+        "",
+        "whether its centre starts still, or moving so that it rolls",
+        choices=("free", "rolling"),
+    ),
+    Parameter(
+        "air_density", 0, "kg/m^3", "for drag from the body's surface; 1.2 is room air", 0, 20
+    ),
+    Parameter("contact_modulus", 0, "Pa", "gives rounded contacts Hertz's patch; 0 is off", 0),
+    Parameter("contour_friction", 0, "", "force against the contact's travel, over the load", 0, 1),
+    Parameter("floor_radius", 0, "m", "of a bowl with its bottom at the origin; 0 is flat", 0),
+    Parameter("slope", 0, "deg", "by which the floor falls toward +x", -80, 80),
 )
 
-SPEC = replace(RIGID, name="top", parameters=PARAMETERS, health="energy_gain", converges=True)
+SUMMARY = (
+    *RIGID.summary,
+    Column("reversed", "", "whether its turn about the vertical peaked and came back", "bool"),
+    Column("reversal_time", "s", "when its turn peaked"),
+    Column("face", "", "the flat face that it came to rest on", "int"),
+)
+
+SPEC = replace(
+    RIGID,
+    name="top",
+    parameters=PARAMETERS,
+    summary=SUMMARY,
+    events=(*RIGID.events, Event("reversed", "reversal_time", "reverse")),
+    tallies=("face",),
+    health="energy_gain",
+    converges=True,
+)

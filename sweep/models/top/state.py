@@ -3,46 +3,60 @@
 from typing import NamedTuple
 
 from sweep.models.backend import Scalar
+from sweep.models.top.geometry.floor import Floor
+from sweep.models.top.geometry.frames import Tracking
+from sweep.models.top.geometry.hull import Hull
+from sweep.models.top.geometry.outline import Outline
 from sweep.models.vectors import Quaternion, Vec3
 
 
-class Piece(NamedTuple):
-    """An arc of the outline, as in `bodies.Arc`."""
-
-    from_lean: Scalar
-    radial: Scalar
-    height: Scalar
-    radius: Scalar  # the radial semi-axis
-    axial_radius: Scalar  # ZERO where every arc of the support is a circle
-
-
 class InverseInertia(NamedTuple):
-    """m/I about the body's x axis, and how much more that is about y and about the axis."""
+    """m/I about one principal axis, and how much more that is about the other two."""
 
     base: Scalar
-    extra_y: Scalar
-    extra_axial: Scalar
+    extra: Scalar  # about the axis whose moment differs most from the others
+    slight: Scalar
+    # Those two in the body's frame. A balanced solid of revolution has no others than its z.
+    axes: tuple[Vec3, ...]
+
+
+class Air(NamedTuple):
+    """What the air takes in one kick at 1 rad/s, about each of the body's axes."""
+
+    viscous: Vec3
+    boundary_layer: Vec3
+    pressure: Vec3  # to the power 2/3
 
 
 class Top(NamedTuple):
-    """What stays the same through a run. A term that is switched off is ZERO."""
+    """What stays the same through a run. A term that is switched off is ZERO, or None."""
 
     dt: Scalar
     mass: Scalar
     inverse_inertia: InverseInertia
-    supports: tuple[tuple[Piece, ...], ...]
+    shape: Outline | Hull
+    offset: Vec3  # of the centre of mass from the shape's origin
+    floor: Floor
     gravity: Scalar
     fall: Scalar  # the speed that gravity adds in one kick
-    drag: Scalar  # the share of the angular momentum that the air takes in one kick
+    drag: Scalar  # the share of the angular momentum that `air_drag` takes in one kick
+    air: Air | None
     friction: Scalar
     restitution: Scalar
     patch_radius: Scalar
+    hertz: Scalar  # the cube of Hertz's patch radius, over the tip's radius and the normal impulse
     slip_speed: Scalar
     rolling_friction: Scalar
+    contour_friction: Scalar
+    extrapolation: Scalar  # the most further passes that the last one may stand for
+
+    @property
+    def lopsided(self) -> bool:
+        return bool(self.inverse_inertia.axes)
 
 
 class Impulses(NamedTuple):
-    """What the floor gave in one kick, in the frame of the axis's plane, where it varies slowly."""
+    """What the floor gave in one kick, in the contacts' frames, where it varies slowly."""
 
     contacts: tuple[Vec3, ...]
     couple: Vec3  # against rolling (x, y) and pivoting (z)
@@ -67,7 +81,7 @@ class Residues(NamedTuple):
 
 
 class State(NamedTuple):
-    """The pose at a kick, and the velocities midway through the next drift, in the world frame."""
+    """The pose at a kick, and the velocities midway through the next drift. z is off the floor."""
 
     position: Vec3
     orientation: Quaternion
@@ -77,3 +91,4 @@ class State(NamedTuple):
     gaps: tuple[Scalar, ...]  # of the contacts, at the kick
     stride: Stride
     residues: Residues
+    tracking: Tracking

@@ -10,12 +10,14 @@ from sweep.bodies.body import Body
 from sweep.models.backend import Floats
 from sweep.models.model import Perturbation, Theory
 from sweep.models.runs import Runs
+from sweep.models.top.structure import is_lopsided
 from sweep.models.top.theory import GRAVITY, Ball, ball_of, verdict_on
 from sweep.models.top.theory.ball import LEAST_EXTENT
 
 INERTIA_ERROR = 0.01
 CENTER_ERROR = 0.005  # of the body's reach: about what calipers resolve on a toy
 PATCH_ERROR = 0.1
+MODULUS_ERROR = 0.3
 
 
 class Assumption(NamedTuple):
@@ -27,7 +29,7 @@ class Assumption(NamedTuple):
 def theory(runs: Runs, along: str, event: str) -> Theory:
     if along != "rpm":
         return Theory(np.full(len(runs), np.nan), [])
-    balls = [ball_of(body) if body.inertia_x == body.inertia_y else None for body in runs.subjects]
+    balls = [None if is_lopsided(body) else ball_of(body) for body in runs.subjects]
     own = [balls[index] if event == "flipped" else None for index in runs.subject_index]
     spins = np.array([_flip_spin(ball, runs, row) for row, ball in enumerate(own)])
     assumptions = _assumptions(runs, own)
@@ -75,6 +77,17 @@ def _assumptions(runs: Runs, balls: list[Ball | None]) -> list[Assumption]:
         Assumption("some friction", "friction=0.5", runs["friction"] > 0),
         Assumption("no rolling friction", "rolling_friction=0", runs["rolling_friction"] == 0),
         Assumption("no air drag", "air_drag=0", runs["air_drag"] == 0),
+        *(
+            Assumption(wording, f"{name}=0", runs[name] == 0)
+            for name, wording in (
+                ("air_density", "a vacuum"),
+                ("contact_modulus", "no Hertz patch"),
+                ("contour_friction", "no contour friction"),
+                ("floor_radius", "a flat floor"),
+                ("slope", "a level floor"),
+            )
+        ),
+        Assumption("a still centre", "release=free", runs["release"] == "free"),
         Assumption("a tilt to start from", "tilt=5", runs["tilt"] > 0),
         Assumption("one spin", "rpm_x=0 rpm_y=0", (runs["rpm_x"] == 0) & (runs["rpm_y"] == 0)),
         Assumption(
@@ -112,6 +125,8 @@ def perturbations(runs: Runs) -> list[Perturbation]:
     error = float(f"{CENTER_ERROR * min(body.reach for body in runs.subjects):.1g}")
     size = f"{1000 * error:g} mm"
     found.append(Perturbation("body.center_of_mass", size, center - error, center + error))
-    if runs["patch_radius"].any():
+    if runs["contact_modulus"].any():
+        found.append(by_share("contact_modulus", runs["contact_modulus"], MODULUS_ERROR))
+    elif runs["patch_radius"].any():
         found.append(by_share("patch_radius", runs["patch_radius"], PATCH_ERROR))
     return found

@@ -8,10 +8,11 @@ import pandas as pd
 
 from sweep.models.spec import Column, Spec
 from sweep.plan import Sweep, Timing
+from sweep.studies.run.tally import tally_lines
 from sweep.studies.soundness import faults, outdated_remark, own_cures, with_role
 from sweep.view import text
 from sweep.view.phase_map import phase_map
-from sweep.view.slices import Selection, Slice, main_event
+from sweep.view.slices import Selection, Slice, happened, main_event, unmapped_event
 from sweep.view.text import assignments, counted, paragraph, value
 
 MAX_LISTED = 40
@@ -46,6 +47,7 @@ def report_lines(report: Report) -> list[str]:
             _outcomes(report.runs, spec),
             *map(paragraph, report.caveats),
             _durations(report.runs, spec),
+            tally_lines(report.runs, spec, report.varying),
             phase_map(report.slice, spec, report.color) if mapped else [],
             _lowest(report, spec) if mapped else [],
             _listing(report, spec) if listed else [],
@@ -97,7 +99,8 @@ def _outcomes(runs: pd.DataFrame, spec: Spec) -> list[str]:
 def _durations(runs: pd.DataFrame, spec: Spec) -> list[str]:
     meanings = {each.name: each.meaning for each in spec.summary}
     rows = [["", "runs", "median", "longest", ""]]
-    for name in spec.durations:
+    event = unmapped_event(runs, spec)
+    for name in (event.time, *spec.durations) if event else spec.durations:
         if len(times := runs[name][runs[name] > 0]):
             spread = (f"{value(each, 3)} s" for each in (times.median(), times.max()))
             rows.append([f"  {name}", f"{len(times):,}", *spread, meanings[name]])
@@ -110,26 +113,26 @@ def _share(share: float) -> str:
 
 def _lowest(report: Report, spec: Spec) -> list[str]:
     shown, event = report.slice, main_event(report.runs, spec)
-    happened = report.runs[report.runs[event.name]]
-    if shown.x is None or happened.empty or happened[shown.x].dtype != float:
+    runs = report.runs[happened(report.runs, event)]
+    if shown.x is None or runs.empty or runs[shown.x].dtype != float:
         return []
     x, y = shown.x, shown.y
     # A spin of -2400 is no lower than one of -1800, but a height of -3 mm is lower than -2.
-    signed = spec.parameter(x) is not None and bool((happened[x] < 0).any())
-    happened = happened.sort_values(x, key=abs if signed else None, kind="stable")
+    signed = spec.parameter(x) is not None and bool((runs[x] < 0).any())
+    runs = runs.sort_values(x, key=abs if signed else None, kind="stable")
     title = f"{'Smallest' if signed else 'Lowest'} {text.labelled(x, spec.unit(x))}"
     title += f" that {event.name}" + ", sign apart" * signed
     if y is None or report.runs[y].nunique() > MAX_LOWEST:
-        return [f"{title}: {value(happened[x].iloc[0], 6)}"]
+        return [f"{title}: {value(runs[x].iloc[0], 6)}"]
     columns = sorted(report.runs[y].dropna().unique())
 
-    def row(label: str, runs: pd.DataFrame) -> list[str]:
-        lowest = happened[happened.index.isin(runs.index)].groupby(y)[x].first()
+    def row(label: str, among: pd.DataFrame) -> list[str]:
+        lowest = runs[runs.index.isin(among.index)].groupby(y)[x].first()
         return [label, *(value(lowest.get(each), 6) for each in columns)]
 
     rows = [[value(y), *(value(each, 6) for each in columns)], row("on this map", shown.runs)]
     if len(shown.runs) < len(report.runs):
-        rows.append(row("in any run", happened))
+        rows.append(row("in any run", runs))
     return [title, *text.folded_table(rows)]
 
 
@@ -141,6 +144,10 @@ def _listing(report: Report, spec: Spec) -> list[str]:
         for column in spec.summary
         if column.kind != "bool" and runs[column.name].notna().any()
     ]
+    if not any(runs[event.name].any() for event in spec.events):  # then how long is the answer
+        results.sort(
+            key=lambda it: it != "outcome" and not (it in spec.durations and runs[it].any())
+        )
     columns = [
         [value(name), *(value(each, 6) for each in runs[name])] for name in ["run_id", *varying]
     ]
@@ -174,7 +181,9 @@ def _cautions(report: Report, spec: Spec) -> list[str]:
 def _invitation(report: Report, run: pd.Series, spec: Spec) -> list[str]:
     event = main_event(report.runs, spec)
     line = f"Watch run {run['run_id']}"
-    line += f" {event.verb} at {text.seconds(run[event.time], 2)}" if run[event.name] else ""
+    line += (
+        f" {event.verb} at {text.seconds(run[event.time], 2)}" if pd.notna(run[event.time]) else ""
+    )
     if varying := [name for name in report.varying if not pd.isna(run[name])]:
         line += f" ({assignments({name: run[name] for name in varying})})"
     return [*paragraph(f"{line}:"), f"  {text.command('replay', report.folder, run['run_id'])}"]

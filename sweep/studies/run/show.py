@@ -7,7 +7,7 @@ from sweep.store import Results
 from sweep.store.select import beyond_grid, select_runs
 from sweep.studies.run.report import Report
 from sweep.studies.soundness import caveats
-from sweep.view.slices import Selection, choose_slice, numeric_column, typical_run
+from sweep.view.slices import Selection, choose_slice, numeric_column, typical_run, unmapped_event
 
 SELDOM = 0.1  # of the runs: a tumbling body may hold a flip now and then by chance
 
@@ -26,6 +26,9 @@ def make_report(
     summary = [column.name for column in spec.summary]
     columns = ["run_id", "in_grid", *sweep.points.varying, *varying, *summary]
     runs = select_runs(results, selection, columns)
+
+    if color is None and (event := unmapped_event(runs, spec)):
+        color = event.time
 
     def subject_of(row: int) -> object:
         return sweep.runs(results.rows(runs["run_id"].iloc[row])).subjects[0]

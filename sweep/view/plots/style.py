@@ -78,7 +78,7 @@ def parameter_label(spec: Spec, name: str) -> str:
 
 
 def time_label(event: Event) -> str:
-    return f"{event.verb} time (s)"
+    return f"{event.time.replace('_', ' ')} (s)"
 
 
 def shortened(name: object, most: int = 28, digits: int = 6) -> str:

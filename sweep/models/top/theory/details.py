@@ -2,7 +2,6 @@
 
 import math
 
-from sweep.bodies.body import Body
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.top.theory.ball import Ball, Underside, polar_ball
 from sweep.models.top.theory.outline import FLIP_ANGLE, GRAVITY, Outline
@@ -96,18 +95,6 @@ def _about_point_or_face(outline: Outline) -> list[str]:
         sentences = [f"At rest it stands, and returns from a tilt of up to {topples:.0f} degrees."]
     if topples < 10:
         sentences.append(f"On a point that doesn't slip, it would sleep above {sleeps:.0f} rpm.")
-    return sentences
-
-
-def about_unequal_inertias(body: Body) -> list[str]:
-    moments = {"x axis": body.inertia_x, "y axis": body.inertia_y, "own axis": body.inertia_axial}
-    middle = sorted(moments, key=moments.__getitem__)[1]
-    sentences = ["Its transverse inertias differ, so the closed forms for tops don't apply."]
-    if len(set(moments.values())) == 3:
-        sentences.append(
-            f"In free flight, a spin about its {middle} is unstable, as that has the middle moment "
-            "of inertia: it turns over again and again (the Dzhanibekov effect)."
-        )
     return sentences
 
 

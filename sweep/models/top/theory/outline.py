@@ -16,7 +16,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.bodies.body import Arc, Body
+from sweep.bodies.body import Body
+from sweep.bodies.outline import Arc
 from sweep.models.backend import Floats
 from sweep.models.rigid.kinematics import RPM
 

@@ -7,15 +7,18 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from sweep.bodies.body import Body
+from sweep.models.top.structure import is_lopsided
 from sweep.models.top.theory import details
 from sweep.models.top.theory.ball import CENTRED, Underside, polar_ball, underside_of
 from sweep.models.top.theory.details import about_class, length
 from sweep.models.top.theory.outline import FLIP_ANGLE, LAUNCH_TILT, Dip, Outline
+from sweep.models.top.theory.uneven import about_imbalance, about_uneven
 
 # A top comes to a smooth stall gently, but it arrives on an edge with a jolt that can carry it on.
 FIRM_STALL, FIRM_EDGE = 3e-4, 5e-3  # depths of a dip
 LAST_EDGE = 1e-3  # past the flip angle, a shallower dip isn't worth a word
 FIRM_UPRIGHT = 15  # degrees: a dip at the pole that is this wide holds any ordinary launch
+SLIGHT_IMBALANCE = 0.01
 NEAR_UPRIGHT = 25  # degrees
 WELL_OVER = 100  # degrees: a body that a spin carries past this is some sort of tippe top
 
@@ -54,8 +57,16 @@ def expectations(body: Body) -> list[str]:
 
 
 def verdict_on(body: Body) -> Verdict:
-    if body.inertia_x != body.inertia_y:
-        return Verdict("uneven", details.about_unequal_inertias(body))
+    if not body.is_round or body.imbalance > SLIGHT_IMBALANCE:
+        return Verdict("uneven", about_uneven(body))
+    verdict = _as_if_balanced(body)
+    if not is_lopsided(body):
+        return verdict
+    aside = f"{about_imbalance(body)} Theory leaves that out, and a run doesn't."
+    return replace(verdict, geometry=[aside, *verdict.geometry])
+
+
+def _as_if_balanced(body: Body) -> Verdict:
     outline = Outline.of(body)
     underside = underside_of(outline)
     dips = [dip for dip in outline.dips if dip.start < FLIP_ANGLE]

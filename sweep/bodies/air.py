@@ -1,0 +1,71 @@
+"""How the air resists a body's turning about each of its axes, summed over its outer surface.
+
+At a distance r from the axis of a turn at ω, the laminar boundary layer shears the surface with
+0.616·r·ω^1.5·√(ρμ·|n·axis|) + 2μω. The first term is von Kármán's for a disc, scaled by how fast
+the flow spreads, and the second is Stokes's. Where the surface moves against the air at a speed u,
+as no part of a round body does about its own axis, it also meets a flat plate's pressure, ½·C·ρu².
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sweep.bodies.body import Body
+from sweep.bodies.mass import Floats
+from sweep.bodies.solid import loops_of
+from sweep.bodies.triangles import Patches, Triangles
+
+VISCOSITY = 1.81e-5  # Pa s, of air at 20 °C and any pressure
+KARMAN = 0.616
+PLATE = 1.2  # its drag coefficient
+PATCHES = 20_000
+AZIMUTHS = (np.arange(32) + 0.5) * np.pi / 16
+
+
+class AirDrag(NamedTuple):
+    """The torques about x, y and z, at 1 rad/s and a density of 1 kg/m³."""
+
+    viscous: Floats  # grows as ω
+    boundary_layer: Floats  # as ω^1.5 √ρ
+    pressure: Floats  # as ω² ρ
+
+
+def air_drag(body: Body) -> AirDrag:
+    triangles = body.geometry.triangles
+    points, normals, areas = _of_triangles(triangles) if triangles else _of_section(body)
+    points = points - body.center
+    radii2 = (points**2).sum(axis=1, keepdims=True) - points**2
+    return AirDrag(
+        viscous=2 * VISCOSITY * areas @ np.sqrt(radii2),
+        boundary_layer=KARMAN * areas @ (radii2 * np.sqrt(VISCOSITY * abs(normals))),
+        pressure=PLATE / 4 * areas @ abs(np.cross(points, normals)) ** 3,  # half is windward
+    )
+
+
+def _of_triangles(triangles: Triangles) -> Patches:
+    outer = [shell.faces for volume, shell in triangles.shells() if volume > 0]
+    return Triangles(triangles.vertices, np.vstack(outer)).strewn(PATCHES)
+
+
+def _of_section(body: Body) -> Patches:
+    import shapely
+
+    halves = [
+        shapely.polygons(loop * [side, 1]) for loop in body.geometry.section for side in (1, -1)
+    ]
+    whole = shapely.union_all(shapely.make_valid(halves))
+    # Without its sealed hollows, whose air turns with it.
+    filled = shapely.union_all(
+        shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(whole)))
+    )
+    loops = loops_of(shapely.segmentize(filled, body.reach / 100))
+    r, z = np.vstack([(loop[1:] + loop[:-1]) / 2 for loop in loops]).T
+    dr, dz = np.vstack([np.diff(loop, axis=0) for loop in loops]).T
+    lengths = np.hypot(dr, dz)
+
+    def turned(radial: Floats, axial: Floats) -> Floats:
+        level = np.outer(radial, np.cos(AZIMUTHS)), np.outer(radial, np.sin(AZIMUTHS))
+        return np.stack(np.broadcast_arrays(*level, axial[:, None]), axis=-1).reshape(-1, 3)
+
+    areas = np.repeat(np.pi * abs(r) * lengths / len(AZIMUTHS), len(AZIMUTHS))  # each ring is twice
+    return Patches(turned(r, z), turned(dz / lengths, -dr / lengths), areas)

@@ -1,0 +1,127 @@
+"""What is kept of a mesh: its mass properties, and its section if it is round, or its triangles."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sweep.bodies.mass import Floats, MassProperties
+from sweep.bodies.mesh.axis import hull_deviation, middle_of_lower_end, stand_on_axis
+from sweep.bodies.mesh.read import closed_mesh
+from sweep.bodies.schema import Reading
+from sweep.bodies.smooth import hull_points
+from sweep.bodies.solid import loops_of
+from sweep.bodies.triangles import Triangles
+
+# How far the surface may stray from its own section turned about the axis, over the radius.
+NOTABLE_DEVIATION = 0.02
+MAX_DEVIATION = 0.05
+MAX_HULL_DEVIATION = 0.01  # of one that is round only to the floor
+MAX_VOLUME_MISMATCH = 0.05
+PROBES = 5000  # points of the surface at which the deviation is measured
+NO_IMBALANCE = 5e-4  # irregular facets leave this much
+ROUNDING = 1e-6  # and a file's digits this much
+MAX_TRIANGLES = 20_000  # that are kept
+
+
+def read_mesh(path: Path, reading: Reading) -> dict[str, Any]:
+    """The keys of `Mesh`."""
+    mesh = closed_mesh(path, reading.up or "+z")
+    if reading.round is not False and (kept := _as_round(mesh, told_up=bool(reading.up))):
+        return kept
+    mesh.apply_translation([0, 0, -mesh.bounds[0, 2]])
+    triangles = _thinned(Triangles(np.array(mesh.vertices), np.array(mesh.faces)))
+    shift = np.append(-middle_of_lower_end(triangles.vertices), 0)
+    deviation = hull_deviation(triangles.vertices + shift)
+    if reading.round is False or deviation > MAX_HULL_DEVIATION:
+        return _mass_keys(mesh, ROUNDING) | {"triangles": triangles.encoded()}
+    mesh.apply_translation(shift)
+    surface = {"triangles": triangles.moved(shift).encoded()}
+    return _mass_keys(mesh, NO_IMBALANCE) | _outline_keys(mesh, deviation) | surface
+
+
+def _as_round(original: Any, told_up: bool) -> dict[str, Any] | None:
+    mesh = original.copy()
+    axis = stand_on_axis(mesh, through_center=False)
+    if _properties(mesh, NO_IMBALANCE).is_balanced:  # then the centre of mass marks the axis best
+        mesh = original.copy()
+        axis = stand_on_axis(mesh, through_center=True)
+    if told_up and axis[2] < np.hypot(*axis[:2]):  # it is meant to lie on its side
+        return None
+    region = _section(mesh)
+    deviation = _deviation(mesh, region)
+    if deviation > MAX_DEVIATION:
+        return None
+    if abs(mesh.volume / (2 * np.pi * region.centroid.x * region.area) - 1) > MAX_VOLUME_MISMATCH:
+        return None
+    loops = loops_of(region.simplify(1e-4 * mesh.scale))
+    section = [loop.round(_decimals(mesh)).tolist() for loop in loops]
+    return _mass_keys(mesh, NO_IMBALANCE) | _outline_keys(mesh, deviation) | {"section": section}
+
+
+def _properties(mesh: Any, tolerance: float) -> MassProperties:
+    return MassProperties(mesh.volume, mesh.center_mass, mesh.moment_inertia).snapped(tolerance)
+
+
+def _mass_keys(mesh: Any, tolerance: float) -> dict[str, Any]:
+    volume, center, inertia = properties = _properties(mesh, tolerance)
+    keys = {
+        "volume": _rounded(volume),
+        "center_of_mass": round(float(center[2]), _decimals(mesh)),
+        "inertia_axial": _rounded(inertia[2, 2]),
+        "inertia_transverse": _rounded(np.diag(inertia)[:2].mean()),
+    }
+    if properties.is_balanced:
+        return keys
+    tensor = [list(map(_rounded, row)) for row in (inertia + inertia.T) / 2]
+    return {**keys, "offset": center[:2].round(_decimals(mesh)).tolist(), "inertia_tensor": tensor}
+
+
+def _outline_keys(mesh: Any, deviation: float) -> dict[str, Any]:
+    outline = hull_points(_profile(mesh.vertices)).round(_decimals(mesh))
+    return {"deviation": round(deviation, 4), "outline": outline.tolist()}
+
+
+def _decimals(mesh: Any) -> int:
+    """Rounding keeps the stored definition short, and the same on every machine."""
+    return 7 - int(np.log10(mesh.scale))
+
+
+def _thinned(triangles: Triangles) -> Triangles:
+    tolerance = 1e-5 * np.ptp(triangles.vertices, axis=0).max()
+    while len(triangles.faces) > MAX_TRIANGLES:
+        triangles = Triangles.of_manifold(triangles.manifold().simplify(tolerance))
+        tolerance *= 2
+    return triangles
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.8g}")
+
+
+def _profile(points: Floats) -> Floats:
+    return np.column_stack([np.hypot(points[:, 0], points[:, 1]), points[:, 2]])
+
+
+def _section(mesh: Any) -> Any:
+    """The matter in a half-plane through the axis, as a shapely region of (r, z)."""
+    import shapely
+    import trimesh
+
+    across = np.array([np.cos(1), np.sin(1), 0])  # an odd angle, to miss the mesh's own seams
+    segments = trimesh.intersections.mesh_plane(mesh, np.cross(across, [0, 0, 1]), [0, 0, 0])
+    lines = shapely.linestrings(np.stack([segments @ across, segments[..., 2]], axis=-1))
+    grid = 2.0 ** np.floor(np.log2(1e-6 * mesh.scale))
+    region = shapely.build_area(shapely.union_all(lines, grid_size=grid))
+    return shapely.make_valid(region) & shapely.box(0, -mesh.scale, mesh.scale, 2 * mesh.scale)
+
+
+def _deviation(mesh: Any, region: Any) -> float:
+    import shapely
+
+    if region.area == 0:
+        return 1.0
+    points = _profile(np.vstack([mesh.vertices, mesh.vertices[mesh.edges_unique].mean(axis=1)]))
+    probes = shapely.points(points[:: 1 + len(points) // PROBES])
+    boundary = shapely.multilinestrings([shapely.linestrings(loop) for loop in loops_of(region)])
+    return float(shapely.distance(probes, boundary).max() / points[:, 0].max())

@@ -1,0 +1,62 @@
+"""Right-handed frames, and what a surface is like where it touches."""
+
+from typing import NamedTuple
+
+from sweep.models.backend import Backend, Scalar
+from sweep.models.vectors import ZERO, Quaternion, Symmetric, Vec3
+
+
+class Frame(NamedTuple):
+    """Three unit axes, in the coordinates of a parent frame. The default is the parent's own."""
+
+    x: Vec3 = Vec3(x=1)
+    y: Vec3 = Vec3(y=1)
+    z: Vec3 = Vec3(z=1)
+
+    @classmethod
+    def of(cls, orientation: Quaternion) -> "Frame":
+        return cls(orientation.x_axis, orientation.y_axis, orientation.z_axis)
+
+    @classmethod
+    def headed(cls, heading: Vec3) -> "Frame":
+        """Turned about z."""
+        return cls(heading, Vec3(-heading.y, heading.x))
+
+    @classmethod
+    def with_normal(cls, normal: Vec3) -> "Frame":
+        """Turned the shortest way that takes z to `normal`."""
+        lean = Vec3(normal.x, normal.y, 1 + normal.z)
+        back = lean * (-1 / (lean.z + 1e-6))
+        return cls(Vec3(x=1) + back * normal.x, Vec3(y=1) + back * normal.y, normal)
+
+    def from_parent(self, vector: Vec3) -> Vec3:
+        return Vec3(self.x.dot(vector), self.y.dot(vector), self.z.dot(vector))
+
+    def to_parent(self, vector: Vec3) -> Vec3:
+        return self.x * vector.x + self.y * vector.y + self.z * vector.z
+
+    def seen_from(self, other: "Frame") -> "Frame":
+        return Frame(*map(other.from_parent, self))
+
+    def within(self, parent: "Frame") -> "Frame":
+        """In the coordinates of the parent's parent."""
+        return Frame(*map(parent.to_parent, self))
+
+
+class SurfacePoint(NamedTuple):
+    """The lowest point of a part of a body, from the body's origin."""
+
+    point: Vec3
+    radii: Symmetric = Symmetric()  # of curvature, in x and y. ZERO at a corner, or if not needed
+    corner: Scalar = ZERO  # which of several it is
+
+
+class Tracking(NamedTuple):
+    """What a body's contacts carry from one step to the next. Most bodies need none of it."""
+
+    heading: Vec3 = Vec3()  # the way that a round body last leant
+    corners: tuple[Scalar, ...] = ()  # for each contact of a hull, the one in use
+
+
+def direction(xp: Backend, vector: Vec3) -> Vec3:
+    return vector * xp.rsqrt(vector.squared)
