@@ -40,19 +40,24 @@ def tilt_of(quaternions):
 
 def time_mujoco(integrator, dt, cores):
     """Top-seconds a second, and the times and tilts of one run."""
+    speed, states = time_rollout(mujoco_model(integrator, dt), np.concatenate(launch()), cores)
+    return speed, states[:, 0], tilt_of(states[:, 4:8])
+
+
+def time_rollout(model, start, cores):
+    """Top-seconds a second, and the time, position and velocity at each step of one run."""
     import mujoco
     from mujoco import rollout
 
-    model = mujoco_model(integrator, dt)
-    data = [mujoco.MjData(model) for _ in range(cores)]
-    starts = np.tile(np.concatenate([[0], *launch()]), (24 * cores, 1))
+    data, dt = [mujoco.MjData(model) for _ in range(cores)], model.opt.timestep
+    starts = np.tile([0, *start], (24 * cores, 1))
     best = np.inf
     with rollout.Rollout(nthread=cores) as pool:
         for _ in range(3):
             started = time.perf_counter()
             states, _ = pool.rollout(model, data, starts, nstep=round(DURATION / dt))
             best = min(best, time.perf_counter() - started)
-    return len(starts) * DURATION / best, states[0, :, 0], tilt_of(states[0, :, 4:8])
+    return len(starts) * DURATION / best, states[0]
 
 
 def time_mjx(integrator, dt, runs, duration=0.5):

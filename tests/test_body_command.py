@@ -135,3 +135,13 @@ def test_a_drawing_on_standard_input_needs_no_jax(tmp_path):
     assert json.loads(done.stdout)["center_of_mass"] == pytest.approx(0.024525 / 2)
     assert "numpy" in done.stderr
     assert not re.search(r"\| +jax$", done.stderr, re.M)
+
+
+def test_a_body_that_is_not_round_has_three_sections_its_tensor_and_its_faces(body):
+    brick = "mass: 0.12\nshapes:\n  - box: {width: 0.04, depth: 0.02, length: 0.01, x: 0.1}\n"
+    shown, found = body("brick.yaml", text=brick), json.loads(body("brick.yaml", "--json"))
+    assert shown.count("()") == 4 and "y across, z up" in shown
+    assert found["center_of_mass_xyz"] == pytest.approx([0.1, 0, 0.005])
+    assert found["inertia_tensor"][1] == pytest.approx([0, 1.7e-5, 0])
+    heights = [face["height"] for face in found["faces"]]
+    assert heights == pytest.approx([0.005, 0.02, 0.01, 0.02, 0.01, 0.005])

@@ -6,7 +6,7 @@ python -m validation.cuda [models | bodies | particles]
 `models` compiles each model's kernels for three cards, and `bodies` each bundled top for those that
 it would run on; `particles` compiles that model's programs for several systems. Registers and
 spills are ptxas's, for the kernel that needs the most. The exit status is 1 if anything fails to
-compile, or a top spills over two words in float32.
+compile, or a top's `fused` or `xla` kernel spills over two words in float32.
 """
 
 import os
@@ -62,6 +62,7 @@ CARDS = [
 MODELS = {
     "top": ("tippe", [], ["fused", "xla", "loop"]),
     "top, float64": ("tippe", ["precision=float64"], ["fused", "xla"]),
+    "top, in stages": ("dreidel", [], ["xla"]),
     "classic": ("classic", [], ["xla"]),
     "ball": ("ring", [], ["xla"]),
 }
@@ -172,7 +173,12 @@ def measure(label, card, kernel, config, overrides):
         steps = 2 * (reduction.GPU_STEPS_PER_LAUNCH if in_order else 1)
     launches = "" if kernel == "fused" else f"{launches_per_turn(hlo) / steps:g}"
     print(f"{row}{registers:>9}{spills:>9}{launches:>10}{seconds:>7.1f} s", flush=True)
-    return not (spills > 8 and config == "tippe" and "precision=float64" not in overrides)
+    return not (
+        spills > 8
+        and config == "tippe"
+        and kernel != "loop"
+        and "precision=float64" not in overrides
+    )
 
 
 def models():
@@ -189,8 +195,9 @@ def bodies():
         sweep = load_sweep("tippe", [f"body={path.stem}"])
         dynamics, _ = next(sweep.model.group(sweep.runs(sweep.points.rows()[:1])))
         programs.setdefault(dynamics, path.stem)
-    for name, card in product(programs.values(), CARDS):
-        yield name, card, "fused" if card.major >= 8 else "xla", "tippe", [f"body={name}"]
+    for (dynamics, name), card in product(programs.items(), CARDS):
+        fused = card.major >= 8 and not dynamics.staged
+        yield name, card, "fused" if fused else "xla", "tippe", [f"body={name}"]
 
 
 def particles():

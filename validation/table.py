@@ -8,10 +8,16 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import trimesh
 
 import sweep
+from validation import ellipsoids, losses
 from validation.drive import simulate, simulate_config
 from validation.published import CONVERGED, LEINE_GLOCKER, RPM, THRESHOLDS, leine_glocker_moments
+from validation.reference import ellipsoid
+from validation.reference.launch import Launch
+from validation.reference.motion import solve, tilt_of
+from validation.reference.solid import Rim, Solid
 from validation.reference.stored import load
 from validation.spheres import convergence_order, random_case
 from validation.spin_down import spin_down_errors
@@ -141,10 +147,71 @@ def thresholds():
     yield "`configs/theory.yaml`: furthest threshold from the closed form", "0%", f"{worst:.2%}"
 
 
+def rattlebacks():
+    stone, times = ellipsoids.RATTLEBACK, np.arange(6001) / 1000
+    for name, launch, ours, theirs in (
+        ("`rattleback` at 48 rpm", ellipsoids.SPUN, ellipsoids.FLOOR, ellipsoids.FLOOR),
+        ("Kane and Levinson's run", ellipsoids.KANE_LEVINSON, ellipsoids.ROLLING, {}),
+    ):
+        exact = ellipsoid.solve(stone, times, **launch, **theirs)
+        runs, _ = simulate(stone.design(), 6, restitution=0, **launch, **ours)
+        peak = times[exact["turn"].argmax()]
+        yield f"{name}: reverses", f"{peak:.3f} s", f"{runs.reversal_time[0]:.3f} s"
+        yield (
+            f"{name}: spin at 6 s",
+            f"{exact['wz'][-1] * RPM:.1f} rpm",
+            f"{runs.final_rpm[0]:.1f} rpm",
+        )
+    for name, mesh in (
+        ("5,120 even triangles", trimesh.creation.icosphere(4)),
+        ("4,896 triangles in rings", trimesh.creation.uv_sphere(count=[36, 36])),
+    ):
+        yield (
+            f"`rattleback` as an STL of {name}: reverses",
+            "as above",
+            f"{ellipsoids.mesh_reversal(mesh):.3f} s",
+        )
+
+
+def lopsided():
+    body, launch = ellipsoids.LOPSIDED, ellipsoids.LOPSIDED_LAUNCH
+    exact = ellipsoid.solve(body, np.arange(151) / 50, **launch)["tilt_deg"]
+    _, [path] = simulate(body.design(), 3, 50, restitution=0, **launch)
+    label = "Cohen's sphere, 0.5 mm out of balance, through its flip: worst error in tilt"
+    yield label, "0°", f"{abs(path.tilt_deg - exact).max():.2f}°"
+    tilts, spins = np.transpose([ellipsoids.errors(seed) for seed in range(20)])
+    label = "20 random lopsided ellipsoids for 1 s: median and worst error in"
+    yield f"{label} tilt", "0°", f"{np.median(tilts):.2f}°, {tilts.max():.2f}°"
+    yield f"{label} spin", "0%", f"{np.median(spins):.2%}, {spins.max():.2%}"
+
+
+def flat_face():
+    cylinder = Solid(0.02**2 / 4 + 0.04**2 / 12, 0.02**2 / 2, (Rim(-0.02, 0.02), Rim(0.02, 0.02)))
+    for tilt in (0.002, 0.1):
+        exact = tilt_of(solve(cylinder, Launch(1500, tilt), np.arange(1001) / 1000)).max()
+        runs, _ = simulate("cylinder", 1, rpm=1500, tilt=tilt)
+        label = f"`cylinder` at 1500 rpm from a tilt of {tilt}°: rears up to"
+        yield label, f"{np.degrees(exact):.1f}°", f"{runs.max_tilt[0]:.1f}°"
+
+
+def losses_and_floors():
+    exponent, time = losses.euler_disk()
+    yield "Euler's disk: exponent of its tilt", "0.667", f"{exponent:.3f}"
+    for label, ratios in {
+        "Euler's disk: time to settle": [time],
+        "Air's torque on a sphere at Re 1,000, 3,000 and 10,000": losses.sphere_drag(),
+        "Air's torque on a disc at Re 10,000 and 30,000": losses.disc_drag(),
+        "A ball's acceleration down 5° and 20°": losses.slope_acceleration(),
+        "A ball's period in bowls of 2.5, 10 and 50 times its radius": losses.bowl_period(),
+    }.items():
+        yield f"{label}, over the closed form", "1", ", ".join(f"{each:.3f}" for each in ratios)
+
+
 def main():
     lines = ["| case | reference | sweep |", "|---|---|---|"]
     published = leine_glocker, cohen, egg, spheres
-    for cases in (*published, hard_cases, closed_forms, dzhanibekov, thresholds):
+    real = rattlebacks, lopsided, flat_face, losses_and_floors
+    for cases in (*published, hard_cases, closed_forms, dzhanibekov, thresholds, *real):
         for row in cases():
             lines.append(f"| {' | '.join(row)} |")
             print(lines[-1], flush=True)

@@ -115,7 +115,7 @@ def test_warnings():
         (("inertia",), {"axial": 2e-7, "x": 2e-7, "y": 5e-7}, "other two together", ...),
         (("inertia",), {"axial": 7, "transverse": 8}, "all the mass on the rim", ...),
         (("inertia",), {"transverse": 8}, "farthest point", ...),
-        (("inertia",), {"x": 1e-6}, "both x and y", ...),
+        (("inertia",), {"x": 1e-6, "transverse": 1e-6}, "or x and y", ...),
         (("drawing",), ["#"], "exactly one of", ...),
         (("unit",), "mm", "goes with mesh only", ...),
         (("launch",), {"rpm": "900 rpm"}, "unit after", ("launch", "rpm")),

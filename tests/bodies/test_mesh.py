@@ -110,21 +110,9 @@ def opened():
     return mesh
 
 
-def overlapping():
-    return trimesh.creation.cylinder(10, 10) + trimesh.creation.cylinder(4, 30)
-
-
-@pytest.mark.parametrize(
-    ("make", "words"),
-    [
-        (opened, "open: 32 edges, 62.7 long"),
-        (lambda: trimesh.creation.box([10, 10, 30]), r"not a solid of revolution.* \d\d%"),
-        (overlapping, "overlap"),
-    ],
-)
-def test_an_unfit_mesh_is_refused_with_a_figure(tmp_path, make, words):
-    with pytest.raises(InputError, match=words):
-        mesh_mapping(saved(make(), tmp_path / "bad.stl"))
+def test_an_open_mesh_is_refused_with_a_figure(tmp_path):
+    with pytest.raises(InputError, match=r"open: 32 edges, 62\.7 long"):
+        mesh_mapping(saved(opened(), tmp_path / "bad.stl"))
 
 
 def test_a_slightly_oval_mesh_gets_a_warning(tmp_path):

@@ -31,8 +31,11 @@ def posed(solid, tilt=0, heading=0, spins=(0,), lift=0, x=0):
     """The solid on the floor, or `lift` above it, at each of `spins` about its own axis."""
     rotation = Rotation.from_euler("ZY", [heading, tilt], degrees=True)
     rotation *= Rotation.from_rotvec(np.outer(spins, [0, 0, 1]), degrees=True)
-    r, z = np.vstack(solid.section).T
-    height = (r * np.sin(np.radians(tilt)) - z * np.cos(np.radians(tilt))).max() + lift
+    if solid.triangles:
+        height = lift - rotation[0].apply(solid.triangles.vertices)[:, 2].min()
+    else:
+        r, z = np.vstack(solid.section).T
+        height = (r * np.sin(np.radians(tilt)) - z * np.cos(np.radians(tilt))).max() + lift
     position = np.tile([x, 0, height], (len(spins), 1))
     return Poses(position, rotation.as_matrix(), np.zeros(len(spins)))
 

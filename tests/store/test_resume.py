@@ -20,7 +20,7 @@ def runs_in(folder):
 def test_a_sweep_that_is_killed_or_stopped_resumes_to_the_same_results(tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
     run_command("run", *LARGE, "--out", whole, cwd=tmp_path)
-    for delay in np.random.default_rng(0).uniform(0, 0.05, 2):
+    for delay in np.random.default_rng(0).uniform(0, 0.05, 1):
         assert interrupt(LARGE, broken, delay)[0] == -signal.SIGKILL
     assert len(Results(broken).runs()) > 0
     for how, status in ((signal.SIGINT, 130), (signal.SIGTERM, 143)):

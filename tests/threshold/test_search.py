@@ -187,7 +187,7 @@ def test_a_model_without_a_finer_step_has_no_shift(search):
         ("", {"along": "drop"}, "drop=FROM,TO"),
         ("", {"along": "body.mass"}, "body.mass=FROM,TO"),
         ("rpm=0", {}, "rpm=FROM,TO"),
-        ("", {"event": "flip"}, "flipped, rose, fell and stopped"),
+        ("", {"event": "flip"}, "flipped, rose, reversed, fell and stopped"),
         ("", {"tolerance": 1}, "0.001 is 0.1%"),
         ("", {"tolerance": float("nan")}, "0.001 is 0.1%"),
     ],

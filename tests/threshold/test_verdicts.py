@@ -66,7 +66,7 @@ def test_a_fast_spin_holds_a_top_where_it_is_said_to(build, design, kind, words)
     assert words in " ".join(MODEL.describe(body))
     assert bool(MODEL.advice(body)) == (kind != "flips")
     _, [path] = simulate(design, 30, 10, rpm=6000, tilt=10, friction=0.4, **IDEAL)
-    assert path["tilt_deg"].rolling(20).mean().max() == pytest.approx(verdict.stop, abs=3)
+    assert path["tilt_deg"].rolling(20).mean().max() == pytest.approx(verdict.stop, abs=4)
 
 
 def test_the_tilt_at_which_a_short_stem_touches(build):

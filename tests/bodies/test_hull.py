@@ -1,0 +1,98 @@
+"""The hull of a mesh: smooth where the mesh samples a curve, and sharp where it doesn't."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+import trimesh
+
+from sweep.bodies.hull import Convex, directions, hull_of_mesh, resting_faces
+from tests.bodies.reference import build
+from validation.throws import CORNERS, meshes
+
+WAYS = directions(3000)
+SEMI_AXES = np.array([0.2, 0.03, 0.02])
+
+
+def scattered(count):
+    points = np.random.default_rng(0).normal(size=(count, 3))
+    return points / np.linalg.norm(points, axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    "points",
+    [trimesh.creation.uv_sphere(count=[24, 24]).vertices[:, [2, 0, 1]], scattered(1500)],
+    ids=["rings", "scattered"],
+)
+def test_a_sampled_ellipsoid_has_its_curvature_everywhere(points):
+    hull = hull_of_mesh(Convex.of(points * SEMI_AXES + [1, 2, 3]))
+    across = np.cross(WAYS, [0.3, 0.4, 0.87])
+    across *= 0.02 / np.linalg.norm(across, axis=1, keepdims=True)
+    before, own, after = (hull.depths((WAYS + side * across) / SEMI_AXES) for side in (-1, 0, 1))
+    assert len(hull.slots) == 1
+    assert (before + after - 2 * own) / 0.02**2 == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "faces", "sheets"),
+    [
+        ("d4", 4, 0),
+        ("d12", 12, 0),
+        ("d20", 20, 0),
+        ("pencil", 8, 0),
+        ("rounded", 6, 4),
+        ("ball-cut", 6, 3),
+    ],
+)
+def test_a_die_keeps_its_shape_and_its_faces(name, faces, sheets):
+    vertices = np.array(meshes()[name].vertices, np.float32).astype(float)
+    hull = hull_of_mesh(Convex.of(vertices))
+    found = resting_faces(hull.convex, hull.flats, np.array(meshes()[name].center_mass))
+    ways = np.vstack([WAYS, [face.normal for face in found]])
+    assert hull.depths(ways) == pytest.approx((ways @ vertices.T).max(axis=1), rel=0.015, abs=0.1)
+    assert len(found) == faces
+    assert sum(slot.sheet is not None for slot in hull.slots) in range(min(sheets, 1), sheets + 1)
+
+
+def test_no_two_corners_of_a_cubes_face_share_a_contact():
+    """However its faces are divided, and whatever its digits leave of them."""
+    cube = trimesh.creation.box([2, 2, 2]).subdivide().subdivide()
+    turn = trimesh.transformations.euler_matrix(0.3, 0.5, 0.9)[:3, :3]
+    hull = hull_of_mesh(Convex.of(np.round(cube.vertices @ turn, 6)))
+    assert sum(len(slot.corners) for slot in hull.slots) == len(CORNERS)
+    for slot in hull.slots:
+        for one, other in combinations(slot.corners, 2):
+            assert one == pytest.approx(-other, abs=1e-5)
+
+
+def test_a_shallow_point_stays_a_point():
+    cone = trimesh.creation.cone(10, 1.5, sections=64).apply_scale([1.2, 1, 1])
+    hull = hull_of_mesh(Convex.of(np.array(cone.vertices)))
+    near_the_point = WAYS[WAYS[:, 2] > 0.995]
+    assert hull.depths(near_the_point) == pytest.approx(1.5 * near_the_point[:, 2], abs=1e-9)
+
+
+def test_a_coarse_rim_does_not_make_its_face_bulge():
+    rod = trimesh.creation.cylinder(8, 30, sections=16).apply_scale([1.2, 1, 1])
+    hull = hull_of_mesh(Convex.of(np.array(rod.vertices)))
+    assert hull.depths(np.array([[0, 0, 1.0], [0, 0, -1]])) == pytest.approx(15, abs=0.1)
+
+
+@pytest.mark.parametrize("sides", [3, 5, 7, 8])
+def test_four_contacts_enclose_the_middle_of_each_face_of_a_prism(sides):
+    prism = trimesh.creation.cylinder(8, 30, sections=sides)
+    hull = hull_of_mesh(Convex.of(np.array(prism.vertices)))
+    faces = resting_faces(hull.convex, hull.flats, np.zeros(3))
+    assert len(faces) == sides + 2
+    for face in faces:
+        level = hull.depths(np.array([face.normal]))[0]
+        bearing = sum((slot.corners @ face.normal > level - 1e-6).any() for slot in hull.slots)
+        assert bearing >= (3 if sides == 3 and face.tilt != 90 else 4)
+
+
+def test_every_notch_of_a_wheel_is_a_face():
+    notch = {"radius": 0.003, "x": 0.02, "copies": 6, "bottom": -1, "length": 2, "density": 0}
+    wheel = build(
+        mass=1, shapes=[{"cylinder": {"radius": 0.02, "length": 0.005}}, {"cylinder": notch}]
+    )
+    assert [face.phase for face in wheel.faces if face.tilt == 90] == [0, 60, 120, 180, 240, 300]
