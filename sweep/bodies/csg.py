@@ -78,10 +78,11 @@ def _geometry(entries: tuple[ShapeItem, ...], solid: tuple[bool, ...]) -> Geomet
     for placed, is_solid in zip(shapes, solid, strict=True):
         whole = whole + _meshed(placed) if is_solid else whole - _meshed(placed)
     # A cut that ends flush with a face can leave a film.
-    parts = [part for part in whole.decompose() if abs(part.volume()) > SLIVER * whole.volume()]
+    found = whole.decompose()
+    parts = [part for part in found if abs(part.volume()) > SLIVER * whole.volume()]
     if not parts or whole.volume() < SLIVER * whole.surface_area() ** 1.5:
         raise FieldError(slabs.NO_MATTER, ("shapes",))
-    if len(parts) < len(whole.decompose()):
+    if len(parts) < len(found):
         whole = sum(parts, Manifold())
     triangles = Triangles.of_manifold(whole)
     convex = hull.Convex.of(triangles.vertices)

@@ -1,6 +1,7 @@
 """The flat faces of a convex hull, and those of them that a body can rest on."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,7 @@ class Face(NamedTuple):
         return round(-float(np.degrees(azimuth)), 1) % 360
 
 
+@lru_cache(maxsize=32)  # a hull with feet has the flats of the one without
 def flats_of(convex: Convex) -> list[Flat]:
     """Coplanar facets, where they are wider than the facets of the curves around them."""
     from scipy.spatial import ConvexHull, QhullError

@@ -1,6 +1,7 @@
 """Event detection, at every step of a run, so that no verdict depends on the stored samples."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -85,10 +86,13 @@ def make_constants(
     runs: Runs, top: Any, heights: Callable[[Body], Floats], gravity: Scalar, duration: float
 ) -> Constants:
     """`heights` gives a centre of mass's by azimuth and TILTS. `top` has dt and mass."""
-    flat = [heights(body) for body in runs.subjects]
     radii, floor = np.unique(runs.parameters.get("floor_radius", 0), return_inverse=True)
     pairs, pair = np.unique(runs.subject_index * len(radii) + floor, return_inverse=True)
-    curves = [in_bowl(flat[each // len(radii)], radii[each % len(radii)]) for each in pairs]
+    bodies, bowls = np.divmod(pairs, len(radii))
+    curves = [
+        _on_floor(heights, runs.subjects[body], radius)
+        for body, radius in zip(bodies, radii[bowls], strict=True)
+    ]
     ends = Ends(*np.array([find_ends(each) for each in curves])[pair].T)
     mark, launch = runs["flip_angle"], runs["tilt"]
     near_pole = np.clip(180 - mark, NEAR_POLE_DEG, 90)
@@ -122,6 +126,12 @@ def make_constants(
     lower_height, upper_height = np.array([ends.lower_height, ends.upper_height])
     limits = Limits(barriers, lower_height, upper_height, stop_hold, np.full(len(runs), duration))
     return Constants(top, criteria, limits)
+
+
+@lru_cache(maxsize=64)
+def _on_floor(heights: Callable[[Body], Floats], body: Body, floor_radius: float) -> Floats:
+    """Each job asks again, and so does each stretch of a replay."""
+    return in_bowl(heights(body), floor_radius)
 
 
 def start_detector(lean: Floats, energy: Floats) -> EventDetector:

@@ -59,7 +59,7 @@ def _drift(xp: Backend, top: Top, criteria: Criteria, run: Run, index: Scalar) -
     state = drift(xp, top, before, time)
     energies = kinetic_energy(top, before), potential_energy(top, before, lead=time / 2)
     detector = events.note_energy(xp, criteria, detector, index + 1, *energies)
-    lean = floor.to_world(_motion(top, state))[1].lean
+    lean = floor.oriented(state.orientation).lean
     last, now = (floor.lean(xp, it.position, it.orientation) for it in (before, state))
     detector = events.note_tilt(xp, criteria, detector, index + 1, lean, (last, now))
     turn = floor.up.dot(angular_velocity(top, before)) * time
@@ -95,8 +95,8 @@ def _out_of_the_floor(xp: Backend, top: Top, now: State, geometry: ContactGeomet
     gaps = [contact.gap for contact in geometry.contacts]
     depth = lift(xp, top, gaps, rises=[0.0] * len(gaps))
     now = now._replace(position=now.position + geometry.frame.z * depth)
-    motion = top.floor.to_world(_motion(top, now))
-    return to_sample(xp, motion, top.mass * energy(top, now, lead=ZERO))
+    motion = now.position, now.orientation, now.velocity, angular_velocity(top, now)
+    return to_sample(xp, top.floor.to_world(motion), top.mass * energy(top, now, lead=ZERO))
 
 
 @dataclass(frozen=True)
@@ -144,10 +144,6 @@ class TopDynamics:
         if event == "reversed":
             ended |= reversal_columns(reversal, top.dt, finite=True)["reversed"]
         return ended | outcomes.settled(constants, detector, now.step, event, bound, resting)
-
-
-def _motion(top: Top, state: State) -> Kinematics:
-    return state.position, state.orientation, state.velocity, angular_velocity(top, state)
 
 
 def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[Constants, Run]:

@@ -23,7 +23,10 @@ def tally_lines(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> list[
 
 
 def _table(runs: pd.DataFrame, name: str, meaning: str, by: list[str]) -> list[str]:
-    labels = runs[by].map(value).agg(" ".join, axis=1) if by else pd.Series("", runs.index)
+    labels = pd.Series("", runs.index)
+    if by:  # worded once for each variant, since there may be millions of runs
+        variants = runs[by].drop_duplicates().map(value).agg(" ".join, axis=1).to_numpy()
+        labels[:] = variants[runs.groupby(by, sort=False, dropna=False).ngroup()]
     counts = pd.crosstab(labels, runs[name].astype(float).fillna(np.inf)).loc[labels.unique()]
     totals = counts.sum(axis=1)
     title, cells = f"Runs by {name}, {meaning}", counts.astype(str)

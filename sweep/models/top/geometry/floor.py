@@ -33,12 +33,16 @@ class Floor(NamedTuple):
     def _frame(self) -> Frame:
         return Frame.of(self.slope)
 
+    def oriented(self, orientation: Quaternion) -> Quaternion:
+        """In the world's frame."""
+        return orientation if is_zero(self.slope) else self.slope.after(orientation)
+
     def to_world(self, motion: Kinematics) -> Kinematics:
         if is_zero(self.slope):
             return motion
         position, orientation, velocity, spin = motion
         turn = self._frame.to_parent
-        return turn(position), self.slope.after(orientation), turn(velocity), turn(spin)
+        return turn(position), self.oriented(orientation), turn(velocity), turn(spin)
 
     def from_world(self, motion: Kinematics) -> Kinematics:
         return (self if is_zero(self.slope) else Floor(slope=self.slope.inverse)).to_world(motion)
