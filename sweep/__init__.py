@@ -10,9 +10,19 @@ from typing import TYPE_CHECKING, Any
 from sweep.errors import InputError, SweepError
 
 if TYPE_CHECKING:
-    from sweep.api import Check, Results, run, threshold
+    from sweep.api import Check, Fit, Results, fit, run, simulator, threshold
 
-__all__ = ["Check", "InputError", "Results", "SweepError", "run", "threshold"]
+__all__ = [
+    "Check",
+    "Fit",
+    "InputError",
+    "Results",
+    "SweepError",
+    "fit",
+    "run",
+    "simulator",
+    "threshold",
+]
 
 if not TYPE_CHECKING:  # so that a type checker still sees a misspelt name
 

@@ -116,6 +116,19 @@ class BodyDesign:
         return [f"{self.name} has a mean density of {density:.3g} kg/m^3: {cure}"]
 
 
+def mass_properties(body: Body) -> dict[str, float]:
+    """By the keys that would set them."""
+    moments = {"x": body.inertia_x, "y": body.inertia_y, "axial": body.inertia_axial}
+    moments |= {"transverse": body.inertia_transverse}
+    moments |= {"xy": body.inertia[0, 1], "xz": body.inertia[0, 2], "yz": body.inertia[1, 2]}
+    return {
+        "mass": body.mass,
+        "center_of_mass": body.center_of_mass,
+        **{f"center_of_mass.{axis}": it for axis, it in zip("xyz", body.center, strict=True)},
+        **{f"inertia.{key}": each for key, each in moments.items()},
+    }
+
+
 def _number_paths(file: BodyFile) -> dict[str, KeyPath]:
     """Where each number that can be swept sits in the definition."""
     keys = ["mass", "row_height" if file.drawing else "density"]

@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from sweep.cli import body, check, export, init, plot, replay, run, show, threshold, version
+from sweep.cli import body, check, export, fit, init, plot, replay, run, show, threshold, version
 from sweep.cli.signals import stopping_on_signals
 from sweep.environment import cache_compiled_programs, share_the_gpu
 from sweep.errors import InputError, SweepError
@@ -42,6 +42,7 @@ app.callback()(version.common_options)
 for command in (
     run.run,
     threshold.threshold,
+    fit.fit,
     show.show,
     plot.plot,
     replay.replay,

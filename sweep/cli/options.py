@@ -41,3 +41,24 @@ KernelChoice = Annotated[
     Option("--kernel", help="auto takes the fastest that passes a trial; loop is the plainest."),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+DataColumns = Annotated[
+    list[str] | None,
+    Option(
+        "--column",
+        metavar="NAME=HEADER",
+        help='What a column of the data is, as "tilt_deg=Angle (rad)". NAME= leaves one out.',
+    ),
+]
+Delay = Annotated[
+    str | None,
+    Option(
+        metavar="LOW,HIGH",
+        help="Seconds from the launch to the first row. One value fixes it. [default: 0,0.5]",
+    ),
+]
+From = Annotated[
+    float | None, Option("--from", metavar="T", help="Leave out the data before this time.")
+]
+To = Annotated[
+    float | None, Option("--to", metavar="T", help="Leave out the data after this time.")
+]

@@ -28,24 +28,34 @@ def plot(
         Option(metavar="COLUMN", help="Shade the diagram by this number, such as max_tilt."),
     ] = None,
     thresholds: options.Thresholds = False,
+    data: Annotated[
+        Path | None, Option(metavar="FILE", help="Lay this measurement over the runs of --run.")
+    ] = None,
+    column: options.DataColumns = None,
+    delay: options.Delay = None,
+    start: options.From = None,
+    stop: options.To = None,
     save: Annotated[
         Path | None,
         Option(metavar="FILE", help="A .png, .svg or .pdf. [default: <config's name>.png]"),
     ] = None,
 ) -> None:
-    """Draw the phase diagram of a sweep, or the course of some runs."""
+    """Draw the phase diagram of a sweep, the course of some runs, or a fit."""
     from sweep.cli.console import progress_bar, say
     from sweep.store import Results
+    from sweep.studies.fit.headers import read_choices
+    from sweep.studies.fit.overlay import compared_with
     from sweep.studies.plot import plot_results
     from sweep.view.plots.files import FORMATS, save_figure
     from sweep.view.text import paragraph
 
     if save:
         require_writable(save, FORMATS)
+    comparison = compared_with(data, read_choices(column or []), delay, (start, stop))
     with progress_bar() as observer:
         stored, up = Results(results), ",".join(y) if y else None
         drawn = plot_results(
-            stored, selection or [], observer, x, up, run or None, thresholds, color
+            stored, selection or [], observer, x, up, run or None, thresholds, color, comparison
         )
         path = save or Path(f"{drawn.name}.png")
         save_figure(drawn.figure, path, observer.warn)

@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -21,6 +22,10 @@ def threshold(
     sensitivity: Annotated[
         bool, Option("--sensitivity", help="Also show what small errors in the body would do.")
     ] = False,
+    fit: Annotated[
+        Path | None,
+        Option(metavar="RESULTS", help="Take the numbers that a fit found, and their uncertainty."),
+    ] = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     device: options.DeviceChoice = "auto",
@@ -32,19 +37,25 @@ def threshold(
     It searches the range of one axis, for every combination of the others.
     """
     from sweep.cli.console import progress_bar, say
-    from sweep.config import load_sweep
     from sweep.engine import Hardware
     from sweep.store import Results
     from sweep.store.destination import Destination
+    from sweep.studies.fit.stored import require_fit
     from sweep.studies.run.preview import files_line
     from sweep.studies.threshold.report import threshold_lines
     from sweep.studies.threshold.search import find_thresholds
+    from sweep.studies.threshold.shares.from_fit import load_with_fit
     from sweep.studies.threshold.stored import report_on_thresholds
 
-    sweep = load_sweep(config, overrides or [])
-    destination = Destination.of(sweep, out, overwrite)
-    say(files_line(sweep))
-    hardware = Hardware(device, kernel, scheduler)
+    fitted, hardware = (
+        require_fit(Results(fit)) if fit else None,
+        Hardware(device, kernel, scheduler),
+    )
     with progress_bar() as bar:
-        find_thresholds(sweep, destination, hardware, bar, along, event, tolerance, sensitivity)
+        sweep, posterior = load_with_fit(config, overrides or [], fitted, along, bar)
+        destination = Destination.of(sweep, out, overwrite).sparing(fit)
+        say(files_line(sweep))
+        find_thresholds(
+            sweep, destination, hardware, bar, along, event, tolerance, sensitivity, posterior
+        )
     say(threshold_lines(report_on_thresholds(Results(destination.path), ())))

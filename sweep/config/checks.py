@@ -68,6 +68,25 @@ def check_subjects(
             raise origin.error(f"with {values} in {written.place}: {error}") from error
 
 
+def possible_rows(
+    sweep: Sweep, corner_rows: pd.DataFrame, designs: Designs, origins: Mapping[str, Entry]
+) -> pd.DataFrame:
+    """The corners whose subject can be built or, if none can, such points between them."""
+    possible = sweep.possible(corner_rows)
+    if possible.any():
+        return corner_rows[possible]
+    rng = np.random.default_rng(0)
+    rows = corner_rows.iloc[rng.integers(len(corner_rows), size=MAX_CORNERS)]
+    for key in sweep.subject_keys(sweep.points.varying)[1:]:
+        rows = rows.assign(**{key: rng.uniform(rows[key].min(), rows[key].max(), len(rows))})
+    for first in range(0, len(rows), MAX_SUBJECTS):
+        some = rows.iloc[first : first + MAX_SUBJECTS]
+        if (possible := sweep.possible(some)).any():
+            return some[possible]
+    check_subjects(sweep, corner_rows, designs, origins)  # for its account of the first fault
+    return corner_rows
+
+
 def check_launch(sweep: Sweep, corner_rows: pd.DataFrame, config: Entry) -> list[str]:
     try:
         runs = sweep.runs(corner_rows)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sweep import commas
-from sweep.config import checks
+from sweep.config import checks, uncertainty
 from sweep.config.arguments import Arguments, read_arguments, split_list
 from sweep.config.bundled import bundled_configs, find_file, is_file, unused_copy
 from sweep.config.designs import Designs
@@ -20,16 +20,21 @@ from sweep.models import MODELS, load_model
 from sweep.models.spec import Spec
 from sweep.plan import Sweep
 
-SECTIONS = ("parameters", "cases", "sobol")
+SECTIONS = ("parameters", "cases", "sobol", uncertainty.KEY)
 
 
-def load_sweep(config: str | Path | Mapping[str, Any], overrides: Arguments = ()) -> Sweep:
-    """The sweep of a config, which is a path, a bundled name or a dict."""
+def load_sweep(
+    config: str | Path | Mapping[str, Any], overrides: Arguments = (), *, as_bounds: bool = False
+) -> Sweep:
+    """The sweep of a config, which is a path, a bundled name or a dict.
+
+    `as_bounds`, its axes only bound a search, so not every design within them has to be possible.
+    """
     if isinstance(config, Mapping):
-        return _load_config("sweep", python_entry(config, "config"), overrides)
+        return _load_config("sweep", python_entry(config, "config"), overrides, as_bounds)
     bundled = bundled_configs()
     path = find_file(str(config), Path(), bundled, "config")
-    sweep = _load_config(path.stem, read_yaml(path), overrides)
+    sweep = _load_config(path.stem, read_yaml(path), overrides, as_bounds)
     warnings = unused_copy(path) if path == bundled.get(str(config)) else []
     return replace(sweep, files=(path, *sweep.files), warnings=(*warnings, *sweep.warnings))
 
@@ -53,7 +58,7 @@ def load_design_sweep(
     return replace(sweep, warnings=(*warnings, *sweep.warnings))
 
 
-def _load_config(name: str, root: Entry, overrides: Arguments) -> Sweep:
+def _load_config(name: str, root: Entry, overrides: Arguments, as_bounds: bool) -> Sweep:
     changes = _read_overrides(overrides)
     top = root.fields("a config", "duration: 10")
     spec = read_spec(changes.get("model") or top.get("model"))
@@ -71,7 +76,7 @@ def _load_config(name: str, root: Entry, overrides: Arguments) -> Sweep:
     parameters = {key: entry for key, entry in parameters.items() if key not in dropped}
     if spec.subject in top:
         parameters[spec.subject] = top[spec.subject]
-    sweep = _assemble(name, root, top, parameters, changes, Designs(spec, name))
+    sweep = _assemble(name, root, top, parameters, changes, Designs(spec, name), as_bounds)
     warnings = [f"Model {spec.name} has no {key}, so it is left out." for key in dropped]
     return replace(sweep, warnings=(*warnings, *sweep.warnings))
 
@@ -83,16 +88,28 @@ def _assemble(
     parameters: Mapping[str, Entry],
     changes: Mapping[str, Entry],
     designs: Designs,
+    as_bounds: bool = False,
 ) -> Sweep:
     spec = designs.spec
     written = {**top, **changes}
     settings = read_settings(written, spec)
-    overrides = {key: entry for key, entry in changes.items() if key not in SETTINGS}
+    overrides = {
+        key: entry
+        for key, entry in changes.items()
+        if key not in SETTINGS and not uncertainty.is_override(key)
+    }
     reader = PointsReader(spec, designs, overrides)
     points = reader.read(root, parameters, top)
-    sweep = Sweep(name, settings, designs.by_name, points, tuple(dict.fromkeys(designs.files)))
+    deviations = uncertainty.read_uncertainty(
+        top.get(uncertainty.KEY), changes, spec, reader.parameter
+    )
+    files = tuple(dict.fromkeys(designs.files))
+    sweep = Sweep(name, settings, designs.by_name, points, files, (), deviations, tuple(changes))
     corners = checks.corners(points)
-    checks.check_subjects(sweep, corners, designs, reader.origins)
+    if as_bounds and len(sweep.subject_keys(points.varying)) > 1:
+        corners = checks.possible_rows(sweep, corners, designs, reader.origins)
+    else:
+        checks.check_subjects(sweep, corners, designs, reader.origins)
     warnings = checks.check_launch(sweep, corners, root)
     blamed = written["dt"] if settings.dt else written.get("duration", root)
     warnings += designs.warnings + _design_warnings(sweep, designs)
@@ -107,7 +124,10 @@ def _read_overrides(overrides: Arguments) -> dict[str, Entry]:
     entries = read_arguments(overrides)
     for name in SECTIONS:
         if name in entries:
-            raise entries[name].error(f"{name} can't be overridden as a whole. Edit the config.")
+            cure = f", or give such as {name}.friction=0.05" * (name == uncertainty.KEY)
+            raise entries[name].error(
+                f"{name} can't be overridden as a whole. Edit the config{cure}."
+            )
     return {
         name: entry if isinstance(entry.value, str) and is_file(entry.value) else split_list(entry)
         for name, entry in entries.items()

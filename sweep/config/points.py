@@ -32,7 +32,7 @@ class PointsReader:
         cases = self._cases(sections.get("cases"))
         axes = self._subject_axis(written.pop(subject, None), cases, root)
         for name, entry in written.items():
-            axes[name] = read_axis(entry, self._parameter(name, entry))
+            axes[name] = read_axis(entry, self.parameter(name, entry))
         self.origins |= {name: axis.entry for name, axis in axes.items()}
         listed = self._listed(cases, axes)
         counts = {"cases": len(distinct_rows(listed))}
@@ -94,7 +94,7 @@ class PointsReader:
     def _case_value(self, name: str, entry: Entry) -> Value:
         if name == self.spec.subject:
             return self.designs.add(entry)
-        return parameter_value(entry, self._parameter(name, entry))
+        return parameter_value(entry, self.parameter(name, entry))
 
     def _sampled(self, entry: Entry | None, root: Entry, counts: dict[str, int]) -> Table:
         if entry is None:
@@ -102,7 +102,7 @@ class PointsReader:
         cure = "Write it like `sobol: {count: 256, ranges: {rpm: {from: 600, to: 3000}}}`."
         sobol: Sobol = entry.read(Sobol, "sobol", cure)
         ranges = {name: entry.child("ranges").child(name) for name in sobol.ranges}
-        spans = {key: read_span(each, self._parameter(key, each)) for key, each in ranges.items()}
+        spans = {key: read_span(each, self.parameter(key, each)) for key, each in ranges.items()}
         kept = [name for name in ranges if name not in self.overrides]
         if not kept:
             return {}
@@ -123,7 +123,7 @@ class PointsReader:
         drawn = sobol.draw(spans)
         return {name: drawn[name] for name in kept}
 
-    def _parameter(self, name: str, entry: Entry) -> Parameter:
+    def parameter(self, name: str, entry: Entry) -> Parameter:
         """A parameter of the model, or a number of the designs."""
         subject = self.spec.subject
         if parameter := self.spec.parameter(name):

@@ -17,11 +17,26 @@ def python_entry(value: Any, label: str) -> Entry:
     return Entry(_plain(value, printable(label), 0), Source(label))
 
 
+def as_numpy(value: Any, label: str) -> Any:
+    """Another library's array, such as JAX's, as NumPy's; and one of no dimensions as a scalar."""
+    if not hasattr(value, "__array__") or isinstance(value, pd.DataFrame):
+        return value
+    try:
+        array = np.asarray(value)
+    except TypeError:
+        raise InputError(
+            f"{label}: this array has no values that can be read, as under jax.jit, vmap or grad. "
+            "For those, use sweep.simulator."
+        ) from None
+    if array.dtype.kind == "V" and not array.dtype.names:  # bfloat16
+        array = array.astype(np.float32)
+    return array[()]
+
+
 def _plain(value: Any, label: str, depth: int) -> Any:
     if depth > limits.NESTING:
         raise InputError(f"{label}: this is nested more than {limits.NESTING} deep. Flatten it.")
-    if isinstance(value, np.ndarray) and value.ndim == 0:
-        value = value[()]
+    value = as_numpy(value, label)
     if isinstance(value, np.floating):
         return float(str(value))  # a float32's 0.1 is 0.1, not 0.10000000149
     if isinstance(value, np.generic):

@@ -36,4 +36,5 @@ JAX = Backend(
     pick=lambda values, index: values[index],
     look_up=_look_up,
     while_loop=lax.while_loop,
+    numpy=jnp,
 )

@@ -173,9 +173,10 @@ class Simulation:
 
     def _gather(self, sampled: list[tuple[Any, Samples]], kept: NDArray[np.bool_]) -> Samples:
         """All slicing is NumPy's. JAX's would be a program to compile, on the default device."""
-        columns = sampled[0][1].columns
-        shape = len(self._job.runs), len(columns), kept.sum()
-        values = np.empty(shape, self._job.settings.precision)
+        columns, needed = sampled[0][1].columns, self._job.save.columns
+        picked = [n for n, name in enumerate(columns) if needed is None or name in needed]
+        shape = len(self._job.runs), len(picked), kept.sum()
+        values, where = np.empty(shape, self._job.settings.precision), np.flatnonzero(kept)
         for rows, samples in sampled:
-            values[rows] = np.asarray(samples.values)[np.flatnonzero(kept), :, : len(rows)].T
-        return Samples(values, columns)
+            values[rows] = np.asarray(samples.values)[where[:, None], picked, : len(rows)].T
+        return Samples(values, tuple(columns[n] for n in picked))

@@ -134,14 +134,15 @@ class Engine(ABC):
             parts.append(part)
             results.append(finished)
             snapshots += [it.set_column(0, "run", [part[it["run"]]]) for it in finished.snapshots]
+        first = np.argsort([part[0] for part in parts])  # which spares most samples a copy
+        parts, results = [parts[n] for n in first], [results[n] for n in first]
         order, samples = np.argsort(np.concatenate(parts)), len(save.sample_times(settings))
-        return Finished(
-            pa.concat_tables(each.summary for each in results).take(order),
-            pa.concat_tables((each.samples for each in results), promote_options="default").take(
-                (order[:, None] * samples + np.arange(samples)).ravel()
-            ),
-            snapshots,
-        )
+        summary = pa.concat_tables(each.summary for each in results)
+        sampled = pa.concat_tables((each.samples for each in results), promote_options="default")
+        if (np.diff(order) < 0).any():
+            summary = summary.take(order)
+            sampled = sampled.take((order[:, None] * samples + np.arange(samples)).ravel())
+        return Finished(summary, sampled, snapshots)
 
 
 def _with_room(machines: Mapping[str, Capacity], busy: list[str]) -> str | None:

@@ -41,6 +41,7 @@ class SaveAt(NamedTuple):
     scratch: Path | None = None  # for samples that outgrow the memory; by default the system's
     snapshots: Sequence[float] = ()  # their times, for a model that has them
     checkpoints: Path | None = None  # a folder, from which a long job goes on after a kill
+    columns: tuple[str, ...] | None = None  # the only ones that are needed of the samples
 
     def sample_times(self, settings: Settings) -> Floats:
         return sample_times(settings) if self.times is None else self.times

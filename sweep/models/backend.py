@@ -1,5 +1,6 @@
 """The few array functions that dynamics may call, so that NumPy, JAX and GPU kernels share them."""
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -48,6 +49,9 @@ class Backend:
     # while_loop(going, step, state). A further step must not change a run that is done.
     while_loop: Callable[[Callable[[Any], Scalar], Callable[[Any], Any], Any], Any]
 
+    # For a divisor whose square may underflow, which only a derivative has to mind.
+    divide: Callable[[Scalar, Scalar], Scalar] = operator.truediv
+    numpy: Any = np  # the whole library, for what is worked out before the first step
     launch: Callable[..., Any] | None = None  # how a stage is run, if not as part of the whole
 
     def stage(self, function: Callable[..., Result], *arguments: Any) -> Result:

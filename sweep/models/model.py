@@ -1,7 +1,7 @@
 """The seam between a model and the engine. A model knows nothing of files, blocks or devices."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -74,6 +74,24 @@ class Dynamics(Hashable, Protocol):
         """
 
 
+class Differentiable(Protocol):
+    """One run as pure functions of some of its numbers, each of which is a column of one."""
+
+    def start(self, xp: Backend, values: Mapping[str, Scalar], dt: float) -> tuple[Any, Any]:
+        """The constants, and the state at time 0."""
+
+    def step(self, xp: Backend, constants: Any, state: Any) -> Any: ...
+
+    def sample(self, xp: Backend, constants: Any, state: Any, later: Scalar) -> Sample:
+        """The trajectory's columns, `later` seconds into the next step."""
+
+    def longest_step(self, xp: Backend, values: Mapping[str, Scalar]) -> Scalar:
+        """What `dt: auto` would allow."""
+
+    def faults(self, xp: Backend, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
+        """Whether each of these clauses holds, beyond a parameter's being out of its range."""
+
+
 class Theory(NamedTuple):
     """Thresholds in closed form, with NaN where none applies, and sentences that say why."""
 
@@ -135,6 +153,16 @@ class Model(ABC):
     def perturbations(self, runs: Runs) -> list[Perturbation]:
         """The small changes that a threshold's sensitivity is measured with."""
         return []
+
+    def computed(self, subject: Any, key: str) -> float:
+        """One of a design's `numbers` that isn't written, or NaN if the subject has no such."""
+        return np.nan
+
+    def differentiable(
+        self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str]
+    ) -> Differentiable:
+        """One run, with `names` left open. `numbers` are its design's, as they are written."""
+        raise InputError(f"Model {self.spec.name} has no simulator for JAX. Use sweep.run.")
 
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
         """These of the `derived` columns, for runs that were simulated with these steps.

@@ -38,6 +38,7 @@ class Column:
     unit: str
     meaning: str
     kind: Literal["float", "int", "bool", "text"] = "float"
+    aliases: tuple[str, ...] = ()  # what the header of a measurement may call it, in lower case
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,20 @@
 """A validated sweep, which stands without the files that it was read from."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from sweep.errors import InputError
 from sweep.models import load_model
 from sweep.models.backend import Floats
 from sweep.models.model import Model
 from sweep.models.runs import Runs
-from sweep.models.spec import Design, Precision
+from sweep.models.spec import Column, Design, Precision
 from sweep.plan.points import Points
 
 
@@ -37,6 +39,13 @@ class Timing:
     seconds: float
 
 
+class Deviation(NamedTuple):
+    """The standard deviation of a number that isn't known exactly."""
+
+    size: float
+    relative: bool = False  # it is a share of the number
+
+
 @dataclass(frozen=True)
 class Sweep:
     name: str  # the config's stem
@@ -45,6 +54,8 @@ class Sweep:
     points: Points
     files: tuple[Path, ...] = ()  # the config first, then what it named
     warnings: tuple[str, ...] = ()
+    uncertainty: Mapping[str, Deviation] = field(default_factory=dict)
+    overridden: tuple[str, ...] = ()  # the names that were given as NAME=VALUE
 
     @property
     def model(self) -> Model:
@@ -59,6 +70,12 @@ class Sweep:
         numeric = [name for name in values if not isinstance(values[name][0], str)]
         numeric = [name for name in numeric if not name.endswith(".seed")]
         return max(numeric, key=lambda it: len(values[it]), default=None)
+
+    @property
+    def trajectory_columns(self) -> dict[str, Column]:
+        """Stored and derived."""
+        stored = self.model.spec.trajectory(list(self.designs.values()))
+        return {column.name: column for column in (*stored, *self.model.derived)}
 
     def with_settings(self, **changes: Any) -> "Sweep":
         return replace(self, settings=replace(self.settings, **changes))
@@ -75,9 +92,25 @@ class Sweep:
         subject = self.model.spec.subject
         return [subject, *(name for name in names if name.startswith(f"{subject}."))]
 
+    def possible(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
+        """Which of these rows have a subject that can be built and simulated."""
+
+        def can_build(name: str, changes: Mapping[str, float]) -> bool:
+            try:
+                self.model.check(self.designs[name].build(changes))
+            except InputError:
+                return False
+            return True
+
+        built = np.array([can_build(*each) for each in self.variants(rows)], bool)
+        return built[self._variant_index(rows)]
+
+    def _variant_index(self, rows: pd.DataFrame) -> NDArray[np.intp]:
+        groups = rows.groupby(self.subject_keys(rows.columns), sort=False, dropna=False)
+        return groups.ngroup().to_numpy().astype(np.intp)
+
     def runs(self, rows: pd.DataFrame) -> Runs:
         """Rows of parameters in the model's terms, with each distinct subject built once."""
-        groups = rows.groupby(self.subject_keys(rows.columns), sort=False, dropna=False)
         subjects = [self.designs[name].build(changes) for name, changes in self.variants(rows)]
         values = {
             # Stored rows lack the parameters that a later release added.
@@ -86,7 +119,7 @@ class Sweep:
             else np.full(len(rows), it.standing)
             for it in self.model.spec.parameters
         }
-        return Runs(values, subjects, groups.ngroup().to_numpy().astype(np.intp))
+        return Runs(values, subjects, self._variant_index(rows))
 
     def steps(self, runs: Runs) -> Floats:
         """The `dt` of each run."""

@@ -1,16 +1,19 @@
 """Where a sweep's results go, and whether they will fit there."""
 
 import shutil
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from rich.filesize import decimal
 
 from sweep.engine import sample_times
-from sweep.errors import InputError
+from sweep.errors import InputError, SweepError
 from sweep.plan import Sweep
+from sweep.store.results import Results
 from sweep.store.snapshots import snapshot_bytes, snapshot_times
 from sweep.store.writer import Writer, open_writer
 from sweep.view.observer import Observer
@@ -24,6 +27,7 @@ class Destination:
     path: Path
     chosen: bool  # by the user, so it is never moved aside
     overwrite: bool = False
+    clash: str = ""  # a study's own reason not to replace what is there
 
     @classmethod
     def of(cls, sweep: Sweep, out: Path | str | None, overwrite: bool = False) -> "Destination":
@@ -32,8 +36,24 @@ class Destination:
 
     def open(self, sweep: Sweep, observer: Observer) -> AbstractContextManager[Writer]:
         return open_writer(
-            self.path, sweep, overwrite=self.overwrite, may_move=not self.chosen, warn=observer.warn
+            self.path,
+            sweep,
+            overwrite=self.overwrite,
+            may_move=not self.chosen,
+            warn=observer.warn,
+            clash=self.clash,
         )
+
+    def stored_table(self, name: str) -> tuple[pd.DataFrame, dict[str, Any]] | None:
+        """One that is there already, if it can be read."""
+        with suppress(SweepError):
+            return Results(self.path).table(name)
+        return None
+
+    def sparing(self, folder: Path | None) -> "Destination":
+        """It isn't moved aside if it is this folder, which is being read from."""
+        is_same = folder is not None and folder.resolve() == self.path.resolve()
+        return replace(self, chosen=self.chosen or is_same)
 
     def free_bytes(self) -> int:
         whole = self.path.absolute()

@@ -17,11 +17,17 @@ from sweep.store.manifest import Manifest, read_manifest, write_manifest
 
 @contextmanager
 def locked_for(
-    folder: Folder, sweep: Sweep, *, overwrite: bool, may_move: bool, warn: Callable[[str], None]
+    folder: Folder,
+    sweep: Sweep,
+    *,
+    overwrite: bool,
+    may_move: bool,
+    warn: Callable[[str], None],
+    clash: str,
 ) -> Iterator[Manifest]:
     """Hold the folder's lock, with a manifest in place that covers `sweep`."""
     if not overwrite:
-        _make_way(folder, sweep, may_move, warn)
+        _make_way(folder, sweep, may_move, warn, clash)
     with _locked(folder):
         stored = _stored_manifest(folder)
         if overwrite or stored is None:
@@ -38,10 +44,12 @@ def locked_for(
             folder.clear_staging()
 
 
-def _make_way(folder: Folder, sweep: Sweep, may_move: bool, warn: Callable[[str], None]) -> None:
+def _make_way(
+    folder: Folder, sweep: Sweep, may_move: bool, warn: Callable[[str], None], clash: str
+) -> None:
     with _locked(folder) as lock:
         stored = _stored_manifest(folder)
-        if not stored or not (reasons := "; ".join(stored.differences(sweep))):
+        if not stored or not (reasons := "; ".join(stored.differences(sweep)) or clash):
             return
         if not (folder.shards() or any(folder.table(name).exists() for name in stored.tables)):
             write_manifest(folder, Manifest.empty(sweep).including(sweep))

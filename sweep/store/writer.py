@@ -130,6 +130,9 @@ class Writer:
         with self._folder.atomic_write(self._folder.table(name)) as staged:
             tables.write_table(staged, table.cast(tables.with_notes(schema, notes)))
 
+    def remove_table(self, name: str) -> None:
+        self._folder.table(name).unlink(missing_ok=True)
+
     def repair(self, warn: Callable[[str], None]) -> None:
         """Drop what a kill left half done, and whatever has been damaged since."""
         shards = self._folder.shards()
@@ -234,17 +237,24 @@ def _seal(path: Path) -> dict[str, int]:
 
 @contextmanager
 def open_writer(
-    path: Path, sweep: Sweep, *, overwrite: bool, may_move: bool, warn: Callable[[str], None]
+    path: Path,
+    sweep: Sweep,
+    *,
+    overwrite: bool,
+    may_move: bool,
+    warn: Callable[[str], None],
+    clash: str = "",
 ) -> Iterator[Writer]:
     """Take a folder for `sweep`. However the block is left, runs.parquet covers what is stored.
 
     Stored runs that can't be compared with this sweep's are moved aside if `may_move`, and are
-    otherwise a reason to refuse. `overwrite` deletes all stored runs instead.
+    otherwise a reason to refuse. `overwrite` deletes all stored runs instead. `clash` is one more
+    such reason.
     """
     folder, cure = Folder(path), "Mend that, or name another folder with --out."
     try:
         with locked_for(
-            folder, sweep, overwrite=overwrite, may_move=may_move, warn=warn
+            folder, sweep, overwrite=overwrite, may_move=may_move, warn=warn, clash=clash
         ) as manifest:
             cure = how_to_carry_on(overwrite)
             writer = Writer(folder, manifest)

@@ -1,7 +1,7 @@
 """The evaluator that every study shares: rows of parameters in, summaries or samples out."""
 
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sweep.engine import Batch, BatchKey, Engine, Finished, SaveAt
-from sweep.models.backend import Columns
+from sweep.engine import Batch, BatchKey, Engine, Finished, SaveAt, group_by_key
+from sweep.models.backend import Columns, Floats
+from sweep.models.runs import Runs
 from sweep.plan import Sweep
 from sweep.store import Writer
 from sweep.store.snapshots import snapshot_times
@@ -31,8 +32,13 @@ class Evaluator:
         return replace(self, sweep=self.sweep.with_settings(**changes))
 
     def simulate(self, rows: pd.DataFrame, save: SaveAt) -> Finished:
+        return self._simulate(*self._runs_and_steps(rows), save)
+
+    def _runs_and_steps(self, rows: pd.DataFrame) -> tuple[Runs, Floats]:
         runs = self.sweep.runs(rows)
-        steps = rows["dt"].to_numpy(float) if "dt" in rows else self.sweep.steps(runs)
+        return runs, rows["dt"].to_numpy(float) if "dt" in rows else self.sweep.steps(runs)
+
+    def _simulate(self, runs: Runs, steps: Floats, save: SaveAt) -> Finished:
         return self.engine.simulate(self.sweep.settings, runs, steps, self.observer.advance, save)
 
     def summaries(self, rows: pd.DataFrame, until: str | None = None) -> pd.DataFrame:
@@ -40,12 +46,30 @@ class Evaluator:
         summary = self.simulate(rows, SaveAt(np.empty(0), until)).summary
         return summary.to_pandas().set_axis(rows.index)
 
-    def samples(self, rows: pd.DataFrame, times: ArrayLike) -> Columns:
-        """Each column of the trajectories, by row and time. The times may be in any order."""
+    def samples(
+        self, rows: pd.DataFrame, times: ArrayLike, names: Sequence[str] | None = None
+    ) -> Columns:
+        """These stored or derived columns, or all stored ones, by row and time in any order."""
         rising, order = np.unique(np.asarray(times, float), return_inverse=True)
-        table = self.with_settings(duration=rising[-1]).simulate(rows, SaveAt(rising)).samples
+        model, (runs, steps) = self.sweep.model, self._runs_and_steps(rows)
+        derived = [each.name for each in model.derived if each.name in (names or ())]
+        save = SaveAt(rising, columns=None if derived or names is None else tuple(names))
+        table = self.with_settings(duration=rising[-1])._simulate(runs, steps, save).samples
         columns = zip(table.column_names, table.columns, strict=True)
-        return {name: each.to_numpy().reshape(len(rows), -1)[:, order] for name, each in columns}
+        found = {name: each.to_numpy().reshape(len(rows), -1) for name, each in columns}
+        found |= model.derive(runs, steps, found, derived) if derived else {}
+        return {name: found[name][:, order] for name in names or found}
+
+    def store_probes(self, rows: pd.DataFrame, writer: Writer, activity: str) -> NDArray[np.int64]:
+        """The ids of these rows of parameters and `dt`. Those that aren't stored are run."""
+        ids = writer.probe_ids(rows)
+        if len(lacking := np.flatnonzero(ids < 0)):
+            self.observer.begin(activity, len(lacking))
+            new = rows.iloc[lacking]
+            groups = dict(group_by_key(self.sweep.model, *self._runs_and_steps(new)))
+            for _, own_ids, part in self.store(new.take, groups, writer, probe=True):
+                ids[lacking[part]] = own_ids
+        return ids
 
     def store(
         self,

@@ -1,4 +1,4 @@
-"""Figures of stored results: of some runs, of a slice of the sweep, or of its thresholds."""
+"""Figures of stored results: of some runs, a slice of the sweep, its thresholds or a fit."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,7 +6,10 @@ from dataclasses import replace
 from sweep.errors import InputError
 from sweep.store import Results
 from sweep.store.select import Arguments, read_selection, select_runs
-from sweep.studies.run_plot import plot_runs, trajectory_columns
+from sweep.studies.fit.overlay import Comparison, plot_over_runs
+from sweep.studies.fit.plot import plot_fit
+from sweep.studies.fit.stored import holds_only_a_fit, require_fit
+from sweep.studies.run_plot import plot_runs
 from sweep.studies.threshold.plot import diagram_with_thresholds, plot_thresholds
 from sweep.studies.threshold.stored import stored_thresholds
 from sweep.view.observer import Observer
@@ -26,15 +29,27 @@ def plot_results(
     run_ids: Sequence[int] | None = None,
     thresholds: bool = False,
     color: str | None = None,
+    comparison: Comparison | None = None,
 ) -> Plot:
     """Of runs, `y` names trajectory columns, with commas between them. Otherwise it is an axis."""
     sweep = results.sweep
+    if run_ids is None and holds_only_a_fit(results) and not (arguments or thresholds):
+        fit = require_fit(results)
+        if x or color is not None:
+            raise InputError("--x and --color are for a diagram, and a fit has none.")
+        if not (y or comparison):
+            return plot_fit(fit)
+        run_ids = [fit.run_id]
     if run_ids is not None:
         if arguments or x or thresholds or color is not None:
             raise InputError(
                 "--run names one run, so give no NAME=VALUE, --x, --color or --thresholds."
             )
+        if comparison:
+            return plot_over_runs(results, run_ids, y, comparison, observer)
         return plot_runs(results, run_ids, y, observer)
+    if comparison:
+        raise InputError("--data is laid over runs. Pick one with --run.")
     if thresholds or (not sweep.points.count and stored_thresholds(results)):
         if color is not None:
             raise InputError("--color shades runs, and a figure of thresholds alone has none.")
@@ -52,7 +67,7 @@ def plot_results(
         if shade:
             raise InputError("--color shades a diagram of several runs, and only one is selected.")
         return plot_runs(results, [int(runs["run_id"].item())], None if is_axis else y, observer)
-    if y and not is_axis and y.split(",")[0] in trajectory_columns(sweep):
+    if y and not is_axis and y.split(",")[0] in sweep.trajectory_columns:
         raise InputError(f"--y {y} is not an axis. To draw it against time, pick runs with --run.")
     cut = choose_slice(runs, sweep, x, y)
     if cut.x is None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
 from sweep.errors import InputError
 from sweep.fields import shown, suggestion
@@ -24,32 +25,37 @@ from sweep.view.text import assignments, listing
 MAX_PANELS = 12
 
 
-def trajectory_columns(sweep: Sweep) -> dict[str, Column]:
-    """Stored and derived."""
-    stored = sweep.model.spec.trajectory(list(sweep.designs.values()))
-    return {column.name: column for column in (*stored, *sweep.model.derived)}
-
-
 def plot_runs(results: Results, run_ids: Sequence[int], y: str | None, observer: Observer) -> Plot:
     """`y` names columns, with commas between them."""
-    sweep, run_ids = results.sweep, list(dict.fromkeys(run_ids))
+    return plot_stories(tell_runs(results, run_ids, y, observer), named=y is not None)
+
+
+def tell_runs(
+    results: Results, run_ids: Sequence[int], y: str | None, observer: Observer
+) -> list[RunStory]:
+    run_ids = list(dict.fromkeys(run_ids))
     if not 1 <= len(run_ids) <= MAX_RUNS:
         raise InputError(f"A figure takes from 1 to {MAX_RUNS} runs, not {len(run_ids)}.")
-    columns, rows = [] if y is None else _named_columns(sweep, y), results.rows(*run_ids)
-    stories = [_story(results, run_id, columns, observer) for run_id in run_ids]
+    columns = [] if y is None else _named_columns(results.sweep, y)
+    return [_story(results, run_id, columns, observer) for run_id in run_ids]
+
+
+def plot_stories(stories: Sequence[RunStory], named: bool) -> Plot:
+    """`named`, the panels are of columns that were asked for."""
+    sweep, rows = stories[0].sweep, pd.concat(each.row for each in stories)
     if len(stories) > 1 and not 1 <= len(shared_series(stories)) <= MAX_PANELS:
         raise InputError("The usual panels of these runs can't be overlaid. Name columns with --y.")
     figure = run_figure(stories[0]) if len(stories) == 1 else overlay_figure(stories)
-    noun, ids = "run" if len(stories) == 1 else "runs", list(map(str, run_ids))
-    caption = f"{listing([each.name for each in columns])} of " * bool(columns)
-    caption += f"{noun} {listing(ids)}"
+    noun, ids = "run" if len(stories) == 1 else "runs", list(map(str, rows["run_id"]))
+    names = [each.y.name for each in stories[0].panels if named and isinstance(each, Series)]
+    caption = f"{listing(names)} of " * named + f"{noun} {listing(ids)}"
     if shared := worth_saying(sweep, rows):
         caption += f", at {assignments(shared)}"
     return Plot(figure, "-".join([sweep.name, noun, *ids]), caption)
 
 
 def _named_columns(sweep: Sweep, y: str) -> list[Column]:
-    known, names = trajectory_columns(sweep), dict.fromkeys(it.strip() for it in y.split(","))
+    known, names = sweep.trajectory_columns, dict.fromkeys(it.strip() for it in y.split(","))
     for name in names:
         if name not in known:
             raise InputError(

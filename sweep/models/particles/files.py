@@ -16,6 +16,7 @@ from sweep.errors import FieldError, InputError
 from sweep.fields import printable, shown
 from sweep.models.backend import Columns
 from sweep.models.particles.system import EXTREME, Table
+from sweep.numerals import with_decimal_points
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,7 +90,9 @@ def _read(path: Path) -> Columns:
     if "t" in frame and frame["t"].nunique() > 1:
         raise InputError("it holds several times. `sweep export` saves one snapshot")
     headers = _headers([str(each) for each in frame.columns])
-    _refuse_mixed_marks(frame[list(headers.values())])
+    frame = frame[list(headers.values())]
+    if len((text := frame.select_dtypes(exclude="number")).columns):
+        frame[text.columns] = with_decimal_points(text)
     columns = {name: _numbers(frame[headers[name]], name) for name in UNITS if name in headers}
     for name, least in (("mass", "more than 0"), ("radius", "0 or more")):
         if name in columns and len(
@@ -150,29 +153,11 @@ def _headers(written: list[str]) -> dict[str, str]:
     return found
 
 
-def _refuse_mixed_marks(frame: "pd.DataFrame") -> None:
-    cells = frame.select_dtypes(exclude="number").stack().astype("string")
-    commas, points = (cells[cells.str.contains(mark, regex=False, na=False)] for mark in ",.")
-    if len(commas) and len(points):
-        raise InputError(
-            f"it has {shown(commas.iloc[0])} and {shown(points.iloc[0])}, so a comma or a point "
-            "may mark thousands. Write numbers with a decimal point alone"
-        )
-
-
 def _numbers(cells: "pd.Series[Any]", name: str) -> Any:
     import pandas as pd
 
-    read = cells
-    if not pd.api.types.is_numeric_dtype(cells):
-        read = cells.astype("string").str.strip().str.replace("−", "-")
-        commas = read[read.str.contains(",", na=False)]
-        if len(commas) and commas.str.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}").all():
-            example = shown(commas.iloc[0])
-            raise InputError(f"in {name}, the comma of {example} may mark thousands. Use points")
-        read = read.str.replace(",", ".")
-    rough = pd.to_numeric(read, errors="coerce").to_numpy(float, na_value=np.nan)
+    rough = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
     if len(bad := np.flatnonzero(~(abs(rough) <= EXTREME))):
         cell = None if pd.isna(cells.iloc[bad[0]]) else cells.iloc[bad[0]]
         raise InputError(f"particle {bad[0] + 1} has {shown(cell)} for {name}, and needs a number")
-    return np.array(read.tolist(), float)  # pandas' own parser may miss the last digit
+    return np.array(cells.tolist(), float)  # pandas' own parser may miss the last digit

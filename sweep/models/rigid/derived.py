@@ -9,9 +9,14 @@ from sweep.models.spec import Column
 VERTICAL = 1e-6  # radians; an axis nearer to the vertical than this leans no way
 
 RATES: tuple[Column, ...] = (
-    Column("spin_rpm", "rpm", "spin about the vertical"),
+    Column("spin_rpm", "rpm", "spin about the vertical", aliases=("spin", "rpm")),
     Column("axial_rpm", "rpm", "spin about the body's own axis"),
-    Column("precession_rpm", "rpm", "rate at which the axis goes round the vertical"),
+    Column(
+        "precession_rpm",
+        "rpm",
+        "rate at which the axis goes round the vertical",
+        aliases=("precession",),
+    ),
     *(Column(f"w{axis}_body", "rad/s", f"angular velocity, body {axis}") for axis in "xyz"),
 )
 

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sweep.bodies.body import Body
+from sweep.bodies.design import mass_properties
 from sweep.models.backend import Columns, Floats
 from sweep.models.figure import Curve, Panel, Quantity, Series, Track
 from sweep.models.model import Model
@@ -23,6 +25,9 @@ class RigidModel(Model):
 
     @abstractmethod
     def drawing(self, run: Runs, dt: float) -> RigidDrawing: ...
+
+    def computed(self, subject: Body, key: str) -> float:
+        return mass_properties(subject).get(key, np.nan)
 
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
         found = rates(samples)

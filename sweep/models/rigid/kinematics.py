@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.models.backend import NUMPY, Backend, Floats, Sample, Scalar
+from sweep.models.backend import NUMPY, Backend, Sample, Scalar
 from sweep.models.vectors import Quaternion, Vec3
 
 RPM = np.pi / 30  # rad/s
@@ -17,10 +17,10 @@ Kinematics = tuple[Vec3, Quaternion, Vec3, Vec3]
 _COLUMNS = (("x", "y", "z"), ("qw", "qx", "qy", "qz"), ("vx", "vy", "vz"), ("wx", "wy", "wz"))
 
 
-def tilted(tilt: Floats) -> Quaternion:
+def tilted(tilt: Scalar, xp: Backend = NUMPY) -> Quaternion:
     """Leaning toward x. Sines of both parts keep 0° and 180° exact."""
-    none = np.zeros_like(tilt)
-    return Quaternion(np.sin(np.radians(180 - tilt) / 2), none, np.sin(np.radians(tilt) / 2), none)
+    none, radians = xp.numpy.zeros_like(tilt), xp.numpy.radians
+    return Quaternion(xp.sin(radians(180 - tilt) / 2), none, xp.sin(radians(tilt) / 2), none)
 
 
 def to_sample(xp: Backend, now: Kinematics, energy: Scalar) -> Sample:

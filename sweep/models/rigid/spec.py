@@ -31,12 +31,13 @@ SUMMARY = (
     Column("stop_time", "s", "when it came to rest"),
 )
 
+TILT_NAMES = ("tilt", "tilt_angle", "theta", "θ", "ϑ")
 TRAJECTORY = (
     *(Column(axis, "m", f"centre of mass, {axis}") for axis in "xyz"),
     *(Column(f"q{part}", "", f"orientation quaternion, {part}") for part in "wxyz"),
     *(Column(f"v{axis}", "m/s", f"velocity, {axis}") for axis in "xyz"),
     *(Column(f"w{axis}", "rad/s", f"angular velocity, world {axis}") for axis in "xyz"),
-    Column("tilt_deg", "deg", "angle between the axis and the vertical"),
+    Column("tilt_deg", "deg", "angle between the axis and the vertical", aliases=TILT_NAMES),
     Column("energy", "J", "kinetic and potential energy, counted from the floor"),
 )
 

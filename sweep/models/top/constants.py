@@ -1,14 +1,15 @@
 """From parameters and bodies to what stays the same through each run."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sweep.bodies.air import air_drag
 from sweep.bodies.body import Body
 from sweep.bodies.outline import Support
-from sweep.models.backend import Floats, Scalar, Table
+from sweep.models.backend import NUMPY, Backend, Floats, Scalar, Table
 from sweep.models.rigid.kinematics import tilted
 from sweep.models.runs import Runs
 from sweep.models.top.geometry.floor import Floor
@@ -17,28 +18,46 @@ from sweep.models.top.geometry.outline import Outline, Piece, Rim
 from sweep.models.top.geometry.sheet import Sheet
 from sweep.models.top.state import Air, InverseInertia, Top
 from sweep.models.top.structure import SlotShape, Structure, SupportShape
-from sweep.models.vectors import ZERO, Symmetric, Vec3
+from sweep.models.vectors import ZERO, Symmetric, Vec3, select
 
 MAX_EXTRAPOLATION = 300.0  # passes. A coin 24 times as wide as it is thick needs that
 HYSTERESIS = 0.4  # of g·dt², which is as far as a corner can tip in a step
 
 
-def make_top(runs: Runs, structure: Structure, dt: float) -> Top:
+class MassProperties(NamedTuple):
+    """Of each run. They stand apart from its body, so that they can be traced as parameters are."""
+
+    mass: Scalar
+    inertia: Scalar  # the tensor, over the mass
+
+    @classmethod
+    def of(cls, runs: Runs) -> "MassProperties":
+        mass = runs.of_subject(lambda body: body.mass)
+        return cls(mass, runs.of_subject(lambda body: body.inertia / body.mass))
+
+
+def make_top(
+    runs: Runs,
+    structure: Structure,
+    dt: float,
+    xp: Backend = NUMPY,
+    masses: MassProperties | None = None,
+) -> Top:
     def optional(name: str, read: Callable[[Floats], Any] = lambda values: values) -> Scalar:
         return read(runs[name]) if name in structure.terms else ZERO
 
-    mass = runs.of_subject(lambda body: body.mass)
-    off_axis = structure.lopsided and structure.supports
+    mass, inertia = masses or MassProperties.of(runs)
+    off_axis, slope = structure.lopsided and structure.supports, partial(tilted, xp=xp)
     return Top(
         dt=np.full(len(runs), dt),
         mass=mass,
-        inverse_inertia=_inverse_inertia(runs, structure.lopsided),
+        inverse_inertia=_inverse_inertia(xp, inertia, structure.lopsided),
         shape=_hull(runs, structure, dt) if structure.slots else _outline(runs, structure),
         offset=Vec3(*runs.of_subject(lambda body: body.center[:2]).T) if off_axis else Vec3(),
-        floor=Floor(optional("floor_radius", lambda radius: 1 / radius), optional("slope", tilted)),
+        floor=Floor(optional("floor_radius", lambda radius: 1 / radius), optional("slope", slope)),
         gravity=runs["gravity"],
         fall=runs["gravity"] * dt,
-        drag=optional("air_drag", lambda rate: -np.expm1(-rate * dt)),
+        drag=optional("air_drag", lambda rate: -xp.numpy.expm1(-rate * dt)),
         air=_air(runs, dt / mass) if "air_density" in structure.terms else None,
         friction=runs["friction"],
         restitution=runs["restitution"],
@@ -51,33 +70,41 @@ def make_top(runs: Runs, structure: Structure, dt: float) -> Top:
     )
 
 
-def tensors(runs: Runs, read: Callable[[Body], Floats]) -> Symmetric:
-    return Symmetric(*runs.of_subject(read)[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]].T)
+def symmetric(matrices: Scalar) -> Symmetric:
+    return Symmetric(*matrices[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]].T)
+
+
+def _tensors(runs: Runs, read: Callable[[Body], Floats]) -> Symmetric:
+    return symmetric(runs.of_subject(read))
 
 
 def _vectors(runs: Runs, read: Callable[[Body], Floats]) -> Vec3:
     return Vec3(*runs.of_subject(read).T)
 
 
-def _inverse_inertia(runs: Runs, lopsided: bool) -> InverseInertia:
+def _inverse_inertia(xp: Backend, inertia: Scalar, lopsided: bool) -> InverseInertia:
     if not lopsided:
-        base, _, axial = _vectors(runs, lambda body: body.mass / np.diag(body.inertia))
-        return InverseInertia(base, axial - base, ZERO, axes=())
+        base = 1 / inertia[:, 0, 0]
+        return InverseInertia(base, 1 / inertia[:, 2, 2] - base, ZERO, axes=())
+    inverses, axes = xp.numpy.linalg.eigh(xp.numpy.linalg.inv(inertia))
+    base, (least, greatest) = (
+        inverses[:, 1],
+        ((inverses[:, n], Vec3(*axes[:, :, n].T)) for n in (0, 2)),
+    )
+    # The drift errs by the difference between the nearer two.
+    apart = greatest[0] - base < base - least[0]
+    (distinct, first), (near, second) = select(xp, apart, (least, greatest), (greatest, least))
+    return InverseInertia(base, distinct - base, near - base, (first, second))
 
-    def principal(body: Body) -> Floats:
-        """Rows of an inverse moment and its axis. The drift errs by the nearer two's difference."""
-        inverses, axes = np.linalg.eigh(body.mass * np.linalg.inv(body.inertia))
-        order = [1, 0, 2] if np.diff(inverses, 2) < 0 else [1, 2, 0]
-        return np.column_stack([inverses, axes.T])[order]
 
-    (base, *_), (distinct, *first), (near, *second) = runs.of_subject(principal).transpose(1, 2, 0)
-    return InverseInertia(base, distinct - base, near - base, (Vec3(*first), Vec3(*second)))
-
-
-def _air(runs: Runs, time_over_mass: Floats) -> Air:
-    viscous, layer, pressure = runs.of_subject(air_drag).transpose(1, 2, 0) * time_over_mass
+def _air(runs: Runs, time_over_mass: Scalar) -> Air:
+    viscous, layer, pressure = (Vec3(*it) for it in runs.of_subject(air_drag).transpose(1, 2, 0))
     density = runs["air_density"]
-    return Air(Vec3(*viscous), Vec3(*layer * density**0.5), Vec3(*(pressure * density) ** (2 / 3)))
+    return Air(
+        viscous * time_over_mass,
+        layer * (time_over_mass * density**0.5),
+        Vec3(*(each ** (2 / 3) for each in pressure)) * (time_over_mass * density) ** (2 / 3),
+    )
 
 
 def _outline(runs: Runs, structure: Structure) -> Outline:
@@ -131,14 +158,14 @@ def _slot(runs: Runs, index: int, shape: SlotShape, first_chart: dict[int, int])
 
     def ellipsoid(which: int) -> Ellipsoid:
         center = _vectors(runs, lambda body: own(body).ellipsoids[which].center - body.center)
-        return Ellipsoid(center, tensors(runs, lambda body: own(body).ellipsoids[which].squared))
+        return Ellipsoid(center, _tensors(runs, lambda body: own(body).ellipsoids[which].squared))
 
     corners = runs.of_subject(lambda body: own(body).corners - body.center).transpose(1, 2, 0)
     sheet = None
     if shape.sheet:
         sheet = Sheet(
             center=_vectors(runs, lambda body: _hull_of(body).convex.center - body.center),
-            stretch=tensors(runs, lambda body: _hull_of(body).convex.stretch),
+            stretch=_tensors(runs, lambda body: _hull_of(body).convex.stretch),
             resolution=runs.of_subject(lambda body: float(_hull_of(body).resolution)),
             chart=runs.of_subject(lambda body: np.int32(first_chart[id(own(body).sheet)])),
         )

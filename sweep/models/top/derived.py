@@ -1,6 +1,7 @@
 """The quantities that follow from a top's samples, each from one sample alone."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -41,43 +42,53 @@ def derive(
 ) -> Columns:
     """As `Model.derive`."""
     found = {name: np.empty(samples["z"].shape) for name in names}
-    for index, dt in enumerate(steps):
-        run = runs.take(np.array([index]))
-        [(dynamics, _)] = group(run)
-        for first in range(0, samples["z"].shape[1], SAMPLES_PER_BATCH):
-            part = np.s_[index, first : first + SAMPLES_PER_BATCH]
-            own = {name: np.asarray(column[part], float) for name, column in samples.items()}
-            with np.errstate(all="ignore"):  # a run may have diverged
-                columns = _of_one_run(run, dynamics, dt, own, names)
-            for name in names:
-                found[name][part] = columns[name]
+    count, times = samples["z"].shape
+    together = 1 if {"slip", "normal_force"} & set(names) else max(1, SAMPLES_PER_BATCH // times)
+    for first, start in product(range(0, count, together), range(0, times, SAMPLES_PER_BATCH)):
+        part = np.s_[first : first + together, start : start + SAMPLES_PER_BATCH]
+        own = {name: np.asarray(column[part], float).T for name, column in samples.items()}
+        some = runs.take(np.arange(count)[part[0]])
+        with np.errstate(all="ignore"):  # a run may have diverged
+            columns = _by_time_and_run(some, steps[first], own, names, group)
+        for name in names:
+            found[name][part] = columns[name].T
     return found
 
 
-def _of_one_run(
-    run: Runs, dynamics: TopDynamics, dt: float, samples: Columns, names: Sequence[str]
+def _by_time_and_run(
+    runs: Runs, dt: float, samples: Columns, names: Sequence[str], group: Grouping
 ) -> Columns:
-    columns = rates(samples) | _momenta_and_energies(run, samples)
-    if {"slip", "normal_force"} & set(names):
-        usual_dt = auto_dt(run)[0]  # which `fill_in` takes in place of a finer one
-        top = make_top(run, dynamics.structure, max(dt, usual_dt))
-        contacts = touch(top, run.subjects[0].reach, samples)
-        columns["slip"] = _slip(contacts)
-        if "normal_force" in names:
-            columns["normal_force"] = normal_force(run, top, dynamics, min(dt, usual_dt), contacts)
+    columns = rates(samples)
+    if not columns.keys() >= set(names):
+        columns |= _momenta_and_energies(runs, samples)
+    if not columns.keys() >= set(names):
+        [(dynamics, _)] = group(runs)
+        own = {name: column[:, 0] for name, column in samples.items()}
+        columns |= {k: v[:, None] for k, v in _at_contacts(runs, dynamics, dt, own, names).items()}
     return columns
 
 
-def _momenta_and_energies(run: Runs, samples: Columns) -> Columns:
-    body, gravity = run.subjects[0], run["gravity"][0]
+def _at_contacts(
+    run: Runs, dynamics: TopDynamics, dt: float, samples: Columns, names: Sequence[str]
+) -> Columns:
+    usual_dt = auto_dt(run)[0]  # which `fill_in` takes in place of a finer one
+    top = make_top(run, dynamics.structure, max(dt, usual_dt))
+    contacts = touch(top, run.subjects[0].reach, samples)
+    columns = {"slip": _slip(contacts)}
+    if "normal_force" in names:
+        columns["normal_force"] = normal_force(run, top, dynamics, min(dt, usual_dt), contacts)
+    return columns
+
+
+def _momenta_and_energies(runs: Runs, samples: Columns) -> Columns:
+    mass, (radius, offset) = runs.of_subject(lambda it: it.mass), runs.of_subject(_lower_ball).T
     position, orientation, velocity, spin = from_samples(samples)
-    momentum = angular_momentum(run, orientation, spin) * body.mass
-    radius, offset = _lower_ball(body)
+    momentum = angular_momentum(runs.of_subject(lambda it: it.inertia), orientation, spin)
     return {
         **dict(zip(("lx", "ly", "lz"), momentum, strict=True)),
         "jellett": radius * momentum.z - offset * momentum.dot(orientation.z_axis),
-        "kinetic_energy": (body.mass * velocity.squared + spin.dot(momentum)) / 2,
-        "potential_energy": body.mass * gravity * position.z,
+        "kinetic_energy": (mass * velocity.squared + spin.dot(momentum)) / 2,
+        "potential_energy": mass * runs["gravity"] * position.z,
     }
 
 

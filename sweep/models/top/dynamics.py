@@ -20,7 +20,7 @@ from sweep.models.rigid.events import Constants, Criteria, EventDetector
 from sweep.models.rigid.kinematics import Kinematics, from_samples, to_sample
 from sweep.models.runs import Runs
 from sweep.models.top.ambient import ambient_impulse
-from sweep.models.top.constants import make_top
+from sweep.models.top.constants import MassProperties, make_top
 from sweep.models.top.contact import kick
 from sweep.models.top.flight import (
     angular_velocity,
@@ -31,14 +31,12 @@ from sweep.models.top.flight import (
 )
 from sweep.models.top.geometry.contacts import ContactGeometry, contact_geometry
 from sweep.models.top.impacts import lift
-from sweep.models.top.launch import launch_motion, make_state
+from sweep.models.top.launch import first_kick, launch_motion, make_state
 from sweep.models.top.resting import at_rest, energy_bound, on_floor, resting_face
 from sweep.models.top.reversal import Reversal, note_turn, reversal_columns, start_reversal
 from sweep.models.top.state import State, Top
 from sweep.models.top.structure import Structure
-from sweep.models.vectors import ZERO, is_zero
-
-WARM_UP = 4  # kicks that only give the first a guess, lest a body at rest on a slope start to slip
+from sweep.models.vectors import ZERO
 
 
 class Run(NamedTuple):
@@ -147,13 +145,11 @@ class TopDynamics:
 
 
 def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[Constants, Run]:
-    state, (_, orientation, _, spin) = make_state(runs, top, motion), top.floor.to_world(motion)
+    state = make_state(top, MassProperties.of(runs).inertia, motion)
+    _, orientation, _, spin = top.floor.to_world(motion)
     constants = events.make_constants(runs, top, _heights, top.gravity, duration)
     detector = events.start_detector(orientation.lean, energy(top, state, lead=ZERO))
-    for _ in range(0 if is_zero(top.floor.slope) else WARM_UP):
-        whole = state._replace(stride=state.stride._replace(span=state.stride.span + 1))
-        state = state._replace(impulses=kick(NUMPY, top, whole).impulses)
-    return constants, Run(kick(NUMPY, top, state), detector, start_reversal(spin.z))
+    return constants, Run(first_kick(NUMPY, top, state), detector, start_reversal(spin.z))
 
 
 def _heights(body: Body) -> Floats:

@@ -105,7 +105,8 @@ def rub(
     free_normal = xp.maximum(impulse.z + coupling.dot(level), 0)
 
     size = level.squared
-    ratio = xp.where(size > 0, xp.maximum(-slip.dot(level), 0) / (size + FAINT**2), 1 / FAINT)  # λ
+    ratio = xp.divide(xp.maximum(-slip.dot(level), 0), size + FAINT**2)
+    ratio = xp.where(size > 0, ratio, 1 / FAINT)  # λ
     way = Symmetric(tangent.yy + ratio, tangent.xx + ratio, xy=-tangent.xy).times(free_slip)
     way = way * xp.rsqrt(way.squared + TINY**2)
 
@@ -139,5 +140,5 @@ def resist_rolling(
         travel = radii.times(way.cross(Vec3(z=1)))
         force = top.contour_friction * load * xp.rsqrt(travel.squared + TINY**2)
         most = most + Vec3(z=1).cross(radii.times(travel)) * force
-    stopping = unresisted.dot(most) / (inverse_inertia * most.squared + TINY**2)
+    stopping = xp.divide(unresisted.dot(most), inverse_inertia * most.squared + TINY**2)
     return most * -xp.minimum(stopping, 1)

@@ -1,6 +1,6 @@
 """`model: top`, as the engine sees it."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from sweep.models.top.advice import classic_advice, why_no_flip
 from sweep.models.top.caveats import rests, slumps
 from sweep.models.top.checks import check_launch
 from sweep.models.top.derived import DERIVED, derive
+from sweep.models.top.differentiable import DifferentiableTop
 from sweep.models.top.dynamics import TopDynamics
 from sweep.models.top.launch import auto_dt, tossed
 from sweep.models.top.spec import SPEC
@@ -55,6 +56,11 @@ class TopModel(RigidModel):
 
     def perturbations(self, runs: Runs) -> list[Perturbation]:
         return thresholds.perturbations(runs)
+
+    def differentiable(
+        self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str]
+    ) -> DifferentiableTop:
+        return DifferentiableTop(run, numbers, names)
 
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
         return derive(runs, steps, samples, names, self.group)

@@ -60,7 +60,8 @@ def _extrapolated(
     )
     slowing = [a - b for a, b in zip(earlier, later, strict=True)]
     more = sum(a.dot(b) for a, b in zip(later, slowing, strict=True))
-    more = xp.clip(more / (sum(each.squared for each in slowing) + TINY**2), 0, top.extrapolation)
+    more = xp.divide(more, sum(each.squared for each in slowing) + TINY**2)
+    more = xp.clip(more, 0, top.extrapolation)
     pairs = list(zip(third.impulses, later, strict=True))
     for impulse, step in pairs:
         more = xp.where(impulse.z + step.z * more < 0, impulse.z / (TINY - step.z), more)

@@ -34,12 +34,12 @@ def to_close_first_edge(trace: Trace) -> Indices:
     """The next probes, if all that is wanted is to narrow the first edge as it stands."""
     allowed = np.full(len(trace.positions) - 1, np.inf)
     allowed[trace.edges[:1]] = 1
-    return _cuts(trace.positions, allowed)
+    return cuts(trace.positions, allowed)
 
 
 def to_find_first_edge(trace: Trace) -> Indices:
     """The next probes that narrow the first edge, and look for an earlier one."""
-    return _cuts(trace.positions, _allowed_before(trace, FULL))
+    return cuts(trace.positions, _allowed_before(trace, FULL))
 
 
 def to_find_band(trace: Trace, density: Density = FULL) -> Indices:
@@ -49,10 +49,10 @@ def to_find_band(trace: Trace, density: Density = FULL) -> Indices:
     if trace.sparse:
         allowed = np.full(len(trace.positions) - 1, np.inf)
         allowed[edges[[0, -1]]] = 1
-        return _cuts(trace.positions, allowed)
-    if len(usual := _cuts(trace.positions, _allowed(trace, density))) or not trace.is_erratic:
+        return cuts(trace.positions, allowed)
+    if len(usual := cuts(trace.positions, _allowed(trace, density))) or not trace.is_erratic:
         return usual
-    return _cuts(trace.positions, _allowed(trace, ERRATIC), pieces=ERRATIC.after)
+    return cuts(trace.positions, _allowed(trace, ERRATIC), pieces=ERRATIC.after)
 
 
 def to_repeat(trace: Trace, scan: Indices) -> Indices:
@@ -90,12 +90,12 @@ def _allowed_before(trace: Trace, density: Density) -> Floats:
     return allowed
 
 
-def _cuts(positions: Indices, allowed: Floats, pieces: float = MAX_PIECES) -> Indices:
+def cuts(positions: Indices, allowed: Floats, pieces: float = MAX_PIECES) -> Indices:
     """Positions that divide each gap which is wider than it is allowed to be."""
     widths = np.diff(positions)
     counts = np.minimum(np.ceil(widths / np.maximum(np.floor(allowed), 1)), pieces).astype(int)
-    cuts = [
+    new = [
         positions[gap] + widths[gap] * np.arange(1, counts[gap]) // counts[gap]
         for gap in np.flatnonzero(counts > 1)
     ]
-    return np.concatenate([np.empty(0, np.intp), *cuts])
+    return np.concatenate([np.empty(0, np.intp), *new])

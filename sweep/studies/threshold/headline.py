@@ -46,6 +46,8 @@ def answer(report: ThresholdReport) -> str:
     late = table["status"].eq("too_short") & table["threshold"].notna()
     if is_ending or late.all():
         first = f"within {value(report.duration)} s {first}"
+    if report.notes.uncertain:
+        first = f"if every number is exact, {first}"
     if late.all():
         first += ", but more time changes the answer"
     if table["converged"].isin([False]).all():

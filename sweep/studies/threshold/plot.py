@@ -11,8 +11,9 @@ from sweep.plan import Points, Sweep
 from sweep.store import Results
 from sweep.store.select import Arguments
 from sweep.studies.threshold.overlay import Edges, label_values, mark_missing
+from sweep.studies.threshold.shares.plot import MAX_CURVES, plot_shares
 from sweep.studies.threshold.stored import require_thresholds, stored_thresholds, with_fixed
-from sweep.studies.threshold.table import Notes
+from sweep.studies.threshold.table import SHARES, Notes
 from sweep.view.observer import Observer
 from sweep.view.plots import style
 from sweep.view.plots.captions import Diagram, parameter_names
@@ -42,6 +43,9 @@ def diagram_with_thresholds(
 def plot_thresholds(results: Results, arguments: Arguments, x: str | None, y: str | None) -> Plot:
     """Several thresholds go up the figure, unless something else is asked to."""
     table, notes = require_thresholds(results, arguments)
+    as_curves = len(table) <= MAX_CURVES and y is None and x in (None, notes.along)
+    if notes.uncertain and as_curves and (shares := results.table(SHARES)):
+        return plot_shares(results.sweep, table, shares[0], notes)
     if notes.along not in (x, y):
         if x and y:
             raise InputError(f"The thresholds lie along {notes.along}, so make it --x or --y.")

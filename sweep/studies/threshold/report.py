@@ -7,6 +7,7 @@ from sweep.studies.soundness import outdated_remark
 from sweep.studies.threshold.cells import Row, crossed, in_range, listed
 from sweep.studies.threshold.headline import ThresholdReport, answer
 from sweep.studies.threshold.scrutiny import scrutiny_of
+from sweep.studies.threshold.shares.report import share_sections
 from sweep.studies.threshold.table import SIDES
 from sweep.view import text
 from sweep.view.text import assignments, counted, paragraph, percent, value
@@ -28,6 +29,7 @@ def threshold_lines(report: ThresholdReport) -> list[str]:
     sections = [
         _heading(report),
         paragraph(answer(report)),
+        *share_sections(report),
         *(paragraph(f"At the threshold: {it[0].lower()}{it[1:]}") for it in report.notes.caveats),
         *(_one(report) if len(report.table) == 1 else _many(report)),
         _sensitivity(report),

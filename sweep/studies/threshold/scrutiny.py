@@ -12,12 +12,13 @@ class Scrutiny(NamedTuple):
     max_longer_shift: float  # an edge that more time moves farther than this is `too_short`
     max_halvings: int
     rechecked: int  # combinations, by `sweep check`
+    sampled: int  # tops, where numbers are uncertain
     seeks_strays: bool
 
 
 # From 1 ms, a fifth halving would drown in float32's rounding.
-CLOSE = Scrutiny(0.001, 32, 0.005, 0.01, 4, 32, seeks_strays=True)
-ROUGH = Scrutiny(0.02, 6, 0.05, 0.05, 1, 1, seeks_strays=False)
+CLOSE = Scrutiny(0.001, 32, 0.005, 0.01, 4, 32, 256, seeks_strays=True)
+ROUGH = Scrutiny(0.02, 6, 0.05, 0.05, 1, 1, 32, seeks_strays=False)
 
 
 def scrutiny_of(spec: Spec) -> Scrutiny:

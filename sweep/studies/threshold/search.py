@@ -3,12 +3,12 @@
 Each threshold is searched as configured, at finer steps until two agree, and for twice as long.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pandas as pd
 
-from sweep.engine import Hardware, group_by_key, open_engine
+from sweep.engine import Hardware, open_engine
 from sweep.plan import Points, Sweep
 from sweep.store import Writer
 from sweep.store.destination import Destination
@@ -19,12 +19,17 @@ from sweep.studies.threshold.convergence import converge
 from sweep.studies.threshold.probes import Prober, Traces
 from sweep.studies.threshold.scrutiny import scrutiny_of
 from sweep.studies.threshold.sensitivity import find_sensitivity
+from sweep.studies.threshold.shares.curve import find_shares
+from sweep.studies.threshold.shares.population import Posterior, draw_population
 from sweep.studies.threshold.table import (
+    CURVE_COLUMNS,
     NAME,
+    SHARES,
     Notes,
     columns,
     moved_thresholds,
     read_traces,
+    share_columns,
     steady_stretch_grows,
 )
 from sweep.view.observer import Observer
@@ -41,6 +46,7 @@ def find_thresholds(
     event: str | None = None,
     tolerance: float | None = None,
     sensitivity: bool = False,
+    posterior: Posterior | None = None,
 ) -> pd.DataFrame:
     """Writes thresholds.parquet and the runs beside each edge, and returns the table."""
     for warning in sweep.warnings:
@@ -50,6 +56,7 @@ def find_thresholds(
     grid = question.choose_grid(sweep, along, tolerance, observer)
     others = question.other_points(sweep, along)
     combinations = question.with_held_steps(sweep, others.rows(), along, grid)
+    population = draw_population(sweep, combinations, along, grid, posterior, observer)
     destination.require_room(sweep, 2 * others.count, counting_stored=True)
     with (
         destination.open(sweep, observer) as writer,
@@ -71,9 +78,18 @@ def find_thresholds(
             theory.remarks.extend(sweep.model.advice(runs.subjects[0]))
         table = table.assign(theory=theory.values, **moved, **_store_edges(table, prober, writer))
         notes = _notes(prober, table, others, tolerance, theory.remarks, perturbations)
-        described = columns(sweep.model.spec.unit(along), perturbations)
+        described = columns(unit := sweep.model.spec.unit(along), perturbations)
+        if population:
+            quantiles, curves = find_shares(prober, traces, population)
+            table, described = table.join(quantiles), described + share_columns(unit)
+            notes = replace(notes, uncertain=population.sources, drawn=population.drawn)
+            notes = replace(notes, unsound=prober.tally.unsound)
+            writer.remove_table(NAME)  # so that it is never read beside another search's curves
+            writer.write_table(SHARES, "threshold", curves, CURVE_COLUMNS, {})
         table = table[[*notes.axes, *(column.name for column in described)]]
         writer.write_table(NAME, "threshold", table, described, asdict(notes))
+        if not population:
+            writer.remove_table(SHARES)
     return table
 
 
@@ -115,15 +131,8 @@ def _store_edges(table: pd.DataFrame, prober: Prober, writer: Writer) -> dict[st
     sides = table[["lower", "upper"]].dropna().stack()
     owners = sides.index.get_level_values(0)
     rows = prober.combinations.loc[owners].assign(**{prober.along: sides.to_numpy()})
-    ids = writer.probe_ids(rows)
+    ids = prober.evaluator.store_probes(rows, writer, "Storing the runs beside each edge")
     prober.tally.probes += len(rows)
-    lacking = np.flatnonzero(ids < 0)
-    if len(lacking):
-        prober.evaluator.observer.begin("Storing the runs beside each edge", len(lacking))
-        sweep, new = prober.sweep, rows.iloc[lacking]
-        groups = dict(group_by_key(sweep.model, sweep.runs(new), new["dt"].to_numpy()))
-        for _, own_ids, part in prober.evaluator.store(new.take, groups, writer, probe=True):
-            ids[lacking[part]] = own_ids
     return {
         f"{side}_run_id": pd.Series(ids[first::2], owners[first::2], dtype="Int64")
         for first, side in enumerate(("lower", "upper"))

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from sweep.errors import InputError
 from sweep.studies.threshold import edges
 from sweep.studies.threshold.probes import Prober, Traces
 from sweep.studies.threshold.table import SIDES, moved_thresholds
@@ -55,8 +54,4 @@ def _search(prober: Prober, traces: Traces, changed: pd.DataFrame) -> pd.Series:
 def _can_be_built(prober: Prober, row: pd.DataFrame) -> bool:
     """A number at its limit, such as the inertia of a thin ring, can be changed only one way."""
     ends = row.iloc[np.zeros(2, int)].assign(**{prober.along: prober.grid.values[[0, -1]]})
-    try:
-        prober.sweep.runs(ends)
-    except InputError:
-        return False
-    return True
+    return bool(prober.sweep.possible(ends).all())

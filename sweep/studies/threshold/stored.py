@@ -25,6 +25,7 @@ def stored_thresholds(results: Results) -> tuple[pd.DataFrame, Notes] | None:
     table, notes = stored
     newer = {each.name: np.nan for each in columns("", {}) if each.name not in table}
     nullable = {"lower_run_id": "Int64", "upper_run_id": "Int64", "converged": "boolean"}
+    nullable |= {"sampled": "Int64"} if "sampled" in table else {}
     return table.assign(**newer).astype(nullable), Notes(**notes)
 
 

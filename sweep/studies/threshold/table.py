@@ -11,9 +11,10 @@ from sweep.models.spec import Column, Value
 from sweep.studies.threshold.grid import SearchGrid
 from sweep.studies.threshold.trace import Trace
 
-NAME = "thresholds"  # in the store
+NAME, SHARES = "thresholds", "shares"  # in the store
 
 EDGES = ("threshold", "reliable", "until")
+LEVELS = {"p05": 0.05, "p50": 0.5, "p95": 0.95}
 SIDES = ("less", "more")  # the prefixes of the columns of a sensitivity
 
 
@@ -34,6 +35,8 @@ class Notes:
     nudges: dict[str, str]  # for a sensitivity: each number, and by how much it was changed
     other_events: list[str] = field(default_factory=list)  # that some probe showed
     caveats: list[str] = field(default_factory=list)  # the model's, on the runs at the thresholds
+    uncertain: dict[str, str] = field(default_factory=dict)  # each such number, and its spread
+    drawn: int = 0  # tops with those, for each row
     revision: int = 1  # of the model. The store adds it
 
 
@@ -66,6 +69,26 @@ def columns(unit: str, nudges: dict[str, str]) -> list[Column]:
             for side in SIDES
         ),
     ]
+
+
+def share_columns(unit: str) -> list[Column]:
+    """They follow the others, where numbers are uncertain."""
+    return [
+        *(
+            Column(name, unit, f"past this, {level:.0%} of the draws or more show the event")
+            for name, level in LEVELS.items()
+        ),
+        Column("p05_first", unit, "the first value with 5%, if the share falls again before p05"),
+        Column("p95_until", unit, "the last value with 95%, if the share falls again"),
+        Column("peak_share", "", "the greatest share anywhere in the range"),
+        Column("sampled", "", "the draws that were possible", "int"),
+    ]
+
+
+CURVE_COLUMNS = (
+    Column("row", "", "of thresholds.parquet, from 0", "int"),
+    Column("share", "", "of the draws that show the event at this value"),
+)
 
 
 def read_traces(traces: dict[int, Trace], grid: SearchGrid) -> pd.DataFrame:

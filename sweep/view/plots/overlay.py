@@ -14,7 +14,7 @@ from sweep.view.plots import style
 from sweep.view.plots.captions import conditions, parameter_names
 from sweep.view.plots.events import mark_event
 from sweep.view.plots.panels import frame_series, frame_square, lay_out
-from sweep.view.plots.run import RunStory, add_legend, draw_dots
+from sweep.view.plots.run import RunStory, add_legend, draw_dots, draw_measured
 from sweep.view.plots.scales import UNCHANGED
 from sweep.view.plots.style import INK, Legend
 
@@ -68,8 +68,8 @@ def _shared_squares(stories: Sequence[RunStory]) -> list[list[Track | Scatter]]:
 
 
 def _draw_series(axes: Axes, panels: Sequence[Series], stories: Sequence[RunStory]) -> Legend:
-    """Gives the key to the events' markers."""
-    marks: Legend = {}
+    """Gives the key to the markers."""
+    marks = draw_measured(axes, panels[0], stories[0])
     for index, (panel, story) in enumerate(zip(panels, stories, strict=True)):
         [curve], look = panel.curves, style.line_style(index)
         axes.plot(curve.x, curve.y, linewidth=1.1, **look)

@@ -1,7 +1,7 @@
 """One run: its time series in a stack, and the model's other panels beside them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -31,6 +31,7 @@ class RunStory:
     panels: Sequence[Panel]
     events: Mapping[str, float]  # the time of each, by its verb
     images: Sequence[Image] = ()
+    measured: Mapping[str, Curve] = field(default_factory=dict)  # by the name of a series
 
 
 def run_figure(story: RunStory) -> Figure:
@@ -39,7 +40,7 @@ def run_figure(story: RunStory) -> Figure:
     extra = len(story.events) * ROW / 72
     figure, stack, beside = lay_out(len(series), len(others), extra, story.images)
     for axes, panel in zip(stack, series, strict=True):
-        _draw_series(axes, panel)
+        _draw_series(axes, panel, story)
     if stack:
         rule_events(stack, story.events)
     for axes, square in zip(beside, others, strict=True):
@@ -50,14 +51,22 @@ def run_figure(story: RunStory) -> Figure:
     return style.finish(figure, title, conditions(story.sweep, story.row), {})
 
 
-def _draw_series(axes: Axes, panel: Series) -> None:
-    legend: Legend = {}
+def _draw_series(axes: Axes, panel: Series, story: RunStory) -> None:
+    legend = draw_measured(axes, panel, story)
     for index, curve in enumerate(panel.curves):
         [legend[curve.name]] = axes.plot(curve.x, curve.y, linewidth=1.1, **style.line_style(index))
     for name, level in panel.levels.items():
         legend[name] = axes.axhline(level, color=INK, linewidth=0.8, linestyle=":")
     frame_series(axes, [panel])
     add_legend(axes, legend, loc="best")
+
+
+def draw_measured(axes: Axes, panel: Series, story: RunStory) -> Legend:
+    if (curve := story.measured.get(panel.y.name)) is None:
+        return {}
+    [dots] = axes.plot(curve.x, curve.y, "o", color=INK, markersize=2.5, mew=0, zorder=1.8)
+    dots.set_rasterized(len(curve.x) > MAX_VECTORS)
+    return {curve.name: dots}
 
 
 def _draw_square(axes: Axes, panel: Track | Scatter, story: RunStory) -> None:

@@ -1,0 +1,83 @@
+"""A measurement laid over stored runs, with the delay that suits the first of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from sweep.errors import InputError
+from sweep.models.figure import Curve, Series
+from sweep.store import Results
+from sweep.studies.fit import noise
+from sweep.studies.fit.measurement import Data, Measurement, read_measurement
+from sweep.studies.fit.misfit import Misfit
+from sweep.studies.fit.unknowns import read_delay
+from sweep.studies.run_plot import plot_stories, tell_runs
+from sweep.view.observer import Observer
+from sweep.view.plots.files import Plot
+from sweep.view.plots.run import RunStory
+from sweep.view.plots.style import shortened
+from sweep.view.text import value
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A measurement, and how to read it."""
+
+    data: Data
+    choices: Mapping[str, object]
+    delay: object
+    window: tuple[float | None, float | None]
+
+
+def compared_with(
+    data: Data | None,
+    choices: Mapping[str, object],
+    delay: object,
+    window: tuple[float | None, float | None],
+) -> Comparison | None:
+    if data is not None:
+        return Comparison(data, choices, delay, window)
+    if choices or delay is not None or window != (None, None):
+        raise InputError("--column, --delay, --from and --to are about --data. Give that too.")
+    return None
+
+
+def plot_over_runs(
+    results: Results, run_ids: Sequence[int], y: str | None, asked: Comparison, observer: Observer
+) -> Plot:
+    """`y` names further columns to draw."""
+    sweep = results.sweep
+    whole = read_measurement(asked.data, sweep.trajectory_columns, asked.choices, observer)
+    measurement = whole.between(*asked.window)
+    bounds = read_delay(asked.delay, sweep, measurement.skipped)
+    if bounds[0] >= sweep.settings.duration:
+        raise InputError(
+            f"--delay is past the end of these runs, at {sweep.settings.duration:g} s."
+        )
+    names = ",".join(filter(None, [*measurement.names, y]))
+    stories = tell_runs(results, run_ids, names, observer)
+    delay = _best_delay(measurement, bounds, stories[0])
+    label = f"{shortened(measurement.name)}, from {value(delay, 3)} s"
+    dots = {
+        name: Curve(delay + measurement.elapsed, values, label)
+        for name, values in zip(measurement.names, measurement.values, strict=True)
+    }
+    plot = plot_stories([replace(each, measured=dots) for each in stories], named=True)
+    return plot._replace(caption=f"{plot.caption}, under {label}")
+
+
+def _best_delay(measurement: Measurement, bounds: tuple[float, float], story: RunStory) -> float:
+    """By the rows that lie within the run at any delay."""
+    duration = story.sweep.settings.duration
+    bounds = bounds[0], max(bounds[0], min(bounds[1], duration / 2))
+    within = measurement.elapsed <= duration - bounds[1]
+    values = measurement.values[:, within]
+    lively = [n for n, each in enumerate(values) if len(np.unique(each[~np.isnan(each)])) > 1]
+    if not lively or not np.ptp(measurement.elapsed[within]):
+        return bounds[0]
+    instruments = noise.instruments([measurement.names[n] for n in lively])
+    misfit = Misfit(measurement.elapsed[within], values[lively], instruments, bounds, dt=0)
+    curves = [panel.curves[0] for panel in story.panels if isinstance(panel, Series)]
+    run = np.array([np.interp(misfit.times, curves[n].x, curves[n].y) for n in lively])
+    return float(misfit.best_delays(run[:, None])[0][0])

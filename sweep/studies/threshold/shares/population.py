@@ -1,0 +1,145 @@
+"""The tops that the uncertain numbers allow: the same draws, about each combination."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sweep.errors import InputError
+from sweep.models.backend import Floats
+from sweep.plan import Deviation, Sweep
+from sweep.studies.threshold.grid import SearchGrid
+from sweep.studies.threshold.question import with_held_steps
+from sweep.view.observer import Observer
+from sweep.view.text import assignments, listing, value
+
+MAX_COMBINATIONS = 1000
+LEAST_POSSIBLE = 1 / 8  # of the draws
+
+
+class Posterior(NamedTuple):
+    samples: pd.DataFrame
+    source: str
+
+
+@dataclass(frozen=True)
+class Population:
+    tops: pd.DataFrame  # rows of parameters and `dt`, each indexed by its combination
+    drawn: int  # for each combination, with the impossible ones
+    sources: dict[str, str]  # of each number that varies, in words
+
+
+def draw_population(
+    sweep: Sweep,
+    combinations: pd.DataFrame,
+    along: str,
+    grid: SearchGrid,
+    posterior: Posterior | None,
+    observer: Observer,
+) -> Population | None:
+    """None if every number is exact."""
+    fitted = list(posterior.samples.columns) if posterior else []
+    deviations = {k: v for k, v in sweep.uncertainty.items() if k not in (along, *fitted)}
+    if along in sweep.uncertainty:
+        observer.warn(f"{along} is what is searched along, so its uncertainty is left out.")
+    if twice := [name for name in fitted if name in sweep.uncertainty]:
+        observer.warn(f"The uncertainty of {listing(twice)} is the fit's, not the one given.")
+    if not (deviations or fitted):
+        return None
+    if len(combinations) > MAX_COMBINATIONS:
+        raise InputError(
+            f"{len(combinations):,} combinations are too many to search with uncertain numbers. "
+            f"Keep to {MAX_COMBINATIONS:,}."
+        )
+    count, ends = grid.scrutiny.sampled, grid.values[[0, -1]]
+    # Each top stands twice, at the two ends of the range, until it is known to be possible.
+    owners, draws, sides = np.indices((len(combinations), count, 2)).reshape(3, -1)
+    rows = combinations.iloc[owners].assign(**{along: ends[sides]}).reset_index(drop=True)
+    if posterior:
+        picks = np.linspace(0, len(posterior.samples) - 1, count).round().astype(int)
+        rows[fitted] = posterior.samples.to_numpy()[picks[draws]]
+    scores = dict(zip(deviations, _normal_scores(len(deviations), count), strict=True))
+    observer.begin(f"Drawing {count} of each", len(deviations) + 1)
+    for name in sorted(deviations, key=lambda it: _turn(sweep, it)):
+        if _turn(sweep, name):
+            rows = _possible(sweep, rows)
+        usual, (size, relative) = _present(sweep, rows, name, along), deviations[name]
+        if relative and not usual.any():
+            observer.warn(f"{name} is 0, so a share of it is no uncertainty. Give an amount.")
+        if not relative and 0 < abs(usual).max() < size / 2:
+            written = _written(deviations[name], sweep.model.spec.unit(name))
+            observer.warn(f"{name} is uncertain by far more than its size. Is {written} meant?")
+        rows[name] = usual + scores[name][draws[rows.index]] * size * (
+            abs(usual) if relative else 1
+        )
+        observer.advance(1)
+    rows = _possible(sweep, rows)
+    rows = rows[sides[rows.index] == 0]
+    tops = rows.drop(columns=along).set_axis(combinations.index[owners[rows.index]])
+    _require_enough(tops, combinations, count, sweep.points.varying, list(deviations))
+    sweep.model.check_launch(sweep.runs(rows), sweep.settings.dt, sweep.settings.precision)
+    sources = dict.fromkeys(fitted, f"from {posterior.source}") if posterior else {}
+    sources |= {name: _written(it, sweep.model.spec.unit(name)) for name, it in deviations.items()}
+    return Population(with_held_steps(sweep, tops, along, grid), count, sources)
+
+
+def _normal_scores(dimensions: int, count: int) -> Floats:
+    """From a Sobol sequence, whose tails are much steadier than those of random draws."""
+    from scipy.stats import norm, qmc
+
+    cube = qmc.Sobol(max(dimensions, 1), rng=0).random(count).T[:dimensions]
+    return np.asarray(norm.ppf((np.floor(cube * count) + 0.5) / count))
+
+
+def _turn(sweep: Sweep, name: str) -> int:
+    """0 for a written number. What is computed varies later, about its value for the rest."""
+    key, design = name.partition(".")[2], next(iter(sweep.designs.values()))
+    numbers = design.numbers()
+    is_computed = key in numbers and numbers[key] is None and name not in sweep.points.names
+    return 1 + list(numbers).index(key) if is_computed else 0
+
+
+def _present(sweep: Sweep, rows: pd.DataFrame, name: str, along: str) -> Floats:
+    values = rows[name].to_numpy(float, copy=True) if name in rows else np.full(len(rows), np.nan)
+    subject, key = sweep.model.spec.subject, name.partition(".")[2]
+    for design in rows[subject][np.isnan(values)].unique():
+        own = (rows[subject] == design).to_numpy() & np.isnan(values)
+        if (written := sweep.designs[design].numbers().get(key)) is not None:
+            values[own] = written
+        elif along.startswith(f"{subject}."):
+            raise InputError(
+                f"{name} is computed, and may change with {along}. To make it uncertain, give it a "
+                f"value, as {name}=VALUE."
+            )
+        else:
+            values[own] = sweep.runs(rows[own]).of_subject(lambda it: sweep.model.computed(it, key))
+    if np.isnan(values).any():
+        raise InputError(f"{name} is uncertain, but has no value. Give it one, as {name}=VALUE.")
+    return values
+
+
+def _possible(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
+    for each in sweep.model.spec.parameters:
+        rows = rows if each.choices else rows[rows[each.name].between(each.low, each.high)]
+    rows = rows[sweep.possible(rows)]
+    return rows[(rows.index // 2).duplicated(keep=False)]
+
+
+def _require_enough(
+    tops: pd.DataFrame, combinations: pd.DataFrame, count: int, axes: list[str], names: list[str]
+) -> None:
+    possible = tops.index.value_counts().reindex(combinations.index, fill_value=0)
+    if possible.min() < LEAST_POSSIBLE * count:
+        worst = combinations.iloc[int(possible.argmin())]
+        where = assignments({name: worst[name] for name in axes if name in worst})
+        raise InputError(
+            f"Only {possible.min()} of {count} draws are possible{f' at {where}' * bool(where)}. "
+            f"Check the size and the unit of the uncertainty of {listing(names) or 'the fit'}."
+        )
+
+
+def _written(deviation: Deviation, unit: str) -> str:
+    if deviation.relative:
+        return f"± {value(100 * deviation.size, 6)}%"
+    return f"± {value(deviation.size, 6)} {unit}".rstrip()
