@@ -59,7 +59,10 @@ def test_the_import_is_light():
 
 
 def test_the_public_names_are_these():
-    assert dir(sweep) == ["Check", "InputError", "Results", "SweepError", "run", "threshold"]
+    assert dir(sweep) == [
+        *("Check", "Fit", "InputError", "Results", "SweepError"),
+        *("fit", "run", "simulator", "threshold"),
+    ]
     assert typing.get_type_hints(sweep.run)["return"] is sweep.Results
     assert not hasattr(sweep, "load_sweep")
 

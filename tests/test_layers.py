@@ -8,7 +8,8 @@ import pytest
 
 LAYERS = [
     *("__main__", "cli", "__init__", "api", "replay", "studies", "store", "view", "config"),
-    *("engine", "plan", "models", "bodies", "environment", "fields", "commas", "errors"),
+    *("engine", "plan", "models", "bodies", "environment", "units", "numerals", "fields"),
+    *("commas", "errors"),
 ]
 SOURCE = Path(__file__).parents[1] / "sweep"
 FILES = sorted(file.relative_to(SOURCE) for file in SOURCE.rglob("*.py"))

@@ -143,7 +143,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
         (CLEAN.replace("x,", "x (mm),"), "must be in m"),
         (CLEAN.replace("-3", ""), "particle 2 has an empty value for y"),
         (CLEAN.replace("1e3", "-1"), "particle 2 has mass -1"),
-        (CLEAN.replace(",", ";").replace("1e3", "1,000"), "mark thousands"),
+        ("x;y;z;mass\n0;0;0;2\n1;-3;0;1,000\n", "mark thousands"),
         ("x;y;z;mass\n0;0;0;1.500\n2,5;0;0;12.000\n", "mark thousands"),
         (CLEAN + "1,2,3,4,5\n", "as many values"),
         (CLEAN.encode("utf-16"), "not UTF-8"),

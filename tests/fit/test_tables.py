@@ -1,0 +1,150 @@
+"""Tables as people save them give the same measurement, or a message that names the cause."""
+
+import io
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from sweep import units
+from sweep.config import load_sweep
+from sweep.errors import InputError
+from sweep.studies.fit import sheets
+from sweep.studies.fit.measurement import read_measurement
+from sweep.view.observer import Observer
+
+COLUMNS = load_sweep("tippe").trajectory_columns
+TIMES = np.round(np.cumsum(np.random.default_rng(0).uniform(0.005, 0.015, 30)), 5)
+TILTS = np.round(10 + 400 * TIMES + np.sin(90 * TIMES), 2)
+
+
+def rows(form, times=TIMES, tilts=TILTS):
+    return "".join(form.format(*each) + "\n" for each in zip(times, tilts, strict=True))
+
+
+PLAIN = "t,tilt_deg\n" + rows("{},{}")
+GERMAN = '"Time (s)";"Tilt (rad)"\n' + rows("{:.9E};{:.9E}", 12.5 + TIMES, np.radians(TILTS))
+GERMAN = GERMAN.replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, name="data.csv", **choices):
+        if not isinstance(content, pd.DataFrame):
+            data = content if isinstance(content, bytes) else content.encode()
+            (content := tmp_path / name).write_bytes(data)
+        return read_measurement(content, COLUMNS, choices, Observer())
+
+    return read
+
+
+def assert_is_the_curve(measurement):
+    assert measurement.names == ["tilt_deg"]
+    assert measurement.elapsed == pytest.approx(TIMES - TIMES[0], abs=1e-8)
+    assert measurement.values[0] == pytest.approx(TILTS)
+
+
+SAVED = {
+    "plain": PLAIN,
+    "Tracker": "protractor_A\nt\tθ\tω\n" + rows("{}\t{}\t"),
+    "phyphox in German": GERMAN,
+    "Excel on Windows": "\ufeff" + PLAIN.replace("\n", ",,\r\n") + ",,,\r\n",
+    "an old Mac": PLAIN.replace("\n", "\r"),
+    "aligned with spaces": "  time (s)   tilt (deg)\n" + rows("  {:8}  {:9}"),
+    "quoted decimal commas": "t,tilt\n" + rows('"{}","{}"').replace(".", ","),
+    "milliseconds": "Time [ms];Theta [°]\n" + rows("{};{}", 1000 * TIMES),
+    "a row of units": "time,tilt\nms,deg\n" + rows("{},{}", 1000 * TIMES),
+    "units in the cells": "t\ttilt\n" + rows("{} s\t{}°"),
+    "a title and a footer": f"Take 3, 12 March\n\n{PLAIN}\nmean,70\n",
+    "NumPy's savetxt": "# t tilt\n" + rows("{:.18e} {:.18e}"),
+    "padded": PLAIN + "0.9,NaN\n1.0,\nNaN,NaN\n",
+    "a clock": "time,tilt\n" + rows("14:05:{:08.5f},{}", 7 + TIMES),
+    "newest first": "t,tilt\n" + rows("{},{}", TIMES[::-1], TILTS[::-1]),
+    "units under spaced headers": "t tilt\n[ms] [deg]\n" + rows("{} {}", 1000 * TIMES),
+    "a column of units": "t,tilt,Unit\n" + rows("{},{},rad", TIMES, np.radians(TILTS)),
+    "words that start with a digit": "t,tilt,2nd take\n" + rows("{},{},") + "30 rows exported\n",
+    "its error beside it": "t,θ,±θ\n" + rows("{},{},5"),
+    "other columns": "frame,note,t,tilt\n" + rows("7,ok,{},{}"),
+}
+
+
+@pytest.mark.parametrize("text", SAVED.values(), ids=SAVED)
+def test_text_however_it_was_saved(read, text):
+    assert_is_the_curve(read(text))
+
+
+def test_a_zip_a_workbook_and_a_frame(read):
+    archive, book, frame = io.BytesIO(), io.BytesIO(), pd.DataFrame({"t": TIMES, "tilt": TILTS})
+    with zipfile.ZipFile(archive, "w") as packed:
+        packed.writestr("Raw Data.csv", GERMAN)
+        packed.writestr("meta/time.csv", PLAIN)
+    frame.to_excel(book, startrow=2, startcol=1, index=False)
+    assert_is_the_curve(read(archive.getvalue(), "export.zip"))
+    assert_is_the_curve(read(book.getvalue(), "book.xlsx"))
+    assert_is_the_curve(read(frame.to_parquet(), "frame.parquet"))
+    assert_is_the_curve(read(frame.set_index("t")))
+
+
+def test_columns_are_chosen_by_header_or_number_with_any_unit(read):
+    assert_is_the_curve(read("Uhr,Winkel\n" + rows("{},{}"), t="uhr", tilt="Winkel"))
+    bare = rows("{},{}", 1000 * TIMES, np.radians(TILTS))
+    assert_is_the_curve(read(bare, t="1 (ms)", tilt_deg="2 (rad)"))
+    assert_is_the_curve(read("ms,Angle (rad) Run #1\n" + bare, t=1, tilt_deg=2))
+    assert_is_the_curve(read(pd.DataFrame(np.column_stack([TIMES, TILTS])), t=1, tilt_deg=2))
+
+
+def test_a_tachometer_in_hertz_counts_turns_and_empty_cells_are_passed_over(read):
+    found = read("t,spin (Hz),tilt\n0,35,\n1,,12\n2,30,14\n")
+    table = found.table.set_index("t")
+    assert table["spin_rpm"].dropna().to_dict() == pytest.approx({0: 2100, 2: 1800})
+    assert table["tilt_deg"].dropna().to_dict() == {1: 12, 2: 14}
+
+
+REFUSED = {
+    "looks like radians": "t,tilt\n" + rows("{},{}", TIMES, np.radians(TILTS)),
+    "more than a turn": "t,tilt (rad)\n" + rows("{},{}"),
+    "could each be tilt_deg": "t,tilt,theta\n" + rows("{0},{1},{1}"),
+    "none is called time": "frame,tilt\n" + rows("{},{}"),
+    "none but the time is a quantity": "t,wobble\n" + rows("{},{}"),
+    "no unit that converts to deg": "t,tilt (kg)\n" + rows("{},{}"),
+    "the time goes back at line 32": PLAIN + rows("{},{}"),
+    "line 32 has '1O' under": PLAIN + "0.9,1O\n",
+    "more values than there are headers": PLAIN.replace(".", ","),
+    "may mark thousands or decimals": "t;spin\n1;2,100\n2;1,950\n3;1,800\n",
+    "the point in '2.100' may mark": "t;spin\n1;2.100\n2;1.450\n3;980\n",
+    "spaces don't show which": "t tilt spin\n" + rows("{} {} 2000") + "0.9  1900\n",
+    "its times are in 'hh:mm'": "time (hh:mm),tilt\n12:00,10\n12:01,20\n",
+    "on line 2 takes in the rows": 't,tilt,note\n0,5,"\n' + rows("{},{},"),
+    "not UTF-8": PLAIN.encode("utf-16"),
+    "no table of numbers": "",
+    "past the limit": "t,tilt\n" + "1,2\n" * (sheets.MAX_ROWS + 5),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_what_is_ambiguous_or_wrong_is_named(read, cause):
+    with pytest.raises(InputError, match=f"data.csv: .*{cause}"):
+        read(REFUSED[cause])
+
+
+def test_the_window_is_in_the_times_of_the_file(read):
+    found = read("t (ms),tilt\n" + rows("{},{}", 5000 + 10 * np.arange(30))).between(5100, 5200)
+    assert found.elapsed == pytest.approx(np.linspace(0, 0.1, 11))
+    with pytest.raises(InputError, match="from 5000 to 5290 ms"):
+        found.between(0, 1)
+
+
+@pytest.mark.parametrize(
+    ("written", "unit", "factor"),
+    [
+        ("mm", "m", 1e-3),
+        ("rad/s", "rpm", 30 / np.pi),
+        ("Hz", "rad/s", 2 * np.pi),
+        ("°/s", "rpm", 1 / 6),
+        ("1/min", "rpm", 1),
+        ("g cm²", "kg m^2", 1e-7),
+    ],
+)
+def test_units(written, unit, factor):
+    assert units.factor(written, unit) == pytest.approx(factor)
