@@ -10,15 +10,31 @@ from typing import TYPE_CHECKING, Any
 from sweep.errors import InputError, SweepError
 
 if TYPE_CHECKING:
-    from sweep.api import Check, Fit, Results, fit, run, simulator, threshold
+    from sweep.api import (
+        Body,
+        Check,
+        Fit,
+        Optimum,
+        Results,
+        body,
+        fit,
+        optimize,
+        run,
+        simulator,
+        threshold,
+    )
 
 __all__ = [
+    "Body",
     "Check",
     "Fit",
     "InputError",
+    "Optimum",
     "Results",
     "SweepError",
+    "body",
     "fit",
+    "optimize",
     "run",
     "simulator",
     "threshold",

@@ -17,10 +17,13 @@ from pydantic import (
     model_validator,
 )
 
-from sweep import commas
+from sweep import commas, units
 from sweep.errors import FieldError, KeyPath
 
 _DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+WITH_UNIT = re.compile(
+    r'([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?<=\s)1/).*)'
+)
 _LONGEST_QUOTE = 40
 _EXPECTED = {
     "model_type": "a mapping of keys to values",
@@ -70,14 +73,22 @@ def printable(text: str) -> str:
 def suggestion(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the likely one, or else all of them."""
     choices = list(known)
-    close = difflib.get_close_matches(str(word)[:100].lower(), choices, n=1)
-    return f"did you mean {close[0]}?" if close else f"choose from {', '.join(choices)}"
+    typed = str(word)[:100].lower()
+    # A prefix that they all share, such as `body.`, is no likeness.
+    prefix = "".join(typed.partition(".")[:2])
+    prefix *= prefix.endswith(".") and all(each.startswith(prefix) for each in choices)
+    rests = [each.removeprefix(prefix) for each in choices]
+    close = difflib.get_close_matches(typed.removeprefix(prefix), rests, n=1)
+    return f"did you mean {prefix}{close[0]}?" if close else f"choose from {', '.join(choices)}"
 
 
-def number(value: object) -> float:
-    """A finite number, quoted or not. Raises ValueError with the cause and the cure."""
+def number(value: object, unit: str | None = None) -> float:
+    """A finite number, quoted or not. Raises ValueError with the cause and the cure.
+
+    Given the `unit` that it is wanted in, it may be written with another.
+    """
     if isinstance(value, str):
-        value = _parse(value.strip().replace("−", "-"))
+        value = _parse(value.strip().replace("−", "-"), unit)
     if isinstance(value, bool) or not hasattr(value, "__float__"):
         raise ValueError(f"expected a number, not {shown(value)}")
     try:
@@ -89,17 +100,29 @@ def number(value: object) -> float:
     return result + 0.0  # -0.0 becomes 0.0
 
 
-def _parse(text: str) -> float:
+def _parse(text: str, unit: str | None) -> float:
     if re.fullmatch(rf"{_DECIMAL}|[-+]?(?i:nan|inf)", text):
         return float(text)
-    if hint := commas.in_number(text):
+    amount, written = parts.groups() if (parts := WITH_UNIT.fullmatch(text)) else (text, "")
+    if hint := commas.in_number(amount):
         raise ValueError(hint)
-    if unit := re.fullmatch(rf"{_DECIMAL}\s*([^\W\d_]|[°%]).*", text):
-        raise ValueError(
-            f"{shown(unit[0])} has a unit after the number; write the number alone "
-            "(units are SI, such as metres and kilograms, except rpm and degrees)"
-        )
-    raise ValueError(f"expected a number, not {shown(text)}")
+    if not (written and re.fullmatch(_DECIMAL, amount)):
+        raise ValueError(f"expected a number, not {shown(text)}")
+    if unit is None:
+        raise ValueError(f"{shown(text)} takes no unit; write the number alone")
+    return float(f"{float(amount) * units.factor(written, unit):.14g}")  # 15 mm is 0.015 exactly
+
+
+def _converted(value: Any, unit: str) -> Any:
+    """With each amount that has a unit, in lists too, as a number."""
+    if isinstance(value, list | tuple):
+        return [_converted(each, unit) for each in value]
+    has_unit = isinstance(value, str) and WITH_UNIT.fullmatch(value.strip().replace("−", "-"))
+    return number(value, unit) if has_unit else value
+
+
+def in_unit(unit: str) -> BeforeValidator:
+    return BeforeValidator(lambda value: number(value, unit))
 
 
 def whole(value: object) -> int:
@@ -121,16 +144,27 @@ class Fields(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
+    def _known_keys_in_own_units(cls, data: Any) -> Any:
         if not isinstance(data, Mapping):
             return data
         known = [field.alias or name for name, field in cls.model_fields.items()]
+        converted = dict(data)
         for key, value in data.items():
             if hint := commas.in_stray_key(key, value):
                 raise FaultAt(hint)
             if key not in known:
                 raise FaultAt(f"unknown key {shown(key)}; {suggestion(key, known)}", str(key))
-        return data
+            if (unit := cls.unit_of(key)) is not None:
+                try:
+                    converted[key] = _converted(value, unit)
+                except ValueError as error:
+                    raise FaultAt(f"{key}: {error}", key) from None
+        return converted
+
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        """What an amount that is written with a unit is converted to. None is for no amount."""
+        return None
 
 
 _adapter = cache(TypeAdapter)

@@ -5,8 +5,6 @@ import re
 from functools import cache
 from typing import Any
 
-from sweep.fields import shown
-
 # Spellings that pint lacks, or takes for something else.
 _SPELLINGS = {
     **dict.fromkeys(["°", "º", "deg", "degree", "degrees"], "deg"),
@@ -14,8 +12,11 @@ _SPELLINGS = {
     **dict.fromkeys(["rad", "radian", "radians"], "rad"),
     **dict.fromkeys(["rpm", "r/min", "rev/min", "u/min", "tr/min"], "rpm"),
     **dict.fromkeys(["r/s", "rev/s", "u/s"], "rps"),
-    "hz": "Hz",
+    **dict.fromkeys(["hz", "fps"], "Hz"),
+    "g/cc": "g/cm^3",
+    '"': "in",
 }
+_COMMONEST = {("mm", "m"): 1e-3, ("g", "kg"): 1e-3, ("%", ""): 0.01}
 _POWER = r"(?:\^|\*\*)?-?\d|⁻?[¹²³]"
 _FACTOR = rf"(?:[^\W\d¹²³]+|[°%]|\d+(?:\.\d+)?)(?:{_POWER})?"
 _UNIT = re.compile(rf"{_FACTOR}(?:(?: ?[/*·] ?| ){_FACTOR})*")
@@ -27,7 +28,9 @@ def factor(written: str, unit: str) -> float:
     text = _SPELLINGS.get(written.strip().lower(), written.strip())
     if text == unit:
         return 1.0
-    fault = f"{shown(written)} is no unit that converts to {unit or 'a plain number'}"
+    fault = f"{written!r:.30} is no unit that converts to {unit or 'a plain number'}"
+    if (text, unit) in _COMMONEST:
+        return _COMMONEST[text, unit]
     given, wanted = _in_root_units(text), _in_root_units(unit or "1")
     if given is None or not given.magnitude > 0:
         raise ValueError(fault)

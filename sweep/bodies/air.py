@@ -12,7 +12,7 @@ import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.bodies.mass import Floats
-from sweep.bodies.solid import loops_of
+from sweep.bodies.solid import loops_of, whole_section
 from sweep.bodies.triangles import Patches, Triangles
 
 VISCOSITY = 1.81e-5  # Pa s, of air at 20 °C and any pressure
@@ -50,10 +50,7 @@ def _of_triangles(triangles: Triangles) -> Patches:
 def _of_section(body: Body) -> Patches:
     import shapely
 
-    halves = [
-        shapely.polygons(loop * [side, 1]) for loop in body.geometry.section for side in (1, -1)
-    ]
-    whole = shapely.union_all(shapely.make_valid(halves))
+    whole = whole_section(body.geometry.section)
     # Without its sealed hollows, whose air turns with it.
     filled = shapely.union_all(
         shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(whole)))

@@ -75,6 +75,11 @@ class Body:
         )
 
     @property
+    def parts(self) -> int:
+        """How many pieces it is in, that don't touch."""
+        return sum(volume > 0 for volume in self.geometry.volumes())
+
+    @property
     def hull(self) -> Hull | None:
         return self.geometry.hull
 

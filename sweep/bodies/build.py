@@ -4,13 +4,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from sweep.bodies.assembly import Assembly
 from sweep.bodies.body import Body
-from sweep.bodies.csg import shapes_solid
+from sweep.bodies.csg import assembled_solid
 from sweep.bodies.drawing import drawing_solid
 from sweep.bodies.hull import directions
 from sweep.bodies.mass import Floats
-from sweep.bodies.mesh import mesh_solid
-from sweep.bodies.schema import UNITS, BodyFile, Center, Inertia
+from sweep.bodies.schema import BodyFile, Center, Inertia
 from sweep.bodies.solid import Solid
 from sweep.errors import FieldError
 
@@ -41,17 +41,12 @@ def _solid(file: BodyFile) -> tuple[Solid, float]:
     """The geometry, which sweeps of mass properties share, and the factor on its density."""
     if file.drawing and file.row_height:
         return _cached_drawing(file.drawing, file.row_height), 1.0
-    density = file.density or 1.0
-    if file.mesh and file.unit:
-        return _cached_mesh(file.mesh, UNITS[file.unit], bool(file.upside_down)), density
-    entries = file.shapes or ()
-    own = (entry.shape.density for entry in entries)
-    relative = tuple(1.0 if each is None else each / density for each in own)
-    return shapes_solid(entries, relative), density
+    assembly = Assembly.of(file)
+    plain = None if assembly.entries or assembly.printing else assembly.stock
+    return plain or assembled_solid(assembly), file.density or 1.0
 
 
 _cached_drawing = lru_cache(maxsize=32)(drawing_solid)
-_cached_mesh = lru_cache(maxsize=32)(mesh_solid)
 
 
 def _inertia(given: Inertia, computed: Floats) -> Floats:

@@ -1,8 +1,7 @@
 """A body as it is written: checked once, then built for each value of the numbers being swept."""
 
 import json
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,8 @@ from sweep.bodies.build import build_body
 from sweep.bodies.drawing import ROW_HEIGHT
 from sweep.bodies.mesh import NOTABLE_DEVIATION
 from sweep.bodies.schema import BodyFile, Inertia
+from sweep.bodies.shapes import NOT_LENGTHS
+from sweep.bodies.workshop import Workshop
 from sweep.errors import FieldError, KeyPath
 from sweep.fields import shown, suggestion, validated
 
@@ -21,7 +22,9 @@ LIKELY_DENSITY = (25, 25_000)  # kg/m³; the densest metal is 22.6 g/cm³
 
 _MEASURED = ("mass", "center_of_mass", "inertia")
 
-_NOT_LENGTHS = {"mass": "kg", "density": "kg/m^3", "turn": "deg", "copies": ""}
+_NOT_LENGTHS = {"mass": "kg", "scale": "", "infill": "", **NOT_LENGTHS}
+
+Edits = frozenset[tuple[KeyPath, float]]
 
 
 class BodyDesign:
@@ -29,14 +32,14 @@ class BodyDesign:
 
     def __init__(self, name: str, mapping: Mapping[str, Any]) -> None:
         self.name = name
-        self._file: BodyFile = validated(BodyFile, mapping)
-        self._paths = _number_paths(self._file)
-        self._body = build_body(name, self._file)
+        self.file: BodyFile = validated(BodyFile, mapping)
+        self._paths = _number_paths(self.file)
+        self._body = build_body(name, self.file)
         self._json = json.dumps(self.definition)
 
     @property
     def definition(self) -> dict[str, Any]:
-        return self._file.model_dump(mode="json", exclude_none=True)
+        return self.file.model_dump(mode="json", exclude_none=True)
 
     @property
     def identity(self) -> dict[str, Any]:
@@ -45,6 +48,7 @@ class BodyDesign:
 
     def numbers(self) -> dict[str, float | None]:
         definition = _spelt_out(self.definition)
+        definition.setdefault("scale", 1)
         written = {key: _holder(definition, at).get(at[-1]) for key, at in self._paths.items()}
         return {
             key: None if isinstance(it, str | None) else float(it) for key, it in written.items()
@@ -59,24 +63,49 @@ class BodyDesign:
     def build(self, changes: Mapping[str, float]) -> Body:
         if not changes:
             return self._body
+        return _WORKSHOP.build((self.name, self._json, self._edits(changes)))
+
+    def build_ahead(self, every: Iterable[Mapping[str, float]]) -> None:
+        """On all cores, if they are many, so that `build` finds them done."""
+        known = (changes for changes in every if changes and changes.keys() <= self._paths.keys())
+        _WORKSHOP.build_ahead([(self.name, self._json, self._edits(each)) for each in known])
+
+    def changed(self, changes: Mapping[str, float]) -> "BodyDesign":
+        """The design that has these values written in it."""
+        definition = _edited(self._json, self._edits(changes))
+        if isinstance(center := definition.get("center_of_mass"), dict) and [*center] == ["z"]:
+            definition["center_of_mass"] = center["z"]
+        if self.file.mesh:
+            definition["mesh"]["source"] = self.file.mesh.source
+        return BodyDesign(self.name, definition)
+
+    def _edits(self, changes: Mapping[str, float]) -> Edits:
         for key in changes:
             if key not in self._paths:
                 cure = suggestion(key, self._paths)
                 raise FieldError(f"{shown(key)} is no number of {self.name}; {cure}")
         if {"center_of_mass", "center_of_mass.z"} <= changes.keys():
             raise FieldError("center_of_mass and center_of_mass.z are one number; give one of them")
-        edits = frozenset((self._paths[key], value) for key, value in changes.items())
-        return _edited(self.name, self._json, edits)
+        return frozenset((self._paths[key], value) for key, value in changes.items())
+
+    @property
+    def measured(self) -> list[str]:
+        """The mass properties that are written, and so don't follow the geometry."""
+        return [key for key in _MEASURED if getattr(self.file, key) is not None]
 
     def warnings(self, swept: Sequence[str]) -> list[str]:
         found = [*self._about_fixed_values(swept), *(self._about_size() or self._about_density())]
-        parts = sum(volume > 0 for volume in self._body.geometry.volumes())
-        if parts > 1 and not self._file.drawing:
+        if self.file.print and self.file.print.wall > np.ptp(self._body.geometry.bounds):
+            found.append(
+                f"a wall of {self.file.print.wall:g} m is thicker than {self.name} is large, so "
+                "it is solid; lengths are in metres"
+            )
+        if (parts := self._body.parts) > 1 and not self.file.drawing:
             found.append(
                 f"{self.name} is in {parts} parts that don't touch; they are simulated as one "
                 "rigid body, so check their positions if that is not meant"
             )
-        if (deviation := (self._file.mesh and self._file.mesh.deviation) or 0) > NOTABLE_DEVIATION:
+        if (deviation := (self.file.mesh and self.file.mesh.deviation) or 0) > NOTABLE_DEVIATION:
             found.append(
                 f"{self.name} strays from a solid of revolution by {deviation:.1%} of its "
                 "radius; it is simulated as round, unless its body file says `round: false`"
@@ -84,7 +113,7 @@ class BodyDesign:
         return found
 
     def _about_fixed_values(self, swept: Sequence[str]) -> list[str]:
-        fixed = [key for key in _MEASURED if key in self.identity]
+        fixed = self.measured
         dimensions = [key for key in swept if key.partition(".")[0] not in _MEASURED]
         if not (fixed and dimensions):
             return []
@@ -95,21 +124,21 @@ class BodyDesign:
 
     def _about_size(self) -> list[str]:
         size = np.ptp(self._body.geometry.bounds, axis=0).max()
-        if self._file.mesh and not SMALLEST_LIKELY_MESH <= size <= LARGEST_LIKELY:
-            cure = f"its mesh was read in {self._file.unit}; a body file can set another unit"
-        elif size > LARGEST_LIKELY and self._file.row_height != ROW_HEIGHT:
+        if self.file.mesh and not SMALLEST_LIKELY_MESH <= size <= LARGEST_LIKELY:
+            cure = f"its mesh was read in {self.file.unit}; a body file can set another unit"
+        elif size > LARGEST_LIKELY and self.file.row_height != ROW_HEIGHT:
             cure = "lengths are in metres, so if these are millimetres, divide them by 1000"
         else:
             return []
         return [f"{self.name} is {size:.3g} m across: {cure}"]
 
     def _about_density(self) -> list[str]:
-        if self._file.drawing:
+        if self.file.drawing:
             return []
         density = self._body.mass / sum(self._body.geometry.volumes())
-        if density < LIKELY_DENSITY[0] and not self._file.mass:
+        if density < LIKELY_DENSITY[0] and not self.file.mass:
             cure = "densities are in kg/m^3, so if these are g/cm^3, multiply them by 1000"
-        elif density > LIKELY_DENSITY[1] and self._file.mass:
+        elif density > LIKELY_DENSITY[1] and self.file.mass:
             cure = "mass is in kilograms, so if this is grams, divide it by 1000"
         else:
             return []
@@ -131,8 +160,9 @@ def mass_properties(body: Body) -> dict[str, float]:
 
 def _number_paths(file: BodyFile) -> dict[str, KeyPath]:
     """Where each number that can be swept sits in the definition."""
-    keys = ["mass", "row_height" if file.drawing else "density"]
-    paths: dict[str, KeyPath] = {key: (key,) for key in keys}
+    keys = ["mass", *(["row_height"] if file.drawing else ["density", "scale"])]
+    keys += ["print.wall", "print.infill"] * (not file.drawing)
+    paths: dict[str, KeyPath] = {key: tuple(key.split(".")) for key in keys}
     paths["center_of_mass"] = ("center_of_mass", "z")
     paths |= {f"center_of_mass.{key}": ("center_of_mass", key) for key in "xyz"}
     given = file.inertia or Inertia()
@@ -158,10 +188,15 @@ def _holder(definition: Any, path: KeyPath) -> dict[Any, Any]:
     return definition
 
 
-@lru_cache(maxsize=4096)
-def _edited(name: str, text: str, edits: frozenset[tuple[KeyPath, float]]) -> Body:
-    """Cached by content, since a results folder has its own copy of each design."""
+def _edited(text: str, edits: Edits) -> dict[str, Any]:
     definition = _spelt_out(json.loads(text))
     for path, value in edits:
         _holder(definition, path)[path[-1]] = value
-    return build_body(name, validated(BodyFile, definition))
+    return definition
+
+
+def _build(name: str, text: str, edits: Edits) -> Body:
+    return build_body(name, validated(BodyFile, _edited(text, edits)))
+
+
+_WORKSHOP = Workshop(_build)  # by content, since a results folder has its own copy of each design

@@ -33,6 +33,9 @@ class MassProperties(NamedTuple):
 
     @classmethod
     def of_parts(cls, parts: Sequence["MassProperties"]) -> "MassProperties":
+        """A part of negative mass is taken away."""
+        if len(parts) == 1:
+            return parts[0]
         mass = sum(part.mass for part in parts)
         center = np.sum([part.mass * part.center for part in parts], axis=0) / mass
         away = [(part, part.center - center) for part in parts]
@@ -46,6 +49,21 @@ class MassProperties(NamedTuple):
 
     def denser(self, factor: float) -> "MassProperties":
         return MassProperties(self.mass * factor, self.center, self.inertia * factor)
+
+    def corrected(self, rough: "MassProperties", true: "MassProperties") -> "MassProperties":
+        """Of a part of `rough`, which stands for `true`: with its share of their difference."""
+        share = self.mass / rough.mass
+        return self.of_parts([self, true.denser(share), rough.denser(-share)])
+
+    def symmetrized(self, order: int) -> "MassProperties":
+        """The mean over so many equal turns about z. 0 is for every turn."""
+        if order == 1:
+            return self
+        spread = self.spread + self.mass * np.outer(*[self.center * [1, 1, 0]] * 2)
+        spread[2, :2] = spread[:2, 2] = 0
+        if order != 2:
+            spread[:2, :2] = np.eye(2) * np.trace(spread[:2, :2]) / 2
+        return self.of_spread(self.mass, self.center * [0, 0, 1] + 0.0, spread)
 
     def snapped(self, tolerance: float) -> "MassProperties":
         """Without any asymmetry under this share of its radius of gyration, or of its moments."""

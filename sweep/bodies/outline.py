@@ -133,9 +133,14 @@ def _size(pieces: Sequence[Piece]) -> float:
     return max(height, *(piece.point(math.pi / 2)[0] for piece in pieces))
 
 
-def _depth(shape: Piece | Ellipse, tilt: float) -> float:
-    r, z = shape.point(tilt)
-    return r * math.sin(tilt) - z * math.cos(tilt)
+def _depth(piece: Piece, tilt: float) -> float:
+    """Written out, since half of the time that a body takes to build is spent here."""
+    (radial, height, a, b), first, last = piece
+    sin, cos = math.sin(tilt), math.cos(tilt)
+    if not a or first <= tilt <= last:
+        return radial * sin - height * cos + math.hypot(a * sin, b * cos)
+    r, z = piece.ellipse.point(first if tilt < first else last)
+    return r * sin - z * cos
 
 
 def _takeover(lower: Piece, upper: Piece) -> float:
@@ -203,10 +208,11 @@ def _may_overrun(piece: Piece, start: float, end: float, everything: list[Touch]
         return True
     tilts = [tilt for touch in everything if start < (tilt := touch.start) < end]
     tilts += np.linspace(start, end, 25).tolist()
+    whole = Piece(piece.ellipse)
     for tilt in tilts:
         floor = _depth(next((t for t in everything if t.end >= tilt), everything[-1]).piece, tilt)
         real = floor - _depth(piece, tilt)
         rounding = 1e-12 * piece.ellipse.radial_semi_axis
-        if floor - _depth(piece.ellipse, tilt) < SAFE_CLEARANCE * real - rounding:
+        if floor - _depth(whole, tilt) < SAFE_CLEARANCE * real - rounding:
             return False
     return True

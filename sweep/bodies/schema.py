@@ -7,15 +7,33 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sweep.bodies.drawing import ROW_HEIGHT, clean_rows
 from sweep.bodies.shapes import MAX_POINTS, MAX_SHAPES, Density, Length, Profile, ShapeItem
-from sweep.fields import FaultAt, Fields, NonNegative, Number, Positive, number, validated
+from sweep.fields import (
+    WITH_UNIT,
+    FaultAt,
+    Fields,
+    NonNegative,
+    Number,
+    Positive,
+    number,
+    validated,
+)
 
 UNITS = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254}
 MESH_UNIT = "mm"
 MESH_DENSITY = 1240.0  # solid PLA
 
+_UNITS_OF_KEYS = {
+    "row_height": "m",
+    "density": "kg/m^3",
+    "scale": "",
+    "mass": "kg",
+    "center_of_mass": "m",
+}
 _SOURCES = ("shapes", "drawing", "mesh")
 _APPLIES_TO = {
     "density": ("shapes", "mesh"),
+    "print": ("shapes", "mesh"),
+    "scale": ("shapes", "mesh"),
     "row_height": ("drawing",),
     "unit": ("mesh",),
     "upside_down": ("mesh",),
@@ -25,7 +43,9 @@ _APPLIES_TO = {
 
 
 def _word_or_number(value: object) -> float | str:
-    return value if isinstance(value, str) and value.isidentifier() else number(value)
+    """An amount with a unit stays text, since only a model knows what to convert it to."""
+    is_text = isinstance(value, str) and (value.isidentifier() or WITH_UNIT.fullmatch(value))
+    return str(value) if is_text else number(value)
 
 
 def _direction(value: object) -> object:
@@ -43,6 +63,10 @@ class Center(Fields):
     y: Number | None = None
     z: Number | None = None
 
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return "m"
+
 
 class Inertia(Fields):
     """The tensor's own entries, so a product of inertia is -∫xy dm."""
@@ -55,11 +79,24 @@ class Inertia(Fields):
     xz: Number | None = None
     yz: Number | None = None
 
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return "kg m^2"
+
     @model_validator(mode="after")
     def _is_one_form(self) -> Self:
         if self.transverse and (self.x or self.y):
             raise FaultAt("inertia takes either transverse, or x and y")
         return self
+
+
+class Print(Fields):
+    wall: Length
+    infill: Annotated[NonNegative, Field(le=1)]  # the share of the core that is matter
+
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return "m" if key == "wall" else ""
 
 
 _Pair = tuple[Number, Number]
@@ -91,6 +128,7 @@ class Mesh(Fields):
     # The surface is one of these two.
     section: Annotated[tuple[_Loop, ...], Field(min_length=1)] | None = None
     triangles: str | None = None
+    source: str | None = Field(None, exclude=True)  # its file, which results don't depend on
 
     @model_validator(mode="after")
     def _has_a_surface(self) -> Self:
@@ -109,9 +147,15 @@ class BodyFile(Reading):
     unit: Literal["mm", "cm", "m", "in"] | None = None
     upside_down: bool | None = None
     density: Annotated[Density, Field(ge=1e-9)] | None = None
+    print: Print | None = None
+    scale: Annotated[Positive, Field(ge=1e-4, le=1e4)] | None = None
     mass: Annotated[Positive, Field(ge=1e-15, le=1e15)] | None = None
     center_of_mass: Annotated[float | Center, BeforeValidator(_point_or_z)] | None = None
     inertia: Inertia | None = None
+
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return _UNITS_OF_KEYS.get(key)
 
     @model_validator(mode="before")
     @classmethod
@@ -129,10 +173,10 @@ class BodyFile(Reading):
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
         given = [key for key in _SOURCES if getattr(self, key) is not None]
-        if len(given) != 1:
-            raise FaultAt("a body needs exactly one of shapes, drawing and mesh", *given[1:2])
+        if not given or ("drawing" in given and len(given) > 1):
+            raise FaultAt("a body is shapes, a mesh, both of those, or a drawing", *given[1:2])
         for key, sources in _APPLIES_TO.items():
-            if getattr(self, key) is not None and given[0] not in sources:
+            if getattr(self, key) is not None and not set(given) & set(sources):
                 raise FaultAt(f"{key} goes with {' or '.join(sources)} only; remove it", key)
         return self
 

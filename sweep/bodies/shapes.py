@@ -9,12 +9,15 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sweep.bodies.slabs import Edge
+from sweep.bodies.triangles import Triangles
 from sweep.errors import FieldError
 from sweep.fields import FaultAt, Fields, NonNegative, Number, Whole, number, shown, suggestion
 
 MAX_SHAPES = 100  # copies included
 MAX_POINTS = 5000  # of all the profiles of a body together
 SHORTEST, LONGEST = 1e-6, 1e4  # metres
+
+NOT_LENGTHS = {"density": "kg/m^3", "turn": "deg", "copies": ""}  # the keys, and their units
 
 _NAME = r"[^\W\d]\w*"
 
@@ -68,10 +71,18 @@ class Shape(Fields):
     y: Coordinate | None = None
     copies: Annotated[Whole, Field(ge=1, le=MAX_SHAPES)] | None = None  # evenly round the axis
 
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return None if key == "name" else NOT_LENGTHS.get(key, "m")
+
     @property
     def is_round(self) -> bool:
         """Whether it is a solid of revolution about the body's axis."""
         return not (self.x or self.y)
+
+
+class Written(Shape):
+    """One that a file can list, as a mesh can't be."""
 
     @property
     @abstractmethod
@@ -83,7 +94,7 @@ class Shape(Fields):
         """The boundary in the (r, z) plane about its own axis, with the anchor at this height."""
 
 
-class _Centered(Shape):
+class _Centered(Written):
     z: Height = 0.0
 
     @property
@@ -91,7 +102,7 @@ class _Centered(Shape):
         return "z", self.z
 
 
-class _Standing(Shape):
+class _Standing(Written):
     bottom: Height = 0.0
     length: Length
 
@@ -253,23 +264,38 @@ class ShapeItem(Fields):
         return next(iter(self.model_fields_set))
 
     @property
-    def shape(self) -> Shape:
+    def shape(self) -> Written:
         return getattr(self, self.kind)
+
+    def bare(self, scale: float) -> Self:
+        """Its geometry alone, with every length so many times as long."""
+        changes: dict[str, Any] = {"density": None}
+        for key, each in self.shape if scale != 1 else ():
+            if key == "points":
+                changes[key] = tuple((r * scale, z * scale) for r, z in each)
+            elif isinstance(each, float) and key not in NOT_LENGTHS:
+                changes[key] = each * scale
+        return self.model_copy(update={self.kind: self.shape.model_copy(update=changes)})
 
 
 class Placed(NamedTuple):
     shape: Shape
     edges: list[Edge]
+    triangles: Triangles | None = None  # of a mesh, which then has edges only for its span
+
+    @property
+    def is_round(self) -> bool:
+        return self.shape.is_round and not self.triangles
 
     @property
     def span(self) -> tuple[float, float]:
         return min(edge.z0 for edge in self.edges), max(edge.z1 for edge in self.edges)
 
 
-def placed_shapes(entries: Sequence[ShapeItem]) -> list[Placed]:
+def placed_shapes(entries: Sequence[ShapeItem], earlier: Sequence[Placed] = ()) -> list[Placed]:
     """With references such as `stem.top` followed."""
-    heights: dict[str, float] = {}
-    placed = []
+    placed = list(earlier)
+    heights = {mark: z for each in earlier for mark, z in _marks(each).items()}
     for index, entry in enumerate(entries):
         shape, path = entry.shape, ("shapes", index, entry.kind)
         key, at = shape.anchor
@@ -279,8 +305,11 @@ def placed_shapes(entries: Sequence[ShapeItem]) -> list[Placed]:
         placed.append(Placed(shape, shape.edges(heights[at] if isinstance(at, str) else at)))
         if f"{shape.name}.top" in heights:
             raise FieldError(f"two shapes are named {shape.name}; rename one", (*path, "name"))
-        if shape.name:
-            bottom, top = placed[-1].span
-            marks = {"bottom": bottom, "middle": (bottom + top) / 2, "top": top}
-            heights |= {f"{shape.name}.{mark}": z for mark, z in marks.items()}
+        heights |= _marks(placed[-1]) if shape.name else {}
     return placed
+
+
+def _marks(placed: Placed) -> dict[str, float]:
+    bottom, top = placed.span
+    marks = {"bottom": bottom, "middle": (bottom + top) / 2, "top": top}
+    return {f"{placed.shape.name}.{mark}": z for mark, z in marks.items()}

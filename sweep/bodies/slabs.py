@@ -120,6 +120,13 @@ def section(cells: Cells, step: float = SECTION_STEP) -> tuple[Floats, ...]:
     return loops_of(whole.simplify(4 * grid))
 
 
+def covers(shape: Sequence[Edge], points: Floats) -> NDArray[np.bool_]:
+    """Which points (r, z) a shape holds: those with an odd number of its edges farther out."""
+    edges, (r, z) = np.array(shape), points.T
+    spanned = (edges[:, :1] <= z) & (z < edges[:, 1:2])
+    return np.sum(spanned & (_radius(edges, z[None]) > r), axis=0) % 2 == 1
+
+
 def _walls(cells: Cells, sliver: float) -> Iterator[tuple[Any, ...]]:
     """The bottom, top, inner and outer edge of each unbroken stretch of matter in a slab."""
     z = _between(cells.bottom, cells.top, NODES)

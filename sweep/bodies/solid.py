@@ -1,8 +1,8 @@
 """What shapes, a drawing and a mesh all come to, before measured values replace computed ones."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,6 +68,27 @@ class Solid(NamedTuple):
 def turned_volume(loop: Floats) -> float:
     (r0, z0), (r1, z1) = loop[:-1].T, loop[1:].T
     return float(np.pi / 3 * ((r0 * r0 + r0 * r1 + r1 * r1) @ (z1 - z0)))
+
+
+def turned_properties(loops: Sequence[Floats]) -> MassProperties:
+    """At density 1, as a signed sum of discs along the boundary. Three nodes make it exact."""
+    nodes, weights = np.polynomial.legendre.leggauss(3)
+    starts, ends = (np.vstack([it[part] for it in loops]) for part in (np.s_[:-1], np.s_[1:]))
+    r, z = starts.T[..., None] + (ends - starts).T[..., None] * (1 + nodes) / 2
+    masses = np.pi * r**2 * np.outer(ends[:, 1] - starts[:, 1], weights / 2)
+    return MassProperties.of_rings(masses, r**2 / 2, z)
+
+
+def whole_section(loops: Sequence[Floats]) -> Any:
+    """Both halves, as a shapely region."""
+    import shapely
+
+    halves = [
+        reduce(shapely.symmetric_difference, shapely.make_valid(polygons))
+        for side in (1, -1)
+        if (polygons := [shapely.polygons(loop * [side, 1]) for loop in loops])
+    ]
+    return shapely.union_all(halves)
 
 
 def loops_of(region: Any) -> tuple[Floats, ...]:

@@ -13,7 +13,20 @@ from typing import Any, NoReturn
 import typer
 from typer.core import TyperGroup
 
-from sweep.cli import body, check, export, fit, init, plot, replay, run, show, threshold, version
+from sweep.cli import (
+    body,
+    check,
+    export,
+    fit,
+    init,
+    optimize,
+    plot,
+    replay,
+    run,
+    show,
+    threshold,
+    version,
+)
 from sweep.cli.signals import stopping_on_signals
 from sweep.environment import cache_compiled_programs, share_the_gpu
 from sweep.errors import InputError, SweepError
@@ -43,6 +56,7 @@ for command in (
     run.run,
     threshold.threshold,
     fit.fit,
+    optimize.optimize,
     show.show,
     plot.plot,
     replay.replay,

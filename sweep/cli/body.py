@@ -1,7 +1,10 @@
 import json
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from sweep.errors import InputError
 
 
 def body(
@@ -14,16 +17,28 @@ def body(
         Argument(metavar="[NAME=VALUE]...", help="Such as body.stem.length=0.03."),
     ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON, in SI units.")] = False,
+    save: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A .stl or .3mf to print, a .yaml, or a drawing as .png."),
+    ] = None,
 ) -> None:
-    """Show a body and what theory expects of it, or list the bundled ones."""
-    from sweep.cli.console import progress_bar, read_stdin, say
-    from sweep.studies.body import bundled_descriptions, make_portrait
+    """Show a body and what theory expects of it, save it, or list the bundled ones."""
+    from sweep.cli.console import progress_bar, read_stdin, remark, say
+    from sweep.studies.body.portrait import bundled_descriptions, make_portrait
+    from sweep.studies.body.save import save_body
     from sweep.view.body import catalogue_lines, portrait_data, portrait_lines
 
+    if name is None and save:
+        raise InputError(f"Say which body to save: sweep body BODY --save {save}")
     if name is None:
         bundled = bundled_descriptions()
         return say([json.dumps(bundled, indent=2)] if as_json else catalogue_lines(bundled))
     drawing = read_stdin("body") if name == "-" else None
     with progress_bar() as observer:
         portrait = make_portrait(name, overrides or [], drawing, observer)
-    say([json.dumps(portrait_data(portrait), indent=2)] if as_json else portrait_lines(portrait))
+        saved = save_body(portrait.design, save, observer, portrait.files) if save else {}
+    lines = [f"Saved {path}: {holds}" for path, holds in saved.items()]
+    if as_json:
+        say([json.dumps(portrait_data(portrait), indent=2)])
+        return remark("\n".join(lines))
+    say(lines or portrait_lines(portrait))

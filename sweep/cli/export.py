@@ -21,7 +21,12 @@ def export(
         Argument(metavar="[RUN_ID | NAME=VALUE...]", help="One id, or the run nearest to these."),
     ] = None,
     at: Annotated[
-        float | None, Option(metavar="SECONDS", help="The nearest snapshot. [default: the last]")
+        float | None,
+        Option(
+            metavar="SECONDS",
+            parser=options.in_unit("s"),
+            help="The nearest snapshot. [default: the last]",
+        ),
     ] = None,
     view: Annotated[Literal["x", "y", "z"] | None, Option(help="The axis to look along.")] = None,
     cells: Annotated[

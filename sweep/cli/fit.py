@@ -23,9 +23,7 @@ def fit(
     delay: options.Delay = None,
     start: options.From = None,
     stop: options.To = None,
-    seed: Annotated[
-        int, Option(metavar="N", help="Of the search. The same gives the same fit.")
-    ] = 0,
+    seed: options.Seed = 0,
     out: Annotated[
         Path | None,
         Option(metavar="DIR", help="The results folder. [default: results/<DATA's name>]"),

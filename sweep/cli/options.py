@@ -1,9 +1,10 @@
 """Arguments that several commands take."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from sweep.environment import Device, Kernel, leave_the_gpu_alone
 
@@ -12,6 +13,20 @@ def _before_jax_starts(device: Device) -> Device:
     if device == "cpu":
         leave_the_gpu_alone()
     return device
+
+
+def in_unit(unit: str) -> Callable[[str], float]:
+    """The parser of an option whose number may carry a unit."""
+
+    def amount(typed: str) -> float:
+        from sweep.fields import number
+
+        try:
+            return number(typed, unit)
+        except ValueError as error:
+            raise BadParameter(str(error)) from None
+
+    return amount
 
 
 Config = Annotated[str, Argument(metavar="CONFIG", help="A YAML file, or a bundled name: tippe.")]
@@ -41,6 +56,7 @@ KernelChoice = Annotated[
     Option("--kernel", help="auto takes the fastest that passes a trial; loop is the plainest."),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Seed = Annotated[int, Option(metavar="N", help="Of the search. The same gives the same answer.")]
 DataColumns = Annotated[
     list[str] | None,
     Option(

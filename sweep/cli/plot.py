@@ -25,7 +25,9 @@ def plot(
     ] = None,
     color: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="Shade the diagram by this number, such as max_tilt."),
+        Option(
+            metavar="COLUMN", help="Shade the diagram by this number, such as max_tilt or reliable."
+        ),
     ] = None,
     thresholds: options.Thresholds = False,
     data: Annotated[
@@ -40,7 +42,7 @@ def plot(
         Option(metavar="FILE", help="A .png, .svg or .pdf. [default: <config's name>.png]"),
     ] = None,
 ) -> None:
-    """Draw the phase diagram of a sweep, the course of some runs, or a fit."""
+    """Draw the phase diagram of a sweep, the course of some runs, a fit or designs."""
     from sweep.cli.console import progress_bar, say
     from sweep.store import Results
     from sweep.studies.fit.headers import read_choices

@@ -12,7 +12,12 @@ if TYPE_CHECKING:
     from sweep.replay.output import Viewing
 
 
-At = Annotated[float | None, Option(metavar="SECONDS", help="Print the one frame at this time.")]
+At = Annotated[
+    float | None,
+    Option(
+        metavar="SECONDS", parser=options.in_unit("s"), help="Print the one frame at this time."
+    ),
+]
 Speed = Annotated[float, Option(metavar="X", help="1 is real time, and 0.02 shows every turn.")]
 Save = Annotated[Path | None, Option(metavar="FILE", help="Write a .gif or an asciicast, .cast.")]
 Look = Annotated[Literal["shaded", "classic"], Option(help="classic is a side view in @ and :")]

@@ -26,22 +26,25 @@ def show(
         Format, Option("--format", help="csv and json print every row that matches, exactly.")
     ] = "text",
 ) -> None:
-    """Report on stored runs, thresholds or a fit, and list the runs that match."""
+    """Report on stored runs, thresholds, a fit or designs, and list the runs that match."""
     from sweep.cli.console import say
     from sweep.store import Results
+    from sweep.studies.answer import stored_answer
     from sweep.studies.export import run_rows
-    from sweep.studies.fit.stored import holds_only_a_fit
     from sweep.studies.threshold.report import threshold_lines
     from sweep.studies.threshold.stored import report_on_thresholds, threshold_rows
-    from sweep.view.export import WRITERS
+    from sweep.view.export import WRITERS, Rows
 
     stored, arguments = Results(results), selection or []
     if (x or y or color) and (thresholds or form != "text"):
         raise InputError(
             "--x, --y and --color are for the map. Leave them out with --format or --thresholds."
         )
-    if holds_only_a_fit(stored) and not (arguments or thresholds):
-        _fit(stored, form)
+    answer = None if arguments or thresholds else stored_answer(stored)
+    if answer and form == "text":
+        say(answer.lines())
+    elif answer:
+        WRITERS[form](Rows(list(answer.table.columns), [answer.table]), sys.stdout)
     elif form != "text":
         rows = (threshold_rows if thresholds else run_rows)(stored, arguments)
         WRITERS[form](rows, sys.stdout)
@@ -49,19 +52,6 @@ def show(
         say(threshold_lines(report_on_thresholds(stored, arguments)))
     else:
         _report(stored, arguments, x, y, color)
-
-
-def _fit(stored: "Results", form: Format) -> None:
-    from sweep.cli.console import say
-    from sweep.studies.fit.report import fit_lines
-    from sweep.studies.fit.stored import require_fit
-    from sweep.view.export import WRITERS, Rows
-
-    fit = require_fit(stored)
-    if form == "text":
-        say(fit_lines(fit, stored.path))
-    else:
-        WRITERS[form](Rows(list(fit.table.columns), [fit.table]), sys.stdout)
 
 
 def _report(stored: "Results", arguments: list[str], *shown: str | None) -> None:

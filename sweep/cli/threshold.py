@@ -17,7 +17,11 @@ def threshold(
     ] = None,
     tolerance: Annotated[
         float | None,
-        Option(metavar="SHARE", help="How closely to bracket each edge. [default: 0.001, or 0.1%]"),
+        Option(
+            metavar="SHARE",
+            parser=options.in_unit(""),
+            help="How closely to bracket each edge. [default: 0.001, or 0.1%]",
+        ),
     ] = None,
     sensitivity: Annotated[
         bool, Option("--sensitivity", help="Also show what small errors in the body would do.")

@@ -16,8 +16,8 @@ from pydantic import Field, model_validator
 
 from sweep.config import limits
 from sweep.config.entry import Entry
-from sweep.config.values import Allowed, parameter_value
-from sweep.fields import FaultAt, Fields, Number, Whole, shown
+from sweep.config.values import Allowed, Amount, parameter_value
+from sweep.fields import WITH_UNIT, FaultAt, Fields, Whole, shown
 from sweep.models.spec import Parameter, Value
 
 
@@ -34,7 +34,7 @@ class Span(Fields):
 
 
 class SpacedSpan(Span):
-    step: Number = 0.0  # a descending range takes either sign
+    step: Amount = 0.0  # a descending range takes either sign
     count: Whole = 0
 
     @model_validator(mode="after")
@@ -103,6 +103,7 @@ class Axis:
 def read_axis(entry: Entry, parameter: Parameter) -> Axis:
     if entry.value == []:
         raise entry.error(f"{parameter.name} is an empty list. Give it at least one value.")
+    _refuse_one_unit_for_all(entry, entry.value, parameter)
     singles: dict[Value, None] = {}
     ranges = []
     for item in entry.items():
@@ -115,13 +116,29 @@ def read_axis(entry: Entry, parameter: Parameter) -> Axis:
     return axis
 
 
+def _refuse_one_unit_for_all(entry: Entry, values: object, parameter: Parameter) -> None:
+    """In 1,2,3mm the first two would be metres."""
+    if not isinstance(values, list) or not values:
+        return
+    *others, last = (WITH_UNIT.fullmatch(str(each).strip()) for each in values)
+    bare = [each for each in values[:-1] if str(each).strip() not in ("0", "0.0")]
+    if last and ":" not in last[0] and last[2] != parameter.unit and bare and not any(others):
+        raise entry.error(
+            f"of the values of {parameter.name}, only the last has a unit, so {shown(bare[0])} "
+            f"would be in {parameter.unit or 'none'}. Give each its unit."
+        )
+
+
 def _is_range(entry: Entry) -> bool:
     return isinstance(entry.value, dict) or (isinstance(entry.value, str) and ":" in entry.value)
 
 
 def _read_range(entry: Entry, parameter: Parameter) -> Range:
     name = parameter.name
-    span = _as_mapping(entry, name).read(SpacedSpan, f"the range of {name}", context=parameter)
+    written = _as_mapping(entry, name)
+    ends = [written.value[key] for key in ("from", "to", "step") if key in written.value]
+    _refuse_one_unit_for_all(entry, ends, parameter)
+    span = written.read(SpacedSpan, f"the range of {name}", context=parameter)
     first, last, count = Fraction(repr(span.start)), Fraction(repr(span.stop)), span.count
     if span.step:
         step = Fraction(repr(math.copysign(span.step, span.stop - span.start)))

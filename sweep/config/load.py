@@ -40,7 +40,7 @@ def load_sweep(
 
 
 def load_design_sweep(
-    design: str, overrides: Arguments = (), stdin_text: str | None = None
+    design: str | Mapping[str, Any], overrides: Arguments = (), stdin_text: str | None = None
 ) -> Sweep:
     """One design at the launch that it suggests. `-` is the one in `stdin_text`."""
     changes = _read_overrides(overrides)
@@ -48,7 +48,9 @@ def load_design_sweep(
     if spec.subject in changes:
         raise changes[spec.subject].error(f"the {spec.subject} is already given. Remove this.")
     designs = Designs(spec, spec.subject)
-    if design == "-":
+    if isinstance(design, Mapping):
+        name = designs.add(python_entry(design, spec.subject))
+    elif design == "-":
         name = designs.add_stdin(stdin_text or "")
     else:
         name = designs.add_file(designs.find(design, Path()))

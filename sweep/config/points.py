@@ -130,7 +130,7 @@ class PointsReader:
             return parameter
         numbers = [f"{subject}.{key}" for key in self.designs.numbers]
         if name in numbers:
-            return Parameter(name, 0.0, "", f"a number of the {subject}")
+            return Parameter(name, 0.0, self.spec.unit(name), f"a number of the {subject}")
         if name in (*SETTINGS, subject, "cases", "sobol"):
             raise entry.error(f"{name} is not a parameter. Move it to the top level, unindented.")
         if name.startswith(f"{subject}."):

@@ -9,7 +9,7 @@ from pydantic import WrapValidator
 from sweep.config import limits
 from sweep.config.entry import Entry
 from sweep.config.values import parameter_value
-from sweep.fields import NonNegative, Positive
+from sweep.fields import NonNegative, Positive, in_unit
 from sweep.models import MODELS, load_model
 from sweep.models.spec import Parameter, Precision, Spec
 from sweep.plan import Settings
@@ -19,11 +19,12 @@ SAMPLE_RATE = 50.0
 SCALE_FREE_SAMPLES = 100  # a run
 
 _OR_AUTO = WrapValidator(lambda value, read: None if str(value).lower() == "auto" else read(value))
+_SECONDS, _HERTZ = in_unit("s"), in_unit("1/s")
 _KINDS: dict[str, tuple[Any, str]] = {  # each with its cure
-    "duration": (Positive, "Give it in seconds."),
-    "sample_rate": (NonNegative, "Use 0 to keep the summary only."),
-    "snapshot_rate": (Annotated[NonNegative, _OR_AUTO], "Use 0 to keep none, or auto."),
-    "dt": (Annotated[Positive, _OR_AUTO], "Give it in seconds, or as auto."),
+    "duration": (Annotated[Positive, _SECONDS], "Give it in seconds."),
+    "sample_rate": (Annotated[NonNegative, _HERTZ], "Use 0 to keep the summary only."),
+    "snapshot_rate": (Annotated[NonNegative, _HERTZ, _OR_AUTO], "Use 0 to keep none, or auto."),
+    "dt": (Annotated[Positive, _SECONDS, _OR_AUTO], "Give it in seconds, or as auto."),
     "precision": (Precision, ""),
 }
 SETTINGS = ("model", *_KINDS)

@@ -1,17 +1,14 @@
 """The key `uncertainty`: a standard deviation for each number that isn't known exactly."""
 
-import re
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from typing import Annotated
 
-from sweep import units
 from sweep.config.entry import Entry
-from sweep.fields import NonNegative
+from sweep.fields import NonNegative, in_unit
 from sweep.models.spec import Parameter, Spec
 from sweep.plan import Deviation
 
 KEY = "uncertainty"
-_WITH_UNIT = re.compile(r"([-+\d.,]+(?:[eE][-+]?\d+)?)\s*((?![eE][-+]?\d)(?:[^\W\d]|[°%]).*)")
 
 
 def is_override(name: str) -> bool:
@@ -38,14 +35,7 @@ def read_uncertainty(
 
 
 def _deviation(name: str, entry: Entry, unit: str) -> Deviation:
-    parts = isinstance(entry.value, str) and _WITH_UNIT.fullmatch(entry.value.strip())
-    number, written = parts.groups() if parts else (entry.value, unit)
-    what = f"the uncertainty of {name}"
+    relative = str(entry.value).endswith("%")
+    kind = Annotated[NonNegative, in_unit("" if relative else unit)]
     cure = "Give one standard deviation, as a number or as a share such as 5%."
-    size = replace(entry, value=number).read(NonNegative, what, cure)
-    if written == "%":
-        return Deviation(size / 100, relative=True)
-    try:
-        return Deviation(size * units.factor(written, unit))
-    except ValueError as error:
-        raise entry.error(f"{what}: {error}") from None
+    return Deviation(entry.read(kind, f"the uncertainty of {name}", cure), relative)

@@ -21,13 +21,16 @@ def _allowed(value: object, info: ValidationInfo[Parameter]) -> Value:
         if value not in parameter.choices:
             raise ValueError(f"{shown(value)} is unknown; {suggestion(value, parameter.choices)}")
         return str(value)
-    if not parameter.low <= (result := number(value)) <= parameter.high:
+    if not parameter.low <= (result := number(value, parameter.unit)) <= parameter.high:
         span = f"{_span(parameter.low, parameter.high)} {parameter.unit}".rstrip()
         raise ValueError(f"{shown(result)} is out of range; give a number {span}")
     return result
 
 
 Allowed = Annotated[Any, PlainValidator(_allowed)]  # by the Parameter that is given as the context
+
+
+Amount = Annotated[float, PlainValidator(lambda value, info: number(value, info.context.unit))]
 
 
 def parameter_value(entry: Entry, parameter: Parameter) -> Value:

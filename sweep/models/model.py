@@ -1,7 +1,7 @@
 """The seam between a model and the engine. A model knows nothing of files, blocks or devices."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -13,7 +13,7 @@ from sweep.models.figure import Panel
 from sweep.models.runs import Runs
 from sweep.models.scene import Drawing
 from sweep.models.solver import Solver
-from sweep.models.spec import Column, Precision, Spec
+from sweep.models.spec import Column, Design, Precision, Spec
 
 
 class Instant(NamedTuple):
@@ -108,8 +108,17 @@ class Perturbation(NamedTuple):
     more: Floats
 
 
+class Boundary(NamedTuple):
+    """A line between two kinds of behaviour, in closed form."""
+
+    label: str
+    ratios: Mapping[str, Floats]  # along it
+
+
 class Model(ABC):
     spec: Spec
+    ratios: tuple[Column, ...] = ()  # dimensionless numbers of a subject; `meaning` labels an axis
+    boundaries: tuple[Boundary, ...] = ()
     derived: tuple[Column, ...] = ()  # what `derive` can work out; they are never stored
 
     @abstractmethod
@@ -122,6 +131,11 @@ class Model(ABC):
 
     def check(self, subject: Any) -> None:  # noqa: B027
         """Raise InputError if the model can't simulate this subject."""
+
+    def build_ahead(  # noqa: B027
+        self, design: Design, every: Iterable[Mapping[str, float]]
+    ) -> None:
+        """These changes are about to be built, one by one, which a model may speed up."""
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
         """Warnings about these runs, or InputError if they can't succeed. None is `dt: auto`."""
@@ -157,6 +171,18 @@ class Model(ABC):
     def computed(self, subject: Any, key: str) -> float:
         """One of a design's `numbers` that isn't written, or NaN if the subject has no such."""
         return np.nan
+
+    def ratio(self, subject: Any, name: str) -> float:
+        """One of `ratios`, or NaN if this subject has none."""
+        return np.nan
+
+    def nearness(self, summary: Columns, event: str) -> Floats:
+        """From 0 to 1, how near each run came to an event. It guides a search while none has it."""
+        return np.zeros(len(summary["outcome"]))
+
+    def outlasted(self, summary: Columns, column: str) -> NDArray[np.bool_]:
+        """The runs in which what one of the `durations` measures was still going on at the end."""
+        return np.zeros(len(summary["outcome"]), bool)
 
     def differentiable(
         self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str]

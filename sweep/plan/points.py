@@ -1,7 +1,7 @@
 """The parameter values of a sweep's runs. Rows are built on demand, since there may be millions."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -55,6 +55,13 @@ class Points:
         if name in self.grid:
             return self.grid[name]
         return tuple(sorted({each for each in self.cases[name] if each is not None}))
+
+    def without(self, names: Collection[str]) -> "Points":
+        """The distinct combinations of the other parameters."""
+        grid = {name: values for name, values in self.grid.items() if name not in names}
+        cases = {name: values for name, values in self.cases.items() if name not in names}
+        distinct = dict.fromkeys(zip(*cases.values(), strict=True))
+        return Points(grid, dict(zip(cases, zip(*distinct, strict=True), strict=True)))
 
     def rows(self, positions: NDArray[np.intp] | None = None) -> pd.DataFrame:
         """The points at these positions, or all of them. The last axis varies fastest."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from sweep.models.model import Model
 from sweep.models.runs import Runs
 from sweep.models.spec import Column, Design, Precision
 from sweep.plan.points import Points
+
+BUILT_AHEAD = 1024  # subjects at a time, which a model's cache has room for
 
 
 @dataclass(frozen=True)
@@ -102,8 +105,15 @@ class Sweep:
                 return False
             return True
 
-        built = np.array([can_build(*each) for each in self.variants(rows)], bool)
+        built = np.array([can_build(*each) for each in self._built_ahead(rows)], bool)
         return built[self._variant_index(rows)]
+
+    def _built_ahead(self, rows: pd.DataFrame) -> Iterator[tuple[str, dict[str, float]]]:
+        variants = self.variants(rows)
+        while some := list(islice(variants, BUILT_AHEAD)):
+            for name, design in self.designs.items():
+                self.model.build_ahead(design, (changes for own, changes in some if own == name))
+            yield from some
 
     def _variant_index(self, rows: pd.DataFrame) -> NDArray[np.intp]:
         groups = rows.groupby(self.subject_keys(rows.columns), sort=False, dropna=False)
@@ -111,7 +121,7 @@ class Sweep:
 
     def runs(self, rows: pd.DataFrame) -> Runs:
         """Rows of parameters in the model's terms, with each distinct subject built once."""
-        subjects = [self.designs[name].build(changes) for name, changes in self.variants(rows)]
+        subjects = [self.designs[name].build(changes) for name, changes in self._built_ahead(rows)]
         values = {
             # Stored rows lack the parameters that a later release added.
             it.name: rows[it.name].to_numpy()

@@ -18,7 +18,7 @@ from sweep.replay.panel import Clip
 from sweep.replay.playback import Playback
 from sweep.store import Results
 from sweep.store.select import pick_run
-from sweep.studies.fit.stored import holds_only_a_fit, require_fit
+from sweep.studies.answer import stored_answer
 from sweep.studies.one_run import simulate, stored_result
 from sweep.studies.snapshots.source import cloud_of
 from sweep.view.observer import Observer
@@ -36,8 +36,8 @@ _HEADLINE = 4  # so many of a model's first parameters are shown even at their d
 def choose_runs(results: Results, arguments: Sequence[str]) -> tuple[list[int], str]:
     """The runs that ids or NAME=VALUE stand for, and a remark on how they were chosen."""
     ids = [each for each in arguments if each.strip().isdecimal()]
-    if not arguments and holds_only_a_fit(results):
-        return [require_fit(results).run_id], "This is the best run of the fit."
+    if not arguments and (answer := stored_answer(results)) and answer.run_id is not None:
+        return [answer.run_id], answer.remark
     if not ids:
         run_id, remark = pick_run(results, arguments)
         return [run_id], remark

@@ -23,7 +23,7 @@ class Pick(NamedTuple):
 def read_selection(results: Results, arguments: Arguments) -> Selection:
     kinds = {pa.string(): str, pa.bool_(): bool}
     known = {each.name: kinds.get(each.type, float) for each in results.schema}
-    return parse_selection(arguments, known)
+    return parse_selection(arguments, known, results.sweep.model.spec.unit)
 
 
 def reported_runs(results: Results, columns: Sequence[str] | None = None) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Figures of stored results: of some runs, a slice of the sweep, its thresholds or a fit."""
+"""Figures of stored results: some runs, a slice of the sweep, thresholds, a fit or designs."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,15 +8,19 @@ from sweep.store import Results
 from sweep.store.select import Arguments, read_selection, select_runs
 from sweep.studies.fit.overlay import Comparison, plot_over_runs
 from sweep.studies.fit.plot import plot_fit
-from sweep.studies.fit.stored import holds_only_a_fit, require_fit
+from sweep.studies.fit.stored import stored_fit
+from sweep.studies.optimize.plot import plot_designs, plot_optimum
+from sweep.studies.optimize.stored import stored_optimum
 from sweep.studies.run_plot import plot_runs
 from sweep.studies.threshold.plot import diagram_with_thresholds, plot_thresholds
 from sweep.studies.threshold.stored import stored_thresholds
+from sweep.studies.threshold.table import EDGES
 from sweep.view.observer import Observer
 from sweep.view.plots.captions import Diagram
 from sweep.view.plots.diagram import diagram_plot
 from sweep.view.plots.files import Plot
-from sweep.view.slices import choose_slice, main_event, numeric_column
+from sweep.view.ratios import is_ratio, slice_with_ratios
+from sweep.view.slices import main_event, numeric_column
 from sweep.view.text import assignments
 
 
@@ -33,13 +37,15 @@ def plot_results(
 ) -> Plot:
     """Of runs, `y` names trajectory columns, with commas between them. Otherwise it is an axis."""
     sweep = results.sweep
-    if run_ids is None and holds_only_a_fit(results) and not (arguments or thresholds):
-        fit = require_fit(results)
+    is_plain = run_ids is None and not (sweep.points.count or arguments or thresholds)
+    if is_plain and (fit := stored_fit(results)):
         if x or color is not None:
             raise InputError("--x and --color are for a diagram, and a fit has none.")
         if not (y or comparison):
             return plot_fit(fit)
         run_ids = [fit.run_id]
+    elif is_plain and not comparison and (optimum := stored_optimum(results)):
+        return plot_designs(optimum, x, y, color) if x or y or color else plot_optimum(optimum)
     if run_ids is not None:
         if arguments or x or thresholds or color is not None:
             raise InputError(
@@ -50,10 +56,8 @@ def plot_results(
         return plot_runs(results, run_ids, y, observer)
     if comparison:
         raise InputError("--data is laid over runs. Pick one with --run.")
-    if thresholds or (not sweep.points.count and stored_thresholds(results)):
-        if color is not None:
-            raise InputError("--color shades runs, and a figure of thresholds alone has none.")
-        return plot_thresholds(results, arguments, x, y)
+    if thresholds or color in EDGES or (not sweep.points.count and stored_thresholds(results)):
+        return plot_thresholds(results, arguments, x, y, color)
     shade = None if color is None else numeric_column(sweep.model.spec, color)
     selection = read_selection(results, arguments)
     events = [name for event in sweep.model.spec.events for name in (event.name, event.time)]
@@ -62,17 +66,19 @@ def plot_results(
     if runs.empty:
         asked = f" with {assignments(selection)}" if selection else " yet"
         raise InputError(f"{results.path} holds no run{asked}.")
-    is_axis = y is None or y in sweep.points.names
+    is_axis = y is None or y in sweep.points.names or is_ratio(sweep, y)
     if len(runs) == 1:
         if shade:
             raise InputError("--color shades a diagram of several runs, and only one is selected.")
         return plot_runs(results, [int(runs["run_id"].item())], None if is_axis else y, observer)
     if y and not is_axis and y.split(",")[0] in sweep.trajectory_columns:
         raise InputError(f"--y {y} is not an axis. To draw it against time, pick runs with --run.")
-    cut = choose_slice(runs, sweep, x, y)
+    cut = slice_with_ratios(runs, sweep, x, y)
     if cut.x is None:
         raise InputError("These runs differ in no axis of the latest grid. Pick one with --run.")
-    diagram = diagram_with_thresholds(results, runs, x, y, observer)
+    diagram = (
+        None if is_ratio(sweep, x, y) else diagram_with_thresholds(results, runs, x, y, observer)
+    )
     diagram = diagram or Diagram(sweep, cut, main_event(runs, sweep.model.spec))
     if shade and diagram.slice.runs[shade.name].isna().all():
         raise InputError(f"--color: {shade.name} is null in every run of this slice.")

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sweep.bodies.body import Body
+from sweep.bodies.design import BodyDesign
 from sweep.view import text
 from sweep.view.section import cross_section, three_sections
 from sweep.view.text import paragraph, value
@@ -15,11 +17,19 @@ MAX_FACES = 24
 
 @dataclass(frozen=True)
 class Portrait:
-    body: Body
-    description: str
+    design: BodyDesign  # with its changes written in
+    files: Sequence[Path]  # that it was read from
     expectations: Sequence[str]  # sentences
     numbers: Sequence[str]  # the parameters that change it
     simulation: str  # a command, if the expectations call for one
+
+    @property
+    def body(self) -> Body:
+        return self.design.build({})
+
+    @property
+    def description(self) -> str:
+        return self.design.file.description or ""
 
 
 def portrait_lines(portrait: Portrait) -> list[str]:

@@ -1,7 +1,7 @@
 """A body's cross-section in characters, which are twice as high as they are wide."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from sweep.bodies.mass import Floats
 MAX_COLUMNS, MAX_ROWS = 22, 18  # of one half of a solid
 MAX_DRAWN_COLUMNS, MAX_DRAWN_ROWS = 24, 40  # a larger drawing is scaled like a solid
 MAX_SIDE_BY_SIDE, MAX_PLAN_ROWS = 58, 12  # of the sections of a body that isn't round
+SMALL_COLUMNS, SMALL_ROWS = 16, 14  # of one half, where bodies are compared
 FULL, FAINT = 0.55, 0.02  # shares of a character that the body covers
 CENTER = "()"
 
@@ -30,7 +31,10 @@ def cross_section(body: Body) -> Section:
     columns = max((mark.column for mark in body.marks), default=0)
     rows = max((mark.row + 1 for mark in body.marks), default=0)
     small_drawing = 0 < columns <= MAX_DRAWN_COLUMNS and rows <= MAX_DRAWN_ROWS
-    half = _as_drawn(body, columns, rows) if small_drawing else _as_solid(body)
+    return _mirrored(_as_drawn(body, columns, rows) if small_drawing else _as_solid(body))
+
+
+def _mirrored(half: Section) -> Section:
     whole = [row[::-1] + row for row in half.rows]
     marked = half.rows[half.center_row][1:]
     whole[half.center_row] = marked[::-1] + CENTER + marked
@@ -45,10 +49,28 @@ def _as_drawn(body: Body, columns: int, rows: int) -> Section:
     return Section(list(map("".join, cells)), center_row, 0, (rows - 1) * body.row_height)
 
 
-def _as_solid(body: Body) -> Section:
+def side_by_side(bodies: Sequence[Body], titles: Sequence[str]) -> list[str]:
+    """Their sections to one scale, on one floor."""
+    width, _, height = np.max([np.ptp(body.geometry.bounds, axis=0) for body in bodies], axis=0)
+    row_height = max(width / SMALL_COLUMNS, height / SMALL_ROWS)
+    pictures = [
+        _mirrored(_as_solid(body, row_height)).rows
+        if body.section
+        else three_sections(body, row_height)["xz"]
+        for body in bodies
+    ]
+    rows = max(map(len, pictures))
+    columns = [
+        [each.center(2 * SMALL_COLUMNS + 4) for each in (*[""] * (rows - len(own)), *own, title)]
+        for own, title in zip(pictures, titles, strict=True)
+    ]
+    return ["".join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def _as_solid(body: Body, row_height: float = 0) -> Section:
     points = np.vstack(body.section)
     radius, bottom, top = points[:, 0].max(), points[:, 1].min(), points[:, 1].max()
-    row_height = max(2 * radius / MAX_COLUMNS, (top - bottom) / MAX_ROWS)
+    row_height = row_height or max(2 * radius / MAX_COLUMNS, (top - bottom) / MAX_ROWS)
     cells, (_, center_row) = _shaded(
         body.section, np.array([[0, bottom], [radius, top]]), row_height
     )
@@ -56,13 +78,13 @@ def _as_solid(body: Body) -> Section:
     return Section(list(map("".join, cells)), center_row, bottom + shift, top + shift)
 
 
-def three_sections(body: Body) -> dict[str, list[str]]:
+def three_sections(body: Body, row_height: float = 0) -> dict[str, list[str]]:
     """Of a body that isn't round, through its centre of mass. `xz` has x across and z up."""
     assert body.geometry.triangles
     solid = body.geometry.triangles.moved(-body.center).manifold()
     bounds = body.geometry.bounds - body.center
     x, y, z = np.ptp(bounds, axis=0)
-    row_height = max(2 * (x + y) / MAX_SIDE_BY_SIDE, max(y, z) / MAX_PLAN_ROWS)
+    row_height = row_height or max(2 * (x + y) / MAX_SIDE_BY_SIDE, max(y, z) / MAX_PLAN_ROWS)
     pictures = {}
     for name in ("xz", "yz", "xy"):
         shown = ["xyz".index(axis) for axis in name]

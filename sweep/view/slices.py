@@ -21,6 +21,7 @@ class Slice:
     y: str | None  # None if only x does
     fixed: dict[str, Value]  # the other axes of the grid, each held at one value
     pooled: list[str]  # listed or sampled parameters, which can't be held
+    scattered: bool = False  # the runs make no grid over x and y
 
 
 def matching(runs: pd.DataFrame, selection: Selection) -> pd.DataFrame:
@@ -30,7 +31,9 @@ def matching(runs: pd.DataFrame, selection: Selection) -> pd.DataFrame:
     return runs if keep.all() else runs[keep]
 
 
-def choose_slice(runs: pd.DataFrame, sweep: Sweep, x: str | None, y: str | None) -> Slice:
+def choose_slice(
+    runs: pd.DataFrame, sweep: Sweep, x: str | None, y: str | None, most: int = 2
+) -> Slice:
     """The axes asked for or else the longest, with the others at their most ordinary values."""
     spec, varying = sweep.model.spec, sweep.points.varying
     for flag, name in (("--x", x), ("--y", y)):
@@ -43,7 +46,7 @@ def choose_slice(runs: pd.DataFrame, sweep: Sweep, x: str | None, y: str | None)
     free = [name for name in varying if lengths[name] > 1 and name not in (x, y)]
     free.sort(key=lambda name: (runs[name].dtype != float, name != spec.along, -lengths[name]))
     x = x or (free.pop(0) if free else None)
-    y = y or (free.pop(0) if free else None)
+    y = y or (free.pop(0) if free and most > 1 else None)
     if x is None:
         x, y = y, None
     held = [name for name in sweep.points.axes if name not in (x, y) and lengths[name]]

@@ -26,21 +26,31 @@ MAX_TRIANGLES = 20_000  # that are kept
 
 def read_mesh(path: Path, reading: Reading) -> dict[str, Any]:
     """The keys of `Mesh`."""
+    return _read(path, reading)[0] | {"source": str(path.resolve())}
+
+
+def whole_mesh(path: Path, reading: Reading) -> Triangles:
+    """In the frame of what is kept of it."""
+    mesh = _read(path, reading)[1]
+    return Triangles(np.array(mesh.vertices), np.array(mesh.faces))
+
+
+def _read(path: Path, reading: Reading) -> tuple[dict[str, Any], Any]:
     mesh = closed_mesh(path, reading.up or "+z")
-    if reading.round is not False and (kept := _as_round(mesh, told_up=bool(reading.up))):
-        return kept
+    if reading.round is not False and (found := _as_round(mesh, told_up=bool(reading.up))):
+        return found
     mesh.apply_translation([0, 0, -mesh.bounds[0, 2]])
     triangles = _thinned(Triangles(np.array(mesh.vertices), np.array(mesh.faces)))
     shift = np.append(-middle_of_lower_end(triangles.vertices), 0)
     deviation = hull_deviation(triangles.vertices + shift)
     if reading.round is False or deviation > MAX_HULL_DEVIATION:
-        return _mass_keys(mesh, ROUNDING) | {"triangles": triangles.encoded()}
+        return _mass_keys(mesh, ROUNDING) | {"triangles": triangles.encoded()}, mesh
     mesh.apply_translation(shift)
     surface = {"triangles": triangles.moved(shift).encoded()}
-    return _mass_keys(mesh, NO_IMBALANCE) | _outline_keys(mesh, deviation) | surface
+    return _mass_keys(mesh, NO_IMBALANCE) | _outline_keys(mesh, deviation) | surface, mesh
 
 
-def _as_round(original: Any, told_up: bool) -> dict[str, Any] | None:
+def _as_round(original: Any, told_up: bool) -> tuple[dict[str, Any], Any] | None:
     mesh = original.copy()
     axis = stand_on_axis(mesh, through_center=False)
     if _properties(mesh, NO_IMBALANCE).is_balanced:  # then the centre of mass marks the axis best
@@ -56,7 +66,8 @@ def _as_round(original: Any, told_up: bool) -> dict[str, Any] | None:
         return None
     loops = loops_of(region.simplify(1e-4 * mesh.scale))
     section = [loop.round(_decimals(mesh)).tolist() for loop in loops]
-    return _mass_keys(mesh, NO_IMBALANCE) | _outline_keys(mesh, deviation) | {"section": section}
+    keys = _mass_keys(mesh, NO_IMBALANCE) | _outline_keys(mesh, deviation)
+    return keys | {"section": section}, mesh
 
 
 def _properties(mesh: Any, tolerance: float) -> MassProperties:

@@ -55,11 +55,19 @@ def _simple_outline(points: Points) -> Points:
     return corners
 
 
+def _unit(key: str) -> str:
+    return "deg" if key in _ANGLES else _NOT_LENGTHS.get(key, "m")
+
+
 class Launch(Fields):
     x: Coordinate
     y: Coordinate
     speed: Annotated[NonNegative, Field(le=FASTEST)] = 0.0
     angle: Number = 0.0
+
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return _unit(key)
 
 
 class Arena(Fields):
@@ -82,6 +90,10 @@ class Arena(Fields):
     scale: Length | None = None
     rotation: Number | None = None
     balls: Annotated[tuple[Launch, ...], Field(max_length=MAX_BALLS - 1)] = ()
+
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return None if key == "shape" else _unit(key)
 
     @model_validator(mode="before")
     @classmethod
@@ -167,8 +179,7 @@ class ArenaDesign:
     @staticmethod
     def unit(key: str) -> str:
         """The unit of one of `numbers`."""
-        name = key.rpartition(".")[2]
-        return "deg" if name in _ANGLES else _NOT_LENGTHS.get(name, "m")
+        return _unit(key.rpartition(".")[2])
 
     def build(self, changes: Mapping[str, float]) -> Arena:
         if not changes:

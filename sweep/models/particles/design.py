@@ -5,18 +5,9 @@ from typing import Any
 
 from sweep.errors import FieldError
 from sweep.fields import Fields, shown, suggestion, validated
-from sweep.models.particles.system import System
+from sweep.models.particles.system import UNITS, System
 
 AXES = "xyz"
-_UNITS = {
-    **dict.fromkeys(["count", "copies", "seed", "direction"], ""),
-    **dict.fromkeys(["velocity", "speed", "dispersion"], "m/s"),
-    "rpm": "rpm",
-    "mass": "kg",
-    "density": "kg/m^3",
-    "tension_stiffness": "N",
-    "bending_stiffness": "N m^2",
-}
 _OPTIONAL = ("mass", "density", "speed", "length", "tension_stiffness", "scale")  # though unset
 
 
@@ -45,7 +36,7 @@ class SystemDesign:
 
     @staticmethod
     def unit(key: str) -> str:
-        return _UNITS.get([*key.split("."), ""][1], "m")
+        return UNITS.get([*key.split("."), ""][1], "m")
 
     def build(self, changes: Mapping[str, float]) -> System:
         if not changes:

@@ -11,6 +11,15 @@ MAX_PARTICLES = 20_000_000
 MAX_GROUPS = 256
 DENSITY = 2000.0  # kg/m³, of rock with some pores
 EXTREME = 1e60  # so that a product of five values is still a float64
+UNITS = {  # of the keys that are no lengths
+    **dict.fromkeys(["count", "copies", "seed", "direction"], ""),
+    **dict.fromkeys(["velocity", "speed", "dispersion"], "m/s"),
+    "rpm": "rpm",
+    "mass": "kg",
+    "density": "kg/m^3",
+    "tension_stiffness": "N",
+    "bending_stiffness": "N m^2",
+}
 
 
 def _not_tiny(value: float) -> float:
@@ -55,6 +64,10 @@ class Group(Fields):
     rpm: Value = 0
     dispersion: Amount = 0
     seed: Annotated[Whole, Field(ge=0)] = 0
+
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return None if key in ("name", "toward") else UNITS.get(key, "m")
 
     @property
     def size(self) -> int:
@@ -242,6 +255,10 @@ class Entry(Fields):
 class Walls(Fields):
     box: Sides | None = None  # about the origin
     floor: Value | None = None
+
+    @classmethod
+    def unit_of(cls, key: str) -> str | None:
+        return "m"
 
     @model_validator(mode="after")
     def _is_one(self) -> Self:

@@ -1,12 +1,13 @@
 """The figure of one run of a top."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
-from sweep.bodies.design import mass_properties
+from sweep.bodies.design import BodyDesign, mass_properties
 from sweep.models.backend import Columns, Floats
 from sweep.models.figure import Curve, Panel, Quantity, Series, Track
 from sweep.models.model import Model
@@ -14,6 +15,7 @@ from sweep.models.rigid.derived import RATES, rates
 from sweep.models.rigid.draw import RigidDrawing
 from sweep.models.runs import Runs
 from sweep.models.scene import LEVEL, Terrain
+from sweep.models.spec import Design
 
 MILLI = 1000
 SETTLING = (1, 2)  # steps after a sample
@@ -26,8 +28,24 @@ class RigidModel(Model):
     @abstractmethod
     def drawing(self, run: Runs, dt: float) -> RigidDrawing: ...
 
+    def build_ahead(self, design: Design, every: Iterable[Mapping[str, float]]) -> None:
+        assert isinstance(design, BodyDesign)
+        design.build_ahead(every)
+
     def computed(self, subject: Body, key: str) -> float:
         return mass_properties(subject).get(key, np.nan)
+
+    def nearness(self, summary: Columns, event: str) -> Floats:
+        return (summary["max_tilt"] if event == "flipped" else 180 - summary["final_tilt"]) / 180
+
+    def outlasted(self, summary: Columns, column: str) -> NDArray[np.bool_]:
+        moving, standing = (np.equal(summary[name], False) for name in ("stopped", "fell"))
+        going_on = {
+            "stop_time": moving,
+            "fall_time": moving & standing & (summary["outcome"] != "fallen"),
+            "inverted_time": moving & standing & (summary["inverted_time"] > 0),
+        }
+        return going_on.get(column, moving & False)
 
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
         found = rates(samples)

@@ -24,11 +24,14 @@ from sweep.models.top.launch import auto_dt, tossed
 from sweep.models.top.spec import SPEC
 from sweep.models.top.structure import structures
 from sweep.models.top.theory import expectations
+from sweep.models.top.theory.ratios import BOUNDARIES, RATIOS, ratio
 
 
 class TopModel(RigidModel):
     spec = SPEC
     derived = DERIVED
+    ratios = RATIOS
+    boundaries = BOUNDARIES
 
     def group(self, runs: Runs) -> Iterator[tuple[TopDynamics, NDArray[np.intp]]]:
         return ((TopDynamics(structure), rows) for structure, rows in structures(runs))
@@ -53,6 +56,9 @@ class TopModel(RigidModel):
 
     def theory(self, runs: Runs, along: str, event: str) -> Theory:
         return thresholds.theory(runs, along, event)
+
+    def ratio(self, subject: Body, name: str) -> float:
+        return ratio(subject, name)
 
     def perturbations(self, runs: Runs) -> list[Perturbation]:
         return thresholds.perturbations(runs)

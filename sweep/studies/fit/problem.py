@@ -1,6 +1,5 @@
 """A fit's unknowns, its data and its simulator together: points of the cube in, scores out."""
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from sweep.models.backend import Columns, Floats
 from sweep.studies.evaluate import Evaluator
 from sweep.studies.fit.misfit import Misfit
 from sweep.studies.fit.unknowns import Unknowns
+from sweep.studies.memory import remembered
 
 BLOCKS = 288  # runs that fill two of the engine's blocks, and so need no other program
 SAMPLES_AT_ONCE = 2**22
@@ -78,29 +78,19 @@ class Problem:
         self, activity: str, cube: Floats, scores: Callable[[Floats, slice], Columns]
     ) -> Columns:
         """`scores` takes the curves of a slice of the points. `activity` tells rounds apart."""
-        self.tally.runs += len(cube)
-        path = self.memory / f"{self._digest(activity, cube)}.parquet"
-        if path.exists():
-            stored = pd.read_parquet(path)
-            return {str(name): np.stack(list(each)) for name, each in stored.items()}
-        self.evaluator.observer.begin(activity, len(cube))
-        step = BLOCKS * max(1, SAMPLES_AT_ONCE // (BLOCKS * len(self.misfit.times)))
-        parts = [slice(first, first + step) for first in range(0, len(cube), step)]
-        found = [scores(self.curves(cube[part]), part) for part in parts]
-        whole = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
-        self.memory.mkdir(parents=True, exist_ok=True)
-        staged = path.with_suffix(".part")
-        pd.DataFrame({name: list(each) for name, each in whole.items()}).to_parquet(staged)
-        staged.replace(path)
-        return whole
 
-    def _digest(self, activity: str, cube: Floats) -> str:
-        """A folder keeps to one model, one set of designs and one precision."""
+        def compute() -> pd.DataFrame:
+            self.evaluator.observer.begin(activity, len(cube))
+            step = BLOCKS * max(1, SAMPLES_AT_ONCE // (BLOCKS * len(self.misfit.times)))
+            parts = [slice(first, first + step) for first in range(0, len(cube), step)]
+            found = [scores(self.curves(cube[part]), part) for part in parts]
+            whole = {name: np.concatenate([each[name] for each in found]) for name in found[0]}
+            return pd.DataFrame({name: list(each) for name, each in whole.items()})
+
+        self.tally.runs += len(cube)
+        # A folder keeps to one model, one set of designs and one precision.
         misfit, revision = self.misfit, self.evaluator.sweep.model.spec.revision
-        words = repr(
-            (activity, self.names, self.unknowns, misfit.delay, misfit.dt, misfit.errors, revision)
-        )
+        words = activity, self.names, self.unknowns, misfit.delay, misfit.dt, misfit.errors
         arrays = self.unknowns.values(cube), misfit.elapsed, misfit.values, misfit.times
-        return hashlib.sha256(
-            b"".join([words.encode(), *(it.tobytes() for it in arrays)])
-        ).hexdigest()
+        stored = remembered(self.memory, (*words, revision, *arrays), compute)
+        return {str(name): np.stack(list(each)) for name, each in stored.items()}

@@ -106,8 +106,3 @@ def require_fit(results: Results) -> StoredFit:
     if (fit := stored_fit(results)) is None:
         raise InputError(f"{results.path} holds no fit. `sweep fit CONFIG DATA` makes one.")
     return fit
-
-
-def holds_only_a_fit(results: Results) -> bool:
-    """Whether the fit is what the folder is about, as it is unless a grid was run there."""
-    return not results.sweep.points.count and results.table(TABLE) is not None

@@ -94,7 +94,7 @@ def read_delay(given: Any, sweep: Sweep, skipped: float) -> tuple[float, float]:
     ends = list(parts) if isinstance(parts, Sequence) or np.ndim(parts) else [parts]
     cure = "Give the seconds from the launch to the first row, as 0.2, or their bounds, as 0,0.5."
     try:
-        times = [number(each) for each in ends]
+        times = [number(each, "s") for each in ends]
     except ValueError as error:
         raise InputError(f"--delay: {error}. {cure}") from None
     if not 1 <= len(times) <= 2 or times != sorted(times):

@@ -10,6 +10,7 @@ from sweep.errors import InputError
 from sweep.plan import Points, Sweep
 from sweep.store import Results
 from sweep.store.select import Arguments
+from sweep.studies.threshold.map import plot_map, wants_a_map
 from sweep.studies.threshold.overlay import Edges, label_values, mark_missing
 from sweep.studies.threshold.shares.plot import MAX_CURVES, plot_shares
 from sweep.studies.threshold.stored import require_thresholds, stored_thresholds, with_fixed
@@ -40,9 +41,15 @@ def diagram_with_thresholds(
     return diagram
 
 
-def plot_thresholds(results: Results, arguments: Arguments, x: str | None, y: str | None) -> Plot:
+def plot_thresholds(
+    results: Results, arguments: Arguments, x: str | None, y: str | None, color: str | None
+) -> Plot:
     """Several thresholds go up the figure, unless something else is asked to."""
     table, notes = require_thresholds(results, arguments)
+    searched = _searched_points(with_fixed(table, notes), notes)
+    if color or (len(table) > 1 and wants_a_map(results.sweep, notes, x, y)):
+        sweep = replace(results.sweep, points=searched.without([notes.along]))
+        return plot_map(sweep, with_fixed(table, notes), notes, x, y, color)
     as_curves = len(table) <= MAX_CURVES and y is None and x in (None, notes.along)
     if notes.uncertain and as_curves and (shares := results.table(SHARES)):
         return plot_shares(results.sweep, table, shares[0], notes)
@@ -51,7 +58,7 @@ def plot_thresholds(results: Results, arguments: Arguments, x: str | None, y: st
             raise InputError(f"The thresholds lie along {notes.along}, so make it --x or --y.")
         x, y = (notes.along, y) if y or (x is None and len(table) == 1) else (x, notes.along)
     rows = with_fixed(table, notes).assign(**{notes.along: table["threshold"]})
-    sweep = replace(results.sweep, points=_searched_points(with_fixed(table, notes), notes))
+    sweep = replace(results.sweep, points=searched)
     shown = choose_slice(rows, sweep, x, y)
     if shown.y is None:
         subject = sweep.model.spec.subject

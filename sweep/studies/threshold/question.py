@@ -76,10 +76,7 @@ def _range_around(sweep: Sweep, along: str, axis: list[float]) -> list[float]:
 
 
 def other_points(sweep: Sweep, along: str) -> Points:
-    grid = {name: values for name, values in sweep.points.grid.items() if name != along}
-    cases = {name: values for name, values in sweep.points.cases.items() if name != along}
-    distinct = dict.fromkeys(zip(*cases.values(), strict=True))
-    points = Points(grid, dict(zip(cases, zip(*distinct, strict=True), strict=True)))
+    points = sweep.points.without([along])
     if points.count > MAX_COMBINATIONS:
         raise InputError(
             f"{points.count:,} combinations of {listing(points.varying)} are too many to search "

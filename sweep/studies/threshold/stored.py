@@ -38,7 +38,9 @@ def select_thresholds(results: Results, arguments: Arguments) -> tuple[pd.DataFr
     table, notes = stored
     whole = with_fixed(table, notes)
     kinds = {str(name): _KINDS.get(column.dtype.kind, str) for name, column in whole.items()}
-    selection = parse_selection(arguments, kinds | {notes.along: float})
+    selection = parse_selection(
+        arguments, kinds | {notes.along: float}, results.sweep.model.spec.unit
+    )
     if notes.along in selection:
         raise InputError(f"The thresholds lie along {notes.along}, so it can't pick among them.")
     if unknown := [each for each in selection.get("status", ()) if each not in STATUSES]:

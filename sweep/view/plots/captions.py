@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol
 import pandas as pd
 from matplotlib.axes import Axes
 
-from sweep.models.spec import Column, Event, Spec
+from sweep.models.spec import Column, Event, Outcome, Spec
 from sweep.plan import Sweep
 from sweep.view.plots.scales import Scale, Side
 from sweep.view.plots.style import Legend, parameter_label, shortened, written_unit
@@ -34,6 +34,8 @@ class Diagram:
     event: Event
     overlay: Overlay | None = None
     color: Column | None = None  # shades the runs, in place of the event's time
+    outcomes: tuple[Outcome, ...] = ()  # in place of the model's, where the rows aren't runs
+    noun: str = "run"
 
     @property
     def kind(self) -> str:
@@ -42,7 +44,10 @@ class Diagram:
         return "phase diagram" if self.slice.y else f"{self.event.verb} time"
 
     def scale(self, name: str, values: pd.Series) -> Scale:
-        return Scale.fitting(parameter_label(self.sweep.model.spec, name), values)
+        ratios = {each.name: each.meaning for each in self.sweep.model.ratios}
+        return Scale.fitting(
+            ratios.get(name) or parameter_label(self.sweep.model.spec, name), values
+        )
 
     def title(self, kind: str) -> str:
         subjects = self.slice.runs[self.sweep.model.spec.subject].unique()

@@ -1,5 +1,7 @@
 """The figure of a sweep: a map over two axes, or times along one."""
 
+from dataclasses import replace
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -21,20 +23,25 @@ def diagram_plot(diagram: Diagram) -> Plot:
         legend = _draw_line(figure, diagram, shown.x)
     else:
         legend = _draw_map(figure.subplots(), diagram, (shown.x, shown.y))
-    notes = diagram.notes(counted(len(shown.runs), "run"))
+    notes = diagram.notes(
+        counted(len(shown.runs), diagram.noun) + ", from runs" * (diagram.noun != "run")
+    )
     figure = style.finish(figure, diagram.title(diagram.kind), notes, legend)
     name = diagram.sweep.name + (f"-{diagram.color.name}" if diagram.color else "")
     return Plot(figure, name, diagram.caption(diagram.kind, shown.x, shown.y))
 
 
 def _outcomes(diagram: Diagram) -> Outcomes:
-    return Outcomes(diagram.slice.runs, diagram.sweep.model.spec, diagram.event, diagram.color)
+    spec = diagram.sweep.model.spec
+    spec = replace(spec, outcomes=diagram.outcomes or spec.outcomes)
+    return Outcomes(diagram.slice.runs, spec, diagram.event, diagram.color)
 
 
 def _draw_map(axes: Axes, diagram: Diagram, names: tuple[str, str]) -> Legend:
     runs, overlay = diagram.slice.runs, diagram.overlay
     x, y = (diagram.scale(name, runs[name]) for name in names)
-    scattered = diagram.slice.pooled or set(names) & set(diagram.sweep.points.cases)
+    listed = diagram.slice.pooled or set(names) & set(diagram.sweep.points.cases)
+    scattered = listed or diagram.slice.scattered
     along = overlay and overlay.along  # an overlay is read off between the values of its axis
     x.apply(axes, "x", ticked=names[0] != along)
     y.apply(axes, "y", ticked=names[1] != along)
@@ -42,8 +49,15 @@ def _draw_map(axes: Axes, diagram: Diagram, names: tuple[str, str]) -> Legend:
     legend = draw(axes, _outcomes(diagram), x, y, names)
     if scattered:
         style.tidy(axes)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    for index, boundary in enumerate(diagram.sweep.model.boundaries):
+        if set(names) == set(boundary.ratios):
+            places = x.place(boundary.ratios[names[0]]), y.place(boundary.ratios[names[1]])
+            dashes = style.DASHES[index % len(style.DASHES)]
+            [legend[boundary.label]] = axes.plot(
+                *places, color="black", lw=1.4, ls=dashes, path_effects=style.HALO
+            )
     if overlay:
-        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
         side: Side = "x" if overlay.along == names[0] else "y"
         legend |= overlay.draw(axes, side, *((x, y) if side == "x" else (y, x)))
     return legend

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
+from sweep.view.files import replacing
+
 FORMATS = (".png", ".svg", ".pdf")
 DPI = 200
 
@@ -18,9 +20,9 @@ class Plot(NamedTuple):
 
 
 def save_figure(figure: Figure, path: Path, warn: Callable[[str], None]) -> None:
-    with warnings.catch_warnings(record=True) as caught:
+    with warnings.catch_warnings(record=True) as caught, replacing(path) as staged:
         warnings.simplefilter("always", UserWarning)
-        figure.savefig(path, dpi=DPI)
+        figure.savefig(staged, dpi=DPI)
     messages = [str(each.message) for each in caught]
     lacking = "The font lacks some characters of a name, so the figure shows boxes for them."
     for message in dict.fromkeys(lacking if "Glyph" in each else each for each in messages):

@@ -1,21 +1,25 @@
 """What there is to say about one body, without simulating it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 from sweep.bodies.body import Body
+from sweep.bodies.design import BodyDesign
 from sweep.config import bundled_designs, load_design_sweep
-from sweep.config.arguments import read_arguments
+from sweep.config.arguments import Arguments, read_arguments
 from sweep.errors import InputError
+from sweep.models.model import Model
 from sweep.view.body import Portrait
 from sweep.view.observer import Observer
-from sweep.view.text import command, listing
+from sweep.view.text import command, listing, value
 
 ONE_FLOOR = ("rpm=600,6000", "tilt=5", "friction=0.3", "restitution=0.5")
 
 
 def make_portrait(
-    body: str, overrides: Sequence[str], stdin_text: str | None, observer: Observer
+    body: str | Mapping[str, Any], overrides: Arguments, stdin_text: str | None, observer: Observer
 ) -> Portrait:
     for name, entry in read_arguments(overrides).items():
         if not name.startswith("body."):
@@ -31,17 +35,31 @@ def make_portrait(
         )
     for warning in sweep.warnings:
         observer.warn(warning)
-    [design], [built] = sweep.designs.values(), sweep.runs(sweep.points.rows()[:1]).subjects
-    expectations = sweep.model.describe(built)
+    [(name, changes)] = sweep.variants(sweep.points.rows()[:1])
+    written = sweep.designs[name]
+    assert isinstance(written, BodyDesign)
+    return portrait_of(written.changed(changes), sweep.model, sweep.files, body, changes)
+
+
+def portrait_of(
+    design: BodyDesign,
+    model: Model,
+    files: Sequence[Path] = (),
+    source: object = None,
+    changes: Mapping[str, float] | None = None,
+) -> Portrait:
+    """`source` and `changes` are as they would be typed."""
+    built = design.build({})
+    expectations = model.describe(built)
     deferred = any("simulation" in sentence for sentence in expectations)
     return Portrait(
-        body=built,
-        description=design.definition.get("description", ""),
+        design=design,
+        files=files,
         expectations=expectations,
         numbers=[
             f"body.{key}" for key, at in design.numbers().items() if _worth_listing(key, at, built)
         ],
-        simulation=_search(body, built.name, overrides) if deferred else "",
+        simulation=_search(source, built.name, changes or {}) if deferred else "",
     )
 
 
@@ -52,14 +70,17 @@ def _worth_listing(key: str, written: float | None, body: Body) -> bool:
         return (name == "transverse") == math.isclose(
             body.inertia_x, body.inertia_y
         ) or written is not None
+    if holder == "print":
+        return written is not None
     if holder == "center_of_mass":
         return name != "z" and written is not None
     return written is not None or name not in ("x", "y", "copies", "turn", "xy", "xz", "yz")
 
 
-def _search(body: str, name: str, overrides: Sequence[str]) -> str:
+def _search(body: object, name: str, changes: Mapping[str, float]) -> str:
     """The command that answers what theory leaves to a simulation."""
-    source = "FILE" if body == "-" else body
+    source = body if isinstance(body, str) and body != "-" else "FILE"
+    overrides = [f"body.{key}={value(each)}" for key, each in changes.items()]
     settings = [f"body={source}", *overrides, *ONE_FLOOR]
     return command("threshold", "tippe", *settings, "--out", f"results/{name}")
 

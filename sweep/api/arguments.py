@@ -1,0 +1,54 @@
+"""Python's values, checked as the command line checks its words."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from sweep.config.python_data import as_numpy
+from sweep.engine import Hardware
+from sweep.environment import Device, Kernel
+from sweep.errors import InputError
+from sweep.fields import number
+
+Config = str | Path | Mapping[str, Any]
+Values = Mapping[str, Any]
+Delay = float | Sequence[float] | None
+
+
+def as_hardware(device: Device, kernel: Kernel, scheduler: str | None) -> Hardware:
+    for name, given, known in (("device", device, Device), ("kernel", kernel, Kernel)):
+        if given not in get_args(known):
+            raise InputError(f"{name} is {given!r}. Give one of {', '.join(get_args(known))}.")
+    return Hardware(device, kernel, scheduler)
+
+
+def as_values(given: Values | None) -> Values:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f'NAME=VALUE is a dict here, such as {{"tilt": 5}}, not {given!r:.40}.')
+    return given or {}
+
+
+def as_window(start: float | None, stop: float | None) -> tuple[float | None, float | None]:
+    return as_number(start, "start"), as_number(stop, "stop")
+
+
+def as_number(given: Any, name: str, unit: str | None = None) -> float | None:
+    try:
+        return None if given is None else number(as_numpy(given, name), unit)
+    except (ValueError, TypeError):
+        raise InputError(f"{name} is one finite number, not {given!r:.40}.") from None
+
+
+def as_several(given: Any) -> list[Any]:
+    return list(given) if np.iterable(given) and not isinstance(given, str) else [given]
+
+
+def as_whole(given: Any, name: str = "A run's id") -> int:
+    """A row of numbers that is taken from a DataFrame holds its id as a float."""
+    given = as_numpy(given, name)
+    if not (isinstance(given, Real) and float(given).is_integer()):
+        raise InputError(f"{name} is one whole number, not {type(given).__name__} {given!r:.40}.")
+    return int(float(given))

@@ -1,0 +1,241 @@
+"""A results folder, and what the studies have found in it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from sweep import store
+from sweep.api.arguments import (
+    Delay,
+    Values,
+    as_hardware,
+    as_number,
+    as_several,
+    as_values,
+    as_whole,
+    as_window,
+)
+from sweep.api.bodies import Body
+from sweep.environment import Device, Kernel
+from sweep.errors import SweepError
+from sweep.store.bookmark import Bookmark
+from sweep.store.select import read_selection, select_runs
+from sweep.studies.body.portrait import portrait_of
+from sweep.studies.check.rerun import check_results
+from sweep.studies.derived import derived_trajectory
+from sweep.studies.fit.measurement import Data
+from sweep.studies.fit.report import answer_lines
+from sweep.studies.fit.stored import StoredFit, require_fit
+from sweep.studies.one_run import stored_result
+from sweep.studies.optimize import report as design_report
+from sweep.studies.optimize.stored import StoredOptimum, require_optimum
+from sweep.studies.own_thresholds import require_own_thresholds, without_foreign_thresholds
+from sweep.studies.snapshots.export import Export, snapshot_at
+from sweep.studies.snapshots.source import stored_cloud
+from sweep.studies.threshold.stored import select_thresholds
+from sweep.view.observer import Observer
+from sweep.view.text import plain
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Check:
+    """The verdict of `Results.check`, and the sample that it rests on. It is true if `trusted`."""
+
+    trusted: bool
+    runs: pd.DataFrame
+
+    def __bool__(self) -> bool:
+        return self.trusted
+
+
+class Fit:
+    """What `sweep.fit` found."""
+
+    verdict: str  # matches, approximate, unclear or mismatch
+    rms: dict[str, float]  # of each column's residuals, without the outliers
+    table: pd.DataFrame  # a row for each unknown
+    samples: pd.DataFrame  # of the posterior, with a column for each unknown
+    data: pd.DataFrame  # in sweep's units, beside the best run's values
+    results: "Results"  # the folder, with the best run
+    _stored: StoredFit
+
+    @classmethod
+    def _of(cls, stored: StoredFit, results: "Results") -> "Fit":
+        fit = cls.__new__(cls)
+        fit.verdict, fit.results, fit._stored = stored.notes.verdict, results, stored
+        fit.rms = {name: each.rms for name, each in stored.notes.residuals.items()}
+        fit.table, fit.samples, fit.data = (
+            stored.table.copy(),
+            stored.samples.copy(),
+            stored.data.copy(),
+        )
+        return fit
+
+    def __repr__(self) -> str:
+        return "\n".join(map(plain, answer_lines(self._stored)))
+
+    def plot(self) -> "Figure":
+        """The data over the best run, the residuals and a corner plot."""
+        from sweep.studies.fit.plot import plot_fit
+
+        return plot_fit(self._stored).figure
+
+
+class Optimum:
+    """What `sweep.optimize` found."""
+
+    best: dict[str, float]  # each design variable, as overrides for another call
+    score: float
+    worst_score: float  # at half the step, and with any one dimension off; NaN if that fails
+    score_before: float  # of the body as it is written; NaN if it has none
+    designs: pd.DataFrame  # a row for each that was tried
+    body: Body
+    results: "Results"  # the folder, with the best design's files and its run
+    _stored: StoredOptimum
+
+    @classmethod
+    def _of(cls, stored: StoredOptimum, results: "Results") -> "Optimum":
+        if not (best := stored.notes.best):
+            raise SweepError(design_report.failure(stored))
+        found = cls.__new__(cls)
+        found.best, found.designs = stored.values, stored.designs.copy()
+        scores = (each["score"] for each in (best.own, best.worst, stored.notes.before))
+        found.score, found.worst_score, found.score_before = np.array([*scores], float).tolist()
+        found.body = Body._of(portrait_of(stored.design(best=True), stored.sweep.model))
+        found.results, found._stored = results, stored
+        return found
+
+    def __repr__(self) -> str:
+        return "\n".join(map(plain, design_report.answer_lines(self._stored)))
+
+    def plot(self) -> "Figure":
+        """The body as it is written, the best design, and the course of the search."""
+        from sweep.studies.optimize.plot import plot_optimum
+
+        return plot_optimum(self._stored).figure
+
+
+class Results:
+    """A results folder. Each method reads it afresh, and follows it if it was moved aside.
+
+    One that `sweep.run` gave keeps to the grid of that call. One that is opened from a path
+    covers the grid last asked for.
+
+    `where` picks rows as NAME=VALUE does, such as `{"tilt": [2, 5], "outcome": "fallen"}`.
+    """
+
+    def __init__(self, path: str | Path) -> None:
+        self._bookmark = Bookmark.at(Path(path).expanduser())
+
+    @classmethod
+    def _of(cls, bookmark: Bookmark) -> "Results":
+        results = cls.__new__(cls)
+        results._bookmark = bookmark
+        return results
+
+    def __repr__(self) -> str:
+        return f"Results({str(self.path)!r})"
+
+    @property
+    def path(self) -> Path:
+        """Where the folder is now."""
+        return self._bookmark.locate()
+
+    def runs(self, where: Values | None = None) -> pd.DataFrame:
+        """A row for each run of the grid."""
+        runs = self._bookmark.read(lambda it: select_runs(it, read_selection(it, as_values(where))))
+        return runs.reset_index(drop=True)
+
+    def trajectory(self, run_id: int, *, derived: bool = False) -> pd.DataFrame:
+        """A row for each sample of one run. If none were stored, the run is simulated again.
+
+        `derived` adds the columns that the model works out from the stored ones, such as `slip`.
+        """
+
+        def read(stored: store.Results) -> pd.DataFrame:
+            if derived:
+                return derived_trajectory(stored, as_whole(run_id), Observer())
+            return stored_result(stored, as_whole(run_id), Observer()).trajectory
+
+        return self._bookmark.read(read)
+
+    def snapshot(self, run_id: int, at: float | None = None) -> pd.DataFrame:
+        """A row for each point of one run, in the snapshot nearest to a time, or in the last."""
+
+        def read(stored: store.Results) -> pd.DataFrame:
+            cloud = stored_cloud(stored, as_whole(run_id), Observer())
+            export = Export(cloud, snapshot_at(cloud, as_number(at, "at", "s")))
+            return export.table().assign(t=export.time)
+
+        return self._bookmark.read(read)
+
+    def thresholds(self, where: Values | None = None) -> pd.DataFrame:
+        """The table of the last threshold search."""
+
+        def read(stored: store.Results) -> pd.DataFrame:
+            require_own_thresholds(stored, Observer())
+            return select_thresholds(stored, as_values(where))[0].reset_index(drop=True)
+
+        return self._bookmark.read(read)
+
+    def fit(self) -> Fit:
+        """The last fit."""
+        return Fit._of(self._bookmark.read(require_fit), self)
+
+    def optimum(self) -> Optimum:
+        """The last optimization."""
+        return Optimum._of(self._bookmark.read(require_optimum), self)
+
+    def check(
+        self, *, device: Device = "auto", kernel: Kernel = "auto", scheduler: str | None = None
+    ) -> Check:
+        """Run a sample again at half the step and in float64, as `sweep check` does."""
+        hardware = as_hardware(device, kernel, scheduler)
+        check = self._bookmark.read(
+            lambda stored: check_results(without_foreign_thresholds(stored), hardware, Observer())
+        )
+        return Check(check.trusted, check.runs)
+
+    def plot(
+        self,
+        where: Values | None = None,
+        *,
+        x: str | None = None,
+        y: str | Iterable[str] | None = None,
+        run: int | Iterable[int] | None = None,
+        color: str | None = None,
+        thresholds: bool = False,
+        data: Data | None = None,
+        columns: Values | None = None,
+        delay: Delay = None,
+        start: float | None = None,
+        stop: float | None = None,
+    ) -> "Figure":
+        """The figure that `sweep plot` would save. With `run`, `y` names trajectory columns.
+
+        `data` is a measurement to lay over the runs, which is read as by `sweep.fit`.
+        """
+        from sweep.studies.fit.overlay import compared_with
+        from sweep.studies.plot import plot_results
+
+        run_ids = None if run is None else [as_whole(each) for each in as_several(run)]
+        up = None if y is None else ",".join(map(str, as_several(y)))
+
+        comparison = compared_with(data, as_values(columns), delay, as_window(start, stop))
+
+        def read(stored: store.Results) -> "Figure":
+            if thresholds:
+                require_own_thresholds(stored, Observer())
+            own, values = without_foreign_thresholds(stored), as_values(where)
+            return plot_results(
+                own, values, Observer(), x, up, run_ids, thresholds, color, comparison
+            ).figure
+
+        return self._bookmark.read(read)

@@ -1,0 +1,73 @@
+"""A print is a wall of even thickness around a core of sparse infill.
+
+The core is the solid eroded by a ball whose radius is the wall, so hollows and the pockets of
+inserts have walls too.
+"""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from sweep.bodies.hull import directions
+from sweep.bodies.mass import Floats, MassProperties
+from sweep.bodies.schema import Print
+from sweep.bodies.solid import loops_of, turned_properties, whole_section
+from sweep.bodies.triangles import Triangles
+
+COARSE, FINE = 1 / 30, 1 / 500  # of the wall: how far a surface may move, before and in an erosion
+AT_LARGE = 0.02  # the weight of all directions, beside that of a solid's own normals
+LATTICE = np.array([each for each in product((-1.0, 0, 1), repeat=3) if each > (0, 0, 0)])
+
+
+def round_print(section: Sequence[Floats], solid: MassProperties, how: Print) -> MassProperties:
+    """`solid` is the true one that this section stands for."""
+    if not (core := round_core(section, how.wall)):
+        return solid
+    return _emptied(turned_properties(section), turned_properties(core), solid, how.infill)
+
+
+def meshed_print(manifold: Any, solid: MassProperties, how: Print) -> MassProperties:
+    coarse = manifold.simplify(COARSE * how.wall)
+    if (core := meshed_core(coarse, how.wall)).is_empty():
+        return solid
+    outer, inner = (Triangles.of_manifold(each).mass_properties() for each in (coarse, core))
+    return _emptied(outer, inner, solid, how.infill)
+
+
+def _emptied(
+    outer: MassProperties, core: MassProperties, solid: MassProperties, infill: float
+) -> MassProperties:
+    """A thin wall is a small difference, so both of its sides come from the same facets."""
+    return MassProperties.of_parts([outer, core.denser(infill - 1)]).corrected(outer, solid)
+
+
+def round_core(section: Sequence[Floats], wall: float) -> tuple[Floats, ...]:
+    import shapely
+
+    core = whole_section(section).buffer(-wall)
+    if core.is_empty:
+        return ()
+    _, bottom, right, top = core.bounds
+    return loops_of(core & shapely.box(0, bottom - wall, right + wall, top + wall))
+
+
+def meshed_core(manifold: Any, wall: float) -> Any:
+    """The ball is a zonotope, a sum of segments, and to erode by a segment takes one boolean."""
+    if not manifold.is_empty():
+        for half in wall * _segments(Triangles.of_manifold(manifold)):
+            manifold = (manifold.translate(half) ^ manifold.translate(-half)).simplify(FINE * wall)
+    return manifold
+
+
+def _segments(surface: Triangles) -> Floats:
+    """Half of each. Their sum reaches out by 1 along the surface's normals, by least squares."""
+    from scipy.optimize import nnls
+
+    ways, own, spread = LATTICE, surface.strewn(2000).normals, directions(200)
+    weights = np.append(np.full(len(own), 1 / len(own)), np.full(len(spread), AT_LARGE / 200))
+    reached = abs(np.vstack([own, spread]) @ ways.T)
+    lengths = nnls(reached * np.sqrt(weights)[:, None], np.sqrt(weights))[0]
+    lengths /= (reached[: len(own)] @ lengths).mean()
+    return (ways * lengths[:, None])[lengths > 0]

@@ -1,0 +1,1 @@
+"""One body, without simulating it: its portrait, its drawing and its files."""

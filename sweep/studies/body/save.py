@@ -1,0 +1,121 @@
+"""A body as files: meshes for a slicer, a body file or a drawing."""
+
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sweep.bodies.design import BodyDesign
+from sweep.bodies.materials import Material, materials_of
+from sweep.bodies.triangles import Triangles
+from sweep.errors import InputError, require_writable
+from sweep.view.files import replacing
+from sweep.view.observer import Observer
+from sweep.view.text import listing, value
+
+MESHES, TEXTS, FIGURES = (".stl", ".3mf"), (".yaml", ".yml"), (".png", ".svg", ".pdf")
+MM = 1000
+DISTINCT = 1e-5  # of the size. Nearer vertices could be one in a file's float32, and leave a hole
+ORDER = ("description", "mesh", "unit", "up", "upside_down", "round", "density", "print", "scale")
+
+
+def save_body(
+    design: BodyDesign, path: Path, observer: Observer, sources: Sequence[Path] = ()
+) -> dict[Path, str]:
+    """Each file that was written, and what it holds. `sources` are those that it was read from."""
+    require_writable(path, (*MESHES, *TEXTS, *FIGURES))
+    _require_new(path, sources)
+    if (suffix := path.suffix.lower()) in MESHES:
+        return _save_meshes(design, path, observer, sources)
+    if suffix in TEXTS:
+        with replacing(path) as staged:
+            staged.write_text(_body_file(design, path.resolve().parent), encoding="utf-8")
+        return {path: "the body file"}
+    from sweep.studies.body.drawing import plot_body
+    from sweep.view.plots.files import save_figure
+
+    save_figure(plot_body(design), path, observer.warn)
+    return {path: "a dimensioned section"}
+
+
+def _require_new(path: Path, sources: Sequence[Path]) -> None:
+    if path.exists() and any(each.exists() and path.samefile(each) for each in sources):
+        raise InputError(f"The body was read from {path}, so it isn't replaced. Give another name.")
+
+
+def _save_meshes(
+    design: BodyDesign, path: Path, observer: Observer, sources: Sequence[Path]
+) -> dict[Path, str]:
+    import trimesh
+
+    body = design.build({})
+    if design.measured or design.file.drawing:
+        own = listing(design.measured) or "heavy and light marks"
+        observer.warn(f"A mesh is only a shape, so a print won't have the {own} of {design.name}.")
+    materials = materials_of(design.file, body)
+    bottom = min(each.solid.bounding_box()[2] for each in materials)
+    meshes = [_for_a_slicer(each, bottom) for each in materials]
+    labels = [each.name or f"part-{n}" for n, each in enumerate(materials, 1)]
+    notes = [_described(each, design) for each in materials]
+    if path.suffix.lower() == ".3mf":
+        scene = trimesh.Scene()
+        scene.graph.update("body")  # one object of several parts, which a slicer keeps together
+        for label, mesh in zip(["body", *labels[1:]], meshes, strict=True):
+            scene.add_geometry(mesh, f"{label} part", label, parent_node_name="body")
+        with replacing(path) as staged:
+            staged.write_bytes(scene.export(file_type="3mf"))
+        return {path: "; ".join(notes)}
+    # An STL knows of one material, and a slicer would fill a pocket that held another.
+    paths = [path, *(path.with_stem(f"{path.stem}-{label}") for label in labels[1:])]
+    for each in paths:
+        _require_new(each, sources)
+    for each, mesh in zip(paths, meshes, strict=True):
+        with replacing(each) as staged:
+            staged.write_bytes(mesh.export(file_type="stl"))
+    return dict(zip(paths, notes, strict=True))
+
+
+def _for_a_slicer(material: Material, bottom: float) -> Any:
+    """In millimetres, with the whole body standing on z = 0."""
+    import trimesh
+    from scipy.spatial import KDTree
+
+    solid = material.solid.translate((0, 0, -bottom)).scale((MM,) * 3)
+    least = DISTINCT * np.ptp(solid.bounding_box())
+    triangles = Triangles.of_manifold(solid.simplify(least))
+    mesh = trimesh.Trimesh(triangles.vertices, triangles.faces, process=False)
+    # Where a surface touches itself, its two sides are drawn apart.
+    touching = np.unique(KDTree(mesh.vertices).query_pairs(least / 10, output_type="ndarray"))
+    mesh.vertices[touching] -= least * mesh.vertex_normals[touching]
+    return mesh
+
+
+def _described(material: Material, design: BodyDesign) -> str:
+    what = value(material.name) or "a part"
+    what += f" of {value(material.density)} kg/m^3" if material.density else ""
+    if material.is_printed and (how := design.file.print):
+        return f"{what}, to print with walls of {MM * how.wall:g} mm and {how.infill:.0%} infill"
+    return f"{what}, solid"
+
+
+def _body_file(design: BodyDesign, folder: Path) -> str:
+    from ruamel.yaml import YAML
+
+    definition = design.definition
+    if design.file.mesh and (source := design.file.mesh.source):
+        same_drive = Path(source).drive == folder.drive
+        definition["mesh"] = Path(
+            os.path.relpath(source, folder) if same_drive else source
+        ).as_posix()
+    text = io.StringIO()
+    for key in dict.fromkeys(key for key in (*ORDER, *definition) if key in definition):
+        yaml = YAML(typ="safe", pure=True)
+        is_nested = isinstance(definition[key], dict | list) and key != "drawing"
+        yaml.default_flow_style, yaml.width = None if is_nested else False, 200
+        yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+        yaml.indent(sequence=4, offset=2)
+        yaml.dump({key: definition[key]}, text)
+    return text.getvalue()

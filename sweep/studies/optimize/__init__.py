@@ -1,0 +1,1 @@
+"""`sweep optimize`: the best design within some bounds, that also survives being printed."""

@@ -1,0 +1,95 @@
+"""Figures of an optimization: the body before and after, or a map of the designs."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sweep.errors import InputError
+from sweep.fields import shown, suggestion
+from sweep.studies.body.drawing import draw_section
+from sweep.studies.optimize.goal import quantities
+from sweep.studies.optimize.report import failure
+from sweep.studies.optimize.stored import StoredOptimum
+from sweep.view.plots import style
+from sweep.view.plots.diagram import SIZE
+from sweep.view.plots.files import Plot
+from sweep.view.plots.style import ACCENT, LINE_COLORS, MAX_VECTORS, Legend, shortened
+from sweep.view.text import counted, value
+
+
+def plot_optimum(optimum: StoredOptimum) -> Plot:
+    notes = optimum.notes
+    if not notes.best:
+        raise InputError(f"{failure(optimum)} --x and --y map the designs.")
+    figure = Figure((11, 4.8), layout="constrained")
+    before, after, course = figure.subplots(1, 3, width_ratios=[1, 1, 1.15])
+    legend: Legend = {}
+    for axes, is_best, scores in ((before, False, notes.before), (after, True, notes.best.own)):
+        legend |= draw_section(axes, optimum.design(is_best))
+        score = f"{value(scores['score'], 4)} {optimum.column.unit}"
+        score = "no score" if scores["score"] is None else score
+        axes.set_title(f"{'best' if is_best else 'as written'}: {score}", fontsize=10)
+    corners = np.vstack([each.dataLim.get_points() for each in (before, after)])
+    for axes in (before, after):  # to one scale
+        axes.update_datalim(corners)
+        axes.autoscale_view()
+    legend |= _draw_course(course, optimum)
+    figure = style.finish(figure, _title(optimum), _notes(optimum, "lengths in mm"), legend)
+    return Plot(figure, f"{optimum.sweep.name}-best", "the body as written, and the best design")
+
+
+def _draw_course(axes: Axes, optimum: StoredOptimum) -> Legend:
+    designs = optimum.designs[optimum.designs["status"] == "ok"]
+    style.tidy(axes)
+    label = style.axis_label(optimum.column.name, optimum.column.unit)
+    axes.set(xlabel="design, in the order tried", ylabel=label)
+    [dots] = axes.plot(designs["design_id"], designs["score"], ".", ms=2, color=LINE_COLORS[0])
+    dots.set_rasterized(len(designs) > MAX_VECTORS)
+    return {"a design": dots, **_mark_best(axes, optimum, "design_id", "score")}
+
+
+def _mark_best(axes: Axes, optimum: StoredOptimum, x: str, y: str) -> Legend:
+    best = optimum.designs[optimum.designs["best"]]
+    [star] = axes.plot(best[x], best[y], "*", ms=14, color=ACCENT, mec="white", clip_on=False)
+    return {"the best": star} if len(best) else {}
+
+
+def plot_designs(optimum: StoredOptimum, x: str | None, y: str | None, color: str | None) -> Plot:
+    """Each design is a dot, whatever its other variables, with the better ones on top."""
+    notes, known = optimum.notes, quantities(optimum.sweep)
+    required = [each.column for each in notes.requirements]
+    labels = {it: style.axis_label(it, known[it].unit) for it in (*notes.bounds, *required)}
+    labels["score"] = style.axis_label(optimum.column.name, optimum.column.unit)
+    labels["worst_score"] = f"worst {labels['score']}"
+    x, y, color = (
+        "score" if it == notes.goal.column and it not in labels else it for it in (x, y, color)
+    )
+    free = [name for name in (*notes.bounds, "score") if name not in (x, y)]
+    x, y, color = x or free.pop(0), y or free.pop(0), color or "score"
+    for flag, name in (("--x", x), ("--y", y), ("--color", color)):
+        if name not in labels:
+            raise InputError(
+                f"{flag}: the designs have no {shown(name)}; {suggestion(name, labels)}"
+            )
+    designs = optimum.designs.sort_values("score", ascending=notes.goal.maximize)
+    shaded = designs["status"].eq("ok") & designs[color].notna()
+    figure = Figure(SIZE, layout="constrained")
+    style.tidy(axes := figure.subplots())
+    axes.set(xlabel=labels[x], ylabel=labels[y])
+    [others] = axes.plot(designs[x][~shaded], designs[y][~shaded], ".", ms=3, color="#cccccc")
+    own = designs[shaded]
+    dots = axes.scatter(own[x], own[y], 14, own[color], lw=0, cmap=style.TIME_COLORS, zorder=2)
+    figure.colorbar(dots, label=labels[color], pad=0.02, aspect=28)
+    legend = {"no value, or ruled out": others, **_mark_best(axes, optimum, x, y)}
+    figure = style.finish(figure, _title(optimum), _notes(optimum), legend)
+    return Plot(figure, f"{optimum.sweep.name}-designs", f"{color} of the designs by {x} and {y}")
+
+
+def _title(optimum: StoredOptimum) -> str:
+    goal = optimum.notes.goal
+    way = "maximizing" if goal.maximize else "minimizing"
+    return f"{shortened(optimum.notes.body, 40)}: {way} {shortened(goal.column)}"
+
+
+def _notes(optimum: StoredOptimum, *more: str) -> list[str]:
+    return [counted(len(optimum.designs), "design"), *map(str, optimum.notes.requirements), *more]

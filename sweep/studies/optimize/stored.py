@@ -1,0 +1,120 @@
+"""An optimization as a results folder holds it: every design, and what is noted of the best."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+
+from sweep.bodies.design import BodyDesign
+from sweep.errors import InputError
+from sweep.models.spec import Column, Value
+from sweep.plan import Sweep
+from sweep.store import Results, Writer
+from sweep.studies.optimize.goal import Goal, Requirement, quantities
+
+TABLE = "designs"
+FILES, FIGURE = "best", "best.png"  # the stem of the body's files beside it
+
+Scores = dict[str, Any]  # a design's status, score and required columns, with None for no value
+
+
+@dataclass(frozen=True)
+class Best:
+    own: Scores
+    finer: Scores  # at half the step
+    longer: Scores  # in twice the time
+    worst: Scores  # of its neighbours, at half the step; its own if it has none
+    off: str  # the variable of that neighbour, or empty
+    off_by: float
+    touched: dict[str, str]  # low or high, for each variable that is at a bound
+    files: dict[str, str]  # what each holds
+
+
+@dataclass(frozen=True)
+class Notes:
+    """It is stored in the metadata of designs.parquet."""
+
+    question: str  # a digest, by which another question is told
+    body: str
+    goal: Goal
+    requirements: list[Requirement]
+    event: str
+    span: list[float] | None
+    bounds: dict[str, list[float]]
+    written: dict[str, float | None]
+    fixed: dict[str, Value]
+    conditions: dict[str, list[Value]]
+    tolerance: float
+    seed: int
+    finished: bool
+    before: Scores  # of the body as it is written
+    best: Best | None
+    revision: int = 1  # of the model. The store adds it
+
+
+@dataclass(frozen=True)
+class StoredOptimum:
+    sweep: Sweep
+    designs: pd.DataFrame
+    notes: Notes
+
+    @property
+    def run_id(self) -> int | None:
+        return next(map(int, self.designs["run_id"].dropna()), None)
+
+    @property
+    def best(self) -> Best:
+        assert self.notes.best
+        return self.notes.best
+
+    @property
+    def values(self) -> dict[str, float]:
+        """Of the best design."""
+        row = self.designs[self.designs["best"]].iloc[0]
+        return {name: float(row[name]) for name in self.notes.bounds}
+
+    @property
+    def column(self) -> Column:
+        return quantities(self.sweep)[self.notes.goal.column]
+
+    def design(self, best: bool) -> BodyDesign:
+        """That one, or the body as it is written."""
+        design, values = self.sweep.designs[self.notes.body], self.values if best else {}
+        assert isinstance(design, BodyDesign)
+        return design.changed(changes_of(self.notes.fixed | values))
+
+    def write(self, writer: Writer) -> None:
+        known, score = quantities(self.sweep), self.column
+        described = [
+            Column("design_id", "", "counts from 0, in the order in which they were tried", "int"),
+            Column("score", score.unit, f"{score.name}, over the conditions"),
+            Column("status", "", "ok, no_score, unmet, apart or impossible", "text"),
+            Column("worst_score", score.unit, "the worst of its own and its neighbours'"),
+            Column("neighbour_of", "", "the design that it is a tolerance away from", "int"),
+            Column("round", "", "of the search", "int"),
+            Column("best", "", "whether it is the winner", "bool"),
+            Column("run_id", "", "the stored run of the winner", "int"),
+        ]
+        required = (known[each.column] for each in self.notes.requirements)
+        described += [Column(each.name, each.unit, each.meaning) for each in required]
+        writer.write_table(TABLE, "optimize", self.designs, described, asdict(self.notes))
+
+
+def changes_of(values: dict[str, Any]) -> dict[str, float]:
+    """Those of these parameters that are numbers of the body, by its own keys."""
+    return {name.partition(".")[2]: each for name, each in values.items() if "." in name}
+
+
+def stored_optimum(results: Results) -> StoredOptimum | None:
+    if (stored := results.table(TABLE)) is None:
+        return None
+    designs, notes = stored
+    notes["goal"], notes["best"] = Goal(*notes["goal"]), notes["best"] and Best(**notes["best"])
+    notes["requirements"] = [Requirement(*each) for each in notes["requirements"]]
+    return StoredOptimum(results.sweep, designs, Notes(**notes))
+
+
+def require_optimum(results: Results) -> StoredOptimum:
+    if (optimum := stored_optimum(results)) is None:
+        raise InputError(f"{results.path} holds no designs. `sweep optimize CONFIG` makes them.")
+    return optimum
