@@ -60,8 +60,8 @@ def test_the_import_is_light():
 
 def test_the_public_names_are_these():
     assert dir(sweep) == [
-        *("Check", "Fit", "InputError", "Results", "SweepError"),
-        *("fit", "run", "simulator", "threshold"),
+        *("Body", "Check", "Fit", "InputError", "Optimum", "Results", "SweepError"),
+        *("body", "fit", "optimize", "run", "simulator", "threshold"),
     ]
     assert typing.get_type_hints(sweep.run)["return"] is sweep.Results
     assert not hasattr(sweep, "load_sweep")

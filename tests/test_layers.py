@@ -8,7 +8,7 @@ import pytest
 
 LAYERS = [
     *("__main__", "cli", "__init__", "api", "replay", "studies", "store", "view", "config"),
-    *("engine", "plan", "models", "bodies", "environment", "units", "numerals", "fields"),
+    *("engine", "plan", "models", "bodies", "environment", "numerals", "fields", "units"),
     *("commas", "errors"),
 ]
 SOURCE = Path(__file__).parents[1] / "sweep"

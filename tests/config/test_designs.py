@@ -74,7 +74,7 @@ def test_a_number_that_one_body_of_a_list_lacks(refusal):
 
 
 def test_a_fault_in_a_body_names_its_own_file_and_line(refusal):
-    Path("ball.yaml").write_text("density: 1000\nshapes:\n  - sphere: {radius: 5 mm, z: 0}\n")
+    Path("ball.yaml").write_text("density: 1000\nshapes:\n  - sphere: {radius: 5 kg, z: 0}\n")
     assert refusal("").startswith("ball.yaml:3: ")
     assert refusal("body:\n  shapes: []\n  densty: 1\n", head="").startswith("c.yaml:")
 
@@ -156,6 +156,7 @@ def other_model(monkeypatch):
     model = SimpleNamespace(
         spec=spec,
         check_launch=lambda *arguments: [],
+        build_ahead=lambda *_: None,
         check=lambda size: None,
         auto_dt=lambda runs: np.zeros(1),
     )

@@ -1,0 +1,166 @@
+"""The search on landscapes with a known answer, and whole optimizations against closed forms."""
+
+import shlex
+
+import numpy as np
+import pandas as pd
+import pytest
+import trimesh
+
+import sweep
+from sweep.cli import app
+from sweep.studies.optimize.scorer import Scorer
+
+CAN = {"density": 1000, "shapes": [{"cylinder": {"name": "can", "radius": 0.01, "length": 0.01}}]}
+SIZES = {"body.can.radius": [0.005, 0.02], "body.can.length": [0.005, 0.02]}
+CANS = {"body": CAN, "duration": 0.01, "parameters": SIZES}
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def say(command, capsys):
+    status = app(shlex.split(command), standalone_mode=False)
+    return status or " ".join(capsys.readouterr().out.split())
+
+
+@pytest.fixture
+def landscape(monkeypatch):
+    """`max_tilt` becomes this function of a can's radius and length in mm, with no simulation."""
+
+    def set_to(function, nearness=lambda *sizes: 0.0):
+        def of_runs(self, rows, care):
+            sizes = [1000 * rows[name].fillna(0.01) for name in SIZES]
+            columns = {"max_tilt": function(*sizes, rows["friction"]), "nearness": nearness(*sizes)}
+            return pd.DataFrame(columns, rows.index).assign(censored=False)
+
+        monkeypatch.setattr(Scorer, "_of_runs", of_runs)
+
+    return set_to
+
+
+def test_the_winner_keeps_a_tolerance_from_a_cliff_and_leaves_a_lucky_island(landscape):
+    def heights(r, h, _):
+        island = abs(r - 10) < 0.06  # the body as it is written
+        return np.where(island, 1, np.where(r <= 15, 30 - r + (h - 12) ** 2 / 10, np.nan))
+
+    landscape(heights)
+    found = sweep.optimize(CANS, minimize="max_tilt", budget=500)
+    assert 0.0146 < found.best["body.can.radius"] <= 0.0149
+    assert found.best["body.can.length"] == pytest.approx(0.012, abs=0.001)
+    assert (found.score_before, found.designs["score"].min()) == (1, 1)
+    assert found.score < found.worst_score < found.score + 0.11
+    assert len(found.designs) <= 500 and found.designs["best"].sum() == 1
+
+
+def test_where_next_to_none_has_a_score_it_follows_how_near_they_come(landscape):
+    def away(r, h):
+        return np.hypot(r - 17, h - 7)
+
+    landscape(
+        lambda r, h, _: np.where(away(r, h) < 0.3, 5, np.nan), lambda *it: 1 / (1 + away(*it))
+    )
+    assert sweep.optimize(CANS, minimize="max_tilt", budget=400).worst_score == 5
+
+
+@pytest.mark.parametrize(("worst", "radius"), [(False, 0.011), (True, 0.012)])
+def test_conditions_are_averaged_or_taken_at_their_worst(landscape, worst, radius):
+    landscape(lambda r, h, friction: 50 + (r - 20 * friction) ** 2)
+    changes = {"friction": [0.4, 0.45, 0.8], "body.can.length": 0.01}
+    found = sweep.optimize(CANS, changes, minimize="max_tilt", worst=worst, budget=100)
+    assert found.best["body.can.radius"] == pytest.approx(radius, abs=1.5e-4)
+
+
+def test_a_stopped_search_keeps_its_designs_and_goes_on_to_the_same_answer(landscape, capsys):
+    calls, stop = [], 0
+
+    def bowl(r, h, _):
+        calls.append(len(r))
+        if len(calls) == stop:
+            raise KeyboardInterrupt
+        return 9 + (r - 12) ** 2 + (h - 12) ** 2
+
+    landscape(bowl)
+    whole = sweep.optimize(CANS, minimize="max_tilt", budget=100, out="whole")
+    count = len(calls)
+    stop = count + 5
+    with pytest.raises(KeyboardInterrupt):
+        sweep.optimize(CANS, minimize="max_tilt", budget=100)
+    assert "was stopped after" in say("show results/sweep", capsys)
+    resumed = sweep.optimize(CANS, minimize="max_tilt", budget=100)
+    pd.testing.assert_frame_equal(resumed.designs, whole.designs)
+    assert len(calls) - stop == count - 4
+    with pytest.warns(UserWarning, match="Moved the earlier results"):
+        sweep.optimize(CANS, maximize="max_tilt", budget=100, print_tolerance=0)
+
+
+def test_a_limit_on_mass_holds_with_each_dimension_off(capsys):
+    """The most inertia for a mass is the widest and thinnest disc."""
+    found = sweep.optimize(
+        CANS, maximize="body.inertia.axial", require="body.mass<=0.004", budget=400
+    )
+    r, h = found.best.values()
+    assert 1000 * np.pi * r**2 * (h + 1e-4) <= 0.004
+    assert (r, h) == pytest.approx((np.sqrt(0.004 / (1000 * np.pi * 0.0051)), 0.005), rel=0.015)
+    assert found.score == pytest.approx(found.body.mass * r**2 / 2)
+    assert sweep.body("results/sweep/best.yaml").mass == found.body.mass
+    assert trimesh.load_mesh("results/sweep/best.stl").volume == pytest.approx(
+        1e6 * found.body.mass, rel=1e-3
+    )
+    shown = say("show results/sweep", capsys)
+    assert "touches the bounds of body.can.length" in shown and "as written best" in shown
+    assert "best design" in say("plot results/sweep", capsys)
+    assert "by body.can.length and" in say("plot results/sweep --x body.can.length", capsys)
+
+
+def test_designs_that_come_apart_or_cannot_be_built_stop_nothing():
+    stem = {"cylinder": {"name": "stem", "radius": 0.002, "bottom": 0.005, "length": 0.02}}
+    bounds = {"body.stem.bottom": [0, 0.02], "body.stem.radius": [-0.001, 0.002]}
+    config = CANS | {"body": CAN | {"shapes": [*CAN["shapes"], stem]}, "parameters": bounds}
+    found = sweep.optimize(config, maximize="body.center_of_mass", budget=300)
+    assert set(found.designs["status"]) == {"ok", "apart", "impossible"}
+    assert 0.009 < found.best["body.stem.bottom"] <= 0.0099
+    with pytest.raises(sweep.SweepError, match=r"None of \d+ designs meets body.mass>=1"):
+        sweep.optimize(config, minimize="body.mass", require="body.mass>=1", budget=100, out="no")
+
+
+def test_the_winner_and_its_stl_flip_from_the_spin_that_is_reported():
+    launch = {"rpm": [1400, 2200], "friction": 0.5}
+    config = {"body": "tippe", "duration": 2.5, "parameters": launch}
+    bounds = {"body.stem.length": [0.022, 0.027]}
+    found = sweep.optimize(config, bounds, minimize="reliable", budget=100)
+    assert found.score <= found.score_before
+    body = {"mesh": "results/sweep/best.stl", "density": 700}
+    table = sweep.threshold(config | {"body": body}, out="read-back")
+    assert table["reliable"].item() == pytest.approx(found.score, rel=0.01)
+
+
+def test_a_run_that_outlasts_the_duration_gets_more_time():
+    """A ball on a patch slows at (3π/16) μ g a / (0.4 R²), so the largest spins longest."""
+    ball = {"density": 1000, "shapes": [{"sphere": {"name": "ball", "radius": 0.01}}]}
+    launch = {"rpm": 200, "tilt": 0, "patch_radius": 0.001, "body.ball.radius": [0.005, 0.015]}
+    config = {"body": ball, "duration": 0.2, "parameters": launch}
+    found = sweep.optimize(config, maximize="stop_time", budget=100)
+    slowing = 3 * np.pi / 16 * 0.5 * 9.81 * 0.001 / (0.4 * 0.015**2)
+    assert found.score == pytest.approx(200 * np.pi / 30 / slowing, rel=0.02)
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "cause"),
+    [
+        ({}, {"minimize": None}, "one of --minimize and --maximize"),
+        ({}, {"minimize": "fliptime"}, "did you mean flip_time"),
+        ({}, {"require": "body.mass=0.04"}, "needs a limit"),
+        ({}, {"require": "mass<=0.04"}, "did you mean body.mass"),
+        ({}, {"print_tolerance": 0.1}, "is in metres"),
+        ({}, {"budget": 5}, "from 100"),
+        ({"body.can.radius": 0.01, "body.can.length": 0.01}, {}, "nothing to vary"),
+        ({"rpm": [-2000, -600]}, {}, "can't be negative"),
+    ],
+)
+def test_a_bad_question_is_refused_before_anything_is_stored(changes, options, cause, tmp_path):
+    with pytest.raises(sweep.InputError, match=cause):
+        sweep.optimize(CANS, changes, **{"minimize": "reliable"} | options)
+    assert not list(tmp_path.iterdir())
