@@ -35,7 +35,7 @@ REPEATS = 7
 def frame_times(size: Size) -> list[float]:
     """CPU seconds for each frame of a flip in real time: filled in, blurred and coloured."""
     animation = live_animation(
-        load_design_sweep("tippe", ["duration=6"]), Observer(), at_least=None
+        [load_design_sweep("tippe", ["duration=6"])], Observer(), at_least=None
     )
     controls, seconds = Controls(animation, Camera()), []
     while not controls.at_end:

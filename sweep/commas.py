@@ -13,6 +13,10 @@ _ONE_NUMBER = "looks like one number with a comma in it; write a point, and no t
 def in_number(text: str) -> str:
     meant = text.replace(",", ".")
     hint = f"{text!r:.40} has a decimal comma; write {meant:.40}, with no thousands separator"
+    if re.fullmatch(r"[-+]?[1-9]\d{0,2},\d{3}", text):
+        hint = (
+            f"{text!r} has a thousands or decimal comma; write {text.replace(',', '')} or {meant}"
+        )
     return hint if re.fullmatch(_SPLIT_NUMBER, text) else ""
 
 
@@ -37,6 +41,7 @@ def between_values(left: str, right: str, spaced: bool) -> str:
 
 def in_argument(text: str) -> str:
     padded = re.search(r"(?<![^,:])[-+]?\d+,0\d+(?![^,:eE])", text)
+    padded = padded or re.fullmatch(r"0,\d+ ?(?![eE][-+]?\d)[^\W\d][^,:]*", text)  # 0,5mm
     return f"{padded[0]!r:.40} {_ONE_NUMBER}, since commas part a list" if padded else ""
 
 
@@ -48,8 +53,21 @@ def in_refused_argument(argument: str) -> str:
 
 def in_axis(values: Sequence[float | str], default: float | str) -> str:
     """`friction=0,3` is a sound list of two values, but more likely a slip for 0.3."""
+    if not isinstance(default, str) and default >= 100:
+        return _about_thousands(sorted(abs(float(each)) for each in values))
     if isinstance(default, str) or not 0 < default < 1 or len(values) != 2:
         return ""
     first, last = map(float, values)
     hint = f"takes two values, 0 and {last:g}. If you meant 0.{last:g}, write it with a point."
     return hint if first == 0 and last > 1 and last.is_integer() else ""
+
+
+def _about_thousands(values: Sequence[float]) -> str:
+    """And `rpm=2,200` for 2200."""
+    few, hundreds = [it for it in values if 0 < it < 20], [it for it in values if 100 <= it < 1000]
+    if not (few and hundreds) or len(few) + len(hundreds) < len(values) or few[0] % 1:
+        return ""
+    return (
+        f"takes the values {few[0]:g} and {hundreds[-1]:g}, since commas part a list. If you "
+        f"meant {few[0]:g}{hundreds[-1]:g}, write it with no comma."
+    )

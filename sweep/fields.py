@@ -22,7 +22,7 @@ from sweep.errors import FieldError, KeyPath
 
 _DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WITH_UNIT = re.compile(
-    r'([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?<=\s)1/).*)'
+    r'([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?<=\s)1/(?!\d)).*)'
 )
 _LONGEST_QUOTE = 40
 _EXPECTED = {

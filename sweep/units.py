@@ -13,6 +13,7 @@ _SPELLINGS = {
     **dict.fromkeys(["rpm", "r/min", "rev/min", "u/min", "tr/min"], "rpm"),
     **dict.fromkeys(["r/s", "rev/s", "u/s"], "rps"),
     **dict.fromkeys(["hz", "fps"], "Hz"),
+    **dict.fromkeys(["gr", "gm", "grams"], "g"),  # not grains
     "g/cc": "g/cm^3",
     '"': "in",
 }
@@ -28,7 +29,7 @@ def factor(written: str, unit: str) -> float:
     text = _SPELLINGS.get(written.strip().lower(), written.strip())
     if text == unit:
         return 1.0
-    fault = f"{written!r:.30} is no unit that converts to {unit or 'a plain number'}"
+    fault = f"{written!r:.30} is not a unit that converts to {unit or 'a plain number'}"
     if (text, unit) in _COMMONEST:
         return _COMMONEST[text, unit]
     given, wanted = _in_root_units(text), _in_root_units(unit or "1")

@@ -108,7 +108,7 @@ class Optimum:
         found.best, found.designs = stored.values, stored.designs.copy()
         scores = (each["score"] for each in (best.own, best.worst, stored.notes.before))
         found.score, found.worst_score, found.score_before = np.array([*scores], float).tolist()
-        found.body = Body._of(portrait_of(stored.design(best=True), stored.sweep.model))
+        found.body = Body._of(portrait_of(stored.to_print(results.path), stored.sweep.model))
         found.results, found._stored = results, stored
         return found
 

@@ -42,13 +42,13 @@ class Assembly(NamedTuple):
         return tuple(each is None for each in self.densities)
 
     def placed(self) -> list[Placed]:
-        return placed_shapes(self.entries, [_as_shape(self.stock)] if self.stock else [])
+        return placed_shapes(self.entries, [_as_shape(self.mesh)] if self.mesh else [])
 
 
-def _as_shape(stock: Solid) -> Placed:
-    geometry, shape = stock.geometry, Shape(name=MESH)
-    if geometry.triangles:
+def _as_shape(mesh: MeshPart) -> Placed:
+    geometry, shape = mesh_solid(*mesh).geometry, Shape(name=MESH)
+    if triangles := geometry.triangles or mesh.triangles():
         bottom, top = geometry.bounds[:, 2]
-        return Placed(shape, [Edge(bottom, top, 0, 0)], geometry.triangles)
+        return Placed(shape, [Edge(bottom, top, 0, 0)], triangles)
     sides = (sorted(pair) for loop in geometry.section for pair in pairwise(loop[:, ::-1].tolist()))
     return Placed(shape, [Edge(z0, z1, r0, r1) for (z0, r0), (z1, r1) in sides if z1 > z0])

@@ -10,7 +10,7 @@ from sweep.bodies import printing, slabs
 from sweep.bodies.assembly import Assembly
 from sweep.bodies.mass import MassProperties
 from sweep.bodies.meshing import SLIVER, meshed, region
-from sweep.bodies.shapes import Placed, Written
+from sweep.bodies.shapes import Placed, Shape
 from sweep.bodies.solid import Solid
 from sweep.bodies.surface import meshed_geometry, round_geometry
 from sweep.bodies.triangles import Triangles
@@ -50,15 +50,15 @@ def assembled_solid(assembly: Assembly) -> Solid:
     total = MassProperties.of_parts(weighed)
     if is_round:
         return Solid(total, geometry)
-    order = math.gcd(*(_symmetry(each, stock) for each in shapes))
+    order = math.gcd(*(_symmetry(each.shape) for each in shapes[bool(stock) :]))
+    # Balanced as a mesh may be, it needn't share the symmetry of its shapes.
+    if stock and not (stock.properties.is_balanced and (shapes[0].is_round or order == 0)):
+        order = 1
     return Solid(total.symmetrized(order).snapped(NO_IMBALANCE), geometry)
 
 
-def _symmetry(placed: Placed, stock: Solid | None) -> int:
+def _symmetry(shape: Shape) -> int:
     """The order of its symmetry about z, which facets and erosion would spoil. 0 is round."""
-    shape = placed.shape
-    if not isinstance(shape, Written):
-        return 0 if stock and stock.properties.is_balanced else 1
     if shape.is_round:
         return 0
     return shape.copies or 1 if shape.x or shape.y else math.lcm(2, shape.copies or 1)

@@ -4,21 +4,14 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from sweep.bodies.body import Body
 from sweep.bodies.build import build_body
-from sweep.bodies.drawing import ROW_HEIGHT
-from sweep.bodies.mesh import NOTABLE_DEVIATION
 from sweep.bodies.schema import BodyFile, Inertia
 from sweep.bodies.shapes import NOT_LENGTHS
+from sweep.bodies.slips import slips_of_magnitude, slips_of_shape
 from sweep.bodies.workshop import Workshop
 from sweep.errors import FieldError, KeyPath
 from sweep.fields import shown, suggestion, validated
-
-LARGEST_LIKELY = 2.0  # metres across; past it, the lengths were probably millimetres
-SMALLEST_LIKELY_MESH = 0.002
-LIKELY_DENSITY = (25, 25_000)  # kg/m³; the densest metal is 22.6 g/cm³
 
 _MEASURED = ("mass", "center_of_mass", "inertia")
 
@@ -83,7 +76,7 @@ class BodyDesign:
         for key in changes:
             if key not in self._paths:
                 cure = suggestion(key, self._paths)
-                raise FieldError(f"{shown(key)} is no number of {self.name}; {cure}")
+                raise FieldError(f"{self.name} has no parameter {shown(key)}; {cure}")
         if {"center_of_mass", "center_of_mass.z"} <= changes.keys():
             raise FieldError("center_of_mass and center_of_mass.z are one number; give one of them")
         return frozenset((self._paths[key], value) for key, value in changes.items())
@@ -93,24 +86,19 @@ class BodyDesign:
         """The mass properties that are written, and so don't follow the geometry."""
         return [key for key in _MEASURED if getattr(self.file, key) is not None]
 
-    def warnings(self, swept: Sequence[str]) -> list[str]:
-        found = [*self._about_fixed_values(swept), *(self._about_size() or self._about_density())]
-        if self.file.print and self.file.print.wall > np.ptp(self._body.geometry.bounds):
-            found.append(
-                f"a wall of {self.file.print.wall:g} m is thicker than {self.name} is large, so "
-                "it is solid; lengths are in metres"
+    def warnings(
+        self, swept: Sequence[str], variants: Sequence[Mapping[str, float]] = ({},)
+    ) -> list[str]:
+        found = self._about_fixed_values(swept)
+        for changes in variants:
+            file = (
+                validated(BodyFile, _edited(self._json, self._edits(changes))) if changes else None
             )
-        if (parts := self._body.parts) > 1 and not self.file.drawing:
-            found.append(
-                f"{self.name} is in {parts} parts that don't touch; they are simulated as one "
-                "rigid body, so check their positions if that is not meant"
-            )
-        if (deviation := (self.file.mesh and self.file.mesh.deviation) or 0) > NOTABLE_DEVIATION:
-            found.append(
-                f"{self.name} strays from a solid of revolution by {deviation:.1%} of its "
-                "radius; it is simulated as round, unless its body file says `round: false`"
-            )
-        return found
+            if slips := slips_of_magnitude(file or self.file, self.build(changes)):
+                typed = " ".join(f"body.{key}={each:.12g}" for key, each in changes.items())
+                found += [f"with {typed}, " * bool(typed) + each for each in slips]
+                break
+        return found + slips_of_shape(self.file, self._body)
 
     def _about_fixed_values(self, swept: Sequence[str]) -> list[str]:
         fixed = self.measured
@@ -121,28 +109,6 @@ class BodyDesign:
             f"sweeping body.{', body.'.join(dimensions)} leaves the measured {', '.join(fixed)} "
             f"of {self.name} unchanged; remove what should be computed from the body file"
         ]
-
-    def _about_size(self) -> list[str]:
-        size = np.ptp(self._body.geometry.bounds, axis=0).max()
-        if self.file.mesh and not SMALLEST_LIKELY_MESH <= size <= LARGEST_LIKELY:
-            cure = f"its mesh was read in {self.file.unit}; a body file can set another unit"
-        elif size > LARGEST_LIKELY and self.file.row_height != ROW_HEIGHT:
-            cure = "lengths are in metres, so if these are millimetres, divide them by 1000"
-        else:
-            return []
-        return [f"{self.name} is {size:.3g} m across: {cure}"]
-
-    def _about_density(self) -> list[str]:
-        if self.file.drawing:
-            return []
-        density = self._body.mass / sum(self._body.geometry.volumes())
-        if density < LIKELY_DENSITY[0] and not self.file.mass:
-            cure = "densities are in kg/m^3, so if these are g/cm^3, multiply them by 1000"
-        elif density > LIKELY_DENSITY[1] and self.file.mass:
-            cure = "mass is in kilograms, so if this is grams, divide it by 1000"
-        else:
-            return []
-        return [f"{self.name} has a mean density of {density:.3g} kg/m^3: {cure}"]
 
 
 def mass_properties(body: Body) -> dict[str, float]:

@@ -15,9 +15,9 @@ BUNDLED_FOLDER = "bodies"
 BUNDLED_SUFFIXES: tuple[str, ...] = (".txt", ".stl", ".obj")
 TELLTALE_KEY = "shapes"
 
-_READABLE = (".stl", ".obj")
+_READABLE = (".stl", ".obj", ".3mf")
 # The others are known only so as to be refused, and not taken for drawings.
-MESH_SUFFIXES = (*_READABLE, ".3mf", ".ply", ".off", ".glb", ".gltf", ".step", ".stp", ".scad")
+MESH_SUFFIXES = (*_READABLE, ".ply", ".off", ".glb", ".gltf", ".step", ".stp", ".scad")
 MAX_DRAWING_BYTES = 1_000_000
 MAX_MESH_BYTES = 50_000_000
 
@@ -39,7 +39,9 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
     reading = validated(Reading, {key: mapping.get(key) for key in Reading.model_fields})
     readers: dict[str, Callable[[Path], dict[str, Any]]] = {
         "drawing": _drawing_file_mapping,
-        "mesh": partial(mesh_mapping, reading=reading),
+        "mesh": partial(
+            mesh_mapping, reading=reading, worked_on=bool({"shapes", "print"} & set(mapping))
+        ),
     }
     for key, read in readers.items():
         if isinstance(name := mapping.get(key), str):
@@ -54,13 +56,17 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
     return inlined, files
 
 
-def mesh_mapping(path: Path, reading: Reading | None = None) -> dict[str, Any]:
+def mesh_mapping(
+    path: Path, reading: Reading | None = None, worked_on: bool = False
+) -> dict[str, Any]:
     """The body in a bare mesh file, taken to be in millimetres and of solid PLA."""
     if path.suffix.lower() not in _READABLE:
-        raise InputError(f"{path} is not a kind of mesh that is read; export it as .stl or .obj")
+        raise InputError(
+            f"{path} is not a kind of mesh that is read; export it as .stl, .obj or .3mf"
+        )
     _check_file(path, MAX_MESH_BYTES)
     return {
-        "mesh": read_mesh(path, reading or Reading()),
+        "mesh": read_mesh(path, reading or Reading(), worked_on),
         "unit": MESH_UNIT,
         "density": MESH_DENSITY,
     }

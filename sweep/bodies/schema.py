@@ -125,15 +125,16 @@ class Mesh(Fields):
     deviation: NonNegative | None = None  # from a solid of revolution, over the radius
     # Of a round hull, from the bottom up:
     outline: Annotated[tuple[_Pair, ...], Field(min_length=2)] | None = None
-    # The surface is one of these two.
+    # The surface is the section if there is one, but booleans work on any triangles.
     section: Annotated[tuple[_Loop, ...], Field(min_length=1)] | None = None
     triangles: str | None = None
     source: str | None = Field(None, exclude=True)  # its file, which results don't depend on
+    remarks: tuple[str, ...] = Field((), exclude=True)  # on what was guessed in reading it
 
     @model_validator(mode="after")
     def _has_a_surface(self) -> Self:
         if not (self.triangles or (self.section and self.outline)):
-            raise FaultAt("mesh takes the name of an .stl or .obj file")
+            raise FaultAt("mesh takes the name of an .stl, .obj or .3mf file")
         return self
 
 

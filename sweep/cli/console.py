@@ -1,8 +1,10 @@
 """Printing. Only the answer goes to standard output, so that it can be piped."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -13,13 +15,19 @@ from sweep.view.text import paragraph, plain
 
 
 def say(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(plain(line))
+    _print(map(plain, lines), sys.stdout)
 
 
 def remark(message: str) -> None:
-    for line in paragraph(plain(message), indent="  "):
-        print(line, file=sys.stderr)
+    _print(paragraph(plain(message), indent="  "), sys.stderr)
+
+
+def _print(lines: Iterable[str], stream: TextIO) -> None:
+    """A reader that stops listening, such as `| head`, doesn't stop the work."""
+    try:
+        print(*(f"{line}\n" for line in lines), sep="", end="", file=stream, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def read_stdin(command: str) -> str:

@@ -5,7 +5,7 @@ from typer import Argument
 
 
 def init(
-    name: Annotated[str, Argument(metavar="NAME", help="A bundled config, such as tippe.")],
+    name: Annotated[str, Argument(metavar="NAME", help="A bundled config or body, such as tippe.")],
 ) -> None:
     """Make your own copy of a bundled config and its body."""
     from sweep.cli.console import say
@@ -13,5 +13,6 @@ def init(
     from sweep.view.text import command
 
     files = copy_bundled(name, Path())
+    verb = "run" if files[0].parent.name == "configs" else "body"
     say(f"Wrote {file}" for file in files)
-    say(["Edit them, and then:", f"  {command('run', files[0])}"])
+    say(["Edit them, and then:", f"  {command(verb, files[0])}"])

@@ -44,6 +44,7 @@ Out = Annotated[
     Option(metavar="DIR", help="The results folder. [default: results/<config's name>]"),
 ]
 Thresholds = Annotated[bool, Option("--thresholds", help="Take the thresholds without the runs.")]
+Explain = Annotated[bool, Option("--explain", help="Add what theory says of the thresholds.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Delete the folder's stored runs first.")]
 Across = Annotated[str | None, Option("--x", metavar="NAME", help="The axis across the map.")]
 Up = Annotated[str | None, Option("--y", metavar="NAME", help="The axis up the map.")]

@@ -65,8 +65,8 @@ def play(
     overrides: Annotated[
         list[str] | None,
         Argument(
-            metavar="[NAME=VALUE]...",
-            help="Such as rpm=2200 tilt=5. Two values, as in rpm=1200,2200, play side by side.",
+            metavar="[BODY] [NAME=VALUE]...",
+            help="Such as rpm=2200. A second body, or two values, as tilt=2,9, play side by side.",
         ),
     ] = None,
     at: At = None,
@@ -80,18 +80,23 @@ def play(
     from sweep.cli.console import progress_bar, read_stdin, remark
     from sweep.config import load_design_sweep
     from sweep.config.arguments import read_arguments
+    from sweep.config.bundled import is_file
     from sweep.replay.camera import Camera
     from sweep.replay.output import Viewing
     from sweep.replay.sources import live_animation
 
     leave_the_gpu_alone()
     viewing = Viewing(Camera(style=style), speed, at, save, width, height)
-    sweep = load_design_sweep(body, overrides or [], read_stdin("play") if body == "-" else None)
-    timed = "duration" in read_arguments(overrides or [])
+    names, changes = [body] if is_file(body) else body.split(","), list(overrides or [])
+    if changes and ("=" not in changes[0] or is_file(changes[0])):
+        names.append(changes.pop(0))
+    drawing = read_stdin("play") if "-" in names else None
+    sweeps = [load_design_sweep(name, changes, drawing) for name in names]
+    timed = "duration" in read_arguments(changes)
     with progress_bar() as observer:
-        animation = live_animation(sweep, observer, at_least=None if timed else at or 0)
+        animation = live_animation(sweeps, observer, at_least=None if timed else at or 0)
     _present(animation, viewing)
-    if not animation.event_times:
+    for sweep in sweeps if not animation.event_times else ():
         remark(" ".join(sweep.model.advice(sweep.runs(sweep.points.rows()).subjects[0])))
 
 

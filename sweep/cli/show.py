@@ -19,6 +19,7 @@ def show(
     x: options.Across = None,
     y: options.Up = None,
     thresholds: options.Thresholds = False,
+    explain: options.Explain = False,
     color: Annotated[
         str | None, Option(metavar="COLUMN", help="Map a result, such as fall_time, in digits.")
     ] = None,
@@ -49,12 +50,12 @@ def show(
         rows = (threshold_rows if thresholds else run_rows)(stored, arguments)
         WRITERS[form](rows, sys.stdout)
     elif thresholds:
-        say(threshold_lines(report_on_thresholds(stored, arguments)))
+        say(threshold_lines(report_on_thresholds(stored, arguments), explain))
     else:
-        _report(stored, arguments, x, y, color)
+        _report(stored, arguments, explain, x, y, color)
 
 
-def _report(stored: "Results", arguments: list[str], *shown: str | None) -> None:
+def _report(stored: "Results", arguments: list[str], explain: bool, *shown: str | None) -> None:
     from sweep.cli.console import say
     from sweep.store.select import read_selection
     from sweep.studies.run.report import report_lines
@@ -68,4 +69,4 @@ def _report(stored: "Results", arguments: list[str], *shown: str | None) -> None
         say(report_lines(make_report(stored, chosen, *shown)))
         say([""] * bool(thresholds))
     if thresholds:
-        say(threshold_lines(thresholds))
+        say(threshold_lines(thresholds, explain))

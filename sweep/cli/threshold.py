@@ -30,6 +30,7 @@ def threshold(
         Path | None,
         Option(metavar="RESULTS", help="Take the numbers that a fit found, and their uncertainty."),
     ] = None,
+    explain: options.Explain = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     device: options.DeviceChoice = "auto",
@@ -62,4 +63,4 @@ def threshold(
         find_thresholds(
             sweep, destination, hardware, bar, along, event, tolerance, sensitivity, posterior
         )
-    say(threshold_lines(report_on_thresholds(Results(destination.path), ())))
+    say(threshold_lines(report_on_thresholds(Results(destination.path), ()), explain))

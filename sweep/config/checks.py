@@ -62,7 +62,7 @@ def check_subjects(
             numbers = [f"{keys[0]}.{key}" for key in sweep.designs[name].numbers()]
             for key in (key for key in typed if key not in numbers):
                 cure = suggestion(key, numbers)
-                raise origins[key].error(f"{shown(key)} is no number of {name}; {cure}") from error
+                raise origins[key].error(f"{name} has no parameter {shown(key)}; {cure}") from error
             values = " ".join(f"{key}={value:.12g}" for key, value in typed.items())
             origin = origins[next(iter(typed))]
             raise origin.error(f"with {values} in {written.place}: {error}") from error

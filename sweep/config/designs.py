@@ -22,7 +22,7 @@ class Designs:
         self.files: list[Path] = []
         self.warnings: list[str] = []
         self.spec = spec
-        self._inline_name = inline_name
+        self.inline_name = inline_name
         self._names: dict[Path | str, str] = {}  # by file, or by the text of a mapping
 
     def add(self, entry: Entry) -> str:
@@ -31,7 +31,7 @@ class Designs:
         if isinstance(entry.value, dict):
             key = json.dumps(entry.value, sort_keys=True)
             if key not in self._names:
-                self._names[key] = self._define(self._inline_name, entry)
+                self._names[key] = self._define(self.inline_name, entry)
             return self._names[key]
         if not isinstance(entry.value, str) or not entry.value:
             raise entry.error(f"{subject} is {shown(entry.value)}. Give the path of its file.")

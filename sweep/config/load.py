@@ -5,10 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from sweep import commas
 from sweep.config import checks, uncertainty
 from sweep.config.arguments import Arguments, read_arguments, split_list
-from sweep.config.bundled import bundled_configs, find_file, is_file, unused_copy
+from sweep.config.bundled import YAML_SUFFIXES, bundled_configs, find_file, is_file, unused_copy
 from sweep.config.designs import Designs
 from sweep.config.entry import Entry, refuse_unknown
 from sweep.config.points import PointsReader
@@ -53,11 +55,24 @@ def load_design_sweep(
     elif design == "-":
         name = designs.add_stdin(stdin_text or "")
     else:
-        name = designs.add_file(designs.find(design, Path()))
+        name = _add_design_or_that_of_a_config(designs, designs.find(design, Path()))
     written = designs.entries[name]
     launch, warnings = _launch(designs.by_name[name].definition.get("launch"), written, spec)
     sweep = _assemble(name, written, {}, launch, changes, designs)
     return replace(sweep, warnings=(*warnings, *sweep.warnings))
+
+
+def _add_design_or_that_of_a_config(designs: Designs, path: Path) -> str:
+    subject = designs.spec.subject
+    root = read_yaml(path) if path.suffix.lower() in YAML_SUFFIXES and path.is_file() else None
+    if not (root and isinstance(root.value, dict) and {subject, "model"} & set(root.value)):
+        return designs.add_file(path)
+    if subject not in root.value:
+        raise root.error(f"this is a config with no {subject}. Use it with `sweep run`.")
+    designs.inline_name = path.stem
+    designs.files.append(path)
+    designs.warnings.append(f"{root.place} is a config, and only its {subject} is taken from it.")
+    return designs.add(root.child(subject).items()[0])
 
 
 def _load_config(name: str, root: Entry, overrides: Arguments, as_bounds: bool) -> Sweep:
@@ -114,7 +129,7 @@ def _assemble(
         checks.check_subjects(sweep, corners, designs, reader.origins)
     warnings = checks.check_launch(sweep, corners, root)
     blamed = written["dt"] if settings.dt else written.get("duration", root)
-    warnings += designs.warnings + _design_warnings(sweep, designs)
+    warnings += designs.warnings + _design_warnings(sweep, designs, corners)
     for key, values in points.axes.items():
         if (each := spec.parameter(key)) and (hint := commas.in_axis(values, each.default)):
             warnings.append(f"{reader.origins[key].place}: {key} {hint}")
@@ -161,10 +176,14 @@ def _launch(launch: Any, written: Entry, spec: Spec) -> tuple[dict[str, Entry], 
     return {key: each for key, each in fields.items() if spec.parameter(key)}, warnings
 
 
-def _design_warnings(sweep: Sweep, designs: Designs) -> list[str]:
+def _design_warnings(sweep: Sweep, designs: Designs, corners: pd.DataFrame) -> list[str]:
+    variants = list(sweep.variants(corners))
     swept = [name.partition(".")[2] for name in sweep.subject_keys(sweep.points.names)[1:]]
     return [
         f"{designs.entries[name].place}: {warning}"
         for name, design in sweep.designs.items()
-        for warning in design.warnings([key for key in swept if key in design.numbers()])
+        for warning in design.warnings(
+            [key for key in swept if key in design.numbers()],
+            [changes for own, changes in variants if own == name],
+        )
     ]

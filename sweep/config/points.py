@@ -136,7 +136,7 @@ class PointsReader:
         if name.startswith(f"{subject}."):
             owners = " or ".join(self.designs.by_name)
             cure = suggestion(name, numbers)
-            raise entry.error(f"{shown(name)} is no number of {owners}; {cure}")
+            raise entry.error(f"{owners} has no parameter {shown(name)}; {cure}")
         known = [each.name for each in self.spec.parameters]
         if name in self.overrides:
             known += [*SETTINGS, subject]

@@ -169,7 +169,9 @@ def _connect(address: str) -> Any:
     try:
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError as error:
-        raise InputError(f"--scheduler {address} is no address such as tcp://HOST:8786.") from error
+        raise InputError(
+            f"--scheduler {address} is not an address such as tcp://HOST:8786."
+        ) from error
     except OSError as error:
         raise SweepError(
             f"No Dask scheduler answers at {address}. `dask scheduler` starts one."

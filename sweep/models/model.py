@@ -152,8 +152,8 @@ class Model(ABC):
         """What theory expects of a subject and why, as sentences."""
         return []
 
-    def advice(self, subject: Any) -> list[str]:
-        """Sentences for someone who hoped for an event that this subject doesn't show."""
+    def advice(self, subject: Any, sought: bool = False) -> list[str]:
+        """Why this subject doesn't show the first event. `sought`, it was asked to."""
         return []
 
     def caveats(self, summary: Columns, subject_of: Callable[[int], Any]) -> list[str]:

@@ -79,8 +79,8 @@ class Design(Protocol):
     def build(self, changes: Mapping[str, float]) -> Any:
         """The subject that the model simulates, with some of `numbers` changed."""
 
-    def warnings(self, swept: Sequence[str]) -> list[str]:
-        """What looks like a mistake in the design, or in sweeping these of its `numbers`."""
+    def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
+        """What looks like a mistake in it, in sweeping these `numbers`, or in these changes."""
 
 
 class DesignFiles(Protocol):

@@ -27,7 +27,7 @@ class Camera:
     """At azimuth 0 the viewer looks along y, with x to the right. Angles are in degrees."""
 
     azimuth: float = 0
-    elevation: float = 15
+    elevation: float = 25
     style: Style = "shaded"
     zoom: float = 1
 

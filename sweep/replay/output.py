@@ -15,6 +15,7 @@ from sweep.replay.animation import SMALLEST, Animation
 from sweep.replay.camera import Camera
 from sweep.replay.canvas import Canvas, Size
 from sweep.replay.controls import FASTEST, SLOWEST, Controls
+from sweep.view.files import replacing
 from sweep.view.observer import Observer
 
 USUAL = Size(80, 24)
@@ -74,7 +75,8 @@ def save_animation(animation: Animation, viewing: Viewing, path: Path, observer:
             yield frame
             observer.advance(1)
 
-    export.WRITERS[suffix](path, counted(), size, colored=not os.environ.get("NO_COLOR"))
+    with replacing(path) as staged:
+        export.WRITERS[suffix](staged, counted(), size, colored=not os.environ.get("NO_COLOR"))
     return count
 
 

@@ -1,8 +1,8 @@
 """A picture of a solid over the floor: a pure function of the solid, its poses and the size.
 
-The first pose is drawn sharp, and the others, earlier in the exposure, leave a trail around it.
-A painted stripe is smeared behind the spin. At over half a turn a frame it would seem to run
-backwards or stand still, so then each frame catches it one stride further round than the last.
+The first pose is drawn sharp, and the others, earlier in the exposure, trace the path of its
+end. A painted stripe that turns too far in a frame would blink, run backwards or stand still, so
+then each frame catches it one stride further round than the last.
 """
 
 from typing import NamedTuple
@@ -28,16 +28,16 @@ _WOOD = np.array([130, 172, 172, 179, 215, 215, 222])
 _PAINT = np.array([160, 160, 196, 196, 203])
 _TRAIL = 245
 _TRAIL_SPECKS = 2000
+_STROKES = np.array(list("-/|\\"))  # by direction, in eighths of a turn
+_STRIPE, _HOLLOW = "X", " "  # neither is a shade, so both show without colour
 _AMBIENT = 0.2
-_PAINT_SHADE = 0.55  # so that the stripe shows without colour
-_HOLLOW_SHADE = 0.25
 _INWARD = -0.05  # clear of the rounding in a flat face's normal
 _STRIPE_AT = -2.1  # off both the x and the y axis, so that a half turn about either shows
-_STRIPE_WIDTH = 0.35  # radians
-_LONGEST_SMEAR = 0.8  # radians
+_STRIPE_WIDTH = 0.25  # radians
+_TOO_FAST = 1.0  # radians a frame
 _STRIDE = 0.7  # radians a frame, for a stripe that is too fast to follow
+_LEAST_WHIRL = 0.5  # of the solid's extent: a smaller one hides behind it, but for scraps
 _STEP = 0.12  # a jump in depth of this share of the solid's extent is outlined
-_GOLDEN = (np.sqrt(5) - 1) / 2
 
 
 class _Pixels(NamedTuple):
@@ -46,25 +46,26 @@ class _Pixels(NamedTuple):
     depth: Floats
     light: Floats
     painted: NDArray[np.bool_]
+    hollow: NDArray[np.bool_]
 
 
 def paint_solid(
     canvas: Canvas, solid: SolidScene, poses: Poses, camera: Camera, beat: int = 0
 ) -> None:
-    """Draw the solid at `poses`, latest first. `beat` counts frames, and only stirs the blur."""
+    """Draw the solid at `poses`, latest first. `beat` counts frames, and moves a fast stripe on."""
     view = aim(camera, solid, poses.position[0], poses.rotation[0], canvas.size)
     surface = (
         facets_of(solid.triangles, view.pixel) if solid.triangles else surface_of(solid, view.pixel)
     )
     pixels = _look(surface, view, poses, beat)
+    if solid.section and np.vstack(solid.section)[:, 0].min() > 0:  # a ring has no inside
+        pixels.hollow[:] = False
     covered = np.isfinite(pixels.depth.max(axis=1))
 
     specks = _place(surface.specks, view, poses, slice(1))
-    few = surface.specks[:: len(surface.specks) // _TRAIL_SPECKS + 1]
-    earlier = _place(few, view, poses, slice(1, None))
-    trail = view.cover(earlier)
-
     if camera.style == "classic":
+        few = surface.specks[:: len(surface.specks) // _TRAIL_SPECKS + 1]
+        trail = view.cover(earlier := _place(few, view, poses, slice(1, None)))
         middle = view.project(poses.position[0])[2]
         near = view.cover(specks[specks[:, 2] > middle][::3])  # sparse, so that the spin shows
         near |= view.cover(earlier[earlier[:, 2] > middle]) & ~covered
@@ -72,9 +73,7 @@ def paint_solid(
         canvas.paint(covered | trail, np.where(near, "@", ":"), TEXT)
     else:
         paint_floor(canvas, view, specks, clear=_widen(covered, rows=0))
-        row, column = np.indices(trail.shape)
-        streaks = (column + 2 * row - beat) % 5 > 1  # they march, so that a steady whirl moves
-        canvas.paint(trail & streaks & ~_widen(covered, rows=1), "-", _TRAIL)
+        _paint_whirl(canvas, view, surface.specks, poses, clear=_widen(covered, rows=0))
         canvas.paint(covered, *_characters(pixels))
 
 
@@ -94,20 +93,38 @@ def _look(surface: Surface | Facets, view: View, poses: Poses, beat: int) -> _Pi
     hits = surface.look(right[column], up[row], axes)
 
     shape = (len(up), len(right))
-    pixels = _Pixels(np.full(shape, -np.inf), np.zeros(shape), np.zeros(shape, bool))
+    pixels = _Pixels(np.full(shape, -np.inf), np.zeros(shape), *np.zeros((2, *shape), bool))
     pixels.depth[row, column] = hits.depth + centre[2]
-    pixels.light[row, column] = _light(hits, LIGHT @ axes)
+    # Light that wraps round, so that no side is lost.
+    pixels.light[row, column] = (
+        _AMBIENT + (1 - _AMBIENT) * ((1 + hits.normal @ (LIGHT @ axes)) / 2) ** 3
+    )
+    pixels.hollow[row, column] = _faces_the_axis(hits)
     pixels.painted[row, column] = _stripe(hits, poses, axes[2], beat)
     pixels.light[_behind_an_edge(pixels.depth, _STEP * view.span / view.pixel)] = 0
     return _Pixels._make(each.reshape(-1, 2, len(right)) for each in pixels)
 
 
-def _light(hits: Hits, toward_light: Floats) -> Floats:
-    """Light that wraps round, so that no side is lost. What faces the axis is a hollow."""
-    light = _AMBIENT + (1 - _AMBIENT) * ((1 + hits.normal @ toward_light) / 2) ** 3
+def _faces_the_axis(hits: Hits) -> NDArray[np.bool_]:
     x, y, _ = hits.normal.T
-    outward = x * np.cos(hits.longitude) + y * np.sin(hits.longitude)
-    return np.where(outward < _INWARD, light * _HOLLOW_SHADE, light)
+    return x * np.cos(hits.longitude) + y * np.sin(hits.longitude) < _INWARD
+
+
+def _paint_whirl(
+    canvas: Canvas, view: View, specks: Floats, poses: Poses, clear: NDArray[np.bool_]
+) -> None:
+    """The path of the end of the axis, as one unbroken line."""
+    heights = specks[:, 2]
+    end = np.array([[0, 0, heights[abs(heights).argmax()]]])
+    path = _place(end, view, poses, slice(None))
+    if np.ptp(path[:, :2], axis=0).max() < _LEAST_WHIRL * view.span / view.pixel:
+        return
+    steps = np.diff(path, axis=0)
+    slopes = np.rint(np.arctan2(steps[:, 1] / 2, steps[:, 0]) / (np.pi / 4)).astype(int) % 4
+    shares = np.linspace(0, 1, 2 + int(abs(steps).max()))[:, None, None]
+    for slope, stroke in enumerate(_STROKES):
+        points = (path[:-1] + shares * steps)[:, slopes == slope].reshape(-1, 3)
+        canvas.paint(view.cover(points) & ~clear, stroke, _TRAIL)
 
 
 def _stripe(hits: Hits, poses: Poses, toward_viewer: Floats, beat: int) -> NDArray[np.bool_]:
@@ -115,12 +132,10 @@ def _stripe(hits: Hits, poses: Poses, toward_viewer: Floats, beat: int) -> NDArr
     turns = poses.rotation[1:].swapaxes(1, 2) @ poses.rotation[:-1]
     spin = np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1]).sum()
     leading = _STRIPE_AT
-    if abs(spin) > np.pi:
+    if abs(spin) > _TOO_FAST:
         across = beat * _STRIDE % np.pi - np.pi / 2  # the side that faces the viewer
         leading = np.arctan2(toward_viewer[1], toward_viewer[0]) + np.sign(spin) * across
-    behind = (np.copysign(1, spin) * (leading - hits.longitude) + _STRIPE_WIDTH / 2) % (2 * np.pi)
-    ragged = (hits.station // 2 * _GOLDEN + beat * _GOLDEN**2) % 1
-    return behind < _STRIPE_WIDTH + min(abs(spin), _LONGEST_SMEAR) * ragged**2
+    return (leading - hits.longitude + _STRIPE_WIDTH / 2) % (2 * np.pi) < _STRIPE_WIDTH
 
 
 def _behind_an_edge(depth: Floats, step: float) -> NDArray[np.bool_]:
@@ -136,7 +151,8 @@ def _characters(pixels: _Pixels) -> tuple[NDArray[np.str_], NDArray[np.intp]]:
     hit = np.isfinite(pixels.depth)
     light = (pixels.light * hit).sum(axis=1) / np.maximum(hit.sum(axis=1), 1)
     painted = (pixels.painted & hit).any(axis=1)
-    glyphs = _grade(np.array(list(RAMP)), np.where(painted, light * _PAINT_SHADE, light))
+    glyphs = np.where(painted, _STRIPE, _grade(np.array(list(RAMP)), light))
+    glyphs = np.where(pixels.hollow.all(axis=1) & hit.all(axis=1), _HOLLOW, glyphs)
     glyphs = np.where(hit[:, 1], glyphs, _grade(_UPPER_HALF, light))
     glyphs = np.where(hit[:, 0], glyphs, _grade(_LOWER_HALF, light))
     return glyphs, np.where(painted, _grade(_PAINT, light), _grade(_WOOD, light))

@@ -50,7 +50,7 @@ def stored_animation(results: Results, run_ids: Sequence[int], observer: Observe
     rows = results.rows(*run_ids)
     sweep, clips = results.sweep, []
     for index, run_id in enumerate(run_ids):
-        result, name = stored_result(results, run_id, observer, True), f"run {run_id}"
+        result, name = stored_result(results, run_id, observer, True, True), f"run {run_id}"
         drawing = _drawing(sweep, rows.iloc[[index]])
         playback = Playback(drawing, [result.finite_samples(name, observer)])
         labels = [name, *_labels(sweep, rows, index)]
@@ -60,24 +60,31 @@ def stored_animation(results: Results, run_ids: Sequence[int], observer: Observe
     return Animation(clips, pace)
 
 
-def live_animation(sweep: Sweep, observer: Observer, at_least: float | None) -> Animation:
-    """Each run until it rests, but for `at_least` seconds; with None, for the sweep's duration."""
-    if sweep.model.spec.snapshots:
+def live_animation(
+    sweeps: Sequence[Sweep], observer: Observer, at_least: float | None
+) -> Animation:
+    """Each run until it rests, but for `at_least` seconds; with None, for its sweep's duration."""
+    if sweeps[0].model.spec.snapshots:
         raise InputError(
-            f"Model {sweep.settings.model} isn't played live. Use `sweep run`, and `sweep replay`."
+            f"Model {sweeps[0].settings.model} isn't played live. Use `sweep run`, and "
+            "`sweep replay`."
         )
-    if sweep.points.count > MAX_RUNS:
+    if (count := sum(each.points.count for each in sweeps)) > MAX_RUNS:
+        axes = [f"{len(sweeps)} bodies"] * (len(sweeps) > 1) + sweeps[0].points.varying
         raise InputError(
-            f"{listing(sweep.points.varying)} would make {sweep.points.count:,} runs, and at most "
-            "two can play side by side. Give fewer values, or sweep them with `sweep run`."
+            f"{listing(axes)} would make {count:,} runs, and at most two can play side by side. "
+            "Give fewer values, or sweep them with `sweep run`."
         )
     if at_least is not None and at_least > LONGEST_PLAY:
         raise InputError(f"--at is {at_least:g}, but a play ends at {LONGEST_PLAY:g} s. Lower it.")
+    return Animation([clip for each in sweeps for clip in _live_clips(each, observer, at_least)])
+
+
+def _live_clips(sweep: Sweep, observer: Observer, at_least: float | None) -> Iterator[Clip]:
     for warning in sweep.warnings:
         observer.warn(warning)
     sweep, rows = sweep.with_settings(sample_rate=SAMPLE_RATE), sweep.points.rows()
     rows["dt"] = sweep.steps(sweep.runs(rows))
-    clips = []
     for index in range(len(rows)):
         row = rows.iloc[[index]]
         drawing, events = _drawing(sweep, row), dict[str, float]()
@@ -88,8 +95,7 @@ def live_animation(sweep: Sweep, observer: Observer, at_least: float | None) -> 
         else:
             chunks = _until_rest(_stream(sweep, row, events), drawing, at_least)
             playback = Playback(drawing, chunks)
-        clips.append(Clip([value(sweep.name), *_labels(sweep, rows, index)], playback, events))
-    return Animation(clips)
+        yield Clip([value(sweep.name), *_labels(sweep, rows, index)], playback, events)
 
 
 def _drawing(sweep: Sweep, row: pd.DataFrame) -> Drawing:

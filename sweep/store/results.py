@@ -98,6 +98,7 @@ class Results:
         """One run's parameters, step and summary."""
         shard = self._shard_of(run_id)
         row = tables.read_table(self._folder.summaries / shard.name).slice(run_id - shard.first, 1)
+        row = row.drop_columns(tables.notes_of(row.schema).get("lacks", []))
         return RunKeys(self.manifest).complete(row.to_pandas()).iloc[0]
 
     def rows(self, *run_ids: int) -> pd.DataFrame:
@@ -144,7 +145,9 @@ class Results:
 
 
 def _not_results(path: Path) -> str:
-    cause = "has no manifest.json, so it is no results folder" if path.exists() else "doesn't exist"
+    cause = (
+        "has no manifest.json, so it is not a results folder" if path.exists() else "doesn't exist"
+    )
     inside = sorted(path.glob("*/")) if path.is_dir() else []
     for near in (Path("results", path.stem), *path.parents[:2], *inside):
         if os.path.isfile(Folder(near).manifest):  # noqa: PTH113 (it may be unreadable)

@@ -72,7 +72,7 @@ def revision_of(notes: Mapping[str, Any]) -> int:
 def open_table_writer(path: Path, schema: pa.Schema, split: Sequence[str] = ()) -> pq.ParquetWriter:
     """`split` names columns of smooth floats, which compress best a byte at a time."""
     return pq.ParquetWriter(
-        path,
+        path.absolute(),  # or Arrow takes run-15:30 for a URI
         schema,
         compression="zstd",
         use_dictionary=[name for name in schema.names if name not in split],
@@ -90,7 +90,7 @@ def write_table(path: Path, table: pa.Table, split: Sequence[str] = ()) -> None:
 @contextmanager
 def reading(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path, page_checksum_verification=True) as file:
+        with pq.ParquetFile(path.absolute(), page_checksum_verification=True) as file:
             yield file
     except PermissionError:
         raise

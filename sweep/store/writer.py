@@ -146,6 +146,7 @@ class Writer:
                 warn(f"{error.path} is damaged or missing, so its runs are computed again.")
                 self._folder.runs.unlink(missing_ok=True)
                 self._folder.remove(shard, self._spec)
+        self._widen_summaries()
         self._repair_index(warn)
         for name, command in self._manifest.tables.items():
             self._repair_table(self._folder.table(name), command, warn)
@@ -157,6 +158,21 @@ class Writer:
     def _update(self, manifest: Manifest) -> None:
         self._manifest = manifest
         write_manifest(self._folder, manifest)
+
+    def _widen_summaries(self) -> None:
+        """Other tools take the columns of a folder of Parquet files from the first of them."""
+        schema = tables.summary_schema(self._spec, self._keys.columns, tables.PROBE)
+        for path in (self._folder.summaries / shard.name for shard in self._folder.shards()):
+            with tables.reading(path) as file:
+                if (old := file.schema_arrow).names == schema.names:
+                    continue
+                rows = self._keys.complete(file.read().to_pandas())
+            notes = tables.notes_of(old)
+            lacking = [it.name for it in self._spec.summary if it.name not in old.names]
+            notes["lacks"] = [*notes.get("lacks", ()), *lacking]
+            table = pa.Table.from_pandas(rows.reindex(columns=schema.names), schema)
+            with self._folder.atomic_write(path) as staged:
+                tables.write_table(staged, table.cast(tables.with_notes(schema, notes)))
 
     def _repair_index(self, warn: Callable[[str], None]) -> None:
         folder = self._folder

@@ -13,7 +13,7 @@ def remembered(
 ) -> pd.DataFrame:
     """`asked` is all that the answer depends on: arrays, and things with a whole `repr`."""
     parts = (it.tobytes() if isinstance(it, np.ndarray) else repr(it).encode() for it in asked)
-    path = folder / f"{hashlib.sha256(b'|'.join(parts)).hexdigest()}.parquet"
+    path = folder.absolute() / f"{hashlib.sha256(b'|'.join(parts)).hexdigest()}.parquet"
     if not path.exists():
         table, staged = compute(), path.with_suffix(".part")
         folder.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from sweep.config import limits
 from sweep.config.settings import usual_sample_rate
 from sweep.engine import Hardware, SaveAt, open_engine
 from sweep.models.backend import Columns
@@ -19,6 +20,8 @@ from sweep.view.observer import Observer
 from sweep.view.text import listing, value
 
 SNAPSHOT_MEMORY = 2**31  # bytes, for a run that has to be simulated
+
+MAX_STEPS_FILLED = 1000  # between two samples
 
 _AGREEMENT = 1e-3
 
@@ -42,22 +45,33 @@ class RunResult(NamedTuple):
 
 
 def stored_result(
-    results: Results, run_id: int, observer: Observer, with_snapshots: bool = False
+    results: Results,
+    run_id: int,
+    observer: Observer,
+    with_snapshots: bool = False,
+    to_fill_in: bool = False,
 ) -> RunResult:
-    """It has any snapshots that are stored. `with_snapshots`, it has them if its model does."""
+    """It has any snapshots that are stored. `with_snapshots`, it has them if its model does.
+
+    `to_fill_in` between samples that lie far apart takes longer than to simulate the run again.
+    """
     sweep, run, spec = results.sweep, results.run(run_id), results.sweep.model.spec
     trajectory, snapshots = results.trajectory(run_id), results.snapshots(run_id)
+    duration, stored_rate = sweep.settings.duration, sweep.settings.sample_rate
+    rate = min(usual_sample_rate(spec, duration), limits.SAMPLES / duration)
+    if to_fill_in and not spec.snapshots and 0 < stored_rate < rate / 2:
+        steps = min(duration, 1 / stored_rate) / (run["dt"] or np.inf)
+        trajectory = None if steps > MAX_STEPS_FILLED else trajectory
     if trajectory is not None and (snapshots or not (with_snapshots and spec.snapshots)):
         return RunResult(trajectory, run.to_dict(), snapshots)
-    rate = usual_sample_rate(spec, sweep.settings.duration)
     sampled = sweep.with_settings(sample_rate=rate, snapshot_rate=None)
     observer.begin(f"Simulating run {run_id} again", 1)
     trajectory, summary, snapshots = simulate(sampled, results.rows(run_id), Hardware(), observer)
     if differences := _differences(sweep.model.spec, run, summary):
         observer.warn(
-            f"run {run_id} has no stored trajectory, and simulating it again gave "
+            f"run {run_id} has too few stored samples, and simulating it again gave "
             f"{listing(differences)}. You see the new run. Another machine or version "
-            "rounds differently; a sample_rate above 0 keeps the original."
+            "rounds differently; a higher sample_rate keeps the original."
         )
     columns = sweep.model.spec.trajectory(list(sweep.designs.values()))
     names = ["run_id", "t", *(column.name for column in columns)]

@@ -59,7 +59,7 @@ def _named_columns(sweep: Sweep, y: str) -> list[Column]:
     for name in names:
         if name not in known:
             raise InputError(
-                f"--y: {shown(name)} is no stored or derived column of a trajectory of model "
+                f"--y: {shown(name)} is not a stored or derived column of a trajectory of model "
                 f"{sweep.model.spec.name}; {suggestion(name, known)}"
             )
     if len(names) > MAX_PANELS:
@@ -70,7 +70,7 @@ def _named_columns(sweep: Sweep, y: str) -> list[Column]:
 def _story(results: Results, run_id: int, columns: list[Column], observer: Observer) -> RunStory:
     sweep, row = results.sweep, results.rows(run_id)
     model, run, dt = sweep.model, sweep.runs(row), row["dt"].item()
-    result = stored_result(results, run_id, observer)
+    result = stored_result(results, run_id, observer, to_fill_in=True)
     samples = result.finite_samples(f"run {run_id}", observer)
     if columns:
         samples = model.fill_in(run, dt, samples)

@@ -51,7 +51,7 @@ def make_simulator(
         for name in names:
             if name not in known:
                 raise InputError(
-                    f"{shown(name)} is no number that can vary; {suggestion(name, known)}"
+                    f"{shown(name)} is not a parameter that can vary; {suggestion(name, known)}"
                 )
         if lacking := [name for name in sweep.points.varying if name not in names]:
             raise InputError(

@@ -70,7 +70,7 @@ def numeric_column(spec: Spec, name: str) -> Column:
     known = {each.name: each for each in spec.summary if each.kind in ("float", "int")}
     if name not in known:
         raise InputError(
-            f"--color: {shown(name)} is no numeric column of the runs; {suggestion(name, known)}"
+            f"--color: {shown(name)} is not a numeric column of the runs; {suggestion(name, known)}"
         )
     return known[name]
 

@@ -14,6 +14,8 @@ from sweep.bodies.mass import Floats
 
 TILTS = np.radians(np.arange(2, 180, 2))
 AZIMUTHS = np.radians(np.arange(120) * 3 + 1)
+REWEIGHTINGS = 4
+LEVEL = 0.35  # the sine of 20°: an axis that rises less says nothing of which end is up
 LEAP = 0.15  # of the radius: a contact that moves this far from one tilt to the next is elsewhere
 
 
@@ -25,15 +27,19 @@ def stand_on_axis(mesh: Any, through_center: bool) -> Floats:
     import trimesh
 
     mesh.apply_translation(-mesh.center_mass)
-    normals, areas = mesh.face_normals, mesh.area_faces
-    moments = np.cross(mesh.triangles_center, normals)
-    if not through_center:  # less what a shift of the line explains
-        moments -= (
-            normals @ np.linalg.lstsq(normals.T * areas @ normals, normals.T * areas @ moments)[0]
-        )
-    axis = np.linalg.eigh((moments.T * areas) @ moments).eigenvectors[:, 0]
+    normals, weights = mesh.face_normals, mesh.area_faces
+    for _ in range(1 if through_center else REWEIGHTINGS):
+        moments = np.cross(mesh.triangles_center, normals)
+        if not through_center:  # less what a shift of the line explains
+            weighted = normals.T * weights
+            moments -= normals @ np.linalg.lstsq(weighted @ normals, weighted @ moments)[0]
+        axis = np.linalg.eigh((moments.T * weights) @ moments).eigenvectors[:, 0]
+        # The walls of a pocket off the axis would tilt it.
+        misfits = (moments @ axis) ** 2
+        usual = np.average(misfits, weights=weights) + (1e-6 * mesh.scale) ** 2
+        weights = mesh.area_faces / (1 + misfits / (4 * usual)) ** 2
     # Up is the end towards the file's +z; for an axis that lies level, +y, and then +x.
-    axis *= next(np.sign(part) for part in axis[::-1] if abs(part) > 0.01)
+    axis *= next(np.sign(part) for part in axis[::-1] if abs(part) > LEVEL)
     mesh.apply_transform(trimesh.geometry.align_vectors(axis, [0, 0, 1]))
     middle = (0, 0) if through_center else middle_of_lower_end(mesh.vertices)
     mesh.apply_translation(-np.array([*middle, mesh.bounds[0, 2]]))

@@ -15,6 +15,7 @@ from sweep.bodies.triangles import Triangles
 
 # How far the surface may stray from its own section turned about the axis, over the radius.
 NOTABLE_DEVIATION = 0.02
+FACETS = 0.01  # what a coarse mesh strays by
 MAX_DEVIATION = 0.05
 MAX_HULL_DEVIATION = 0.01  # of one that is round only to the floor
 MAX_VOLUME_MISMATCH = 0.05
@@ -24,9 +25,14 @@ ROUNDING = 1e-6  # and a file's digits this much
 MAX_TRIANGLES = 20_000  # that are kept
 
 
-def read_mesh(path: Path, reading: Reading) -> dict[str, Any]:
-    """The keys of `Mesh`."""
-    return _read(path, reading)[0] | {"source": str(path.resolve())}
+def read_mesh(path: Path, reading: Reading, worked_on: bool = False) -> dict[str, Any]:
+    """The keys of `Mesh`. It is `worked_on` if it gets shapes or walls."""
+    keys, mesh = _read(path, reading)
+    # A section lacks the small pockets that shapes may fill, and that walls go round.
+    if "section" in keys and ("offset" in keys or (worked_on and keys["deviation"] > FACETS)):
+        whole = Triangles(np.array(mesh.vertices), np.array(mesh.faces))
+        keys["triangles"] = _thinned(whole).encoded()
+    return keys | {"source": str(path.resolve()), "remarks": mesh.metadata["remarks"]}
 
 
 def whole_mesh(path: Path, reading: Reading) -> Triangles:
@@ -64,6 +70,14 @@ def _as_round(original: Any, told_up: bool) -> tuple[dict[str, Any], Any] | None
         return None
     if abs(mesh.volume / (2 * np.pi * region.centroid.x * region.area) - 1) > MAX_VOLUME_MISMATCH:
         return None
+    if axis[2] < np.hypot(*axis[:2]):
+        index = np.abs(axis).argmax()
+        up = "-+"[int(axis[index] > 0)] + "xyz"[index]
+        mesh.metadata["remarks"] = [
+            *mesh.metadata["remarks"],
+            f"lies on its side in its file, and its end toward {up} is taken to be up; "
+            "check that with `sweep body`, and say `up` in a body file",
+        ]
     loops = loops_of(region.simplify(1e-4 * mesh.scale))
     section = [loop.round(_decimals(mesh)).tolist() for loop in loops]
     keys = _mass_keys(mesh, NO_IMBALANCE) | _outline_keys(mesh, deviation)

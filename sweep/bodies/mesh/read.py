@@ -1,11 +1,11 @@
-"""Reading an STL or OBJ file as one closed solid."""
+"""Reading a mesh file as one closed solid."""
 
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sweep.bodies.mesh.formats import load_triangles
 from sweep.bodies.triangles import Triangles
 from sweep.errors import InputError
 
@@ -17,15 +17,15 @@ def closed_mesh(path: Path, up: str) -> Any:
     """A trimesh about the middle of its bounds, turned so that the direction `up` is +z."""
     import trimesh
 
-    kind = path.suffix[1:].lower()
-    unreadable = f"{path} holds no triangles that can be read as {kind.upper()}; export it again"
-    data = path.read_bytes()
-    if kind == "obj" or b"endsolid" in data[-1000:]:  # text, whose names and remarks don't matter
-        data = data.decode("ascii", errors="ignore").encode()
+    unreadable = (
+        f"{path} holds no triangles that can be read as {path.suffix[1:].upper()}; export it again"
+    )
     try:
-        loaded = trimesh.load_mesh(BytesIO(data), kind, process=False, skip_materials=True)
+        loaded = load_triangles(path)
         # Built anew, so that seams of texture or shading don't count as holes.
         mesh = trimesh.Trimesh(loaded.vertices, loaded.faces)
+    except InputError:
+        raise
     except Exception as error:  # trimesh's parsers fail in many ways on a damaged file
         raise InputError(unreadable) from error
     mesh.update_faces((mesh.faces != np.roll(mesh.faces, 1, axis=1)).all(axis=1))
@@ -60,7 +60,9 @@ def closed_mesh(path: Path, up: str) -> Any:
             else trimesh.geometry.align_vectors(upward, [0, 0, 1])
         )
         mesh.apply_transform(np.round(turn))
-    return _united(mesh, path)
+    mesh = _united(mesh, path)
+    mesh.metadata["remarks"] = loaded.metadata.get("remarks", [])
+    return mesh
 
 
 def _united(mesh: Any, path: Path) -> Any:
@@ -79,8 +81,8 @@ def _united(mesh: Any, path: Path) -> Any:
         part = Triangles(shell.vertices, shell.faces[:, :: 1 if volume > 0 else -1]).manifold()
         if volume > 0 and part.volume() > 0 and (part - whole).volume() < OVERLAP * volume:
             raise InputError(
-                f"{path} has a surface that lies wholly inside another and faces outwards, so it "
-                "may be a cavity or a part that overlaps; flip its normals, or unite the parts"
+                f"{path} has an inner surface whose normals point outwards; if it is a cavity, "
+                "flip them, and if it is a solid part inside another, unite the two"
             )
         whole = whole + part if volume > 0 else whole - part
     if not 0 < whole.volume() < (1 - OVERLAP) * mesh.volume:

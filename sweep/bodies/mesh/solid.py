@@ -35,6 +35,10 @@ class MeshPart(NamedTuple):
         """The same for points (r, z)."""
         return self.placed(np.insert(points, 1, 0, axis=1))[:: self.signs[2], ::2]
 
+    def triangles(self) -> Triangles | None:
+        kept = Triangles.decoded(self.kept.triangles) if self.kept.triangles else None
+        return Triangles(self.placed(kept.vertices), kept.faces) if kept else None
+
     def whole(self, reading: Reading) -> Triangles | None:
         """Every triangle of its file, if it came from one and booleans can work on them."""
         if not self.kept.source:
@@ -55,8 +59,7 @@ def mesh_solid(mesh: Mesh, unit: float, upside_down: bool) -> Solid:
         part.placed([*(mesh.offset or (0, 0)), mesh.center_of_mass]),
         np.array(mesh.inertia_tensor or np.diag(moments)) * signs * unit**5,
     )
-    kept = Triangles.decoded(mesh.triangles) if mesh.triangles else None
-    triangles = Triangles(part.placed(kept.vertices), kept.faces) if kept else None
+    triangles = None if mesh.section else part.triangles()
     if mesh.outline:
         supports = supports_of(smooth_pieces(part.profile(mesh.outline)))
         section = tuple(map(part.profile, mesh.section or ()))
@@ -73,6 +76,6 @@ def _hull(triangles: Triangles) -> Hull:
 
 @lru_cache(maxsize=32)
 def _height(mesh: Mesh) -> float:
-    if mesh.triangles:
+    if mesh.triangles and not mesh.section:
         return float(Triangles.decoded(mesh.triangles).vertices[:, 2].max())
     return max(z for _, z in mesh.outline or ())

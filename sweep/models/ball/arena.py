@@ -188,13 +188,13 @@ class ArenaDesign:
         for key, value in changes.items():
             if key not in self._numbers:
                 cure = suggestion(key, self._numbers)
-                raise FieldError(f"{shown(key)} is no number of {self.name}; {cure}")
+                raise FieldError(f"{self.name} has no parameter {shown(key)}; {cure}")
             ball, _, name = key.rpartition(".")
             holder = definition["balls"][int(ball.removeprefix("ball")) - 2] if ball else definition
             holder[name] = value
         return validated(Arena, definition)
 
-    def warnings(self, swept: Sequence[str]) -> list[str]:
+    def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
         if self._arena.gap == 0 and "gap" not in swept and "gap_angle" in swept:
             return [f"{self.name} has no gap, so arena.gap_angle changes nothing; give it a gap"]
         return []

@@ -48,7 +48,7 @@ class SystemDesign:
         for key, value in changes.items():
             if key not in self._numbers:
                 cure = suggestion(key, self._numbers)
-                raise FieldError(f"{shown(key)} is no number of {self.name}; {cure}")
+                raise FieldError(f"{self.name} has no parameter {shown(key)}; {cure}")
             name, field, *axis = key.split(".")
             if axis:
                 holders[name][field][AXES.index(axis[0])] = value
@@ -59,7 +59,7 @@ class SystemDesign:
                 holders[name].pop(rival, None)
         return validated(System, definition)
 
-    def warnings(self, swept: Sequence[str]) -> list[str]:
+    def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
         return []
 
 

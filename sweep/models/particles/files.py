@@ -123,7 +123,7 @@ def _frame(path: Path) -> "pd.DataFrame":
     except (ValueError, csv.Error) as error:
         cause = printable(str(error).strip())[:120]
         raise InputError(
-            f"it is no table ({cause}). Start with a line that names the columns, as x,y,z, and "
+            f"it is not a table ({cause}). Start with a line that names the columns, as x,y,z, and "
             "give each row as many values"
         ) from error
     rows = rows.dropna(how="all").dropna(axis=1, how="all")

@@ -83,7 +83,7 @@ class Group(Fields):
         if self.speed is not None and not aims:
             raise FaultAt("add `toward: NAME` or `direction: [x, y, z]` to aim it", "speed")
         if self.direction == ORIGIN:
-            raise FaultAt("[0, 0, 0] is no direction", "direction")
+            raise FaultAt("[0, 0, 0] is not a direction", "direction")
         return self
 
 

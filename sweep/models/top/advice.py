@@ -14,10 +14,11 @@ NEARLY_EVEN = (0.75, 1.4)  # transverse over axial inertia
 ROUNDED = 0.033  # of the radius: the root mean square distance of the underside from a ball
 
 
-def why_no_flip(body: Body) -> list[str]:
+def why_no_flip(body: Body, sought: bool) -> list[str]:
     """Nothing unless its shape gives ground, since the launch may just have been too slow."""
     verdict = verdict_on(body)
-    if not verdict.finds_fault:
+    # One that suggests its own launch, as a coin does, knows what it is for.
+    if not verdict.finds_fault or (verdict.kind == "no tippe top" and body.launch and not sought):
         return []
     # Whoever only looks at a peg top or a vase has no use for this cure.
     cure = ["To flip, it needs a round underside with the centre of mass below its centre."]
@@ -33,8 +34,8 @@ def classic_advice(body: Body) -> list[str]:
         return []
     feat = "flip" if offset > 0 else "stand up"
     return [
-        f"The inertia of {body.name} is far from even: the transverse is {ratio:.2f} times the "
-        f"axial. Such a drawing can fail to {feat} under true dynamics and still {feat} in the "
+        f"The transverse moment of inertia of {body.name} is {ratio:.2f} times the axial one. "
+        f"Such a drawing can fail to {feat} under true dynamics and still {feat} in the "
         "IOCCC original, whose inertia never turns with the body. For that, try model=classic."
     ]
 

@@ -22,7 +22,7 @@ def slumps(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
     tilt = np.ceil(find_ends(body.meridians(np.radians(TILTS))).upper)
     return [
         f"Of the runs that flipped, {len(slumped):,} only leaned past flip_angle, and never "
-        f"stood on the stem alone. For {body.name} that takes {tilt:.0f} degrees: "
+        f"stood on the stem alone. For {body.name} that takes {tilt:.0f}°: "
         f"flip_angle={tilt:.0f} counts only those that do."
     ]
 

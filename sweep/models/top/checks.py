@@ -12,19 +12,37 @@ ROOM = 1.5  # the least radius of a bowl, over the body's reach and over its fla
 KINK = 9  # of TILTS: a peak of curvature that is narrower is an edge
 LEVER = 0.1  # friction · height / radius, from which a spinning flat end is driven to wobble
 SOFTEST = 1e4  # Pa. The softest rubber has ten times this
+MAX_WARNINGS = 6  # a sweep of many bodies may have one for each
 WIDE_PATCH = 0.3  # of the tip's radius: Hertz's law is for less
 
 
 def check_launch(runs: Runs) -> list[str]:
     if ((runs["contact_modulus"] > 0) & (runs["contact_modulus"] < SOFTEST)).any():
-        raise InputError("contact_modulus is in pascals: write 60 GPa as 6e10.")
+        raise InputError("contact_modulus is in pascals: write 6e10, or 60GPa.")
     warnings = []
     for index, body in enumerate(runs.subjects):
         own = runs.take(np.flatnonzero(runs.subject_index == index))
         _check_bowl(body, own)
+        warnings += _about_lengths(body, own)
         if body.is_round:
             warnings += [*_about_spinning_flat(body, own), *_about_hertz(body, own)]
-    return list(dict.fromkeys(warnings))
+    return list(dict.fromkeys(warnings))[:MAX_WARNINGS]
+
+
+def _about_lengths(body: Body, runs: Runs) -> list[str]:
+    """Those that are probably millimetres."""
+    limits = {
+        "patch_radius": body.reach / 2,
+        "rolling_friction": body.reach / 5,
+        "drop": np.where(runs["gravity"] > 0, max(1, 20 * body.reach), np.inf),
+        "floor_radius": max(10, 500 * body.reach),
+    }
+    return [
+        f"{name} is {runs[name].max():g} m, which is a lot for {body.name}. If you meant "
+        f"millimetres, write {name}={runs[name].max():g}mm."
+        for name, limit in limits.items()
+        if (runs[name] >= limit).any()
+    ]
 
 
 def _check_bowl(body: Body, runs: Runs) -> None:

@@ -48,8 +48,8 @@ class TopModel(RigidModel):
     def describe(self, subject: Body) -> list[str]:
         return [*expectations(subject), *classic_advice(subject)]
 
-    def advice(self, subject: Body) -> list[str]:
-        return [*why_no_flip(subject), *classic_advice(subject)]
+    def advice(self, subject: Body, sought: bool = False) -> list[str]:
+        return [*why_no_flip(subject, sought), *classic_advice(subject)]
 
     def caveats(self, summary: Columns, subject_of: Callable[[int], Body]) -> list[str]:
         return [*slumps(summary, subject_of), *rests(summary, subject_of)]

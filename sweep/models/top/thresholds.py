@@ -46,7 +46,7 @@ def _about_the_body(runs: Runs, applies: bool) -> list[str]:
     if len(runs.subjects) > 1:
         return []
     verdict = verdict_on(runs.subjects[0])
-    # A fault is left to the advice, which follows these remarks if the top never flips.
+    # A fault is left to the advice, which is given if the top never flips.
     sentences = verdict.about() if verdict.kind in ("flips", "uneven") else []
     if not applies:
         sentences += verdict.geometry

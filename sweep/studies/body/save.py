@@ -27,6 +27,10 @@ def save_body(
 ) -> dict[Path, str]:
     """Each file that was written, and what it holds. `sources` are those that it was read from."""
     require_writable(path, (*MESHES, *TEXTS, *FIGURES))
+    if (mesh := design.file.mesh) and mesh.source:
+        sources = [*sources, Path(mesh.source)]
+    elif mesh and path.suffix.lower() in MESHES:
+        observer.warn(f"The mesh file of {design.name} isn't at hand, so fine details are lost.")
     _require_new(path, sources)
     if (suffix := path.suffix.lower()) in MESHES:
         return _save_meshes(design, path, observer, sources)

@@ -47,9 +47,9 @@ def _findings(check: Check) -> list[str]:
     ]
     for event in spec.events:
         if len(shifts := check.time_shifts(event)):
-            rows.append([f"shift in {event.time}", f"{_spread(shifts)}, fragile runs apart"])
+            rows.append([f"shift in {event.time}", f"{_spread(shifts)}, without the chaotic runs"])
     if fragile := int(runs["fragile"].sum()):
-        rows.append(["shifted but fragile", f"{fragile:,} (as much as {nearby})"])
+        rows.append(["shifted but chaotic", f"{fragile:,} (as much as {nearby})"])
     for name in [*spec.durations, *spec.shares, *(spec.spent or ())[:1]]:
         if len(wrong := runs[runs["drifted"] == name]):
             run = wrong.iloc[0]

@@ -56,7 +56,7 @@ def by_own_names(choices: Mapping[str, object], known: Mapping[str, Column]) -> 
         own = next((it.name for it in known.values() if _calls(str(name), it)), None)
         if own is None:
             raise InputError(
-                f"--column: {shown(name)} is no column of a trajectory; {suggestion(name, known)}"
+                f"--column: {shown(name)} is not a trajectory column; {suggestion(name, known)}"
             )
         found[own] = "" if header is None else str(header).strip()
     return found

@@ -42,7 +42,7 @@ class Unknowns:
         for name in names:
             if isinstance(points.values(name)[0], str) or name.endswith(".seed"):
                 raise InputError(
-                    f"{name} can't be fitted, as it is no quantity. Give it one value."
+                    f"{name} can't be fitted, as it is not a quantity. Give it one value."
                 )
             if len(points.values(name)) < 2:
                 raise InputError(f"{name} is set in only some cases. Give it one value, or two.")

@@ -53,7 +53,7 @@ def quantities(sweep: Sweep) -> dict[str, Column]:
     numbers = [f"{spec.subject}.{key}" for it in sweep.designs.values() for key in it.numbers()]
     every = [
         Column("threshold", spec.unit(along), f"the least {along} that shows the event"),
-        Column("reliable", spec.unit(along), f"the {along} from which every probe shows the event"),
+        Column("reliable", spec.unit(along), f"the {along} from which every run shows the event"),
         *(each for each in spec.summary if each.kind in ("float", "bool")),
         *(Column(name, spec.unit(name), "of the design") for name in numbers),
         *sweep.model.ratios,
@@ -95,6 +95,6 @@ def read_requirement(typed: str, known: Mapping[str, Column]) -> Requirement:
 def _known(flag: str, name: object, known: Mapping[str, Column]) -> str:
     if not isinstance(name, str) or name not in known:
         raise InputError(
-            f"{flag}: {shown(name)} is no result of a design; {suggestion(name, known)}"
+            f"{flag}: {shown(name)} is not a result of a design; {suggestion(name, known)}"
         )
     return name

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.errors import InputError
-from sweep.fields import shown, suggestion
+from sweep.fields import shown
 from sweep.studies.body.drawing import draw_section
 from sweep.studies.optimize.goal import quantities
 from sweep.studies.optimize.report import failure
@@ -69,7 +69,8 @@ def plot_designs(optimum: StoredOptimum, x: str | None, y: str | None, color: st
     for flag, name in (("--x", x), ("--y", y), ("--color", color)):
         if name not in labels:
             raise InputError(
-                f"{flag}: the designs have no {shown(name)}; {suggestion(name, labels)}"
+                f"{flag}: the designs can't be mapped by {shown(name)}; "
+                f"choose from {', '.join(labels)}"
             )
     designs = optimum.designs.sort_values("score", ascending=notes.goal.maximize)
     shaded = designs["status"].eq("ok") & designs[color].notna()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from sweep.bodies.design import BodyDesign
+from sweep.bodies.design import BodyDesign, mass_properties
 from sweep.errors import InputError
 from sweep.fields import shown
 from sweep.plan import Points, Sweep
@@ -96,6 +96,13 @@ def pose_question(
     if sweep.uncertainty:
         observer.warn("`uncertainty` is left out here. To allow for a number, make it an axis.")
     columns, span = [goal.column, *(each.column for each in requirements)], None
+    for name in (it for it in columns if "." in it and it not in sweep.points.names):
+        key = name.partition(".")[2]
+        if design.numbers()[key] is None and key not in mass_properties(design.build({})):
+            raise InputError(
+                f"{name} isn't written as a number, so it can't be a goal or a requirement. Ask "
+                "about the numbers that it follows from."
+            )
     conditions = sweep.points.without(variables.names)
     if set(columns) & set(EDGES):
         along, span = choose_along(sweep, None), _span(sweep, observer)

@@ -1,8 +1,12 @@
 """An optimization in words: the best design, what it was before, and how far it can be trusted."""
 
+from functools import partial
 from pathlib import Path
 
-from sweep.studies.optimize.goal import EDGES, quantities
+import numpy as np
+
+from sweep.studies.optimize.goal import EDGES, Requirement, quantities
+from sweep.studies.optimize.scorer import LONGER
 from sweep.studies.optimize.stored import FIGURE, Best, Scores, StoredOptimum
 from sweep.view import text
 from sweep.view.section import side_by_side
@@ -53,10 +57,23 @@ def failure(optimum: StoredOptimum) -> str:
         cause, cure = _lack(optimum, True), "Widen the bounds, spin it faster or raise the duration"
     elif (statuses == "unmet").any():
         cause = f"meets {listing([str(each) for each in notes.requirements])}"
-        cure = "Widen the bounds, or ask for less"
+        cure = " ".join([*map(partial(_nearest, optimum), notes.requirements), "Widen the bounds"])
+        cure += ", or ask for less"
     else:
         cause, cure = "can be built in one piece", "Look at one with `sweep body`"
     return f"None of {tried} {cause}. {cure}."
+
+
+def _nearest(optimum: StoredOptimum, requirement: Requirement) -> str:
+    name, values = value(requirement.column), optimum.designs[requirement.column]
+    if values.isna().all():
+        return f"None has a value of {name}."
+    nearest = requirement.sign * (requirement.sign * values).min()
+    ran_out = requirement.column in optimum.sweep.model.spec.durations and np.isclose(
+        nearest, LONGER[-1] * optimum.sweep.settings.duration
+    )
+    cure = ", where the time ran out: raise the duration" * bool(ran_out)
+    return f"The nearest {name} is {value(nearest, 4)}{cure}."
 
 
 def doubts(optimum: StoredOptimum) -> list[str]:

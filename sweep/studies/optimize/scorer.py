@@ -141,6 +141,8 @@ class Scorer:
         for name in summarized:
             found[name], censored = self._to_its_end(evaluator, rows, summary, name)
             found["censored"] |= censored & (name == question.goal.column)
+            if any(it.column == name and it.sign > 0 for it in question.requirements):
+                found[name] = found[name].mask(censored)  # it may be past any upper limit
         if question.span and (eventful := summary[question.event].eq(True)).any():
             edges = find_edges(question, evaluator, rows[eventful], care.closely)
             for name in edges.columns.intersection(names):

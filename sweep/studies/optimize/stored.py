@@ -1,11 +1,14 @@
 """An optimization as a results folder holds it: every design, and what is noted of the best."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from sweep.bodies.design import BodyDesign
+from sweep.config import load_design_sweep
 from sweep.errors import InputError
 from sweep.models.spec import Column, Value
 from sweep.plan import Sweep
@@ -82,6 +85,15 @@ class StoredOptimum:
         design, values = self.sweep.designs[self.notes.body], self.values if best else {}
         assert isinstance(design, BodyDesign)
         return design.changed(changes_of(self.notes.fixed | values))
+
+    def to_print(self, folder: Path) -> BodyDesign:
+        """The best design. Its body file names any mesh file, as the manifest doesn't."""
+        design = self.design(best=True)
+        with suppress(InputError):
+            [saved] = load_design_sweep(str(folder / f"{FILES}.yaml")).designs.values()
+            if isinstance(saved, BodyDesign) and saved.identity == design.identity:
+                return saved
+        return design
 
     def write(self, writer: Writer) -> None:
         known, score = quantities(self.sweep), self.column

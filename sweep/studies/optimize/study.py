@@ -36,7 +36,10 @@ def run_optimization(
 ) -> None:
     sweep, earlier = question.sweep, destination.stored_table(TABLE)
     if earlier and earlier[1]["question"] != _digest(question):
-        destination = replace(destination, clash="the goal, the bounds or the conditions changed")
+        destination = replace(
+            destination,
+            clash="the goal, the bounds, the conditions, the budget or the seed changed",
+        )
     with (
         destination.open(sweep, observer) as writer,
         open_engine(hardware, observer.warn) as engine,
@@ -73,8 +76,9 @@ def run_optimization(
 
 def _digest(question: Question) -> str:
     variables = question.variables
-    asked = question.scoring, variables.low.tolist(), variables.high.tolist(), question.tolerance
-    return hashlib.sha256(repr(asked).encode()).hexdigest()[:32]
+    asked = question.scoring, variables.low.tolist(), variables.high.tolist()
+    effort = question.tolerance, question.budget, question.seed
+    return hashlib.sha256(repr((asked, effort)).encode()).hexdigest()[:32]
 
 
 def _notes(question: Question, before: "pd.Series[Any]") -> Notes:

@@ -76,7 +76,7 @@ def _heading(report: Report) -> list[str]:
         )
     elif timing := report.timing:
         speed = timing.runs * sweep.settings.duration / timing.seconds
-        rate = f": {speed:,.0f} {sweep.model.spec.noun}-seconds a second"
+        rate = f": {speed:,.0f} simulated seconds a second"
         lines += paragraph(
             f"{'Computed' if timing.runs == stored else f'Last computed {timing.runs:,}'} on "
             f"{value(timing.device)} in {timing.seconds:.1f} s"
@@ -121,7 +121,7 @@ def _lowest(report: Report, spec: Spec) -> list[str]:
     signed = spec.parameter(x) is not None and bool((runs[x] < 0).any())
     runs = runs.sort_values(x, key=abs if signed else None, kind="stable")
     title = f"{'Smallest' if signed else 'Lowest'} {text.labelled(x, spec.unit(x))}"
-    title += f" that {event.name}" + ", sign apart" * signed
+    title += f" at which a run {event.name}" + ", in either direction" * signed
     if y is None or report.runs[y].nunique() > MAX_LOWEST:
         return [f"{title}: {value(runs[x].iloc[0], 6)}"]
     columns = sorted(report.runs[y].dropna().unique())

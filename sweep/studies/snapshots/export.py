@@ -11,6 +11,7 @@ import pandas as pd
 from sweep.errors import InputError
 from sweep.studies.snapshots.cloud import Cloud
 from sweep.studies.snapshots.field import Field, View, brightness, density, usual_view
+from sweep.view.files import replacing
 from sweep.view.observer import Observer
 from sweep.view.text import counted, value
 
@@ -64,13 +65,8 @@ def save_export(export: Export, path: Path, observer: Observer) -> str:
     """Returns what was saved, in words. An older file is replaced only by a whole one."""
     if export.volume and (path.suffix.lower() != ".npy" or export.view):
         raise InputError("--volume saves a .npy, and takes no --view.")
-    staged = path.with_name(f".{path.stem}.partial{path.suffix}")
-    try:
-        said = WRITERS[path.suffix.lower()](export, staged, observer)
-        staged.replace(path)
-    finally:
-        staged.unlink(missing_ok=True)
-    return said
+    with replacing(path) as staged:
+        return WRITERS[path.suffix.lower()](export, staged, observer)
 
 
 def _array(export: Export, path: Path, observer: Observer) -> str:

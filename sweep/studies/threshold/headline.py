@@ -62,7 +62,7 @@ def _one(report: ThresholdReport, row: Row) -> list[str]:
             {
                 "always": f"it {verb}s throughout {everywhere}",
                 "never": f"it doesn't {verb} anywhere from {everywhere}",
-                "failed": f"probes {report.failures}, so there is no telling where it {verb}s",
+                "failed": f"trial runs {report.failures}, so there is no telling where it {verb}s",
                 "too_short": f"{value(report.duration)} s is too short to tell where it {verb}s",
             }[row["status"]]
         ]

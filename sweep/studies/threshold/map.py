@@ -38,7 +38,8 @@ def plot_map(
     known = {each.name: each for each in described if each.kind == "float" and each.name in rows}
     if color not in known:
         raise InputError(
-            f"--color: {shown(color)} is no number of the thresholds; {suggestion(color, known)}"
+            f"--color: {shown(color)} is not a numeric column of the thresholds; "
+            f"{suggestion(color, known)}"
         )
     if notes.along in (x, y):
         raise InputError(f"With --color, {notes.along} is the shade. Put other axes on the map.")

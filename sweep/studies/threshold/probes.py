@@ -52,7 +52,7 @@ class Prober:
         counts = [len(positions) for positions in asked.values()]
         owners = np.repeat(list(asked), counts)
         values = self.grid.values[np.abs(np.concatenate(list(asked.values())))]
-        self.evaluator.observer.begin(f"{self.activity}: {len(values):,} probes", len(values))
+        self.evaluator.observer.begin(f"{self.activity}: {len(values):,} runs", len(values))
         parts = (slice(at, at + ROWS_PER_BATCH) for at in range(0, len(values), ROWS_PER_BATCH))
         seen = np.concatenate([self._see(owners[part], values[part]) for part in parts])
         traces = {}

@@ -14,18 +14,18 @@ from sweep.view.text import assignments, counted, paragraph, percent, value
 
 # How a crossed table marks each status, and what it means.
 STATUSES = {
-    "found": ("A", "one clean edge"),
+    "found": ("A", "one sharp threshold"),
     "ragged": ("A~B", "first {verbs} at {first}, and reliably from {second}"),
     "window": ("[A,B]", "{verbs} from {first}, and stops again past {last}"),
-    "too_short": ("?", "more time moves an edge, or reveals one"),
-    "never": ("never", "no probe {event}, even with more time"),
-    "always": ("always", "every probe {event}"),
-    "failed": ("failed", "probes failed before any edge, so nothing can be said"),
+    "too_short": ("?", "more time moves the threshold, or reveals one"),
+    "never": ("never", "no run {event}, even with more time"),
+    "always": ("always", "every run {event}"),
+    "failed": ("failed", "runs failed before any threshold, so nothing can be said"),
 }
 UNMARKED = {"first": "`threshold`", "second": "`reliable`", "last": "`until`"}
 
 
-def threshold_lines(report: ThresholdReport) -> list[str]:
+def threshold_lines(report: ThresholdReport, explain: bool = False) -> list[str]:
     sections = [
         _heading(report),
         paragraph(answer(report)),
@@ -33,8 +33,10 @@ def threshold_lines(report: ThresholdReport) -> list[str]:
         *(paragraph(f"At the threshold: {it[0].lower()}{it[1:]}") for it in report.notes.caveats),
         *(_one(report) if len(report.table) == 1 else _many(report)),
         _sensitivity(report),
+        *map(paragraph, report.notes.advice),
         _advice(report),
-        [line for remark in report.notes.theory for line in paragraph(remark)],
+        [line for remark in report.notes.theory if explain for line in paragraph(remark)],
+        ["Add --explain for what theory says."] * bool(report.notes.theory and not explain),
         _invitation(report),
     ]
     return text.sections(sections)
@@ -53,7 +55,7 @@ def _heading(report: ThresholdReport) -> list[str]:
         *paragraph(line),
         *paragraph(
             f"Searched {report.amount(*notes.range)} to {100 * notes.tolerance:g}%, with "
-            f"{notes.probes:,} probes (a grid would take {notes.grid_runs:,})"
+            f"{notes.probes:,} trial runs (a grid would take {notes.grid_runs:,})"
         ),
     ]
 
@@ -63,13 +65,13 @@ def _one(report: ThresholdReport) -> list[list[str]]:
     facts.append(["status", row["status"]])
     if pd.notna(row["threshold"]):
         bracket = report.amount(row["lower"], row["upper"], between="and")
-        facts.append(["first edge", f"between {bracket}"])
+        facts.append(["threshold", f"between {bracket}"])
     if pd.notna(row["converged"]):
         facts.append([f"at dt={value(row['dt'])}", _convergence(report, row)])
     elif pd.notna(row["dt_shift"]):
         facts.append(["at half the step", _moves(row["dt_shift"])])
     if pd.notna(row["longer_duration"]):
-        facts.append([f"in {value(row['longer_duration'])} s", _with_more_time(report, row)])
+        facts.append([f"in {value(row['longer_duration'])} s runs", _with_more_time(report, row)])
     if pd.notna(row["theory"]):
         facts.append(["theory", report.amount(float(f"{row['theory']:.4g}"))])
         if pd.notna(row["threshold"]):
@@ -81,31 +83,31 @@ def _one(report: ThresholdReport) -> list[list[str]]:
 def _convergence(report: ThresholdReport, row: Row) -> str:
     shift = row["edge_shift"]
     if not row["converged"] and shift <= scrutiny_of(report.spec).max_edge_shift:
-        return "not converged: this step is still coarser than the automatic one"
+        return "not converged: this step is coarser than the automatic one"
     if not row["converged"]:
         change = "came or went" if np.isinf(shift) else f"moved by {percent(shift)}"
         return f"not converged: at the last halving, an edge {change}"
-    change = f"moves no edge by over {percent(shift)}" if shift else "changes nothing"
+    change = f"moves it by at most {percent(shift)}" if shift else "changes nothing"
     return f"converged: half the step {change}"
 
 
 def _moves(shift: float) -> str:
     if np.isinf(shift):
-        return "it leaves the range"
-    return f"it moves by {percent(shift)}" if shift else "it stays"
+        return "the threshold leaves the range"
+    return f"the threshold moves by {percent(shift)}" if shift else "the threshold is the same"
 
 
 def _with_more_time(report: ThresholdReport, row: Row) -> str:
     longer = row["longer_threshold"]
     if pd.isna(longer):
-        return "still undecided" if row["status"] == "too_short" else "the same"
+        return "still undecided" if row["status"] == "too_short" else "nothing changes"
     if pd.isna(row["threshold"]):
         start = "the range's start" if np.isinf(longer) else report.amount(longer)
         return f"it first {report.verb}s at {start}"
     if np.isinf(longer):
         return _moves(np.inf)
     if longer != row["threshold"]:
-        return f"it moves to {report.amount(longer)}"
+        return f"the threshold moves to {report.amount(longer)}"
     return _moves(0) + f", but more runs {report.verb}" * (row["status"] == "too_short")
 
 
@@ -137,7 +139,10 @@ def _legend(report: ThresholdReport, marked: bool) -> list[str]:
         rows.append(["A/B", "", f"{gaps:,}", "ragged, with one solid gap that ends at B"])
     if marked and (shaky := int(report.table["converged"].isin([False]).sum())):
         rows.append(["*", "", f"{shaky:,}", "not converged: no two steps agreed"])
-    return ["  " * marked + line for line in text.table(rows, left=[0, 1, 3])]
+    lines = ["  " * marked + line for line in text.table(rows, left=[0, 1, 3])]
+    if not marked and report.table["dt_shift"].notna().any():
+        lines.append("  dt_shift is how far the threshold moves when the time step is halved")
+    return lines
 
 
 def _sensitivity(report: ThresholdReport) -> list[str]:
@@ -186,8 +191,8 @@ def _advice(report: ThresholdReport) -> list[str]:
         lines += concerning(short, f"the runs need more time: try duration={value(longer)}.")
     if notes.other_events and (table["status"] == "never").all():
         other = notes.other_events[0]
-        lines += paragraph(f"Some probes {other}: --event {other} finds where that starts.")
-    elif len(edgeless := table[table["status"].isin(["never", "always"])]):
+        lines += paragraph(f"Some runs {other}: --event {other} finds where that starts.")
+    elif not notes.advice and len(edgeless := table[table["status"].isin(["never", "always"])]):
         cure = f"{value(notes.along)}=FROM,TO sets another"
         lines += concerning(edgeless, f"a threshold may lie outside the range: {cure}.")
     if len(shaky := table[table["converged"].isin([False])]):
@@ -200,7 +205,9 @@ def _advice(report: ThresholdReport) -> list[str]:
     if notes.unsound:
         health = f" or had too much {report.spec.health}" * bool(report.spec.health)
         cure = ": try a smaller dt" * report.spec.converges
-        lines += paragraph(f"{counted(notes.unsound, 'probe')} {report.failures}{health}{cure}.")
+        lines += paragraph(
+            f"{counted(notes.unsound, 'trial run')} {report.failures}{health}{cure}."
+        )
     if notes.revision < report.spec.revision:
         lines += paragraph(outdated_remark("These thresholds came", "threshold", overwrite=False))
     return lines

@@ -74,10 +74,11 @@ def find_thresholds(
         runs = sweep.runs(combinations.assign(**{along: grid.values[-1]}))
         theory = sweep.model.theory(runs, along, event)
         never = traces and not any(each.steady for each in traces.values())
-        if never and event == sweep.model.spec.events[0].name and len(runs.subjects) == 1:
-            theory.remarks.extend(sweep.model.advice(runs.subjects[0]))
+        is_plain = event == sweep.model.spec.events[0].name and len(runs.subjects) == 1
+        advice = sweep.model.advice(runs.subjects[0], sought=True) if never and is_plain else []
         table = table.assign(theory=theory.values, **moved, **_store_edges(table, prober, writer))
         notes = _notes(prober, table, others, tolerance, theory.remarks, perturbations)
+        notes = replace(notes, advice=advice)
         described = columns(unit := sweep.model.spec.unit(along), perturbations)
         if population:
             quantiles, curves = find_shares(prober, traces, population)

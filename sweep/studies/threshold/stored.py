@@ -44,7 +44,7 @@ def select_thresholds(results: Results, arguments: Arguments) -> tuple[pd.DataFr
     if notes.along in selection:
         raise InputError(f"The thresholds lie along {notes.along}, so it can't pick among them.")
     if unknown := [each for each in selection.get("status", ()) if each not in STATUSES]:
-        raise InputError(f"{shown(unknown[0])} is no status; {suggestion(unknown[0], STATUSES)}")
+        raise InputError(f"{shown(unknown[0])} is not a status; {suggestion(unknown[0], STATUSES)}")
     _require_known(results, whole[[*notes.axes, *notes.fixed]], selection)
     return table.loc[matching(whole, selection).index], notes
 

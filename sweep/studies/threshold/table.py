@@ -36,6 +36,7 @@ class Notes:
     other_events: list[str] = field(default_factory=list)  # that some probe showed
     caveats: list[str] = field(default_factory=list)  # the model's, on the runs at the thresholds
     uncertain: dict[str, str] = field(default_factory=dict)  # each such number, and its spread
+    advice: list[str] = field(default_factory=list)  # on a subject that never shows the event
     drawn: int = 0  # tops with those, for each row
     revision: int = 1  # of the model. The store adds it
 
@@ -47,16 +48,18 @@ def columns(unit: str, nudges: dict[str, str]) -> list[Column]:
         Column("status", "", "found, ragged, window, too_short, never, always or failed", "text"),
         Column("threshold", unit, "the first edge: the end of its bracket that shows the event"),
         Column("flips", "", "whether the event happens above or below the threshold", "text"),
-        Column("reliable", unit, "past this, every probe showed the event"),
-        Column("until", unit, "the last of those probes, if the event stops again"),
-        Column("last", unit, "the last probe that showed the event, if it comes back past until"),
+        Column("reliable", unit, "past this, every trial run showed the event"),
+        Column("until", unit, "the last of those trial runs, if the event stops again"),
+        Column(
+            "last", unit, "the last trial run that showed the event, if it comes back past until"
+        ),
         Column("gap_from", unit, "if one solid gap parts threshold from reliable, where it starts"),
-        Column("gap_to", unit, "the last probe of that gap"),
-        Column("lower", unit, "the probe just below the first edge"),
-        Column("upper", unit, "the probe just above the first edge"),
+        Column("gap_to", unit, "the last trial run of that gap"),
+        Column("lower", unit, "the trial run just below the first edge"),
+        Column("upper", unit, "the trial run just above the first edge"),
         Column("lower_run_id", "", "the stored run at lower", "int"),
         Column("upper_run_id", "", "the stored run at upper", "int"),
-        Column("dt", "s", "the step of the probes that gave this row"),
+        Column("dt", "s", "the step of the trial runs that gave this row"),
         Column("dt_shift", "", "the relative change in the threshold when dt is halved"),
         Column("edge_shift", "", "the greatest such change in threshold, reliable and until"),
         Column("converged", "", "whether two steps agreed on those within 0.5%", "bool"),

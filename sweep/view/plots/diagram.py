@@ -1,6 +1,7 @@
 """The figure of a sweep: a map over two axes, or times along one."""
 
 from dataclasses import replace
+from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -45,7 +46,7 @@ def _draw_map(axes: Axes, diagram: Diagram, names: tuple[str, str]) -> Legend:
     along = overlay and overlay.along  # an overlay is read off between the values of its axis
     x.apply(axes, "x", ticked=names[0] != along)
     y.apply(axes, "y", ticked=names[1] != along)
-    draw = draw_points if scattered else draw_cells
+    draw = partial(draw_points, apart=not diagram.slice.scattered) if scattered else draw_cells
     legend = draw(axes, _outcomes(diagram), x, y, names)
     if scattered:
         style.tidy(axes)

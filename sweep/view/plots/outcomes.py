@@ -111,10 +111,12 @@ def draw_cells(axes: Axes, shown: Outcomes, x: Scale, y: Scale, names: tuple[str
     return legend
 
 
-def draw_points(axes: Axes, shown: Outcomes, x: Scale, y: Scale, names: tuple[str, str]) -> Legend:
+def draw_points(
+    axes: Axes, shown: Outcomes, x: Scale, y: Scale, names: tuple[str, str], apart: bool = True
+) -> Legend:
     """Listed or sampled runs, with a marker for each."""
     across, up = x.place(shown.runs[names[0]]), y.place(shown.runs[names[1]])
-    across = _side_by_side(x, across, up)
+    across = _side_by_side(x, across, up) if apart else across
     size = float(np.clip(170 / np.sqrt(len(across)), 1, 9))
     legend: Legend = {}
     for name, look, which in shown.others():

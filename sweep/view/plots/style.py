@@ -44,7 +44,7 @@ _LOOKS = {  # by an outcome's symbol in the terminal's map
     "^": Look("#c6d7ee", "^"),
     "v": Look("#e3d5c8", "v"),
     "~": Look("#d5e8e4", "D"),
-    "?": Look("#f2b3d4", "+"),
+    "?": Look("#f2b3d4", "$?$"),
     "!": Look("#f08a5d", "x"),
 }
 _SPARE_LOOKS = (Look("#d9d0ea", "s"), Look("#d5e8e4", "D"), Look("#f6dcb0", "p"))

@@ -47,9 +47,9 @@ def about_spins(outline: Outline, underside: Underside, flips: bool) -> list[str
     if underside.exact and (spin := ball.flip_spin(flip_angle=ball.extent)):
         goal = "turns it right over"
         if ball.extent < 180:
-            goal = f"takes it to {ball.extent:.0f} degrees, where its ball ends"
+            goal = f"takes it to {ball.extent:.0f}°, where its ball ends"
             if stem and abs(stem - ball.extent) < 1:
-                goal = f"takes it to {stem:.0f} degrees, where its stem touches"
+                goal = f"takes it to {stem:.0f}°, where its stem touches"
         clauses.append(f"in time a launch at {spin:.0f} rpm {goal}")
     tip = polar_ball(outline, upper=True) if stem and flips else None
     if tip and tip.offset < 0 and (spin := tip.upright_spin()):
@@ -60,7 +60,7 @@ def about_spins(outline: Outline, underside: Underside, flips: bool) -> list[str
     on_ball_alone = underside.exact and ball.extent >= FLIP_ANGLE
     if on_ball_alone or outline.faceted or not (spin := outline.flip_spin()):
         return sentences
-    goal = f"getting from {stem:.0f} degrees onto its stem" if stem else "turning over"
+    goal = f"getting from {stem:.0f}° onto its stem" if stem else "turning over"
     floor = "On such a floor" if clauses else IDEAL_FLOOR
     return [
         *sentences,
@@ -92,7 +92,7 @@ def _about_point_or_face(outline: Outline) -> list[str]:
     sleeps = math.sqrt(4 * inertia * body.mass * GRAVITY * height) / body.inertia_axial / RPM
     sentences = ["At rest it falls over."]
     if topples:
-        sentences = [f"At rest it stands, and returns from a tilt of up to {topples:.0f} degrees."]
+        sentences = [f"At rest it stands, and returns from a tilt of up to {topples:.0f}°."]
     if topples < 10:
         sentences.append(f"On a point that doesn't slip, it would sleep above {sleeps:.0f} rpm.")
     return sentences

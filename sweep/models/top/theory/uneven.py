@@ -26,9 +26,9 @@ def about_uneven(body: Body) -> list[str]:
             f"(rpm {'>' if stone.way > 0 else '<'} 0) on a floor with enough grip and little loss, "
             "it rocks and reverses.",
             f"Its underside curves with radii of {' and '.join(map(length, stone.radii))}, along "
-            f"axes that are turned by {stone.skew:.2g} degrees from those of its inertia.",
+            f"axes that are turned by {stone.skew:.2g}° from those of its inertia.",
         ]
-    cause = "It is no solid of revolution"
+    cause = "It is not a solid of revolution"
     if body.is_round:
         cause = about_imbalance(body).removesuffix(".")
     return [f"{cause}, so the closed forms for tops don't apply.", *_in_free_flight(body)]

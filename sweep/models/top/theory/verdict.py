@@ -23,7 +23,7 @@ NEAR_UPRIGHT = 25  # degrees
 WELL_OVER = 100  # degrees: a body that a spin carries past this is some sort of tippe top
 
 TOPPLES = (
-    f"As it slows it may topple on past {FLIP_ANGLE} degrees, which counts as a flip; only a "
+    f"As it slows it may topple on past {FLIP_ANGLE}°, which counts as a flip; only a "
     "simulation can tell."
 )
 
@@ -112,25 +112,23 @@ def _unhindered(outline: Outline) -> Verdict:
     if stop < 179:
         edge = "the edge of its stem's end" if on_stem else "its rim"
         where = f", on {edge}" * outline.on_edge(stop)
-        ends = [f"A fast spin holds it at {stop:.0f} degrees{where}, and not at 180."]
+        ends = [f"A fast spin holds it at {stop:.0f}°{where}, and not at 180."]
     return Verdict("flips", answer, stop, ends)
 
 
 def _stopped(outline: Outline, underside: Underside, dip: Dip, first: Dip) -> Verdict:
     cause, cure = _cause(outline, underside, dip)
     if _near_upright(outline, dip):
-        where = (
-            "upright" if dip.start < LAUNCH_TILT else f"about {dip.start:.0f} degrees from upright"
-        )
+        where = "upright" if dip.start < LAUNCH_TILT else f"about {dip.start:.0f}° from upright"
         spin = "at any spin" if underside.exact and dip.start == 0 else "in a fast spin"
-        unless = f", unless launched at about {dip.end:.0f} degrees or more" * (dip.end < 180)
+        unless = f", unless launched at about {dip.end:.0f}° or more" * (dip.end < 180)
         return Verdict(
             "upright", [f"{{It}} stays {where} {spin}{unless}: {cause}.", cure], dip.start
         )
     kind: Kind = "edge" if _on_edge(outline, dip) else "stalls"
     answer = f"A spin is unlikely to stand {{it}} on its head: {cause}."
     if kind == "stalls":
-        where = f"at about {dip.start:.0f} degrees{' or less' * (first != dip)} in a fast spin"
+        where = f"at about {dip.start:.0f}°{' or less' * (first != dip)} in a fast spin"
         answer = f"{{It}} tips part of the way over and stalls there, {where}: {cause}."
     topples = outline.toppling_tilt < dip.end and dip.end > FLIP_ANGLE - 2
     sentences = [answer, *[TOPPLES] * topples, cure]
@@ -148,7 +146,7 @@ def _hindered(outline: Outline, underside: Underside, dip: Dip) -> Verdict:
 def _hindrance(outline: Outline, underside: Underside, dip: Dip) -> str:
     cause, _ = _cause(outline, underside, dip)
     if _near_upright(outline, dip) or not _on_edge(outline, dip):
-        where = "upright" if dip.start < LAUNCH_TILT else f"at {dip.start:.0f} degrees"
+        where = "upright" if dip.start < LAUNCH_TILT else f"at {dip.start:.0f}°"
         return f"a fast spin holds it {where}, if only just, as {cause}"
     return cause
 
@@ -163,9 +161,9 @@ def _cause(outline: Outline, underside: Underside, dip: Dip) -> tuple[str, str]:
             return f"its {about_class(underside.ball)}", f"Lower the centre of mass, or {also}."
         cause = "its outline doesn't raise the centre of mass enough from there"
         return cause, "Lower the centre of mass, or make the underside rounder."
-    holds = f"holds a fast spin at {dip.start:.0f} degrees"
+    holds = f"holds a fast spin at {dip.start:.0f}°"
     if dip.start > 90 and stem and abs(dip.end - stem) < 1:
-        cause = f"its rim {holds}, and its stem is too short to touch before {stem:.0f} degrees"
+        cause = f"its rim {holds}, and its stem is too short to touch before {stem:.0f}°"
         return cause, "Lengthen the stem, or raise the rim."
     if dip.start > 90 and not stem and dip.end == 180:
         cause = f"its rim {holds}, and no stem ever touches"
@@ -176,7 +174,7 @@ def _cause(outline: Outline, underside: Underside, dip: Dip) -> tuple[str, str]:
 def _of_another_shape(outline: Outline, underside: Underside | None, firm: Dip | None) -> Verdict:
     """A body that is no ball with its centre of mass below the centre."""
     polar = polar_ball(outline)
-    cause = "its underside is no ball"
+    cause = "its underside is not spherical"
     if underside and abs(underside.ball.eccentricity) < CENTRED:
         cause = "its centre of mass is at the centre of its ball, so gravity favours no tilt"
         firm = next(iter(outline.dips), None)  # it has no reason to go on, however level its way
@@ -191,9 +189,9 @@ def _of_another_shape(outline: Outline, underside: Underside | None, firm: Dip |
             "ball that best fits its underside"
         )
     if firm and firm.start > WELL_OVER:
-        cause = f"a fast spin holds it at {firm.start:.0f} degrees, and {cause}"
+        cause = f"a fast spin holds it at {firm.start:.0f}°, and {cause}"
         answer = f"Only a simulation can tell whether {{it}} flips: {cause}."
         return Verdict("may jump", [answer], firm.start)
     if firm:
-        return Verdict("no tippe top", [f"{{It}} is no tippe top: {cause}."])
+        return Verdict("no tippe top", [f"{{It}} is not a tippe top: {cause}."])
     return Verdict("unknown", [f"Only a simulation can tell whether it flips: {cause}."])

@@ -66,7 +66,7 @@ def draw_population(
             rows = _possible(sweep, rows)
         usual, (size, relative) = _present(sweep, rows, name, along), deviations[name]
         if relative and not usual.any():
-            observer.warn(f"{name} is 0, so a share of it is no uncertainty. Give an amount.")
+            observer.warn(f"{name} is 0, so a share of it is 0 too. Give an amount.")
         if not relative and 0 < abs(usual).max() < size / 2:
             written = _written(deviations[name], sweep.model.spec.unit(name))
             observer.warn(f"{name} is uncertain by far more than its size. Is {written} meant?")
