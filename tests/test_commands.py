@@ -48,7 +48,7 @@ def test_the_report_fits_80_columns_and_tells_the_truth(ran):
     assert report.isascii()
     assert "\x1b" not in report + done.stderr
     assert max(map(len, report.splitlines())) <= 80
-    assert "top-seconds a second" in report
+    assert "simulated seconds a second" in report
     assert ["#", "flipped", str(runs.flipped.sum())] in [
         line.split()[:3] for line in report.splitlines()
     ]
@@ -184,7 +184,7 @@ def test_a_closed_pipe_is_no_error(ran):
 def test_the_lowest_spin_the_other_way_is_the_slowest(say):
     fixed = ["tilt=5", "friction=0.3", "restitution=0.5", "duration=2", "sample_rate=0"]
     output = say("run", "tippe", *fixed, "rpm=-2400,-2100,-600", "--out", "reverse")
-    assert "Smallest rpm that flipped, sign apart: -2100" in output
+    assert "Smallest rpm at which a run flipped, in either direction: -2100" in output
 
 
 def test_runs_outside_the_grid_are_listed_by_what_tells_them_apart(say):

@@ -199,7 +199,7 @@ def test_a_mesh_that_is_not_round_stands_as_its_file_says(tmp_path, keys, height
 def test_parts_that_overlap_count_once_and_a_cavity_that_faces_out_is_refused(tmp_path):
     cross = trimesh.creation.box([30, 10, 10]) + trimesh.creation.box([8, 30, 6])
     assert from_file(tmp_path, cross).mass == pytest.approx(1240e-9 * (3000 + 20 * 8 * 6))
-    with pytest.raises(FieldError, match="wholly inside another and faces outwards"):
+    with pytest.raises(FieldError, match="inner surface whose normals point outwards"):
         from_file(tmp_path, trimesh.creation.box([30, 10, 10]) + trimesh.creation.box([5, 5, 5]))
 
 

@@ -99,7 +99,7 @@ def test_warnings():
         (("shapes",), [], "too few", ...),
         (("shapes",), TOP["shapes"][:1] * 101, "at most 100", ...),
         (RADIUS, "0,015", "decimal comma; write 0.015", ...),
-        (RADIUS, "15 kg", "no unit that converts to m", ...),
+        (RADIUS, "15 kg", "not a unit that converts to m", ...),
         (RADIUS, True, "expected a number, not true", ...),
         (RADIUS, float("nan"), "finite", ...),
         (RADIUS, 10**400, "finite", ...),

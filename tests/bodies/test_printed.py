@@ -183,3 +183,25 @@ def test_other_processes_build_the_same_bodies(monkeypatch):
         assert design.build(changes).supports == design.changed(changes).build({}).supports
     with pytest.raises(sweep.InputError, match="length"):
         design.build({"stem.length": -1})
+
+
+def test_a_plug_balances_a_mesh_that_is_round_but_for_a_small_pocket():
+    disc = {"cylinder": {"radius": 0.02, "length": 0.008}}
+    pocket = {"radius": 0.004, "x": 0.014, "bottom": 0.0074, "length": 0.0006}
+    cut = {"cylinder": pocket | {"density": 0, "length": 0.002}}
+    sweep.body({"density": PLA, "shapes": [disc, cut]}).save("disc.stl")
+    bare, plugged = (
+        built({"mesh": "disc.stl"} | it) for it in ({}, {"shapes": [{"cylinder": pocket}]})
+    )
+    assert bare.section and abs(plugged.center[0]) < 0.01 * abs(bare.center[0])
+
+
+def test_copies_keep_a_print_balanced_unless_its_mesh_has_another_symmetry():
+    arms = {"box": {"width": 0.02, "depth": 0.006, "length": 0.004, "x": 0.01, "copies": 3}}
+    assert built(PRINTED | {"shapes": [arms]}).imbalance == 0
+    sweep.body({"density": PLA, "shapes": [arms]}).save("arms.stl")
+    hole = {"radius": 0.002, "x": 0.015, "length": 0.01, "copies": 2, "density": 0}
+    mesh = {"mesh": "arms.stl", "round": False}
+    centre = built(mesh).center[0]
+    holed = built(mesh | {"shapes": [{"cylinder": hole}]})
+    assert holed.center[0] < centre - 1e-4

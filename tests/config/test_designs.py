@@ -69,7 +69,7 @@ def test_a_swept_value_that_makes_no_body(refusal, axis):
 
 def test_a_number_that_one_body_of_a_list_lacks(refusal):
     message = refusal("", "body=tippe,ball.yaml", "body.stem.length=0.02")
-    assert "'body.stem.length' is no number of ball" in message
+    assert "ball has no parameter 'body.stem.length'" in message
     assert " body." in message.partition(";")[2]
 
 
@@ -137,7 +137,7 @@ class Box:
             raise FieldError("size must be above 0.", ("size",))
         return size
 
-    def warnings(self, swept):
+    def warnings(self, swept, variants):
         return []
 
 

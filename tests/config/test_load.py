@@ -119,7 +119,7 @@ def test_python_values():
 
 @pytest.mark.parametrize(
     ("value", "words"),
-    [(np.nan, "finite"), (True, "number"), (range(10**12), "limit"), (1j, "no unit")],
+    [(np.nan, "finite"), (True, "number"), (range(10**12), "limit"), (1j, "not a unit")],
 )
 def test_bad_python_values(value, words):
     with pytest.raises(InputError, match=f"^config: .*{words}"):

@@ -56,9 +56,9 @@ def test_in_an_arena_and_a_system():
 @pytest.mark.parametrize(
     ("typed", "cause"),
     [
-        ("drop=5kg", "'kg' is no unit that converts to m"),
-        ("rpm=35 1/s", "no unit that converts to rpm"),
-        ("gravity=1g", "no unit that converts to m/s"),
+        ("drop=5kg", "'kg' is not a unit that converts to m"),
+        ("rpm=35 1/s", "not a unit that converts to rpm"),
+        ("gravity=1g", "not a unit that converts to m/s"),
         ("drop=1,2,3mm", "only the last has a unit"),
         ("drop=1:5:1mm", "only the last has a unit"),
         ("tilt=4rad", "out of range"),

@@ -107,7 +107,7 @@ REFUSED = {
     "could each be tilt_deg": "t,tilt,theta\n" + rows("{0},{1},{1}"),
     "none is called time": "frame,tilt\n" + rows("{},{}"),
     "none but the time is a quantity": "t,wobble\n" + rows("{},{}"),
-    "no unit that converts to deg": "t,tilt (kg)\n" + rows("{},{}"),
+    "not a unit that converts to deg": "t,tilt (kg)\n" + rows("{},{}"),
     "the time goes back at line 32": PLAIN + rows("{},{}"),
     "line 32 has '1O' under": PLAIN + "0.9,1O\n",
     "more values than there are headers": PLAIN.replace(".", ","),

@@ -164,3 +164,12 @@ def test_a_bad_question_is_refused_before_anything_is_stored(changes, options, c
     with pytest.raises(sweep.InputError, match=cause):
         sweep.optimize(CANS, changes, **{"minimize": "reliable"} | options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_time_that_ran_out_meets_no_upper_limit():
+    ball = {"density": 1000, "shapes": [{"sphere": {"name": "ball", "radius": 0.01}}]}
+    config = {"body": ball, "duration": 0.001, "parameters": {"body.ball.radius": [0.01, 0.02]}}
+    for limit, cause in (("<=1", "None has a value"), (">=1", "raise the duration")):
+        with pytest.raises(sweep.SweepError, match=cause):
+            options = {"require": f"stop_time{limit}", "budget": 100, "overwrite": True}
+            sweep.optimize(config, minimize="body.mass", **options)

@@ -55,7 +55,7 @@ def test_a_column_that_is_null_throughout_says_so(simulated):
 def test_balls_are_overlaid_and_have_only_stored_columns(tmp_path):
     results = sweep.run("ring", {"duration": 1, "angle": [0, 40]}, out=tmp_path)
     assert "Where each bounce lands" in words(results.plot(run=[0, 1]))
-    with pytest.raises(sweep.InputError, match="no stored or derived column"):
+    with pytest.raises(sweep.InputError, match="not a stored or derived column"):
         results.plot(run=0, y="jellett")
 
 

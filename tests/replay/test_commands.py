@@ -24,7 +24,7 @@ def text_at(animation, time):
 
 
 def play(*overrides, at_least=0):
-    return live_animation(load_design_sweep("tippe", overrides), Observer(), at_least)
+    return live_animation([load_design_sweep("tippe", overrides)], Observer(), at_least)
 
 
 @pytest.mark.parametrize(

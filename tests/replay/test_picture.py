@@ -174,13 +174,20 @@ def test_travel_moves_the_floor_under_a_centred_top():
     assert tiled[0] != tiled[1]
 
 
+@pytest.mark.parametrize("turn", [360, 179.9, 100])
 @pytest.mark.parametrize("direction", [1, -1])
-def test_a_whole_turn_a_frame_is_seen_to_turn_the_right_way(direction):
-    poses = posed(BALL, spins=np.linspace(0, -360 * direction, 20))
+def test_a_fast_stripe_is_seen_to_turn_the_right_way(direction, turn):
+    poses = posed(BALL, spins=np.linspace(0, -turn * direction, 20))
     plain = picture(BALL, posed(BALL, spins=[210]), SIZES[0]).glyphs
     frames = [picture(BALL, poses, SIZES[0], beat=beat).glyphs for beat in (1, 2, 3)]
     stripes = [np.nonzero(frame != plain)[1].mean() for frame in frames]
     assert (np.diff(stripes) * direction > 3).all()
+
+
+def test_without_colour_the_stripe_is_no_shade_and_a_hollow_is_empty():
+    canvas = picture(CUP, posed(CUP), SIZES[0], Camera())
+    cells = set(canvas.glyphs[body_cells(canvas)])
+    assert cells - set(RAMP + "'\"") == {"X", " "}
 
 
 def test_a_whirling_stem_leaves_a_trail_on_the_far_side(drawing):
@@ -191,7 +198,7 @@ def test_a_whirling_stem_leaves_a_trail_on_the_far_side(drawing):
     left = np.nonzero(body_cells(sharp))[1].min()
     trail = np.nonzero((blurred.glyphs != sharp.glyphs) & ~body_cells(blurred))[1]
     assert trail.max() == pytest.approx(79 - left, abs=1)
-    assert str(picture(drawing.scene, whirl, SIZES[0], beat=1)) != str(blurred)
+    assert ndimage.label(blurred.inks == 245, np.ones((3, 3)))[1] == 1  # one unbroken line
 
 
 def test_the_classic_style_has_near_and_far_points_over_a_dashed_line(drawing):

@@ -104,7 +104,7 @@ def test_the_key_takes_units_and_shares_and_a_run_ignores_it():
         ({"frction": 0.1}, "did you mean friction"),
         ({"friction": -0.1}, "one standard deviation"),
         ({"friction": [0.2, 0.4]}, "one standard deviation"),
-        ({"drop": "2 kg"}, "no unit that converts to m"),
+        ({"drop": "2 kg"}, "not a unit that converts to m"),
         ({"spin_axis": 1}, "is not a number"),
     ],
 )

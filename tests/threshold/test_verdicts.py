@@ -85,7 +85,7 @@ def test_no_verdict_on_made_up_tops_has_an_exception():
 
 def test_a_shallow_hindrance_before_the_rim_is_named_too(build):
     design = made_up(2459)
-    advice = " ".join(MODEL.advice(build(design)))
+    advice = " ".join(MODEL.advice(build(design), sought=True))
     assert "its rim" in advice
     assert "not even get that far: a fast spin holds it upright" in advice
     runs, _ = simulate(design, 6, rpm=5000, **IDEAL)
@@ -133,11 +133,11 @@ def test_the_ball_of_a_mesh_is_not_the_curvature_of_its_flattened_pole(build, tm
         (["friedl"], "friedl tips part of the way over"),
         (["cohen", "body.center_of_mass=0"], "at the centre of its ball"),
         (["cohen", "body.center_of_mass=0.002"], "27 mm above an end"),
-        (["cylinder"], "its underside is no ball"),
+        (["cylinder"], "its underside is not spherical"),
     ],
 )
 def test_advice_names_the_body_and_the_cause(build, design, words):
-    assert words in " ".join(MODEL.advice(build(*design)))
+    assert words in " ".join(MODEL.advice(build(*design), sought=True))
 
 
 @pytest.mark.parametrize("name", ["tippe", "tippe-weighted", "tippe-drawn", "calipers", "cohen"])

@@ -1,0 +1,110 @@
+"""Install sweep as its users do, outside the checkout: python -m validation.installs
+
+wheel    from a wheel, and run every bundled config
+git      the same from a git URL of the last commit
+lowest   with the least version of each dependency, and run the tests
+newest   with the newest, and run the tests. The newest JAX takes a newer --python
+release  store a folder of each model with --release, and use those with this code
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+LAST_RELEASE = "47279f0534f5793ecced1172c402407a563945c8"
+OLD_FOLDERS = {  # a sweep, and what extends it
+    "top": ("tippe tilt=5 restitution=0.5 friction=0.5 duration=2", "body.mass=0.006"),
+    "classic": (
+        "tippe model=classic body=top tilt=5 restitution=0.5 friction=0.5 duration=1",
+        "rpm=650",
+    ),
+    "ball": ("ring duration=2", "radius=0.04"),
+}
+
+
+def run(*command, cwd=None):
+    done = subprocess.run([*map(str, command)], cwd=cwd, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{' '.join(map(str, command))}\n{done.stdout[-6000:]}{done.stderr[-6000:]}")
+    return done.stdout
+
+
+def environment(python, folder, *packages):
+    run(python, "-m", "venv", folder / "venv")
+    run(folder / "venv/bin/pip", "install", "-q", *packages)
+    return folder / "venv/bin"
+
+
+def every_config(programs, folder):
+    for config in sorted((ROOT / "configs").glob("*.yaml")):
+        said = run(programs / "sweep", "run", config.stem, cwd=folder)
+        print(
+            f"  {next(line for line in said.splitlines() if line.startswith('results'))}",
+            flush=True,
+        )
+
+
+def tests(programs):
+    print(f"  {run(programs / 'sweep', '--version').splitlines()[0]}", flush=True)
+    said = run(programs / "pytest", "-q", "-n", "auto", "--tb=short", cwd=ROOT)
+    print(f"  {said.splitlines()[-1]}")
+
+
+def wheel(asked, folder):
+    run(asked.python, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT)
+    every_config(environment(asked.python, folder, *folder.glob("*.whl")), folder)
+
+
+def git(asked, folder):
+    commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
+    every_config(environment(asked.python, folder, f"git+{ROOT.as_uri()}@{commit}"), folder)
+
+
+def lowest(asked, folder):
+    needs = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    pins = [re.sub(">=", "==", each) for each in needs if ">=" in each]
+    tests(environment(asked.python, folder, "-e", f"{ROOT}[test]", *pins))
+
+
+def newest(asked, folder):
+    tests(environment(asked.python, folder, "-e", f"{ROOT}[test]"))
+
+
+def release(asked, folder):
+    old = environment(asked.python, folder, f"git+{ROOT.as_uri()}@{asked.release}") / "sweep"
+    new = Path(sys.executable).with_name("sweep")
+    for model, (sweep, more) in OLD_FOLDERS.items():
+        stored = (*sweep.split(), "--out", model)
+        run(old, "run", *stored, cwd=folder)
+        run(old, "threshold", *stored, *["angle=90"] * (model == "ball"), cwd=folder)
+        before = run(old, "show", model, "--format", "csv", cwd=folder).count("\n")
+        for command in ("show", "plot", "plot --run 0", "plot --thresholds", "replay --at 0.5"):
+            run(new, *command.split(), model, cwd=folder)
+        run(new, "run", *stored, more, cwd=folder)
+        every = run(new, "show", model, "in_grid=true,false", "--format", "csv", cwd=folder)
+        assert every.count("\n") > before
+        print(f"  {model}: {before - 1} runs show, plot, replay and extend", flush=True)
+
+
+def main():
+    checks = {each.__name__: each for each in (wheel, git, lowest, newest, release)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("checks", nargs="+", choices=checks)
+    parser.add_argument("--python", default=sys.executable)
+    parser.add_argument("--release", default=LAST_RELEASE)
+    asked = parser.parse_args()
+    for name in asked.checks:
+        print(name, flush=True)
+        with tempfile.TemporaryDirectory() as folder:
+            checks[name](asked, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
