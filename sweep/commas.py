@@ -35,19 +35,19 @@ def between_values(left: str, right: str, spaced: bool) -> str:
     """[0,1] is two numbers, but not [0,05], nor [0,1, 0,2], whose other commas are `spaced`."""
     text = f"{left},{right}"
     if left and re.fullmatch(_SPLIT_NUMBER, text) and (spaced or re.match(r"0\d", right)):
-        return f"{text!r:.40} {_ONE_NUMBER}, or put a space after every comma that parts two values"
+        return f"{text!r:.40} {_ONE_NUMBER}, or put a space after every comma between two values"
     return ""
 
 
 def in_argument(text: str) -> str:
     padded = re.search(r"(?<![^,:])[-+]?\d+,0\d+(?![^,:eE])", text)
     padded = padded or re.fullmatch(r"0,\d+ ?(?![eE][-+]?\d)[^\W\d][^,:]*", text)  # 0,5mm
-    return f"{padded[0]!r:.40} {_ONE_NUMBER}, since commas part a list" if padded else ""
+    return f"{padded[0]!r:.40} {_ONE_NUMBER}, since commas separate values" if padded else ""
 
 
 def in_refused_argument(argument: str) -> str:
     """`restitution=0,5` is refused for its 5."""
-    hint = "Commas part the values of a list, so write a fraction with a decimal point."
+    hint = "Commas separate the values of a list, so write a fraction with a decimal point."
     return hint if re.search(r"=0,\d+$", argument) else ""
 
 
@@ -68,6 +68,6 @@ def _about_thousands(values: Sequence[float]) -> str:
     if not (few and hundreds) or len(few) + len(hundreds) < len(values) or few[0] % 1:
         return ""
     return (
-        f"takes the values {few[0]:g} and {hundreds[-1]:g}, since commas part a list. If you "
+        f"takes the values {few[0]:g} and {hundreds[-1]:g}, since commas separate values. If you "
         f"meant {few[0]:g}{hundreds[-1]:g}, write it with no comma."
     )

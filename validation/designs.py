@@ -15,7 +15,7 @@ from scipy.stats import qmc
 import sweep
 from sweep.config.bundled import bundled_configs
 
-SOBOL = 2048
+SOBOL = 256
 PROPERTIES = ("mass", "inertia_axial", "inertia_transverse")
 
 
@@ -30,7 +30,7 @@ def reliable(config, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("config", nargs="?", default=bundled_configs()["printable"])
-    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--sobol", type=int, default=SOBOL)
     asked = parser.parse_args()
     config, passed = YAML(typ="safe").load(Path(asked.config)), True

@@ -83,7 +83,9 @@ def _drawing_file_mapping(path: Path) -> dict[str, Any]:
 def _check_file(path: Path, limit: int) -> None:
     try:
         if not path.is_file():
-            raise InputError(f"there is no file {path}; a name counts from the file that gives it")
+            raise InputError(
+                f"there is no file {path}; a path is relative to the file that names it"
+            )
         with path.open("rb") as file:
             size = file.seek(0, 2)
     except OSError as error:

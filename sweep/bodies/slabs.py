@@ -22,7 +22,7 @@ from sweep.errors import FieldError
 
 Indices = NDArray[np.intp]
 
-NO_MATTER = "no matter is left: every shape has density 0 or is cut away"
+NO_MATTER = "nothing is left of the body: every shape has density 0 or is cut away"
 MAX_CELLS = 200_000
 SLIVER = 1e-10  # of the body's size: thinner matter is left over from rounding
 SECTION_STEP = np.radians(3)  # between the points that draw a curve

@@ -43,7 +43,7 @@ Out = Annotated[
     Path | None,
     Option(metavar="DIR", help="The results folder. [default: results/<config's name>]"),
 ]
-Thresholds = Annotated[bool, Option("--thresholds", help="Take the thresholds without the runs.")]
+Thresholds = Annotated[bool, Option("--thresholds", help="Only the thresholds, without the runs.")]
 Explain = Annotated[bool, Option("--explain", help="Add what theory says of the thresholds.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Delete the folder's stored runs first.")]
 Across = Annotated[str | None, Option("--x", metavar="NAME", help="The axis across the map.")]
@@ -57,7 +57,7 @@ KernelChoice = Annotated[
     Option("--kernel", help="auto takes the fastest that passes a trial; loop is the plainest."),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Seed = Annotated[int, Option(metavar="N", help="Of the search. The same gives the same answer.")]
+Seed = Annotated[int, Option(metavar="N", help="The same random seed gives the same answer.")]
 DataColumns = Annotated[
     list[str] | None,
     Option(

@@ -58,7 +58,7 @@ def find_file(name: str, folder: Path, bundled: Mapping[str, Path], what: str) -
     known = _similar_files(path, Path(name).parent)
     if not re.search(r"[/\\]", name):
         known += bundled
-    advice = suggestion(name, known) if known else "check the path, and part its folders with /"
+    advice = suggestion(name, known) if known else "check the path, and separate its folders with /"
     raise InputError(sentence(f"there is no {what} {shown(name)}{where}; {printable(advice)}"))
 
 

@@ -43,7 +43,7 @@ def parameter_column(spec: Spec, name: str) -> Column:
         return Column(name, parameter.unit, parameter.meaning, kind)
     if name == spec.subject:
         return Column(name, "", f"the name of the {name}", "text")
-    return Column(name, spec.unit(name), f"a number of the {spec.subject}, in the unit of its file")
+    return Column(name, spec.unit(name), f"a number of the {spec.subject}")
 
 
 def summary_schema(spec: Spec, parameters: Sequence[str], flag: Column) -> pa.Schema:

@@ -267,7 +267,7 @@ def open_writer(
     otherwise a reason to refuse. `overwrite` deletes all stored runs instead. `clash` is one more
     such reason.
     """
-    folder, cure = Folder(path), "Mend that, or name another folder with --out."
+    folder, cure = Folder(path), "Fix that, or name another folder with --out."
     try:
         with locked_for(
             folder, sweep, overwrite=overwrite, may_move=may_move, warn=warn, clash=clash

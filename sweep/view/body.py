@@ -140,7 +140,7 @@ def _faces(body: Body) -> list[str]:
         for number, face in enumerate(body.faces[:MAX_FACES], 1)
     ]
     more = [f"  ... {len(body.faces)} in all, which --json lists"] * (len(body.faces) > MAX_FACES)
-    heading = ["  face", "rests on it at tilt", "phase", "with its centre of mass up by"]
+    heading = ["  face", "rests on it at tilt", "phase", "height of its centre of mass"]
     return [*text.table([heading, *rows]), *more, ""] if rows else []
 
 

@@ -150,7 +150,7 @@ def test_typed_entries_replace_computed_ones_and_can_be_swept():
                     {"box": {"width": 1, "depth": 1, "length": 1, "bottom": -0.5, "density": 0}},
                 ]
             },
-            "no matter",
+            "nothing is left",
         ),
     ],
 )

@@ -46,7 +46,7 @@ def test_random_shapes_agree_with_fine_polygons(seed):
     shapes = random_shapes(seed)
     regions = reference.regions(shapes)
     if not regions:
-        with pytest.raises(FieldError, match="no matter is left"):
+        with pytest.raises(FieldError, match="nothing is left"):
             build(shapes=shapes)
         return
     body = build(shapes=shapes)

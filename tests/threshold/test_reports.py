@@ -71,7 +71,7 @@ def test_check_judges_flip_times_where_every_run_is_beside_another_outcome(sweep
 
 def test_check_fails_thresholds_that_the_step_decides(sweep):
     printed = " ".join(sweep(f"threshold {FEW} friction=0.5 dt=0.05").split())
-    assert "that has not converged in the step." in printed
+    assert "that has not converged with the time step." in printed
     verdict = " ".join(sweep("check results/tippe", status=1).split())
     assert "most thresholds have not converged" in verdict
 

@@ -47,7 +47,7 @@ def ball_panels(run: Runs, samples: Columns) -> tuple[Panel, ...]:
 def _wall_axis(arena: Arena) -> Quantity:
     if arena.shape == "ring":
         return Quantity("angle round the ring", "deg", (0, 90, 180, 270, 360))
-    return Quantity("way along the wall from corner 1", "m")
+    return Quantity("distance along the wall from corner 1", "m")
 
 
 def _along_wall(arena: Arena, x: Floats, y: Floats) -> Floats:

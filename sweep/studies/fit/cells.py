@@ -134,7 +134,7 @@ def _numbers(cells: "pd.Series[str]", source: Source) -> "pd.Series[float]":
     if len(faulty):
         raise InputError(
             f"line {faulty.index[0]} has {shown(faulty.iloc[0])} under "
-            f"{shown(source.header or source.place + 1)}, which is not a number. Mend it, or empty "
+            f"{shown(source.header or source.place + 1)}, which is not a number. Fix it, or empty "
             "the cell"
         )
     return numbers.where(np.isfinite(numbers))

@@ -41,11 +41,11 @@ def headline(fit: StoredFit) -> str:
     source, residuals = value(fit.notes.source), fit.notes.residuals
     rms = _sizes(fit, {name: each.rms for name, each in residuals.items()})
     return {
-        "matches": f"The model matches {source}: what is left, {rms} rms, looks like noise.",
+        "matches": f"The model matches {source}: the residuals, {rms} rms, look like noise.",
         "approximate": f"The model follows {source} to {rms} rms, but some of that is a "
         "systematic error.",
-        "unclear": f"Whether the model matches {source} is unclear: what is left, {rms} rms, is "
-        "large beside what the data vary by.",
+        "unclear": f"Whether the model matches {source} is unclear: the residuals, {rms} rms, are "
+        "large compared with the range of the data.",
         "mismatch": f"The model does not match {source}: its best run is off by {rms} rms, and "
         "systematically. Don't quote these numbers.",
     }[fit.notes.verdict]

@@ -51,7 +51,7 @@ def answer(report: ThresholdReport) -> str:
     if late.all():
         first += ", but more time changes the answer"
     if table["converged"].isin([False]).all():
-        first += f", {'and' if late.all() else 'but'} that has not converged in the step"
+        first += f", {'and' if late.all() else 'but'} that has not converged with the time step"
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in (first, *rest))
 
 
@@ -103,7 +103,7 @@ def _many(report: ThresholdReport) -> list[str]:
     spread = report.named(found["threshold"].min(), found["threshold"].max())
     sentences = [_common_stretch(report), f"the least that {verb}s at all is {spread}"]
     if found["flips"].ne("above").any():
-        sentences[1] = f"the first edge lies at {spread}"
+        sentences[1] = f"the threshold lies at {spread}"
     shifts = found["dt_shift"].dropna()
     if len(shifts) and np.isfinite(shifts.median()):
         sentences.append(f"half the step moves that by {percent(shifts.median())} at the median")
@@ -124,7 +124,7 @@ def _common_stretch(report: ThresholdReport) -> str:
     start, until = sign * (sign * steady["reliable"]).max(), sign * (sign * steady["until"]).min()
     inward = (sign * steady["reliable"] >= sign * steady["threshold"]).all()
     if steady["flips"].nunique() > 1 or not inward or sign * until < sign * start:
-        return f"no one {value(report.notes.along)} is sure to {verb} it in every combination"
+        return f"no single {value(report.notes.along)} is sure to {verb} it in every combination"
     covered = len(steady) + int(table["status"].eq("always").sum())
     which = f"{covered:,} of {counted(len(table), 'combination')}"
     which = "every combination" if covered == len(table) else which

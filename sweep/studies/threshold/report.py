@@ -199,8 +199,8 @@ def _advice(report: ThresholdReport) -> list[str]:
         finer = f"dt={value(shaky['dt'].min())} precision=float64"
         lines += concerning(
             shaky,
-            f"the edges have not converged. Either the finest step is too coarse, or the "
-            f"outcome is chaotic there: {finer} goes on from it.",
+            f"the thresholds have not converged. Either the finest step is too coarse, or the "
+            f"outcome is chaotic there: try {finer}.",
         )
     if notes.unsound:
         health = f" or had too much {report.spec.health}" * bool(report.spec.health)

@@ -53,7 +53,9 @@ def columns(unit: str, nudges: dict[str, str]) -> list[Column]:
         Column(
             "last", unit, "the last trial run that showed the event, if it comes back past until"
         ),
-        Column("gap_from", unit, "if one solid gap parts threshold from reliable, where it starts"),
+        Column(
+            "gap_from", unit, "if one solid gap separates threshold from reliable, where it starts"
+        ),
         Column("gap_to", unit, "the last trial run of that gap"),
         Column("lower", unit, "the trial run just below the first edge"),
         Column("upper", unit, "the trial run just above the first edge"),
