@@ -11,7 +11,7 @@ from sweep.fields import number, shown, suggestion
 from sweep.models.spec import Parameter, Value
 
 
-def _allowed(value: object, info: ValidationInfo[Parameter]) -> Value:
+def _allowed(value: object, info: "ValidationInfo[Parameter]") -> Value:
     parameter = info.context
     if hint := commas.in_bare_list(value):
         raise ValueError(f"{shown(value)} is not one value; {hint}")

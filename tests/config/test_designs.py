@@ -88,7 +88,7 @@ def test_an_impossible_inertia(refusal):
 def test_a_missing_body(refusal):
     message = refusal("body: ball", head="")
     assert message == "c.yaml:1: there is no body 'ball'; did you mean ball.yaml?"
-    assert "part its folders with /" in refusal(r"body: ..\bodies\ball.yaml", head="")
+    assert "separate its folders with /" in refusal(r"body: ..\bodies\ball.yaml", head="")
 
 
 def test_the_warnings_of_a_design_are_passed_on(load):

@@ -70,7 +70,8 @@ def _as_round(original: Any, told_up: bool) -> tuple[dict[str, Any], Any] | None
         return None
     if abs(mesh.volume / (2 * np.pi * region.centroid.x * region.area) - 1) > MAX_VOLUME_MISMATCH:
         return None
-    if axis[2] < np.hypot(*axis[:2]):
+    has_an_upper_end = abs(mesh.center_mass[2] / mesh.extents[2] - 0.5) > NO_IMBALANCE
+    if axis[2] < np.hypot(*axis[:2]) and has_an_upper_end:
         index = np.abs(axis).argmax()
         up = "-+"[int(axis[index] > 0)] + "xyz"[index]
         mesh.metadata["remarks"] = [

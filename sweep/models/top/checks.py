@@ -12,6 +12,7 @@ ROOM = 1.5  # the least radius of a bowl, over the body's reach and over its fla
 KINK = 9  # of TILTS: a peak of curvature that is narrower is an edge
 LEVER = 0.1  # friction · height / radius, from which a spinning flat end is driven to wobble
 SOFTEST = 1e4  # Pa. The softest rubber has ten times this
+LIKE_MILLIMETRES = 0.005  # nobody means fewer
 MAX_WARNINGS = 6  # a sweep of many bodies may have one for each
 WIDE_PATCH = 0.3  # of the tip's radius: Hertz's law is for less
 
@@ -41,7 +42,7 @@ def _about_lengths(body: Body, runs: Runs) -> list[str]:
         f"{name} is {runs[name].max():g} m, which is a lot for {body.name}. If you meant "
         f"millimetres, write {name}={runs[name].max():g}mm."
         for name, limit in limits.items()
-        if (runs[name] >= limit).any()
+        if (runs[name] >= np.maximum(limit, LIKE_MILLIMETRES)).any()
     ]
 
 
