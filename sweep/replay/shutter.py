@@ -1,6 +1,6 @@
 """Which instants of a solid's motion one frame shows.
 
-When its axis whirls over a quarter turn from one frame to the next, the eye can't follow it, and
+When its axis whirls over half a turn from one frame to the next, the eye can't follow it, and
 frames taken by the clock would show it jumping about. Then the shutter acts as a stroboscope: it
 takes the latest instant at which the solid leant the same way, and a line shows the rest.
 """
@@ -28,7 +28,7 @@ def instants(
     turn_rate = solid.poses(playback.at(np.array([time]))).turn_rate[0]
     trail = exposure / max(1, turn_rate * exposure / (2 * np.pi))  # one turn covers it all
 
-    times = np.linspace(time, time - 4 * trail, 4 * _INSTANTS)
+    times = np.linspace(time, time - 2 * trail, 2 * _INSTANTS)
     axis = solid.poses(playback.at(times)).rotation[:, :, 2]
     heading = np.arctan2(axis[:, 1], axis[:, 0]) - np.radians(camera.azimuth) - _LEAN
     turns = np.unwrap(heading) / (2 * np.pi)
