@@ -51,7 +51,7 @@ def every_config(programs, folder):
 
 def tests(programs):
     print(f"  {run(programs / 'sweep', '--version').splitlines()[0]}", flush=True)
-    said = run(programs / "pytest", "-q", "-n", "auto", "--tb=short", cwd=ROOT)
+    said = run(programs / "pytest", "-q", "-n", "auto", "--tb=short", "-W", "ignore", cwd=ROOT)
     print(f"  {said.splitlines()[-1]}")
 
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TextIO
 
 from rich.console import Console
@@ -62,7 +62,7 @@ class ProgressBar(Observer):
 @contextmanager
 def progress_bar() -> Iterator[Observer]:
     console = Console(stderr=True)
-    with Progress(
+    progress = Progress(
         TextColumn("{task.description}", markup=False),
         BarColumn(),
         TaskProgressColumn(),
@@ -72,5 +72,6 @@ def progress_bar() -> Iterator[Observer]:
         transient=True,
         redirect_stdout=False,
         disable=not console.is_terminal,
-    ) as progress:
+    )
+    with progress if console.is_terminal else nullcontext():
         yield ProgressBar(progress)

@@ -169,7 +169,7 @@ def test_a_threshold_takes_the_samples_of_a_fit():
         ({}, {"delay": -1}, "can't be negative"),
         ({}, {"delay": [0.5, 0.1]}, "two that rise"),
         ({}, {"stop": 0.025}, "3 values to fit"),
-        ({}, {"columns": {"z": "x"}}, "'z' is no column"),
+        ({}, {"columns": {"z": "x"}}, "'z' is not a trajectory column"),
         ({"arena.radius": [-2, -1]}, {}, "radius"),
     ],
 )

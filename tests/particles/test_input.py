@@ -136,7 +136,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("", "no table"),
+        ("", "not a table"),
         ("x,y,z,mass\n", "0 rows"),
         (CLEAN.partition("\n")[2], "first line must name x, y and z"),
         (CLEAN.replace("mass", "weight"), "a column 'weight'"),

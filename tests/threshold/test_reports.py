@@ -128,7 +128,7 @@ def test_the_headline_of_a_table_holds_in_every_row():
     table["until"] = [2500, np.nan, np.nan]
     assert answer(report).startswith("In every combination it flips reliably from 1896 to 2500 ")
     table["until"] = [1800, np.nan, np.nan]
-    assert answer(report).startswith("No one rpm is sure to flip it in every combination. ")
+    assert answer(report).startswith("No single rpm is sure to flip it in every combination. ")
     table["reliable"] = [1365, np.nan, 1570]
     assert answer(report).startswith("In 2 of 3 combinations it flips reliably from 1570 to 1800 ")
 

@@ -1,5 +1,7 @@
 """Launches that the model can't follow, and ones whose answer would mislead."""
 
+from typing import Any
+
 import numpy as np
 
 from sweep.bodies.body import Body
@@ -32,10 +34,10 @@ def check_launch(runs: Runs) -> list[str]:
 
 def _about_lengths(body: Body, runs: Runs) -> list[str]:
     """Those that are probably millimetres."""
-    limits = {
+    limits: dict[str, Any] = {
         "patch_radius": body.reach / 2,
         "rolling_friction": body.reach / 5,
-        "drop": np.where(runs["gravity"] > 0, max(1, 20 * body.reach), np.inf),
+        "drop": np.where(runs["gravity"] > 0, max(2, 20 * body.reach), np.inf),
         "floor_radius": max(10, 500 * body.reach),
     }
     return [

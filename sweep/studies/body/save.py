@@ -66,9 +66,10 @@ def _save_meshes(
     notes = [_described(each, design) for each in materials]
     if path.suffix.lower() == ".3mf":
         scene = trimesh.Scene()
-        scene.graph.update("body")  # one object of several parts, which a slicer keeps together
-        for label, mesh in zip(["body", *labels[1:]], meshes, strict=True):
-            scene.add_geometry(mesh, f"{label} part", label, parent_node_name="body")
+        # One object of several parts, which a slicer keeps together. No two names may be alike.
+        scene.graph.update("whole body")
+        for label, mesh in zip(["main material", *labels[1:]], meshes, strict=True):
+            scene.add_geometry(mesh, f"{label} part", label, parent_node_name="whole body")
         with replacing(path) as staged:
             staged.write_bytes(scene.export(file_type="3mf"))
         return {path: "; ".join(notes)}

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from sweep.models.spec import Column
@@ -52,7 +53,7 @@ def _draw_column(fit: StoredFit, column: Column, above: Axes, below: Axes) -> Le
     [legend["best run"]] = above.plot(curves["t"], curves[f"best.{name}"], color=ACCENT, lw=1.1)
     for axes, level in ((above, 0), (below, curves[f"best.{name}"])):
         lower, upper = (curves[f"{side}.{name}"] - level for side in ("lower", "upper"))
-        legend["95% of the sampled runs"] = axes.fill_between(
+        band = axes.fill_between(
             curves["t"],
             lower,
             upper,
@@ -82,7 +83,8 @@ def _draw_column(fit: StoredFit, column: Column, above: Axes, below: Axes) -> Le
         both = np.concatenate([tame, curves[f"best.{name}"].dropna()])
         above.set_ylim(both.min() - 0.1 * np.ptp(both), both.max() + 0.1 * np.ptp(both))
         below.set_ylim(-6 * summary.rms or -1, 6 * summary.rms or 1)
-    return legend
+    # Older matplotlib puts no subfigure's own collection into the figure's legend.
+    return legend | {"95% of the sampled runs": Patch(facecolor=band.get_facecolor()[0])}
 
 
 def _draw_corner(fit: StoredFit, panel: SubFigure) -> Legend:
