@@ -34,6 +34,7 @@ from jax.experimental import topologies
 from sweep.config import load_sweep
 from sweep.engine import group_by_key, reduction
 from sweep.engine.blocks import Simulation, Worker
+from sweep.engine.devices import has_triton
 from sweep.engine.executables import lower
 from sweep.engine.jobs import Job
 from sweep.engine.widths import ladder
@@ -184,7 +185,7 @@ def measure(label, card, kernel, config, overrides):
 def models():
     for label, (config, overrides, kernels) in MODELS.items():
         for card, kernel in product(CARDS, kernels):
-            if kernel != "fused" or card.major >= 8:  # Triton refuses older cards
+            if kernel != "fused" or (card.major >= 8 and has_triton()):  # not on older cards
                 yield label, card, kernel, config, overrides
 
 

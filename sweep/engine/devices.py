@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 
 import jax
@@ -36,6 +37,11 @@ def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def has_triton() -> bool:
+    """The fused kernel needs that back end of Pallas, which JAX 0.12.2 no longer has."""
+    return find_spec("jax.experimental.pallas.triton") is not None
 
 
 def is_before_ampere(device: jax.Device) -> bool:

@@ -10,7 +10,6 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 from jax.experimental import pallas
-from jax.experimental.pallas import triton
 
 from sweep.engine.backend import JAX
 from sweep.models.model import Dynamics, Instant
@@ -32,6 +31,12 @@ def advance_fused(
         for tile, leaf in zip(tiles[len(inputs) :], jax.tree.leaves(state), strict=True):
             tile[...] = leaf
 
+    options = None
+    if not interpret:
+        from jax.experimental.pallas import triton
+
+        # The default back end differs between JAX versions. Mosaic GPU needs Hopper or newer.
+        options = triton.CompilerParams(num_warps=TILE // 32, num_stages=1)
     tiled = pallas.BlockSpec((TILE,), lambda index: (index,))
     advanced = pallas.pallas_call(
         kernel,
@@ -39,8 +44,7 @@ def advance_fused(
         grid=(len(inputs[0]) // TILE,),
         in_specs=[pallas.BlockSpec((2,), lambda index: (0,)), *[tiled] * len(inputs)],
         out_specs=[tiled] * len(outputs),
-        # The default back end differs between JAX versions. Mosaic GPU needs Hopper or newer.
-        compiler_params=triton.CompilerParams(num_warps=TILE // 32, num_stages=1),
+        compiler_params=options,
         interpret=interpret,
         name="advance",
     )(jnp.stack([begin.step, end.step]), *inputs)

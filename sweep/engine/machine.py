@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from sweep.engine.blocks import Worker
-from sweep.engine.devices import cores, find_devices, is_before_ampere
+from sweep.engine.devices import cores, find_devices, has_triton, is_before_ampere
 from sweep.engine.executables import RejectedError
 from sweep.engine.hardware import Capacity, Hardware, Kernel, Platform
 from sweep.engine.jobs import CarryOn, Finished, Job, regardless
@@ -30,7 +30,8 @@ class Machine:
         self._asked, self._warn = hardware.kernel, warn
         self._kernels: dict[tuple[Dynamics, str], Kernel] = {}
         self._jobs, self._lock = Counter(dict.fromkeys(self.devices, 0)), threading.Lock()
-        self._has_triton = not any(map(is_before_ampere, self.devices))
+        self._lacks_triton = self.platform == "gpu" and not has_triton()
+        self._suits_fused = not (self._lacks_triton or any(map(is_before_ampere, self.devices)))
         count = len(self.devices)
         if self.platform == "cpu":
             self.capacity = Capacity("cpu", max(count, cores()), max(count, cores()))
@@ -103,13 +104,15 @@ class Machine:
         if self._asked == "auto":
             return (
                 "fused"
-                if elementwise and fusable and self.platform == "gpu" and self._has_triton
+                if elementwise and fusable and self.platform == "gpu" and self._suits_fused
                 else "xla"
             )
         if self._asked == "fused" and not elementwise:
             return self._leave("fused", f"the model {job.settings.model} has no fused form")
         if self._asked == "fused" and not fusable:
             return self._leave("fused", "the step of these runs takes several kernels")
+        if self._asked == "fused" and self._lacks_triton:
+            return self._leave("fused", "this version of JAX has no Triton back end")
         if self._asked == "fused" and self.platform == "cpu":
             self._warn("With no GPU, the fused kernel is interpreted, which is slow.")
         return self._asked

@@ -76,6 +76,7 @@ def pretend_card():
     return jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), (), abstract_device=card))
 
 
+@pytest.mark.skipif(not machine.has_triton(), reason="this JAX has no Triton back end")
 @pytest.mark.parametrize(
     ("body", "precision"), [("tippe", "float32"), ("egg", "float64"), ("dzhanibekov", "float32")]
 )
@@ -141,6 +142,7 @@ def gpu_with(monkeypatch):
             fault = faults.get(signature.kernel, lambda *results: results)
             return lambda *arguments: fault(*plain(*arguments))
 
+        monkeypatch.setattr(machine, "has_triton", lambda: True)
         monkeypatch.setattr("sweep.engine.blocks.executable", load)
         monkeypatch.setattr("sweep.engine.widths.GPU_BATCH_MULTIPLIER", 1)
         monkeypatch.setattr(machine, "platform_of", lambda device: "gpu")

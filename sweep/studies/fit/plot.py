@@ -53,7 +53,7 @@ def _draw_column(fit: StoredFit, column: Column, above: Axes, below: Axes) -> Le
     [legend["best run"]] = above.plot(curves["t"], curves[f"best.{name}"], color=ACCENT, lw=1.1)
     for axes, level in ((above, 0), (below, curves[f"best.{name}"])):
         lower, upper = (curves[f"{side}.{name}"] - level for side in ("lower", "upper"))
-        band = axes.fill_between(
+        axes.fill_between(
             curves["t"],
             lower,
             upper,
@@ -84,7 +84,7 @@ def _draw_column(fit: StoredFit, column: Column, above: Axes, below: Axes) -> Le
         above.set_ylim(both.min() - 0.1 * np.ptp(both), both.max() + 0.1 * np.ptp(both))
         below.set_ylim(-6 * summary.rms or -1, 6 * summary.rms or 1)
     # Older matplotlib puts no subfigure's own collection into the figure's legend.
-    return legend | {"95% of the sampled runs": Patch(facecolor=band.get_facecolor()[0])}
+    return legend | {"95% of the sampled runs": Patch(color=BLUE, alpha=0.3, lw=0)}
 
 
 def _draw_corner(fit: StoredFit, panel: SubFigure) -> Legend:
