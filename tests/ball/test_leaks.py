@@ -41,6 +41,7 @@ def clearance(wall, x, y):
 
 
 @pytest.mark.parametrize("arena", [HEART, {"shape": "polygon", "sides": 35}], ids=["heart", "35"])
+@pytest.mark.slow
 def test_none_of_ten_thousand_launches_leaks(arena):
     wall, cases = random_launches(arena, 10_000)
     runs, paths = bounce(arena, 0.5, 4, cases=cases)

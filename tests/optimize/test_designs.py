@@ -126,6 +126,7 @@ def test_designs_that_come_apart_or_cannot_be_built_stop_nothing():
         sweep.optimize(config, minimize="body.mass", require="body.mass>=1", budget=100, out="no")
 
 
+@pytest.mark.slow
 def test_the_winner_and_its_stl_flip_from_the_spin_that_is_reported():
     launch = {"rpm": [1400, 2200], "friction": 0.5}
     config = {"body": "tippe", "duration": 2.5, "parameters": launch}

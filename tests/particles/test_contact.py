@@ -64,6 +64,7 @@ def test_a_slow_particle_far_from_the_middle_keeps_moving_in_float32():
     assert shots["x"].iloc[1] == pytest.approx(100.002, abs=2e-5)
 
 
+@pytest.mark.slow
 def test_a_dilute_gas_cools_by_haffs_law():
     """The walls are far enough for the middle of the cloud not to know of its edge."""
     count, radius, restitution, side = 4000, 0.25, 0.8, 20

@@ -45,6 +45,7 @@ def test_two_bodies_have_keplers_period(orbit):
     assert np.linalg.norm(end - start) / speed < 1e-3 * period
 
 
+@pytest.mark.slow
 def test_energy_does_not_drift_over_a_thousand_orbits():
     groups, period = binary(0.5)
     summary, samples, _ = simulate(config(groups, 1000 * period, gravitational_constant=1))
@@ -70,6 +71,7 @@ def test_five_bodies_follow_scipy(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_cold_sphere_collapses_on_time():
     cloud = {"cloud": {"count": COUNT, "mass": 1, "radius": 1}}
     described = config([cloud], 1.2, gravitational_constant=1, softening=0.02)

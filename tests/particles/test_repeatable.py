@@ -35,6 +35,7 @@ def tables(results):
     return results.runs(), *folders
 
 
+@pytest.mark.slow
 def test_a_full_list_grows_and_a_killed_run_goes_on_to_the_same_bits(tmp_path, monkeypatch):
     grown, grow = [], driver._grown
     monkeypatch.setattr(driver, "_grown", lambda *it: grown.append(grow(*it)) or grown[-1])
