@@ -65,9 +65,9 @@ def _segments(surface: Triangles) -> Floats:
     """Half of each. Their sum reaches out by 1 along the surface's normals, by least squares."""
     from scipy.optimize import nnls
 
-    ways, own, spread = LATTICE, surface.strewn(2000).normals, directions(200)
+    own, spread = surface.strewn(2000).normals, directions(200)
     weights = np.append(np.full(len(own), 1 / len(own)), np.full(len(spread), AT_LARGE / 200))
-    reached = abs(np.vstack([own, spread]) @ ways.T)
+    reached = abs(np.vstack([own, spread]) @ LATTICE.T)
     lengths = nnls(reached * np.sqrt(weights)[:, None], np.sqrt(weights))[0]
     lengths /= (reached[: len(own)] @ lengths).mean()
-    return (ways * lengths[:, None])[lengths > 0]
+    return (LATTICE * lengths[:, None])[lengths > 0]

@@ -22,7 +22,7 @@ from sweep.studies.answer import stored_answer
 from sweep.studies.one_run import simulate, stored_result
 from sweep.studies.snapshots.source import cloud_of
 from sweep.view.observer import Observer
-from sweep.view.text import assignments, listing, value
+from sweep.view.text import HEADLINE, assignments, listing, value
 
 MAX_RUNS = 2
 LONGEST_PLAY = 3600.0  # seconds, for a run that never comes to rest
@@ -30,7 +30,6 @@ SCALE_FREE_PLAY = 10.0  # seconds of watching
 
 _REST = 1.0  # seconds of stillness that end a play
 _FIRST_SUMMARY = 24.0  # seconds, a little more than the timeline first shows
-_HEADLINE = 4  # so many of a model's first parameters are shown even at their defaults
 
 
 def choose_runs(results: Results, arguments: Sequence[str]) -> tuple[list[int], str]:
@@ -141,6 +140,6 @@ def _labels(sweep: Sweep, rows: pd.DataFrame, index: int) -> list[str]:
         *sweep.points.varying,
         *(each.name for each in spec.parameters if row[each.name] != each.default),
         *numbers,
-        *parameters[:_HEADLINE],
+        *parameters[:HEADLINE],
     ]
     return [assignments({name: row[name]}) for name in dict.fromkeys(names) if pd.notna(row[name])]

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+HEADLINE = 4  # so many of a model's first parameters are named even at their defaults
 WIDTH = 80
 
 

@@ -11,12 +11,13 @@ import numpy as np
 from sweep.bodies.design import BodyDesign
 from sweep.bodies.materials import Material, materials_of
 from sweep.bodies.triangles import Triangles
+from sweep.config.bundled import YAML_SUFFIXES
 from sweep.errors import InputError, require_writable
 from sweep.view.files import replacing
 from sweep.view.observer import Observer
 from sweep.view.text import listing, value
 
-MESHES, TEXTS, FIGURES = (".stl", ".3mf"), (".yaml", ".yml"), (".png", ".svg", ".pdf")
+MESHES, FIGURES = (".stl", ".3mf"), (".png", ".svg", ".pdf")
 MM = 1000
 DISTINCT = 1e-5  # of the size. Nearer vertices could be one in a file's float32, and leave a hole
 ORDER = ("description", "mesh", "unit", "up", "upside_down", "round", "density", "print", "scale")
@@ -26,7 +27,7 @@ def save_body(
     design: BodyDesign, path: Path, observer: Observer, sources: Sequence[Path] = ()
 ) -> dict[Path, str]:
     """Each file that was written, and what it holds. `sources` are those that it was read from."""
-    require_writable(path, (*MESHES, *TEXTS, *FIGURES))
+    require_writable(path, (*MESHES, *YAML_SUFFIXES, *FIGURES))
     if (mesh := design.file.mesh) and mesh.source:
         sources = [*sources, Path(mesh.source)]
     elif mesh and path.suffix.lower() in MESHES:
@@ -34,7 +35,7 @@ def save_body(
     _require_new(path, sources)
     if (suffix := path.suffix.lower()) in MESHES:
         return _save_meshes(design, path, observer, sources)
-    if suffix in TEXTS:
+    if suffix in YAML_SUFFIXES:
         with replacing(path) as staged:
             staged.write_text(_body_file(design, path.resolve().parent), encoding="utf-8")
         return {path: "the body file"}

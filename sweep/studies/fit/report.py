@@ -8,9 +8,7 @@ from sweep.studies.fit.posterior import LEAST_EFFECTIVE
 from sweep.studies.fit.stored import FIGURE, StoredFit
 from sweep.studies.fit.unknowns import DELAY
 from sweep.view import text
-from sweep.view.text import assignments, counted, listing, paragraph, value
-
-HEADLINE = 4  # so many of a model's first parameters are named even at their defaults
+from sweep.view.text import HEADLINE, assignments, counted, listing, paragraph, value
 
 
 def fit_lines(fit: StoredFit, folder: Path) -> list[str]:

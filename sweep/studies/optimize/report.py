@@ -10,7 +10,7 @@ from sweep.studies.optimize.scorer import LONGER
 from sweep.studies.optimize.stored import FIGURE, Best, Scores, StoredOptimum
 from sweep.view import text
 from sweep.view.section import side_by_side
-from sweep.view.text import assignments, counted, listing, paragraph, value
+from sweep.view.text import HEADLINE, assignments, counted, listing, paragraph, value
 
 NOTABLE = 0.02  # of a score, for a change with the step or the duration
 FRAGILE = 0.1  # and for one with the printing tolerance
@@ -194,7 +194,8 @@ def _method(optimum: StoredOptimum) -> list[str]:
         [f"{statuses[key]:,} {said}" for key, said in kinds.items() if key in statuses]
     )
     spec, along = optimum.sweep.model.spec, optimum.sweep.along
-    usual = {each.name: each.default for each in spec.parameters[4:]} | {spec.subject: notes.body}
+    usual = {each.name: each.default for each in spec.parameters[HEADLINE:]}
+    usual[spec.subject] = notes.body
     said = {name: each for name, each in notes.fixed.items() if each != usual.get(name)}
     searched = {str(along): notes.span} if notes.span else {}
     duration, score = optimum.sweep.settings.duration, notes.best and notes.best.own["score"]

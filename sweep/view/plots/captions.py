@@ -11,9 +11,7 @@ from sweep.plan import Sweep
 from sweep.view.plots.scales import Scale, Side
 from sweep.view.plots.style import Legend, parameter_label, shortened, written_unit
 from sweep.view.slices import Slice
-from sweep.view.text import assignments, listing, value
-
-HEADLINE = 4  # so many of a model's first parameters are stated even at their defaults
+from sweep.view.text import HEADLINE, assignments, listing, value
 
 
 class Overlay(Protocol):
