@@ -208,20 +208,36 @@ def test_a_case_that_spells_out_its_body_is_the_same_run(say, tmp_path):
     assert "Unfinished" not in again
 
 
+LOSSES = {
+    "in a callback of the garbage collector": (
+        "gc.callbacks.append(lambda *_: (gc.callbacks.clear(), send())); gc.collect()"
+    ),
+    "without a trace": "with suppress(BaseException): send()",
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
-def test_a_signal_during_garbage_collection_still_stops_the_command(number, status):
+def test_a_signal_that_is_lost_still_stops_the_command_and_lets_it_clean_up(number, status, loss):
     script = f"""
 import gc, signal, time
+from contextlib import suppress
 from sweep import cli
 
-def collect_and_wait():
-    gc.callbacks.append(lambda *_: (gc.callbacks.clear(), signal.raise_signal({number:d})))
-    gc.collect()
-    time.sleep(20)
+def send():
+    signal.raise_signal({number:d})
+
+def work():
+    try:
+        {LOSSES[loss]}
+        time.sleep(20)
+    finally:
+        time.sleep(0.3)
+        print("cleaned up", end="")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
-cli.app = collect_and_wait
+cli.app = work
 cli.main()
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True)
-    assert (done.returncode, done.stderr) == (status, b"")
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (status, "cleaned up", "")

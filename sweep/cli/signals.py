@@ -1,18 +1,17 @@
 """Ctrl-C and a polite kill unwind the command, so that the folder and terminal are left in order.
 
 Python raises the exception wherever the signal finds it. A compiled module that is loading turns it
-into an ImportError, and a callback of the garbage collector, such as JAX's, drops it.
+into an ImportError, a callback of the garbage collector drops it, and compiled code may clear it
+without a trace. So it is raised again, by a timer, whenever the command is found carrying on.
 """
 
-import os
 import signal
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-RETRY_SECONDS = 0.02
+RETRY_SECONDS = 0.05
 
 
 @contextmanager
@@ -21,14 +20,16 @@ def stopping_on_signals() -> Iterator[None]:
 
     def stop(number: int, frame: Any) -> None:
         received.append(number)
+        _repeat(insist, RETRY_SECONDS)
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
+
+    def insist(_: int, frame: Any) -> None:
+        if sys.exception() is None:  # otherwise it is cleaning up
+            stop(received[-1], frame)
 
     def dropped(event: Any) -> None:
         if not (received and event.exc_type in (KeyboardInterrupt, SystemExit)):
-            return sys.__unraisablehook__(event)
-        again = threading.Timer(RETRY_SECONDS, os.kill, (os.getpid(), received[-1]))
-        again.daemon = True
-        again.start()
+            sys.__unraisablehook__(event)
 
     for number in (signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:  # as in a script's background job
@@ -40,3 +41,12 @@ def stopping_on_signals() -> Iterator[None]:
         if not received:
             raise
         sys.exit(128 + received[0])
+    finally:
+        if received:
+            _repeat(signal.SIG_IGN, 0)
+
+
+def _repeat(handler: Any, seconds: float) -> None:
+    if hasattr(signal, "setitimer"):  # not on Windows
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, seconds, seconds)
