@@ -35,3 +35,8 @@ def require_writable(path: Path, suffixes: Sequence[str]) -> None:
         raise InputError(f"--save {path}: this is a folder. Name a file.")
     if not path.parent.is_dir():
         raise InputError(f"--save {path}: there is no folder {path.parent}. Make it first.")
+
+
+def require_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"The seed is a whole number from 0 up, not {seed}.")

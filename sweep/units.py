@@ -5,6 +5,8 @@ import re
 from functools import cache
 from typing import Any
 
+MM = 1000  # in a metre
+
 # Spellings that pint lacks, or takes for something else.
 _SPELLINGS = {
     **dict.fromkeys(["°", "º", "deg", "degree", "degrees"], "deg"),

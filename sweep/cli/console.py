@@ -75,3 +75,16 @@ def progress_bar() -> Iterator[Observer]:
     )
     with progress if console.is_terminal else nullcontext():
         yield ProgressBar(progress)
+
+
+@contextmanager
+def resumable(overwrite: bool) -> Iterator[Observer]:
+    """A progress bar, for work that goes on after Ctrl-C when its command is repeated."""
+    from sweep.store import how_to_carry_on
+
+    try:
+        with progress_bar() as observer:
+            yield observer
+    except KeyboardInterrupt:
+        remark(f"Stopped. {how_to_carry_on(overwrite)}")
+        raise

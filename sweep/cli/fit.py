@@ -37,11 +37,11 @@ def fit(
 
     Each axis is an unknown, and its ends are its bounds.
     """
-    from sweep.cli.console import progress_bar, remark, say
+    from sweep.cli.console import resumable, say
     from sweep.config import load_sweep
     from sweep.engine import Hardware
     from sweep.errors import InputError
-    from sweep.store import Results, how_to_carry_on
+    from sweep.store import Results
     from sweep.store.destination import Destination
     from sweep.studies.fit.headers import read_choices
     from sweep.studies.fit.plot import plot_fit
@@ -55,15 +55,11 @@ def fit(
     if "=" in str(data) and not data.exists():
         raise InputError("Give the data's file after the config: sweep fit CONFIG DATA NAME=VALUE.")
     sweep, choices = load_sweep(config, overrides or [], as_bounds=True), read_choices(column or [])
-    try:
-        with progress_bar() as observer:
-            question = pose_question(sweep, data, choices, delay, (start, stop), observer)
-            destination = Destination.of(question.sweep, out, overwrite)
-            say(files_line(sweep))
-            run_fit(question, destination, Hardware(device, kernel, scheduler), observer, seed)
-            stored = require_fit(Results(destination.path))
-            save_figure(plot_fit(stored).figure, destination.path / FIGURE, observer.warn)
-    except KeyboardInterrupt:
-        remark(f"Stopped. {how_to_carry_on(overwrite)}")
-        raise
+    with resumable(overwrite) as observer:
+        question = pose_question(sweep, data, choices, delay, (start, stop), observer)
+        destination = Destination.of(question.sweep, out, overwrite)
+        say(files_line(sweep))
+        run_fit(question, destination, Hardware(device, kernel, scheduler), observer, seed)
+        stored = require_fit(Results(destination.path))
+        save_figure(plot_fit(stored).figure, destination.path / FIGURE, observer.warn)
     say(fit_lines(stored, destination.path))

@@ -51,10 +51,10 @@ def optimize(
     Each body.* axis is a design variable, and its ends are its bounds. The other axes are
     conditions.
     """
-    from sweep.cli.console import progress_bar, remark, say
+    from sweep.cli.console import resumable, say
     from sweep.config import load_sweep
     from sweep.engine import Hardware
-    from sweep.store import Results, how_to_carry_on
+    from sweep.store import Results
     from sweep.store.destination import Destination
     from sweep.studies.optimize.plot import plot_optimum
     from sweep.studies.optimize.question import pose_question
@@ -66,18 +66,14 @@ def optimize(
 
     sweep = load_sweep(config, overrides or [], as_bounds=True)
     destination = Destination.of(sweep, out, overwrite)
-    try:
-        with progress_bar() as observer:
-            asked = (minimize, maximize), require or [], worst, event, print_tolerance, budget, seed
-            question = pose_question(sweep, *asked, observer)
-            say(files_line(sweep))
-            run_optimization(question, destination, Hardware(device, kernel, scheduler), observer)
-            optimum = require_optimum(Results(destination.path))
-            if optimum.notes.best:
-                save_figure(plot_optimum(optimum).figure, destination.path / FIGURE, observer.warn)
-    except KeyboardInterrupt:
-        remark(f"Stopped. {how_to_carry_on(overwrite)}")
-        raise
+    with resumable(overwrite) as observer:
+        asked = (minimize, maximize), require or [], worst, event, print_tolerance, budget, seed
+        question = pose_question(sweep, *asked, observer)
+        say(files_line(sweep))
+        run_optimization(question, destination, Hardware(device, kernel, scheduler), observer)
+        optimum = require_optimum(Results(destination.path))
+        if optimum.notes.best:
+            save_figure(plot_optimum(optimum).figure, destination.path / FIGURE, observer.warn)
     say(optimum_lines(optimum, destination.path))
     if not optimum.notes.best:
         raise Exit(1)

@@ -19,10 +19,10 @@ def run(
 
     Repeating the command resumes it, and a wider grid computes only its new points.
     """
-    from sweep.cli.console import progress_bar, remark, say
+    from sweep.cli.console import remark, resumable, say
     from sweep.config import load_sweep
     from sweep.engine import Hardware
-    from sweep.store import Results, how_to_carry_on
+    from sweep.store import Results
     from sweep.store.destination import Destination
     from sweep.studies.run.grid import run_sweep, survey
     from sweep.studies.run.preview import files_line, outline_lines
@@ -40,12 +40,8 @@ def run(
         for warning in sweep.warnings:
             remark(f"warning: {warning}")
         return
-    try:
-        with progress_bar() as observer:
-            computed = run_sweep(sweep, destination, Hardware(device, kernel, scheduler), observer)
-    except KeyboardInterrupt:
-        remark(f"Stopped. {how_to_carry_on(overwrite)}")
-        raise
+    with resumable(overwrite) as observer:
+        computed = run_sweep(sweep, destination, Hardware(device, kernel, scheduler), observer)
     report = make_report(Results(destination.path), {})
     if stored := report.grid_size - computed:
         say([f"Found {counted(stored, 'run')} already stored, and computed {computed:,}"])

@@ -52,10 +52,8 @@ def threshold(
     from sweep.studies.threshold.shares.from_fit import load_with_fit
     from sweep.studies.threshold.stored import report_on_thresholds
 
-    fitted, hardware = (
-        require_fit(Results(fit)) if fit else None,
-        Hardware(device, kernel, scheduler),
-    )
+    fitted = require_fit(Results(fit)) if fit else None
+    hardware = Hardware(device, kernel, scheduler)
     with progress_bar() as bar:
         sweep, posterior = load_with_fit(config, overrides or [], fitted, along, bar)
         destination = Destination.of(sweep, out, overwrite).sparing(fit)

@@ -14,11 +14,11 @@ from sweep.bodies.mass import Floats
 from sweep.bodies.materials import core_of, materials_of
 from sweep.bodies.meshing import SIDES
 from sweep.bodies.shapes import NOT_LENGTHS, ShapeItem
+from sweep.units import MM
 from sweep.view.plots import style
 from sweep.view.plots.style import INK, SMALL, Legend, shortened
 from sweep.view.text import paragraph, value
 
-MM = 1000
 MARGIN = 0.2  # of the size, for the dimensions
 MAX_LISTED = 14
 OWN, INFILL = "#e8d5b0", "#faf5ea"
@@ -41,7 +41,7 @@ def plot_body(design: BodyDesign) -> Figure:
         panels[-1].text(0, 0.5, "\n".join(listed), fontsize=SMALL, va="center", linespacing=1.5)
     notes = [
         "lengths in mm",
-        f"{value(MM * body.mass, 4)} g",
+        f"{value(1000 * body.mass, 4)} g",
         f"axial inertia {value(1e7 * body.inertia_axial, 4)} g cm²",
         f"transverse {value(1e7 * body.inertia_transverse, 4)} g cm²",
     ]

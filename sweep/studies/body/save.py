@@ -13,12 +13,12 @@ from sweep.bodies.materials import Material, materials_of
 from sweep.bodies.triangles import Triangles
 from sweep.config.bundled import YAML_SUFFIXES
 from sweep.errors import InputError, require_writable
+from sweep.units import MM
 from sweep.view.files import replacing
 from sweep.view.observer import Observer
 from sweep.view.text import listing, value
 
 MESHES, FIGURES = (".stl", ".3mf"), (".png", ".svg", ".pdf")
-MM = 1000
 DISTINCT = 1e-5  # of the size. Nearer vertices could be one in a file's float32, and leave a hole
 ORDER = ("description", "mesh", "unit", "up", "upside_down", "round", "density", "print", "scale")
 

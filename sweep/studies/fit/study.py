@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.engine import Hardware, open_engine
-from sweep.errors import InputError
+from sweep.errors import require_seed
 from sweep.models.backend import Floats
 from sweep.store import Writer
 from sweep.store.destination import Destination
@@ -30,8 +30,7 @@ CURVE_TIMES = 1200
 def run_fit(
     question: Question, destination: Destination, hardware: Hardware, observer: Observer, seed: int
 ) -> None:
-    if seed < 0:
-        raise InputError(f"The seed is a whole number from 0 up, not {seed}.")
+    require_seed(seed)
     sweep, measurement, rng = question.sweep, question.measurement, np.random.default_rng(seed)
     instruments, dt = noise.instruments(measurement.names), held_step(question)
     misfit = Misfit(measurement.elapsed, measurement.values, instruments, question.delay, dt)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.bodies.design import BodyDesign, mass_properties
-from sweep.errors import InputError
+from sweep.errors import InputError, require_seed
 from sweep.fields import shown
 from sweep.plan import Points, Sweep
 from sweep.studies.optimize.goal import (
@@ -86,8 +86,7 @@ def pose_question(
     budget = BUDGET_PER_VARIABLE * len(variables.names) if budget is None else budget
     if not BUDGETS[0] <= budget <= BUDGETS[1]:
         raise InputError(f"--budget is from {BUDGETS[0]} to {BUDGETS[1]:,} designs, not {budget}.")
-    if seed < 0:
-        raise InputError(f"The seed is a whole number from 0 up, not {seed}.")
+    require_seed(seed)
     events = [each.name for each in spec.events]
     if event not in (None, *events):
         raise InputError(f"--event is one of {listing(events)} here, not {shown(event)}.")
