@@ -100,3 +100,16 @@ def test_half_of_a_sample_is_on_the_boundary_where_it_can_be(near, far, expected
     sample = choose_sample(boundary, 100)
     assert len(set(sample)) == 100
     assert boundary[sample].sum() == expected
+
+
+def test_isolated_failures_leave_no_reliable_stretch_but_one_where_it_mostly_happens():
+    def happens(rpm):
+        return ((rpm >= 1458) & (rpm < 1600) | (rpm >= 1916)) & (rpm % 100 > 1)
+
+    values = (grid := SearchGrid.over((1000, 2950), 1e-3)).values
+    trace = Trace(np.arange(len(values)), happens(values), grid.blur)
+    row = read_traces({0: trace}, grid).iloc[0]
+    assert np.isnan(row["reliable"])
+    assert row[["status", "threshold", "mostly"]].tolist() == ["ragged", 1458, 1916]
+    often = Trace(trace.positions, (values >= 1458) & (values % 100 > 20), grid.blur)
+    assert np.isnan(read_traces({0: often}, grid).iloc[0]["mostly"])

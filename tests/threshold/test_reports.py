@@ -1,6 +1,7 @@
 """`sweep threshold`, `sweep show` and `sweep check`, as they are typed and read."""
 
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -131,6 +132,59 @@ def test_the_headline_of_a_table_holds_in_every_row():
     assert answer(report).startswith("No single rpm is sure to flip it in every combination. ")
     table["reliable"] = [1365, np.nan, 1570]
     assert answer(report).startswith("In 2 of 3 combinations it flips reliably from 1570 to 1800 ")
+
+
+def test_the_headline_says_when_one_of_its_figures_is_where_time_ran_out():
+    report = made_up_report(np.random.default_rng(0), (3,))
+    table = report.table
+    table[["flips", "converged"]] = "above", True
+    table["threshold"] = table["reliable"] = [1400, 1940, 1500]
+    table["status"], table["until"] = ["too_short", "found", "found"], [2460, np.nan, np.nan]
+    assert answer(report).startswith(
+        "Within 6 s in every combination it flips reliably from 1940 to 2460 rpm, but more time"
+    )
+    table["until"] = np.nan
+    assert answer(report).startswith("In every combination it flips reliably from 1940 rpm up. ")
+
+
+def test_one_threshold_is_told_in_whole_sentences_with_its_unit():
+    report = made_up_report(np.random.default_rng(0), ())
+    columns = ["status", "flips", "threshold", "reliable", "until", "longer_threshold", "theory"]
+    report.table[columns] = "found", "above", 1.0, 1.0, np.nan, 1.0, 0.8
+    report = replace(report, notes=replace(report.notes, along="tilt"))
+    printed = " ".join(" ".join(threshold_lines(report)).split())
+    assert "It flips at tilt 1 deg and above" in printed
+    assert "in 12 s runs the threshold is the same" in printed
+    assert "theory 0.8 deg in unlimited time; +25" in printed
+
+
+def test_the_headline_tells_rare_failures_from_common_ones():
+    report = made_up_report(np.random.default_rng(0), ())
+    columns = ["status", "flips", "converged", "threshold", "reliable", "until"]
+    report.table[columns] = "ragged", "above", True, 1458.0, np.nan, np.nan
+    assert answer(report) == "It flips nowhere reliably. It first flips at 1458 rpm."
+    report.table["mostly"] = 1916.0
+    assert answer(report).startswith("It nearly always flips from 1916 rpm up, but isolated runs")
+
+
+def test_a_top_of_the_wrong_shape_is_not_told_to_wait_for_a_flip():
+    report = made_up_report(np.random.default_rng(0), ())
+    report.table[["threshold", "reliable", "longer_threshold"]] = np.nan
+    report.table[["status", "converged"]] = "too_short", True
+    assert answer(report) == "Within 12 s it doesn't flip anywhere from 600 to 3000 rpm."
+    assert "try duration=24" in " ".join(threshold_lines(report))
+    report.notes.advice.append("It is not a tippe top.")
+    assert "duration" not in " ".join(threshold_lines(report))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_table_explains_the_terms_that_it_shows_and_no_others(seed):
+    lines = threshold_lines(made_up_report(np.random.default_rng(seed), (1 + seed,)))
+    explained = {line.split()[0] for line in lines if line.split()[1:2] == ["is"]}
+    words = [word for line in lines if line.startswith("  ") for word in line.split()]
+    for term in ("dt_shift", "mostly"):
+        assert words.count(term) == 2 * (term in explained)
+    assert "probe" not in " ".join(lines)
 
 
 def test_shifts_of_zero_are_shown_and_advice_says_whom_it_concerns():

@@ -145,6 +145,18 @@ def test_a_top_that_can_flip_is_not_blamed(build, name):
     assert not MODEL.advice(build(name))
 
 
+def test_a_lopsided_tippe_top_is_left_to_a_simulation(build):
+    said = " ".join(MODEL.describe(build("tippe", "body.center_of_mass.x=0.0004")))
+    assert said.startswith("Only a simulation can tell whether it flips. Its centre of mass is 0.4")
+
+
+def test_a_drawing_of_uneven_inertia_is_described_in_the_usual_terms(build):
+    said = " ".join(MODEL.advice(build("tippe-squat")))
+    assert re.search(
+        r"transverse moment of inertia of tippe-squat is 0\.\d\d times the axial", said
+    )
+
+
 def report_of(*arguments):
     return " ".join(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout.split())
 

@@ -94,12 +94,13 @@ def _fold(rows: list[list[str]], labels: int, across: str) -> list[list[str]]:
     return parts
 
 
-def listed(table: pd.DataFrame, notes: Notes) -> list[str]:
+def listed(table: pd.DataFrame, notes: Notes) -> tuple[list[str], list[str]]:
+    """The lines, and the headings of the columns that had room."""
     shown = table.head(MAX_LISTED)
     axes = [name for name in notes.axes if table[name].nunique(dropna=False) > 1]
     columns = {value(name): [value(each, 6) for each in shown[name]] for name in axes}
     columns |= _results(shown, notes)
-    for spare in ("runs", "off by", "dt_shift", "longer"):
+    for spare in ("run ids", "off by", "dt_shift", "longer"):
         if _width(columns) > text.WIDTH:
             columns.pop(spare, None)
     rows = [list(columns), *map(list, zip(*columns.values(), strict=True))]
@@ -108,7 +109,7 @@ def listed(table: pd.DataFrame, notes: Notes) -> list[str]:
         lines = text.folded_table([[str(n or "row"), *row] for n, row in enumerate(rows)])
     if len(table) > len(shown):
         lines.append(f"  ... and {len(table) - len(shown):,} more. NAME=VALUE picks among them.")
-    return lines
+    return lines, list(columns)
 
 
 def _width(columns: dict[str, list[str]]) -> int:
@@ -124,6 +125,7 @@ def _results(table: pd.DataFrame, notes: Notes) -> dict[str, list[str]]:
         "threshold": (threshold, value),
         "flips": (table["flips"], value),
         "reliable": (table["reliable"], value),
+        "mostly": (table["mostly"], value),
         "gap": (gap.where(table["gap_from"].notna()), value),
         "until": (table["until"], value),
         "last": (table["last"], value),
@@ -132,7 +134,7 @@ def _results(table: pd.DataFrame, notes: Notes) -> dict[str, list[str]]:
         "converged": (table["converged"], lambda agreed: "yes" if agreed else "NO"),
         "theory": (table["theory"], partial(value, digits=4)),
         "off by": (threshold / table["theory"] - 1, partial(percent, sign="+")),
-        "runs": (
+        "run ids": (
             table["lower_run_id"].astype("string") + " " + table["upper_run_id"].astype("string"),
             value,
         ),

@@ -35,6 +35,13 @@ class ThresholdReport:
         return amount if along == self.spec.unit(along) else f"{value(along)} {amount}"
 
     @property
+    def never_seen(self) -> bool:
+        """Whether no trial run showed the event, even with more time."""
+        table = self.table
+        edgeless = table[["threshold", "longer_threshold"]].isna().all(axis=1)
+        return bool((edgeless & table["status"].isin(["never", "too_short"])).all())
+
+    @property
     def failures(self) -> str:
         return " or ".join(self.spec.outcomes_that_are("failed"))
 
@@ -43,20 +50,36 @@ def answer(report: ThresholdReport) -> str:
     table = report.table
     first, *rest = _one(report, table.to_dict("records")[0]) if len(table) == 1 else _many(report)
     is_ending = any(each.name == report.notes.event for each in report.spec.endings)
-    late = table["status"].eq("too_short") & table["threshold"].notna()
-    if is_ending or late.all():
+    late = _is_late(table)
+    if is_ending or late:
         first = f"within {value(report.duration)} s {first}"
     if report.notes.uncertain:
         first = f"if every number is exact, {first}"
-    if late.all():
+    if late:
         first += ", but more time changes the answer"
     if table["converged"].isin([False]).all():
-        first += f", {'and' if late.all() else 'but'} that has not converged with the time step"
+        first += f", {'and' if late else 'but'} that has not converged with the time step"
     return " ".join(f"{each[0].upper()}{each[1:]}." for each in (first, *rest))
+
+
+def _is_late(table: pd.DataFrame) -> bool:
+    """Whether a figure of the first sentence comes from runs that needed more time."""
+    late = table["status"].eq("too_short") & table["threshold"].notna()
+    return bool(late.all() or any(late[rows].all() for rows in _deciding(table) if len(rows)))
+
+
+def _deciding(table: pd.DataFrame) -> tuple[pd.Index, pd.Index]:
+    """The rows that set the start and the end of the stretch that all have in common."""
+    signs = np.where(table["flips"] == "above", 1, -1)
+    starts, ends = signs * table["reliable"], signs * table["until"]
+    return table.index[starts == starts.max()], table.index[ends == ends.min()]
 
 
 def _one(report: ThresholdReport, row: Row) -> list[str]:
     verb, everywhere = report.verb, report.named(*report.notes.range)
+    if row["status"] == "too_short" and report.never_seen:
+        longest = value(row["longer_duration"])
+        return [f"within {longest} s it doesn't {verb} anywhere from {everywhere}"]
     if pd.isna(row["threshold"]):
         return [
             {
@@ -70,6 +93,12 @@ def _one(report: ThresholdReport, row: Row) -> list[str]:
     if side == "below" and reliable > first:
         between = report.named(first, reliable, between="and")
         return [f"it {verb}s at both ends of the range, but not always between {between}"]
+    if pd.notna(row["mostly"]):
+        stretch = _stretch(report, row["mostly"], np.nan, side)
+        return [
+            f"it nearly always {verb}s {stretch}, but isolated runs fail there too",
+            f"it first {verb}s at {report.amount(first)}",
+        ]
     if pd.isna(reliable):
         return [f"it {verb}s nowhere reliably", f"it first {verb}s at {report.named(first)}"]
     if reliable == first and pd.isna(until):
@@ -101,15 +130,22 @@ def _many(report: ThresholdReport) -> list[str]:
         has = "is known to have" if table["status"].eq("failed").any() else "has"
         return [f"no combination {has} a threshold in {report.named(*report.notes.range)}"]
     spread = report.named(found["threshold"].min(), found["threshold"].max())
-    sentences = [_common_stretch(report), f"the least that {verb}s at all is {spread}"]
-    if found["flips"].ne("above").any():
-        sentences[1] = f"the threshold lies at {spread}"
+    lies = "the threshold lies" if found["flips"].ne("above").any() else f"it first {verb}s"
+    varies = ", depending on the combination" * (found["threshold"].nunique() > 1)
+    sentences = [_common_stretch(report), f"{lies} at {spread}{varies}"]
+    if len(mostly := found["mostly"].dropna()):
+        sentences.append(
+            f"in {counted(len(mostly), 'combination')} with no reliable stretch, it nearly always "
+            f"{verb}s past {report.amount(mostly.min(), mostly.max())}"
+        )
     shifts = found["dt_shift"].dropna()
     if len(shifts) and np.isfinite(shifts.median()):
-        sentences.append(f"half the step moves that by {percent(shifts.median())} at the median")
+        sentences.append(
+            f"half the time step typically moves a threshold by {percent(shifts.median())}"
+        )
     if len(off := (found["threshold"] / found["theory"] - 1).abs().dropna()):
-        spread = f"{percent(off.median())} from theory at the median, and {percent(off.max())}"
-        sentences.append(f"it is {spread} at most")
+        spread = f"{percent(off.median())} from theory, and at most {percent(off.max())}"
+        sentences.append(f"it is typically {spread}")
     return sentences
 
 

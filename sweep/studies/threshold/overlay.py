@@ -49,7 +49,7 @@ class Edges:
         pen = _Pen(axes, side, along, by, places, self.joined)
         status, first = rows["status"], rows["threshold"]
         far_end = pd.Series(np.where(rows["flips"] == "above", *self.scanned[::-1]), rows.index)
-        reliable = rows["reliable"].fillna(far_end)
+        reliable = rows["reliable"].fillna(rows["mostly"]).fillna(far_end)
         sides = set(rows["flips"].dropna())
         name = f"threshold ({self.event.verb}s {sides.pop()})" if len(sides) == 1 else "threshold"
         until, late = rows["until"], status == "too_short"
@@ -60,6 +60,7 @@ class Edges:
         legend = {
             name: pen.line(first, color=ACCENT, marker="o"),
             "reliable": pen.line(beyond, color=ACCENT, marker="D", ms=4.5, linestyle=dashes),
+            "few failures beyond": pen.points(rows["mostly"], "D"),
             "mixed outcomes": next((each for each in bands if each is not None), None),
             f"gap: no {self.event.verb}": pen.band(rows["gap_from"], rows["gap_to"], _GAP),
             "end of the window": pen.line(
@@ -82,7 +83,7 @@ def mark_missing(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) 
         ("never", f"never {edges.event.verb}s in the range", high, "X"),
         ("always", f"always {edges.event.verb}s in the range", low, "P"),
         ("too_short", "none within the duration", high, "h"),
-        ("failed", "probes failed", high, "v"),
+        ("failed", "trial runs failed", high, "v"),
     ):
         missing = (rows["status"] == status) & rows["threshold"].isna()
         legend[label] = pen.points(pd.Series(np.where(missing, end, np.nan)), marker)

@@ -23,6 +23,12 @@ STATUSES = {
     "failed": ("failed", "runs failed before any threshold, so nothing can be said"),
 }
 UNMARKED = {"first": "`threshold`", "second": "`reliable`", "last": "`until`"}
+GLOSSES = {
+    "mostly": "where failures become rare, if no stretch is free of them",
+    "gap": "a stretch past the threshold in which it fails again",
+    "longer": "the threshold in longer runs",
+    "dt_shift": "how far the threshold moves when the time step is halved",
+}
 
 
 def threshold_lines(report: ThresholdReport, explain: bool = False) -> list[str]:
@@ -75,8 +81,8 @@ def _one(report: ThresholdReport) -> list[list[str]]:
     if pd.notna(row["theory"]):
         facts.append(["theory", report.amount(float(f"{row['theory']:.4g}"))])
         if pd.notna(row["threshold"]):
-            off = percent(row["threshold"] / row["theory"] - 1, "+")
-            facts[-1][1] += f"; the simulation is off by {off}"
+            off, time = percent(row["threshold"] / row["theory"] - 1, "+"), value(report.duration)
+            facts[-1][1] += f" in unlimited time; {off} in runs of {time} s"
     return [[f"  {line}" for line in text.table(facts, [0, 1])]]
 
 
@@ -113,10 +119,11 @@ def _with_more_time(report: ThresholdReport, row: Row) -> str:
 
 def _many(report: ThresholdReport) -> list[list[str]]:
     cells = crossed(report.table, report.notes)
-    return [
-        cells or listed(report.table, report.notes),
-        _legend(report, marked=bool(cells)),
-    ]
+    if cells:
+        return [cells, _legend(report, marked=True)]
+    lines, headings = listed(report.table, report.notes)
+    glosses = [f"  {name} is {GLOSSES[name]}" for name in headings if name in GLOSSES]
+    return [lines, _legend(report, marked=False) + glosses]
 
 
 def _legend(report: ThresholdReport, marked: bool) -> list[str]:
@@ -139,10 +146,7 @@ def _legend(report: ThresholdReport, marked: bool) -> list[str]:
         rows.append(["A/B", "", f"{gaps:,}", "ragged, with one solid gap that ends at B"])
     if marked and (shaky := int(report.table["converged"].isin([False]).sum())):
         rows.append(["*", "", f"{shaky:,}", "not converged: no two steps agreed"])
-    lines = ["  " * marked + line for line in text.table(rows, left=[0, 1, 3])]
-    if not marked and report.table["dt_shift"].notna().any():
-        lines.append("  dt_shift is how far the threshold moves when the time step is halved")
-    return lines
+    return ["  " * marked + line for line in text.table(rows, left=[0, 1, 3])]
 
 
 def _sensitivity(report: ThresholdReport) -> list[str]:
@@ -150,14 +154,8 @@ def _sensitivity(report: ThresholdReport) -> list[str]:
     if table.empty or not notes.nudges:
         return []
     one, threshold = len(table) == 1, table["threshold"]
-    heads = ["less", "", "more", ""] if one else ["less", "more", "at most"]
-    rows = [
-        [
-            "The threshold, if one number is off" if one else "Median move, if one number is off",
-            "by",
-            *heads,
-        ]
-    ]
+    heads = ["lower", "", "higher", ""] if one else ["lower", "higher", "at most"]
+    rows = [[f"{'The threshold' if one else 'Median move'}, if one value changes", "by", *heads]]
     for name, size in notes.nudges.items():
         moved = [table[f"{side}.{name}"] for side in SIDES]
         shares = [(each - threshold) / threshold.abs() for each in moved]
@@ -186,10 +184,11 @@ def _advice(report: ThresholdReport) -> list[str]:
             return paragraph(f"In {len(rows):,} of {len(table):,} combinations, {advice}")
         return paragraph(advice[0].upper() + advice[1:])
 
-    if len(short := table[table["status"] == "too_short"]):
+    hopeless = report.never_seen and notes.advice  # the shape is at fault, and not the time
+    if len(short := table[table["status"] == "too_short"]) and not hopeless:
         longer = (short["longer_duration"] * (1 + short["threshold"].isna())).max()
         lines += concerning(short, f"the runs need more time: try duration={value(longer)}.")
-    if notes.other_events and (table["status"] == "never").all():
+    if notes.other_events and report.never_seen:
         other = notes.other_events[0]
         lines += paragraph(f"Some runs {other}: --event {other} finds where that starts.")
     elif not notes.advice and len(edgeless := table[table["status"].isin(["never", "always"])]):

@@ -73,7 +73,7 @@ def find_thresholds(
         moved, perturbations = find_sensitivity(prober, traces, table) if sensitivity else ({}, {})
         runs = sweep.runs(combinations.assign(**{along: grid.values[-1]}))
         theory = sweep.model.theory(runs, along, event)
-        never = traces and not any(each.steady for each in traces.values())
+        never = traces and not any(each.steady or each.mostly for each in traces.values())
         is_plain = event == sweep.model.spec.events[0].name and len(runs.subjects) == 1
         advice = sweep.model.advice(runs.subjects[0], sought=True) if never and is_plain else []
         table = table.assign(theory=theory.values, **moved, **_store_edges(table, prober, writer))

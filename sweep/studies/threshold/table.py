@@ -68,6 +68,7 @@ def columns(unit: str, nudges: dict[str, str]) -> list[Column]:
         Column("longer_duration", "s", "the longest duration that was tried"),
         Column("longer_threshold", unit, "the threshold at that duration"),
         Column("theory", unit, "the closed form, where its assumptions hold"),
+        Column("mostly", unit, "if no stretch is reliable: past this, under 5% of values fail"),
         *(
             Column(f"{side}.{name}", unit, f"the threshold with {name} {size} {side}")
             for name, size in nudges.items()
@@ -98,7 +99,7 @@ CURVE_COLUMNS = (
 
 def read_traces(traces: dict[int, Trace], grid: SearchGrid) -> pd.DataFrame:
     """What each trace says by itself."""
-    numbers = ["threshold", "reliable", "until", "last", "gap_from", "gap_to", "lower", "upper"]
+    numbers = [*EDGES, "mostly", "last", "gap_from", "gap_to", "lower", "upper"]
     rows = [_read_trace(trace, grid) for trace in traces.values()]
     table = pd.DataFrame(rows, index=list(traces), columns=["status", "flips", *numbers])
     return table.astype(dict.fromkeys(numbers, float))
@@ -113,6 +114,8 @@ def _read_trace(trace: Trace, grid: SearchGrid) -> dict[str, Any]:
         row["flips"] = "above" if row["threshold"] == row["upper"] else "below"
         if steady := trace.steady:
             row["reliable"] = values[steady.first]
+        if (mostly := trace.mostly) is not None:
+            row["mostly"] = values[mostly]
         if gap := trace.gap:
             row["gap_from"], row["gap_to"] = values[list(gap)]
         if steady and row["status"] == "window":

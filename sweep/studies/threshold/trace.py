@@ -11,6 +11,7 @@ Indices = NDArray[np.intp]
 
 MIN_STEADY = 0.1  # of all the stretches together: a shorter last one may be luck
 MAX_ORDERLY = 5  # frayed edges: the first, and two gaps
+MAX_MISSED = 0.05  # of a stretch in which the event nearly always happens
 MIN_WINDOW = 0.5  # of the way from the first event to the last
 
 
@@ -112,15 +113,29 @@ class Trace:
             return None
         firsts, lasts = bounds[::2], bounds[1::2] - 1
         lengths = self.positions[lasts] - self.positions[firsts]
-        eventful = np.diff(self.positions)[self.happened[1:] | self.happened[:-1]].sum()
         one_gap = self.gap or (self.happened[0] and len(self.frayed_edges) <= 2)
-        if self.happened[-1] and (lengths[-1] >= MIN_STEADY * eventful or one_gap):
+        if self.happened[-1] and (lengths[-1] >= MIN_STEADY * self._eventful or one_gap):
             return Stretch(firsts[-1], lasts[-1])
         span = self.positions[lasts[-1]] - self.positions[firsts[0]]
         longest = np.argmax(lengths)
         if self.happened[0] or lengths[longest] < MIN_WINDOW * span:
             return None
         return Stretch(firsts[longest], lasts[longest])
+
+    @property
+    def _eventful(self) -> int:
+        return np.diff(self.positions)[self.happened[1:] | self.happened[:-1]].sum()
+
+    @property
+    def mostly(self) -> int | None:
+        """Without a steady stretch, the probe past which failures are rare to the range's end."""
+        if self.steady or not self.happened.any():
+            return None
+        missed = 1 - (1.0 * self.happened[1:] + self.happened[:-1]) / 2
+        merit = np.cumsum((np.diff(self.positions) * (MAX_MISSED - missed))[::-1])[::-1]
+        first = int(merit.argmax())
+        is_long = self.positions[-1] - self.positions[first] >= MIN_WINDOW * self._eventful
+        return first if merit[first] > 0 and is_long else None
 
     @property
     def status(self) -> str:

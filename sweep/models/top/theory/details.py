@@ -50,11 +50,11 @@ def about_spins(outline: Outline, underside: Underside, flips: bool) -> list[str
             goal = f"takes it to {ball.extent:.0f}°, where its ball ends"
             if stem and abs(stem - ball.extent) < 1:
                 goal = f"takes it to {stem:.0f}°, where its stem touches"
-        clauses.append(f"in time a launch at {spin:.0f} rpm {goal}")
+        clauses.append(f"a launch at {spin:.0f} rpm eventually {goal}")
     tip = polar_ball(outline, upper=True) if stem and flips else None
     if tip and tip.offset < 0 and (spin := tip.upright_spin()):
         clauses.append(f"it is stable on its stem while it spins at over {spin:.0f} rpm")
-    sentences = [f"{IDEAL_FLOOR}, {_and(clauses)}."] if clauses else []
+    sentences = [f"{IDEAL_FLOOR}: {'; '.join(clauses)}."] if clauses else []
     if not flips:
         return sentences
     on_ball_alone = underside.exact and ball.extent >= FLIP_ANGLE
@@ -94,14 +94,12 @@ def _about_point_or_face(outline: Outline) -> list[str]:
     if topples:
         sentences = [f"At rest it stands, and returns from a tilt of up to {topples:.0f}°."]
     if topples < 10:
-        sentences.append(f"On a point that doesn't slip, it would sleep above {sleeps:.0f} rpm.")
+        sentences.append(
+            f"On a point that doesn't slip, it stays upright (sleeps) above {sleeps:.0f} rpm."
+        )
     return sentences
 
 
 def length(metres: float, digits: int = 3) -> str:
     rounded = float(f"{metres:.{digits}g}")
     return f"{1000 * rounded:g} mm" if rounded < 1 else f"{rounded:g} m"
-
-
-def _and(clauses: list[str]) -> str:
-    return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))

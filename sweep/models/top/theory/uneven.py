@@ -6,11 +6,14 @@ import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.models.backend import Floats
+from sweep.models.top.theory.ball import polar_ball
 from sweep.models.top.theory.details import length
+from sweep.models.top.theory.outline import Outline
 
 NUDGES = 0.01, 0.02  # radians. Over both, a smooth end shows the same curvature and a flat one not
 DISTINCT = 0.2  # the least by which a rattleback's two radii differ, and its two frequencies
 LEAST_SKEW = 0.1  # degrees
+LEAST_GROWTH = 0.1  # of a wobble about the middle axis, in e-foldings for each radian of spin
 
 
 class Rattleback(NamedTuple):
@@ -28,10 +31,11 @@ def about_uneven(body: Body) -> list[str]:
             f"Its underside curves with radii of {' and '.join(map(length, stone.radii))}, along "
             f"axes that are turned by {stone.skew:.2g}° from those of its inertia.",
         ]
-    cause = "It is not a solid of revolution"
-    if body.is_round:
-        cause = about_imbalance(body).removesuffix(".")
-    return [f"{cause}, so the closed forms for tops don't apply.", *_in_free_flight(body)]
+    cause = about_imbalance(body) if body.is_round else "It is not a solid of revolution."
+    answer = [f"{cause.removesuffix('.')}, so the closed forms for tops don't apply."]
+    if body.is_round and (ball := polar_ball(Outline.of(body))) and ball.top_class:
+        answer.insert(0, "Only a simulation can tell whether it flips.")
+    return [*answer, *_in_free_flight(body)]
 
 
 def about_imbalance(body: Body) -> str:
@@ -44,7 +48,8 @@ def about_imbalance(body: Body) -> str:
 
 def _in_free_flight(body: Body) -> list[str]:
     moments, axes = np.linalg.eigh(body.inertia)
-    if np.diff(moments).min() < 1e-3 * moments[1] or abs(axes[:, 1]).max() < 0.99:
+    growth = np.sqrt(np.diff(moments).prod() / (moments[0] * moments[2]))
+    if growth < LEAST_GROWTH or abs(axes[:, 1]).max() < 0.99:
         return []
     middle = ("x axis", "y axis", "own axis")[abs(axes[:, 1]).argmax()]
     return [
