@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sweep.errors import InputError
+from sweep.models.spec import Column
 from sweep.store import Results
 from sweep.store.select import Arguments, read_selection, select_runs
 from sweep.studies.fit.overlay import Comparison, plot_over_runs
@@ -20,7 +21,7 @@ from sweep.view.plots.captions import Diagram
 from sweep.view.plots.diagram import diagram_plot
 from sweep.view.plots.files import Plot
 from sweep.view.ratios import is_ratio, slice_with_ratios
-from sweep.view.slices import main_event, numeric_column
+from sweep.view.slices import happened, main_event, numeric_column
 from sweep.view.text import assignments
 
 
@@ -58,9 +59,10 @@ def plot_results(
         raise InputError("--data is laid over runs. Pick one with --run.")
     if thresholds or color in EDGES or (not sweep.points.count and stored_thresholds(results)):
         return plot_thresholds(results, arguments, x, y, color)
-    shade = None if color is None else numeric_column(sweep.model.spec, color)
+    spec = sweep.model.spec
+    shade = None if color is None else numeric_column(spec, color)
     selection = read_selection(results, arguments)
-    events = [name for event in sweep.model.spec.events for name in (event.name, event.time)]
+    events = [name for event in spec.all_events for name in (event.name, event.time)]
     columns = ["run_id", "outcome", *events, *sweep.points.names, *([color] if color else [])]
     runs = select_runs(results, selection, columns)
     if runs.empty:
@@ -79,7 +81,18 @@ def plot_results(
     diagram = (
         None if is_ratio(sweep, x, y) else diagram_with_thresholds(results, runs, x, y, observer)
     )
-    diagram = diagram or Diagram(sweep, cut, main_event(runs, sweep.model.spec))
+    diagram = diagram or Diagram(sweep, cut, main_event(runs, spec))
     if shade and diagram.slice.runs[shade.name].isna().all():
         raise InputError(f"--color: {shade.name} is null in every run of this slice.")
+    if not shade and (ending := _time_to_draw_instead(diagram)):
+        return diagram_plot(replace(diagram, color=ending))._replace(name=sweep.name)
     return diagram_plot(replace(diagram, color=shade))
+
+
+def _time_to_draw_instead(diagram: Diagram) -> Column | None:
+    """Along one axis, an event that no run shows would leave the figure empty."""
+    runs, spec = diagram.slice.runs, diagram.sweep.model.spec
+    if diagram.slice.y or happened(runs, diagram.event).any():
+        return None
+    times = (each.time for each in spec.endings if happened(runs, each).any())
+    return next((numeric_column(spec, name) for name in times), None)

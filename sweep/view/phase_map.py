@@ -90,15 +90,15 @@ def _put_digits(
         cells = pd.DataFrame({"row": rows.cell, "column": columns.cell, "value": values.to_numpy()})
         for row, column, each in cells.value_counts(ascending=True).index:
             symbols[row, column] = np.base_repr(int(each), 36)[-1].lower()
-        return f"A digit is the commonest {color.name}, and letters go on from 10."
+        return f"Digits show the commonest {color.name}, and letters go on from 10."
     medians = values.astype(float).groupby([rows.cell, columns.cell]).median().dropna()
     if medians.empty:
         return f"{color.name} is null in every one of these runs."
     low, high = medians.min(), medians.max()
     digits = (9 * (medians - low) / ((high - low) or 1)).round().astype(int)
     symbols[tuple(np.array(medians.index.to_list()).T)] = digits.astype(str).to_numpy()
-    ends = f"{value(low, 3)} at 0 to {value(high, 3)} at 9" if high > low else value(low, 3)
-    return f"A digit is {labelled(color.name, color.unit)}: {ends}"
+    ends = f"0 stands for {value(low, 3)}" + f", and 9 for {value(high, 3)}" * int(high > low)
+    return f"Digits show {labelled(color.name, color.unit)}: {ends}"
 
 
 def _ruler(labels: list[str], pitch: int, room: int) -> tuple[str, str]:

@@ -138,6 +138,18 @@ def test_no_two_outcomes_share_a_fill_or_a_marker():
         assert len(set(part)) == len(SPEC.outcomes)
 
 
+def test_unsettled_outcomes_have_the_marks_of_the_terminal():
+    looks = outcome_looks(SPEC)
+    assert (looks["undecided"].marker, looks["wobbling"].marker) == ("$?$", r"$\sim$")
+
+
+def test_a_top_that_only_falls_is_drawn_by_when_it_does(simulated):
+    results = simulated(body="peg-top", parameters={"rpm": [100, 200, 300]})
+    axes = results.plot().axes[0]
+    assert axes.get_ylabel() == "fall_time (s)"
+    np.testing.assert_array_equal(axes.lines[0].get_ydata(), results.runs()["fall_time"])
+
+
 def test_every_status_is_drawn_where_it_lies():
     nan = np.nan
     rows = pd.DataFrame(
@@ -153,7 +165,7 @@ def test_every_status_is_drawn_where_it_lies():
         ],
         columns=["tilt", "status", "flips", "threshold", "reliable", "until", "theory"],
     )
-    rows["last"] = rows["until"] + 50
+    rows["last"], rows["mostly"] = rows["until"] + 50, nan
     rows.loc[4, "until"] = 1800
     rows.loc[8] = rows.loc[1].replace({2.0: 9.0, 1100: 1150})
     rows.loc[8, ["gap_from", "gap_to"]] = 1300, 1399

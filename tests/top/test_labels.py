@@ -130,7 +130,7 @@ def test_the_times_are_reported_mapped_and_searched(tmp_path):
     assert runs.fall_time.dropna().is_monotonic_increasing
     shown = printed("show", tmp_path, "--color", "fall_time")
     assert f"fall_time {runs.fell.sum()} " in shown
-    assert "A digit is fall_time (s)" in shown
+    assert "Digits show fall_time (s)" in shown
     [row] = sweep.threshold(config, {"rpm": [400, 2400]}, event="fell", out=tmp_path).itertuples()
     assert (row.status, row.flips) == ("found", "below")
     assert runs.rpm[runs.fell].max() <= row.threshold < runs.rpm[~runs.fell].min()

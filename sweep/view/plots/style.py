@@ -43,7 +43,7 @@ _LOOKS = {  # by an outcome's symbol in the terminal's map
     "-": Look("#bdbdbd", "_"),
     "^": Look("#c6d7ee", "^"),
     "v": Look("#e3d5c8", "v"),
-    "~": Look("#d5e8e4", "D"),
+    "~": Look("#d5e8e4", r"$\sim$"),
     "?": Look("#f2b3d4", "$?$"),
     "!": Look("#f08a5d", "x"),
 }
