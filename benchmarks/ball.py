@@ -1,6 +1,6 @@
 """10,000 launches in the turning ring, against a NumPy loop that steps one ball at a time.
 
-    python benchmarks/ball.py
+    python -m benchmarks.ball
 
 Both stop a ball when it escapes, and keep no trajectory. The loop runs an even sample of the same
 launches. Times are CPU time, summed over all cores, so that more cores don't flatter the ratio.
@@ -44,7 +44,7 @@ def main() -> None:
         for _ in range(1 + REPEATS):
             started = time.process_time()
             runs = sweep.runs(rows)
-            summary, _ = engine.simulate(sweep.settings, runs, sweep.steps(runs))
+            summary = engine.simulate(sweep.settings, runs, sweep.steps(runs)).summary
             seconds.append(time.process_time() - started)
     first, swept = seconds[0], float(np.median(seconds[1:]))
 

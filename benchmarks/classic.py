@@ -1,10 +1,9 @@
-"""Top-seconds a second of `model: classic`, on one core.
+"""Simulated seconds a second of `model: classic`, on one core.
 
     python -m benchmarks.classic [DRAWING]
 
-The original simulates 1.4 seconds a second of its `tippe-top.txt`. By default this times the
-bundled `tippe-squat`. Only processor time counts, without compilation; each figure is the best
-of three.
+By default this times the bundled `tippe-squat`. Only processor time counts, without compilation;
+each figure is the best of three.
 """
 
 import argparse
@@ -39,7 +38,7 @@ def main():
     with open_engine(Hardware("cpu")) as engine:
         for sample_rate in (0, 50):
             rate = speed(engine, drawing, sample_rate)
-            print(f"sample_rate {sample_rate:2}: {rate:,.0f} top-seconds a second a core")
+            print(f"sample_rate {sample_rate:2}: {rate:,.0f} simulated seconds a second, one core")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How long the replay takes to draw a frame, and to show its first one.
 
-    python benchmarks/replay.py
+    python -m benchmarks.replay
 
 It stores 100,100 runs of one second in a temporary folder, which takes about 200 MB.
 """
