@@ -15,11 +15,11 @@ left right   seek
 , .          one frame back or on
 - +          slower or faster
 1            real time
-f            jump to the next mark
+f            jump to the next event
 home end     jump to the start or end
 a d          orbit the camera
 up down      raise or lower it
-z x          zoom a cloud in or out
+z x          zoom in or out, on particles
 ?            show or hide this help
 q            quit"""
 

@@ -110,7 +110,7 @@ def test_a_limit_on_mass_holds_with_each_dimension_off(capsys):
         1e6 * found.body.mass, rel=1e-3
     )
     shown = say("show results/sweep", capsys)
-    assert "touches the bounds of body.can.length" in shown and "as written best" in shown
+    assert "touches the bounds of body.can.length" in shown and "start best" in shown
     assert "best design" in say("plot results/sweep", capsys)
     assert "by body.can.length and" in say("plot results/sweep --x body.can.length", capsys)
 

@@ -2,12 +2,12 @@
 
 from sweep.bodies import files
 from sweep.bodies.design import BodyDesign
-from sweep.models.spec import Column, Event, Outcome, Parameter, Spec
+from sweep.models.spec import LIKELY_FRICTION, Column, Event, Outcome, Parameter, Spec
 
 LAUNCH = (
     Parameter("rpm", 750, "rpm", "launch spin; positive is anticlockwise from above"),
     Parameter("tilt", 5, "deg", "angle between the axis and the vertical", 0, 180),
-    Parameter("friction", 0.5, "", "Coulomb coefficient", 0),
+    Parameter("friction", 0.5, "", "Coulomb coefficient", 0, likely=LIKELY_FRICTION),
 )
 CRITERIA = (
     Parameter("flip_angle", 150, "deg", "tilt that a flip has to pass", 0, 180),
@@ -26,7 +26,7 @@ SUMMARY = (
     Column("energy_gain", "", "the largest rise in energy, over the launch energy"),
     Column("inverted_time", "s", "how long it stood on its upper end"),
     Column("fell", "", "whether it stood on one of its ends, and left it for good", "bool"),
-    Column("fall_time", "s", "when it left an end for good"),
+    Column("fall_time", "s", "when it toppled for the last time"),
     Column("stopped", "", "whether it came to rest", "bool"),
     Column("stop_time", "s", "when it came to rest"),
 )

@@ -49,7 +49,7 @@ def _findings(check: Check) -> list[str]:
         if len(shifts := check.time_shifts(event)):
             rows.append([f"shift in {event.time}", f"{_spread(shifts)}, without the chaotic runs"])
     if fragile := int(runs["fragile"].sum()):
-        rows.append(["shifted but chaotic", f"{fragile:,} (as much as {nearby})"])
+        rows.append(["chaotic", f"{fragile:,} (times that vary as much {nearby})"])
     for name in [*spec.durations, *spec.shares, *(spec.spent or ())[:1]]:
         if len(wrong := runs[runs["drifted"] == name]):
             run = wrong.iloc[0]

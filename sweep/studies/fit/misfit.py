@@ -85,7 +85,7 @@ class Misfit:
     def in_the_light_of(self, residuals: list[Floats]) -> "Misfit":
         """Without the outliers of the best run.
 
-        If the rest follow one another, they are the model's error, of which no stretch may be
+        If the rest are correlated, they are the model's error, of which no stretch may be
         discounted as heavy tails would. Then it is least squares.
         """
         values = self.values.copy()

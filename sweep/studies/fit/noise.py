@@ -1,6 +1,6 @@
 """The errors of a measurement: Student-t, of an unknown scale, and correlated.
 
-Residuals that follow one another count as fewer independent ones, by their integrated
+Residuals that are correlated count as fewer independent ones, by their integrated
 autocorrelation time, and the log-likelihood is divided by it.
 """
 

@@ -146,7 +146,7 @@ def _advice(fit: StoredFit) -> list[str]:
             )
     if notes.verdict == "approximate":
         found.append(
-            "The intervals are widened for residuals that follow one another. They can't allow for "
+            "The intervals are widened for residuals that are correlated. They can't allow for "
             "an error of the model that an unknown makes up for."
         )
     if held := [row.name for row, _ in _held_back(fit)]:

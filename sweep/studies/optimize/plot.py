@@ -28,14 +28,14 @@ def plot_optimum(optimum: StoredOptimum) -> Plot:
         legend |= draw_section(axes, optimum.design(is_best))
         score = f"{value(scores['score'], 4)} {optimum.column.unit}"
         score = "no score" if scores["score"] is None else score
-        axes.set_title(f"{'best' if is_best else 'as written'}: {score}", fontsize=10)
+        axes.set_title(f"{'best' if is_best else 'start'}: {score}", fontsize=10)
     corners = np.vstack([each.dataLim.get_points() for each in (before, after)])
     for axes in (before, after):  # to one scale
         axes.update_datalim(corners)
         axes.autoscale_view()
     legend |= _draw_course(course, optimum)
     figure = style.finish(figure, _title(optimum), _notes(optimum, "lengths in mm"), legend)
-    return Plot(figure, f"{optimum.sweep.name}-best", "the body as written, and the best design")
+    return Plot(figure, f"{optimum.sweep.name}-best", "the starting design and the best")
 
 
 def _draw_course(axes: Axes, optimum: StoredOptimum) -> Legend:

@@ -30,7 +30,7 @@ def optimum_lines(optimum: StoredOptimum, folder: Path) -> list[str]:
     return text.sections(
         [
             answer_lines(optimum),
-            side_by_side(bodies, ["as written", "best"]),
+            side_by_side(bodies, ["start", "best"]),
             _method(optimum),
             text.table(files, [0, 1]),
             [f"Watch: {text.command('replay', folder, optimum.run_id)}"],
@@ -102,7 +102,7 @@ def _headline(optimum: StoredOptimum, best: Best) -> str:
     before = _result(optimum, notes.before)
     if notes.before["status"] == "unmet" and notes.before["score"] is not None:
         before += f", and {FAULTS['unmet']}"
-    return f"The best design {_result(optimum, best.own)}{over}. As written, the body {before}."
+    return f"The best design {_result(optimum, best.own)}{over}. The starting design {before}."
 
 
 def _result(optimum: StoredOptimum, scores: Scores) -> str:
@@ -118,7 +118,7 @@ def _result(optimum: StoredOptimum, scores: Scores) -> str:
 def _lack(optimum: StoredOptimum, negated: bool) -> str:
     """Of a design with no score; `negated`, it follows "none"."""
     notes = optimum.notes
-    every = f" in {'every' if negated else 'some'} condition" * bool(notes.conditions)
+    every = f" in {'every' if negated else 'at least one'} condition" * bool(notes.conditions)
     if notes.span and notes.goal.column in EDGES:
         verb = f"{_verb(optimum)}s" if negated else f"fails to {_verb(optimum)}"
         return f"{verb} at {value(notes.span[1])} {optimum.column.unit}{every}"
@@ -165,7 +165,7 @@ def _bounds(best: Best) -> list[str]:
 
 def _table(optimum: StoredOptimum, best: Best) -> list[str]:
     notes, known = optimum.notes, quantities(optimum.sweep)
-    rows = [["", "as written", "best", "allowed", ""]]
+    rows = [["", "start", "best", "allowed", ""]]
     for name, (low, high) in notes.bounds.items():
         end = {"low": "at the least", "high": "at the most"}.get(best.touched.get(name, ""), "")
         own = [value(notes.written[name], 5), value(optimum.values[name])]
