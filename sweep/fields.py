@@ -2,9 +2,12 @@
 
 import difflib
 import math
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
@@ -18,13 +21,15 @@ from pydantic import (
 )
 
 from sweep import commas, units
-from sweep.errors import FieldError, KeyPath
+from sweep.errors import FieldError, InputError, KeyPath
 
 _DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WITH_UNIT = re.compile(
-    r'([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?<=\s)1/(?!\d)).*)'
+    r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*"
+    r'((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?:(?<=\s)1)?/(?! ?\d)).*)'
 )
 _LONGEST_QUOTE = 40
+_ALIKE = 0.65  # of words that begin differently; duration is not like friction
 _EXPECTED = {
     "model_type": "a mapping of keys to values",
     "dict_type": "a mapping of keys to values",
@@ -78,7 +83,12 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     prefix = "".join(typed.partition(".")[:2])
     prefix *= prefix.endswith(".") and all(each.startswith(prefix) for each in choices)
     rests = [each.removeprefix(prefix) for each in choices]
-    close = difflib.get_close_matches(typed.removeprefix(prefix), rests, n=1)
+    rest = typed.removeprefix(prefix)
+    close = [
+        each
+        for each in difflib.get_close_matches(rest, rests)
+        if each[:1] == rest[:1] or difflib.SequenceMatcher(None, each, rest).ratio() >= _ALIKE
+    ]
     return f"did you mean {prefix}{close[0]}?" if close else f"choose from {', '.join(choices)}"
 
 
@@ -113,9 +123,30 @@ def _parse(text: str, unit: str | None) -> float:
     return float(f"{float(amount) * units.factor(written, unit):.14g}")  # 15 mm is 0.015 exactly
 
 
+def require_one_unit(values: Sequence[object], unit: str) -> None:
+    """Raise ValueError for such as 1,2,3mm, whose bare numbers would be in `unit`, metres."""
+    texts = [str(each).strip().replace("−", "-") for each in _flat(values)]
+    bare = next((it for it in texts if re.fullmatch(_DECIMAL, it) and float(it)), None)
+    written = {parts[2]: text for text in texts if (parts := WITH_UNIT.fullmatch(text))}
+    for own, text in written.items() if bare else ():
+        if not math.isclose(units.factor(own, unit), 1):
+            meaning = f"in {unit}" if unit else "a plain number"
+            cure = commas.before_unit(texts) or "Give each its unit"
+            raise ValueError(
+                f"{shown(text)} has a unit but {shown(bare)} has none, so it would be {meaning}. "
+                f"{cure}"
+            )
+
+
+def _flat(values: Sequence[object]) -> Iterator[object]:
+    for each in values:
+        yield from _flat(each) if isinstance(each, list | tuple) else [each]
+
+
 def _converted(value: Any, unit: str) -> Any:
     """With each amount that has a unit, in lists too, as a number."""
     if isinstance(value, list | tuple):
+        require_one_unit(value, unit)
         return [_converted(each, unit) for each in value]
     has_unit = isinstance(value, str) and WITH_UNIT.fullmatch(value.strip().replace("−", "-"))
     return number(value, unit) if has_unit else value
@@ -129,6 +160,26 @@ def whole(value: object) -> int:
     if not (result := number(value)).is_integer():
         raise ValueError(f"expected a whole number, not {shown(result)}")
     return int(result)
+
+
+def typed_path(typed: str | Path) -> Path:
+    """As a shell reads it: `~` is the home folder, and `~old` a plain name if it is no user's."""
+    with suppress(ValueError):  # a name that no user can have
+        typed = os.path.expanduser(typed)  # noqa: PTH111, since Path's raises for `~old`
+    return Path(typed)
+
+
+def results_path(typed: str | Path) -> Path:
+    """That of a results folder, which Arrow can open only by a name in UTF-8."""
+    path = typed_path(typed)
+    try:
+        str(path.absolute()).encode()
+    except UnicodeEncodeError:
+        raise InputError(
+            f"{printable(str(path.absolute()))}: the path of a results folder must be UTF-8. "
+            "Use another name."
+        ) from None
+    return path
 
 
 Number = Annotated[float, BeforeValidator(number)]

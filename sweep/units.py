@@ -19,6 +19,17 @@ _SPELLINGS = {
     "g/cc": "g/cm^3",
     '"': "in",
 }
+# Words that are the same in any case, but for those of _MEGA, which SI writes just so.
+_WORDS = {
+    each.lower(): each
+    for each in (
+        *("m", "mm", "cm", "km", "in", "ft", "au", "g", "kg", "s", "ms", "min"),
+        *("Pa", "kPa", "GPa", "Msun", "Mearth"),
+    )
+}
+_MEGA = ("Mm", "Ms")
+_MASSES = ("Msun = 1.98841e30 kg = M_sun = Msol", "Mearth = 5.9722e24 kg = M_earth")
+_RUN_TOGETHER = re.compile(r"\b(k?g|N)(?=[kcm]?m(?![a-z]))|\b([kcm]?m)(?=s\^?[-⁻])")  # kgm2, ms-1
 _COMMONEST = {("mm", "m"): 1e-3, ("g", "kg"): 1e-3, ("%", ""): 0.01}
 _POWER = r"(?:\^|\*\*)?-?\d|⁻?[¹²³]"
 _FACTOR = rf"(?:[^\W\d¹²³]+|[°%]|\d+(?:\.\d+)?)(?:{_POWER})?"
@@ -28,22 +39,39 @@ _LONGEST = 24
 
 def factor(written: str, unit: str) -> float:
     """What turns an amount in the `written` unit into one in `unit`, or ValueError."""
-    text = _SPELLINGS.get(written.strip().lower(), written.strip())
+    text = _respelt(written.strip())
+    for reading in dict.fromkeys([text, _RUN_TOGETHER.sub(r"\1\2 ", text)]):
+        if (found := _factor(reading, unit)) is not None:
+            return found
+    if _factor(text, "1/s") and _factor("Hz", unit) and _factor("rad/s", unit):
+        raise ValueError(f"{written!r:.30} may count turns or radians; write Hz or rad/s")
+    raise ValueError(f"{written!r:.30} is not a unit that converts to {unit or 'a plain number'}")
+
+
+def _respelt(text: str) -> str:
+    if text.lower() in _SPELLINGS:
+        return _SPELLINGS[text.lower()]
+    text = re.sub(r"[.⋅](?=[^\W\d])", " ", "1" * text.startswith("/") + text)
+    return re.sub(
+        r"[^\W\d¹²³]+",
+        lambda it: it[0] if it[0] in _MEGA else _WORDS.get(it[0].lower(), it[0]),
+        text,
+    )
+
+
+def _factor(text: str, unit: str) -> float | None:
     if text == unit:
         return 1.0
-    fault = f"{written!r:.30} is not a unit that converts to {unit or 'a plain number'}"
     if (text, unit) in _COMMONEST:
         return _COMMONEST[text, unit]
     given, wanted = _in_root_units(text), _in_root_units(unit or "1")
     if given is None or not given.magnitude > 0:
-        raise ValueError(fault)
+        return None
     turn = _registry().Quantity(2 * math.pi, "radian")
     # pint takes a radian for a plain number, so that 1 Hz would be 1 rad/s.
     if (given * turn).units == wanted.units and re.search("Hz|min", text):
         given = given * turn
-    if given.units != wanted.units:
-        raise ValueError(fault)
-    return float(given.magnitude / wanted.magnitude)
+    return float(given.magnitude / wanted.magnitude) if given.units == wanted.units else None
 
 
 def _in_root_units(text: str) -> Any:
@@ -62,4 +90,7 @@ def _in_root_units(text: str) -> Any:
 def _registry() -> Any:
     import pint
 
-    return pint.UnitRegistry()
+    registry: Any = pint.UnitRegistry()
+    for definition in _MASSES:
+        registry.define(definition)
+    return registry

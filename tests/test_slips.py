@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 
 import sweep
 from sweep.cli import app
-from sweep.config import bundled_designs, load_design_sweep, load_sweep
+from sweep.config import bundled_designs, load_design_sweep, load_sweep, parse_selection
 from sweep.replay.sources import stored_animation
 from sweep.store import Results
 from sweep.view.observer import Observer
@@ -51,6 +51,15 @@ def say(capsys):
         ("body.density=0.7", "if this is g/cm^3"),
         ("body.stem.density=7.85", "if this is g/cm^3"),
         ("rpm=2,200", "If you meant 2200"),
+        ("rpm=1,200,2,400", "If you meant 1200 and 2400"),
+        ("rpm=900,1,200", "If you meant 900 and 1200"),
+        ("rpm=2.200", "If you meant 2200"),
+        ("rpm=1.200:2.400:100", "If you meant 1200"),
+        ("gravity=9,81", "If you meant 9.81"),
+        ("gravity=9,8", "If you meant 9.8"),
+        ("gravity=981", "write gravity=9.81"),
+        ("friction=30", "write friction=0.3"),
+        ("flip_hold=250", "write flip_hold=250ms"),
     ],
 )
 def test_a_likely_wrong_magnitude_gets_a_warning(typed, hint):
@@ -63,6 +72,46 @@ def test_ordinary_values_and_the_bundled_bodies_get_none():
     assert not load_sweep("tippe", typed).warnings
     drawings = [name for name, path in bundled_designs().items() if path.suffix == ".txt"]
     assert not [each for name in drawings for each in load_design_sweep(name).warnings]
+
+
+@pytest.mark.parametrize(
+    "typed", ["rpm=2.2", "rpm=1,10,100", "rpm=10,100,1000", "gravity=1,10", "friction=1,2"]
+)
+def test_what_only_resembles_a_slip_gets_none(typed):
+    assert not load_sweep("tippe", [typed]).warnings
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("body: tippe\nparameters: {rpm: 2.200}", "If you meant 2200"),
+        ("body: tippe\ncases: [{friction: 0.3}, {friction: 30}]", "write friction=0.3"),
+        ("model: ball\narena: {shape: ring}\nparameters: {radius: 5}", "doesn't fit"),
+        (
+            "model: particles\n"
+            "system: {groups: [ball: {count: 2, particle_radius: 1, density: 2}]}",
+            "write 2 g/cm^3",
+        ),
+    ],
+)
+def test_a_slip_in_a_config_gets_a_warning(text, hint):
+    Path("c.yaml").write_text(text)
+    [warning] = load_sweep("c.yaml").warnings
+    assert hint in warning
+
+
+def test_a_decimal_comma_before_a_unit_in_braces():
+    Path("b.yaml").write_text("shapes: [sphere: {radius: 1,5 cm}]")
+    with pytest.raises(sweep.InputError, match="'1,5 cm' looks like one number"):
+        load_design_sweep("b.yaml")
+
+
+def test_a_setting_is_not_taken_for_a_misspelt_parameter():
+    with pytest.raises(sweep.InputError, match="all the runs share one duration"):
+        parse_selection(["duration=2"], {"friction": float})
+    body = {"density": 700, "shapes": [{"sphere": {"radius": 0.01}}], "launch": {"duration": 2}}
+    [warning] = load_design_sweep(body).warnings
+    assert "give it in the command" in warning
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from pydantic import Field, model_validator
 from sweep.config import limits
 from sweep.config.entry import Entry
 from sweep.config.values import Allowed, Amount, parameter_value
-from sweep.fields import WITH_UNIT, FaultAt, Fields, Whole, shown
+from sweep.fields import FaultAt, Fields, Whole, require_one_unit, shown
 from sweep.models.spec import Parameter, Value
 
 
@@ -103,7 +103,8 @@ class Axis:
 def read_axis(entry: Entry, parameter: Parameter) -> Axis:
     if entry.value == []:
         raise entry.error(f"{parameter.name} is an empty list. Give it at least one value.")
-    _refuse_one_unit_for_all(entry, entry.value, parameter)
+    if not parameter.choices:
+        refuse_mixed_units(entry, parameter)
     singles: dict[Value, None] = {}
     ranges = []
     for item in entry.items():
@@ -116,17 +117,20 @@ def read_axis(entry: Entry, parameter: Parameter) -> Axis:
     return axis
 
 
-def _refuse_one_unit_for_all(entry: Entry, values: object, parameter: Parameter) -> None:
-    """In 1,2,3mm the first two would be metres."""
-    if not isinstance(values, list) or not values:
-        return
-    *others, last = (WITH_UNIT.fullmatch(str(each).strip()) for each in values)
-    bare = [each for each in values[:-1] if str(each).strip() not in ("0", "0.0")]
-    if last and ":" not in last[0] and last[2] != parameter.unit and bare and not any(others):
-        raise entry.error(
-            f"of the values of {parameter.name}, only the last has a unit, so {shown(bare[0])} "
-            f"would be in {parameter.unit or 'none'}. Give each its unit."
-        )
+def typed_values(entry: Entry) -> list[str]:
+    """Each value, and each end and step of a range, as it was written."""
+    if isinstance(entry.value, list):
+        return [text for item in entry.items() for text in typed_values(item)]
+    if isinstance(entry.value, dict):
+        return [entry.child(key).text for key in ("from", "to", "step") if key in entry.value]
+    return [part.strip() for part in entry.text.split(":")]
+
+
+def refuse_mixed_units(entry: Entry, parameter: Parameter) -> None:
+    try:
+        require_one_unit(typed_values(entry), parameter.unit)
+    except ValueError as error:
+        raise entry.error(f"{parameter.name}: {error}") from None
 
 
 def _is_range(entry: Entry) -> bool:
@@ -136,8 +140,6 @@ def _is_range(entry: Entry) -> bool:
 def _read_range(entry: Entry, parameter: Parameter) -> Range:
     name = parameter.name
     written = _as_mapping(entry, name)
-    ends = [written.value[key] for key in ("from", "to", "step") if key in written.value]
-    _refuse_one_unit_for_all(entry, ends, parameter)
     span = written.read(SpacedSpan, f"the range of {name}", context=parameter)
     first, last, count = Fraction(repr(span.start)), Fraction(repr(span.stop)), span.count
     if span.step:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sweep.config.entry import sentence
 from sweep.config.settings import read_spec
 from sweep.errors import InputError
-from sweep.fields import printable, shown, suggestion
+from sweep.fields import printable, shown, suggestion, typed_path
 from sweep.models.spec import Spec
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -44,8 +44,7 @@ def is_file(path: str | Path) -> bool:
 
 def find_file(name: str, folder: Path, bundled: Mapping[str, Path], what: str) -> Path:
     """The file at `name` from `folder`, or else the bundled file of that name."""
-    home = Path.home() / name[2:] if name.startswith("~/") else name
-    path = folder / home
+    path = folder / typed_path(name)
     if is_file(path):
         tidy = Path(os.path.normpath(path))
         # Through a symbolic link, `..` may lead elsewhere than it seems to.

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from sweep.config import limits
-from sweep.config.axes import Span
+from sweep.config.axes import Span, refuse_mixed_units
 from sweep.config.entry import Entry
 from sweep.fields import Fields, Whole
 from sweep.models.spec import Parameter, Value
@@ -49,6 +49,7 @@ def read_span(entry: Entry, parameter: Parameter) -> Span:
     name = parameter.name
     if parameter.choices:
         raise entry.error(f"{name} is not a number to sample. List its values under parameters.")
+    refuse_mixed_units(entry, parameter)
     cure = "" if isinstance(entry.value, dict) else "Write it like `{from: 1, to: 2}`."
     span = entry.read(Span, f"the range of {name}", cure, parameter)
     if span.start == span.stop:

@@ -17,6 +17,7 @@ class Source:
     label: str
     folder: Path = Path()  # what relative paths start from
     lines: Mapping[KeyPath, int] = field(default_factory=dict)
+    numerals: Mapping[KeyPath, str] = field(default_factory=dict)  # a file's floats, as written
 
     def locate(self, path: KeyPath) -> str:
         """`file:line` of the deepest part of the path that was written."""
@@ -35,6 +36,11 @@ class Entry:
     @property
     def place(self) -> str:
         return self.source.locate(self.path)
+
+    @property
+    def text(self) -> str:
+        """A single value as it was written: 2.200, and not 2.2."""
+        return self.source.numerals.get(self.path) or str(self.value)
 
     def error(self, message: str) -> InputError:
         return InputError(f"{self.place}: {sentence(printable(message))}")

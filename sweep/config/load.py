@@ -7,17 +7,17 @@ from typing import Any
 
 import pandas as pd
 
-from sweep import commas
 from sweep.config import checks, uncertainty
 from sweep.config.arguments import Arguments, read_arguments, split_list
 from sweep.config.bundled import YAML_SUFFIXES, bundled_configs, find_file, is_file, unused_copy
 from sweep.config.designs import Designs
 from sweep.config.entry import Entry, refuse_unknown
+from sweep.config.magnitudes import magnitude_warnings
 from sweep.config.points import PointsReader
 from sweep.config.python_data import python_entry
 from sweep.config.settings import SETTINGS, read_settings, read_spec
 from sweep.config.yaml_file import read_yaml
-from sweep.fields import shown, suggestion
+from sweep.fields import shown, suggestion, typed_path
 from sweep.models import MODELS, load_model
 from sweep.models.spec import Spec
 from sweep.plan import Sweep
@@ -130,9 +130,7 @@ def _assemble(
     warnings = checks.check_launch(sweep, corners, root)
     blamed = written["dt"] if settings.dt else written.get("duration", root)
     warnings += designs.warnings + _design_warnings(sweep, designs, corners)
-    for key, values in points.axes.items():
-        if (each := spec.parameter(key)) and (hint := commas.in_axis(values, each.default)):
-            warnings.append(f"{reader.origins[key].place}: {key} {hint}")
+    warnings += magnitude_warnings(sweep, reader.origins)
     warnings += checks.check_steps(sweep, corners, blamed)
     return replace(sweep, warnings=tuple(dict.fromkeys(warnings)))
 
@@ -146,9 +144,13 @@ def _read_overrides(overrides: Arguments) -> dict[str, Entry]:
                 f"{name} can't be overridden as a whole. Edit the config{cure}."
             )
     return {
-        name: entry if isinstance(entry.value, str) and is_file(entry.value) else split_list(entry)
+        name: entry if _names_a_file(entry) else split_list(entry)
         for name, entry in entries.items()
     }
+
+
+def _names_a_file(entry: Entry) -> bool:
+    return isinstance(entry.value, str) and is_file(typed_path(entry.value))
 
 
 def _check_top_level(top: Mapping[str, Entry], spec: Spec) -> None:
@@ -168,11 +170,13 @@ def _launch(launch: Any, written: Entry, spec: Spec) -> tuple[dict[str, Entry], 
     entry = Entry(launch or {}, written.source, (*written.path, "launch"))
     fields = entry.fields("launch", "launch: {rpm: 2000}")
     known = [each.name for model in MODELS for each in load_model(model).spec.parameters]
-    warnings = [
-        str(each.error(f"the launch's {shown(key)} is not a parameter; {suggestion(key, known)}"))
-        for key, each in fields.items()
-        if key not in known
-    ]
+    warnings = []
+    for key in (key for key in fields if key not in known):
+        cure = (
+            f"give it in the command, as {key}=VALUE" if key in SETTINGS else suggestion(key, known)
+        )
+        fault = fields[key].error(f"the launch's {shown(key)} is not a parameter; {cure}")
+        warnings.append(str(fault))
     return {key: each for key, each in fields.items() if spec.parameter(key)}, warnings
 
 

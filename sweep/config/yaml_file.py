@@ -54,7 +54,7 @@ def read_yaml(path: Path) -> Entry:
     walk = _Walk(printable(str(path)))
     root = _compose(text, walk.label)
     value = None if root is None else walk.value(root, ())
-    return Entry(value, Source(str(path), path.parent, walk.lines))
+    return Entry(value, Source(str(path), path.parent, walk.lines, walk.numerals))
 
 
 def _compose(text: str, label: str) -> Node | None:
@@ -110,6 +110,7 @@ class _Walk:
     def __init__(self, label: str) -> None:
         self.label = label
         self.lines: dict[KeyPath, int] = {}
+        self.numerals: dict[KeyPath, str] = {}
         self._seen: set[int] = set()
         self._aliased = 0
 
@@ -123,7 +124,9 @@ class _Walk:
             return self._mapping(node, path)
         if isinstance(node, SequenceNode):
             return self._sequence(node, path)
-        return _scalar(node)
+        if isinstance(value := _scalar(node), float):
+            self.numerals[path] = node.value
+        return value
 
     def _count(self, node: Node) -> None:
         self._aliased += id(node) in self._seen

@@ -12,6 +12,8 @@ Precision = Literal["float32", "float64"]
 Role = Literal["sound", "failed", "undecided"]
 
 UNHEALTHY = 0.01  # in a model's `health` column
+LIKELY_FRICTION = 3  # above racing tyres'
+LIKELY_GRAVITY = 30  # m/s², above any planet's
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Parameter:
     low: float = -math.inf
     high: float = math.inf
     choices: tuple[str, ...] = ()
+    likely: float = math.inf  # more than this is probably a slip, and gets a warning
 
     @property
     def standing(self) -> Value:

@@ -3,14 +3,15 @@
 import pytest
 
 import sweep
-from sweep.config import load_design_sweep, load_sweep
+from sweep.config import load_design_sweep, load_sweep, parse_selection
+from sweep.fields import number
 
 
 @pytest.mark.parametrize(
     ("typed", "plain"),
     [
         ("patch_radius=0.1mm", "patch_radius=0.0001"),
-        ("rpm=35 Hz,1200", "rpm=1200,2100"),
+        ("rpm=35 Hz,20Hz", "rpm=1200,2100"),
         ("rpm=220rad/s", "rpm=2100.8452488130"),
         ("drop=0:3mm:1mm", "drop=0,0.001,0.002,0.003"),
         ("tilt=5°", "tilt=5"),
@@ -57,13 +58,74 @@ def test_in_an_arena_and_a_system():
     ("typed", "cause"),
     [
         ("drop=5kg", "'kg' is not a unit that converts to m"),
-        ("rpm=35 1/s", "not a unit that converts to rpm"),
+        ("rpm=35 1/s", "may count turns or radians; write Hz or rad/s"),
+        ("rpm=35/s", "may count turns or radians"),
+        ("contact_modulus=5MPA", "not a unit that converts to Pa"),
+        ("friction=1/3", "expected a number"),
         ("gravity=1g", "not a unit that converts to m/s"),
-        ("drop=1,2,3mm", "only the last has a unit"),
-        ("drop=1:5:1mm", "only the last has a unit"),
+        ("drop=1,2,3mm", "'1' has none, so it would be in m. Give each its unit"),
+        ("body.mass=7,5g", "decimal comma, write 7.5g"),
+        ("drop=1,5mm", "decimal comma, write 1.5mm"),
         ("tilt=4rad", "out of range"),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(typed, cause):
     with pytest.raises(sweep.InputError, match=cause):
         load_sweep("tippe", [typed])
+
+
+@pytest.mark.parametrize(
+    ("typed", "unit", "value"),
+    [
+        ("2200/min", "rpm", 2200),
+        ("0.1/s", "1/s", 0.1),
+        ("36 /h", "1/s", 0.01),
+        ("6Kg", "kg", 6),
+        ("6G", "kg", 0.006),
+        ("5MM", "m", 0.005),
+        ("5Mm", "m", 5e6),
+        ("5MS", "s", 0.005),
+        ("2 kgm^2", "kg m^2", 2),
+        ("2 kg.m2", "kg m^2", 2),
+        ("2gcm2", "kg m^2", 2e-7),
+        ("2 gmm²", "kg m^2", 2e-9),
+        ("2 gm2", "kg m^2", 2e-3),
+        ("2 gcm-3", "kg/m^3", 2000),
+        ("2 Kg/M3", "kg/m^3", 2),
+        ("2 Nm2", "N m^2", 2),
+        ("2 ms-1", "m/s", 2),
+        ("2 ms-1", "1/s", 2000),
+        ("2 MPa", "Pa", 2e6),
+        ("1AU", "m", 149_597_870_700),
+        ("2 Msun", "kg", 3.97682e30),
+    ],
+)
+def test_ordinary_spellings(typed, unit, value):
+    assert number(typed, unit) == pytest.approx(value, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "parameters: {drop: 1mm:5mm:1}",
+        "parameters: {drop: 1:5mm:1mm}",
+        "parameters: {drop: {from: 1, to: 5 mm, step: 1 mm}}",
+        "parameters: {rpm: [20 Hz, 30, 40]}",
+        "parameters: {rpm: [10, {from: 20 Hz, to: 40 Hz, count: 3}]}",
+        "sobol: {count: 4, ranges: {rpm: {from: 20, to: 40 Hz}}}",
+    ],
+)
+def test_bare_numbers_do_not_mix_with_another_unit(refusal, text):
+    assert "has none, so it would be in" in refusal(text)
+
+
+def test_nor_do_they_in_a_design_or_a_selection():
+    with pytest.raises(sweep.InputError, match="has none"):
+        load_design_sweep({"shapes": [{"profile": {"points": [[0, 0], [15, 8], [0, "9 mm"]]}}]})
+    with pytest.raises(sweep.InputError, match="has none"):
+        parse_selection(["rpm=20Hz:40Hz:5"], {"rpm": float}, lambda name: "rpm")
+
+
+def test_they_mix_with_the_own_unit_and_a_count(load):
+    sweep = load("parameters: {tilt: [2, 5°], drop: {from: 0, to: 2 mm, count: 3}}")
+    assert (sweep.points.grid["tilt"], sweep.points.grid["drop"]) == ((2, 5), (0, 0.001, 0.002))

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.models.backend import Columns, Floats
+from sweep.models.ball.checks import check_launch
 from sweep.models.ball.draw import BallDrawing
 from sweep.models.ball.dynamics import BallDynamics
 from sweep.models.ball.figure import ball_panels
@@ -14,6 +15,7 @@ from sweep.models.ball.spec import SPEC
 from sweep.models.figure import Panel
 from sweep.models.model import Model
 from sweep.models.runs import Runs
+from sweep.models.spec import Precision
 
 
 class BallModel(Model):
@@ -26,6 +28,9 @@ class BallModel(Model):
 
     def auto_dt(self, runs: Runs) -> Floats:
         return np.zeros(len(runs))
+
+    def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
+        return check_launch(runs)
 
     def drawing(self, run: Runs, dt: float) -> BallDrawing:
         return BallDrawing(run)

@@ -3,7 +3,16 @@
 from collections.abc import Sequence
 
 from sweep.models.ball.arena import FARTHEST, FASTEST, ArenaDesign
-from sweep.models.spec import Column, Design, Event, Outcome, Parameter, Spec
+from sweep.models.spec import (
+    LIKELY_FRICTION,
+    LIKELY_GRAVITY,
+    Column,
+    Design,
+    Event,
+    Outcome,
+    Parameter,
+    Spec,
+)
 
 PARAMETERS = (
     Parameter("x", 0, "m", "launch position, to the right", -FARTHEST, FARTHEST),
@@ -12,8 +21,24 @@ PARAMETERS = (
     Parameter("angle", 0, "deg", "launch direction, anticlockwise from the x axis"),
     Parameter("radius", 0.05, "m", "radius of every ball; 0 is a point", 0, FARTHEST),
     Parameter("restitution", 1, "", "share of the approach speed that an impact returns", 0, 1),
-    Parameter("friction", 0, "", "Coulomb coefficient between a ball and the wall", 0, 1e6),
-    Parameter("gravity", 9.81, "m/s^2", "acceleration of free fall, toward -y", 0, 1e6),
+    Parameter(
+        "friction",
+        0,
+        "",
+        "Coulomb coefficient between a ball and the wall",
+        0,
+        1e6,
+        likely=LIKELY_FRICTION,
+    ),
+    Parameter(
+        "gravity",
+        9.81,
+        "m/s^2",
+        "acceleration of free fall, toward -y",
+        0,
+        1e6,
+        likely=LIKELY_GRAVITY,
+    ),
 )
 
 SUMMARY = (
@@ -28,7 +53,7 @@ OUTCOMES = (
     Outcome("escaped", "#", "left through the gap"),
     Outcome("moving", ".", "still moving inside at the end"),
     Outcome("resting", "_", "came to rest"),
-    Outcome("blocked", "x", "not launched: its x, y is outside, in the wall or in a ball"),
+    Outcome("blocked", "x", "not launched: it is outside, or overlaps the wall or a ball"),
     Outcome("stalled", "!", "given up: jammed, or too fast to follow for so long", "failed"),
 )
 

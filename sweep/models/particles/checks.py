@@ -12,11 +12,12 @@ from sweep.models.particles.orbits import HEAVY, INDIVIDUALS
 from sweep.models.particles.placing import Particles
 from sweep.models.particles.scales import Case, scales
 from sweep.models.particles.state import KIN, RESOLVED
-from sweep.models.particles.system import System
+from sweep.models.particles.system import Grains, System
 from sweep.models.spec import Precision
 
 BYTES_PER_PARTICLE = 2500  # at the peak of a run with contacts
 DEEP = 0.1  # of the smaller diameter
+LIKE_GRAMS = 25  # a density under this is likelier in g/cm³
 
 
 def check_memory(system: System) -> None:
@@ -34,7 +35,7 @@ def check_launch(case: Case, dt: float | None, precision: Precision) -> list[str
     _refuse_outside(case)
     _refuse_coincident(case)
     _refuse_overlaps(case)
-    found, warnings = scales(case), []
+    found, warnings = scales(case), _about_densities(case)
     if dt and dt > found.stable_dt:
         raise InputError(
             f"dt={dt:g} is too long for the stiffness or the speeds: over {found.stable_dt:.2g} s, "
@@ -58,6 +59,17 @@ def check_launch(case: Case, dt: float | None, precision: Precision) -> list[str
             "resolve their contacts. Use precision=float64."
         )
     return warnings
+
+
+def _about_densities(case: Case) -> list[str]:
+    if case.gravitational_constant > 1e-9:  # in units of the user's own
+        return []
+    return [
+        f"{name} has a density of {group.density:g} kg/m^3. If you meant g/cm^3, write "
+        f"{group.density:g} g/cm^3."
+        for name, group in case.system.named.items()
+        if isinstance(group, Grains) and group.density and group.density < LIKE_GRAMS
+    ]
 
 
 def _is_too_fine(particles: Particles, touches: bool) -> bool:

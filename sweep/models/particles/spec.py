@@ -3,7 +3,7 @@
 from sweep.models.particles import files
 from sweep.models.particles.design import SystemDesign
 from sweep.models.particles.system import EXTREME
-from sweep.models.spec import Column, Event, Outcome, Parameter, SnapshotSpec, Spec
+from sweep.models.spec import LIKELY_GRAVITY, Column, Event, Outcome, Parameter, SnapshotSpec, Spec
 
 PARAMETERS = (
     Parameter(
@@ -11,7 +11,9 @@ PARAMETERS = (
     ),
     Parameter("softening", 0, "m", "Plummer's softening length", 0, EXTREME),
     Parameter("opening_angle", 0.5, "", "of the tree; 0 is the direct sum", 0, 1),
-    Parameter("gravity", 0, "m/s^2", "uniform acceleration, toward -z", 0, EXTREME),
+    Parameter(
+        "gravity", 0, "m/s^2", "uniform acceleration, toward -z", 0, EXTREME, likely=LIKELY_GRAVITY
+    ),
     Parameter("stiffness", 0, "N/m", "of a contact; 0 keeps overlaps near 1%", 0, EXTREME),
     Parameter("restitution", 0.5, "", "share of the approach speed that an impact returns", 0, 1),
     Parameter("shear_damping", 0, "", "damping ratio in the plane of a contact", 0, 10),

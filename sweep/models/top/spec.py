@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
-from sweep.models.spec import Column, Event, Parameter
+from sweep.models.spec import LIKELY_GRAVITY, Column, Event, Parameter
 
 PARAMETERS = (
     *LAUNCH,
@@ -17,7 +17,7 @@ PARAMETERS = (
     Parameter("push", 0, "m/s", "launch speed along x"),
     Parameter("rpm_x", 0, "rpm", "further launch spin about the body's x axis"),
     Parameter("rpm_y", 0, "rpm", "further launch spin about the body's y axis"),
-    Parameter("gravity", 9.81, "m/s^2", "acceleration of free fall", 0),
+    Parameter("gravity", 9.81, "m/s^2", "acceleration of free fall", 0, likely=LIKELY_GRAVITY),
     *CRITERIA,
     Parameter("phase", 0, "deg", "turn about its own axis, before it is tilted"),
     Parameter(
