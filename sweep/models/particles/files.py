@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from sweep import units
 from sweep.errors import FieldError, InputError
-from sweep.fields import printable, shown
+from sweep.fields import printable, shown, typed_path
 from sweep.models.backend import Columns
+from sweep.models.particles.comments import table_lines
 from sweep.models.particles.system import EXTREME, Table
 from sweep.numerals import with_decimal_points
 
@@ -34,7 +36,6 @@ UNITS = {
 }
 _ALIASES = {"m": "mass", "r": "radius", "v_x": "vx", "v_y": "vy", "v_z": "vz"}
 _IGNORED = {"", "id", "particle", "group", "name", "run_id", "t"}
-_COMMENT = re.compile(r"^\s*#(?!.*\bx\b.*\by\b.*\bz\b).*\n?", re.I | re.M)  # but not a header
 _HEADER = re.compile(r"#?\s*(.*?)\s*(?:[(\[](.*)[)\]])?\s*")
 
 
@@ -60,7 +61,7 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
         place, name = ("groups", index, "file"), keys.pop("path", None)
         if not isinstance(name, str):
             raise FieldError("give `file: start.csv`, or `file: {path: start.csv, ...}`", place)
-        files.append(folder / Path(name).expanduser())
+        files.append(folder / typed_path(name))
         try:
             groups[index] = entry | {"file": keys | {"table": _packed(_read(files[-1]))}}
         except InputError as error:
@@ -90,10 +91,10 @@ def _read(path: Path) -> Columns:
     if "t" in frame and frame["t"].nunique() > 1:
         raise InputError("it holds several times. `sweep export` saves one snapshot")
     headers = _headers([str(each) for each in frame.columns])
-    frame = frame[list(headers.values())]
+    frame = frame[[header for header, _ in headers.values()]]
     if len((text := frame.select_dtypes(exclude="number")).columns):
         frame[text.columns] = with_decimal_points(text)
-    columns = {name: _numbers(frame[headers[name]], name) for name in UNITS if name in headers}
+    columns = {name: _numbers(frame, name, *headers[name]) for name in UNITS if name in headers}
     for name, least in (("mass", "more than 0"), ("radius", "0 or more")):
         if name in columns and len(
             bad := np.flatnonzero(columns[name] < (name == "mass") * 1e-300)
@@ -112,9 +113,17 @@ def _frame(path: Path) -> "pd.DataFrame":
         if path.suffix.lower() == ".parquet":
             with path.open("rb") as file:
                 return pd.read_parquet(file)
-        text = io.StringIO(_COMMENT.sub("", path.read_text("utf-8-sig")).strip())
+        lines = table_lines(path.read_text("utf-8-sig"), {*UNITS, *_ALIASES, *_IGNORED})
+        text = io.StringIO("\n".join(lines))
         rows = pd.read_csv(
-            text, sep=None, engine="python", skipinitialspace=True, header=None, dtype=str
+            text,
+            sep=None,
+            engine="python",
+            skipinitialspace=True,
+            header=None,
+            dtype=str,
+            keep_default_na=False,  # or a row of NaN or #N/A would pass for an empty line
+            na_values=[""],
         )
     except OSError as error:
         raise InputError(f"it can't be read: {error.strerror or error}") from error
@@ -133,9 +142,9 @@ def _frame(path: Path) -> "pd.DataFrame":
     return rows.set_axis(header, axis=1)
 
 
-def _headers(written: list[str]) -> dict[str, str]:
-    """Each known column's header. An unknown one may be a misspelt mass, so it is an error."""
-    found: dict[str, str] = {}
+def _headers(written: list[str]) -> dict[str, tuple[str, float]]:
+    """Each known column's header, and the factor to SI. An unknown one may be a misspelt mass."""
+    found: dict[str, tuple[str, float]] = {}
     cure = "Its first line must name x, y and z, and may name vx, vy, vz, mass and radius"
     for header in written:
         word, unit = parts.groups() if (parts := _HEADER.fullmatch(header)) else (header, None)
@@ -145,19 +154,21 @@ def _headers(written: list[str]) -> dict[str, str]:
         if name not in UNITS or name in found:
             which = "a second" if name in found else "a"
             raise InputError(f"it has {which} column {shown(header)}. {cure}")
-        if unit not in (None, UNITS[name]):
-            raise InputError(f"its column {shown(header)} must be in {UNITS[name]}. Convert it")
-        found[name] = header
+        try:
+            found[name] = header, units.factor(unit or UNITS[name], UNITS[name])
+        except ValueError as error:
+            raise InputError(f"in its column {shown(header)}, {error}") from None
     if missing := [axis for axis in "xyz" if axis not in found]:
         raise InputError(f"it has no column {missing[0]}. {cure}")
     return found
 
 
-def _numbers(cells: "pd.Series[Any]", name: str) -> Any:
+def _numbers(frame: "pd.DataFrame", name: str, header: str, factor: float) -> Any:
     import pandas as pd
 
+    cells = frame[header]
     rough = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
-    if len(bad := np.flatnonzero(~(abs(rough) <= EXTREME))):
+    if len(bad := np.flatnonzero(~(abs(rough) <= EXTREME / factor))):
         cell = None if pd.isna(cells.iloc[bad[0]]) else cells.iloc[bad[0]]
         raise InputError(f"particle {bad[0] + 1} has {shown(cell)} for {name}, and needs a number")
-    return np.array(cells.tolist(), float)  # pandas' own parser may miss the last digit
+    return np.array(cells.tolist(), float) * factor  # pandas' own parser may miss the last digit
