@@ -1,6 +1,6 @@
 """Python's values, checked as the command line checks its words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Real
 from pathlib import Path
 from typing import Any, get_args
@@ -11,11 +11,12 @@ from sweep.config.python_data import as_numpy
 from sweep.engine import Hardware
 from sweep.environment import Device, Kernel
 from sweep.errors import InputError
-from sweep.fields import number
+from sweep.fields import number, require_one_unit
+from sweep.studies.fit.measurement import read_time
 
 Config = str | Path | Mapping[str, Any]
 Values = Mapping[str, Any]
-Delay = float | Sequence[float] | None
+Delay = float | str | Sequence[float | str] | None
 
 
 def as_hardware(device: Device, kernel: Kernel, scheduler: str | None) -> Hardware:
@@ -31,15 +32,29 @@ def as_values(given: Values | None) -> Values:
     return given or {}
 
 
-def as_window(start: float | None, stop: float | None) -> tuple[float | None, float | None]:
-    return as_number(start, "start"), as_number(stop, "stop")
+def as_window(start: object, stop: object) -> tuple[float | None, float | None]:
+    return _read(start, "start", read_time), _read(stop, "stop", read_time)
+
+
+def as_delay(given: Delay) -> Delay:
+    ends = given.split(",") if isinstance(given, str) else as_several(given)
+    try:
+        require_one_unit(ends, "s")
+    except ValueError as error:
+        raise InputError(f"delay: {error}.") from None
+    return given
 
 
 def as_number(given: Any, name: str, unit: str | None = None) -> float | None:
+    return _read(given, name, lambda value: number(value, unit))
+
+
+def _read(given: Any, name: str, read: Callable[[object], float]) -> float | None:
     try:
-        return None if given is None else number(as_numpy(given, name), unit)
-    except (ValueError, TypeError):
-        raise InputError(f"{name} is one finite number, not {given!r:.40}.") from None
+        return None if given is None else read(as_numpy(given, name))
+    except (ValueError, TypeError) as error:
+        cause = f": {error}" if isinstance(given, str) else f", not {given!r:.40}"
+        raise InputError(f"{name} is one finite number{cause}.") from None
 
 
 def as_several(given: Any) -> list[Any]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.api.arguments import Config, Values, as_values
+from sweep.fields import typed_path
 from sweep.studies.body.portrait import make_portrait
 from sweep.studies.body.save import save_body
 from sweep.view.body import Portrait, portrait_data, portrait_lines
@@ -55,7 +56,7 @@ class Body:
     def save(self, path: str | Path) -> list[Path]:
         """As --save does. It gives the files, of which an STL takes one for each material."""
         design, sources = self._portrait.design, self._portrait.files
-        return list(save_body(design, Path(path).expanduser(), Observer(), sources))
+        return list(save_body(design, typed_path(path), Observer(), sources))
 
 
 def body(body: Config, overrides: Values | None = None) -> Body:

@@ -11,6 +11,7 @@ from sweep.api.arguments import (
     Config,
     Delay,
     Values,
+    as_delay,
     as_hardware,
     as_number,
     as_several,
@@ -96,8 +97,8 @@ def fit(
     *,
     columns: Values | None = None,
     delay: Delay = None,
-    start: float | None = None,
-    stop: float | None = None,
+    start: float | str | None = None,
+    stop: float | str | None = None,
     seed: int = 0,
     out: str | Path | None = None,
     overwrite: bool = False,
@@ -112,7 +113,7 @@ def fit(
     """
     sweep, observer = load_sweep(config, as_values(overrides), as_bounds=True), Observer()
     question = pose_question(
-        sweep, data, as_values(columns), delay, as_window(start, stop), observer
+        sweep, data, as_values(columns), as_delay(delay), as_window(start, stop), observer
     )
     destination = Destination.of(question.sweep, out, overwrite)
     hardware = as_hardware(device, kernel, scheduler)

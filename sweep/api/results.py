@@ -12,6 +12,7 @@ from sweep import store
 from sweep.api.arguments import (
     Delay,
     Values,
+    as_delay,
     as_hardware,
     as_number,
     as_several,
@@ -22,6 +23,7 @@ from sweep.api.arguments import (
 from sweep.api.bodies import Body
 from sweep.environment import Device, Kernel
 from sweep.errors import SweepError
+from sweep.fields import results_path
 from sweep.store.bookmark import Bookmark
 from sweep.store.select import read_selection, select_runs
 from sweep.studies.body.portrait import portrait_of
@@ -132,7 +134,7 @@ class Results:
     """
 
     def __init__(self, path: str | Path) -> None:
-        self._bookmark = Bookmark.at(Path(path).expanduser())
+        self._bookmark = Bookmark.at(results_path(path))
 
     @classmethod
     def _of(cls, bookmark: Bookmark) -> "Results":
@@ -166,7 +168,7 @@ class Results:
 
         return self._bookmark.read(read)
 
-    def snapshot(self, run_id: int, at: float | None = None) -> pd.DataFrame:
+    def snapshot(self, run_id: int, at: float | str | None = None) -> pd.DataFrame:
         """A row for each point of one run, in the snapshot nearest to a time, or in the last."""
 
         def read(stored: store.Results) -> pd.DataFrame:
@@ -215,8 +217,8 @@ class Results:
         data: Data | None = None,
         columns: Values | None = None,
         delay: Delay = None,
-        start: float | None = None,
-        stop: float | None = None,
+        start: float | str | None = None,
+        stop: float | str | None = None,
     ) -> "Figure":
         """The figure that `sweep plot` would save. With `run`, `y` names trajectory columns.
 
@@ -228,7 +230,9 @@ class Results:
         run_ids = None if run is None else [as_whole(each) for each in as_several(run)]
         up = None if y is None else ",".join(map(str, as_several(y)))
 
-        comparison = compared_with(data, as_values(columns), delay, as_window(start, stop))
+        comparison = compared_with(
+            data, as_values(columns), as_delay(delay), as_window(start, stop)
+        )
 
         def read(stored: store.Results) -> "Figure":
             if thresholds:

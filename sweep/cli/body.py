@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from sweep.cli import options
 from sweep.errors import InputError
 
 
@@ -19,10 +20,17 @@ def body(
     as_json: Annotated[bool, Option("--json", help="Print JSON, in SI units.")] = False,
     save: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A .stl or .3mf to print, a .yaml, or a drawing as .png."),
+        Option(
+            metavar="FILE",
+            parser=options.path,
+            help="A .stl or .3mf to print, a .yaml, or a cross-section as .png, .svg or .pdf.",
+        ),
     ] = None,
 ) -> None:
-    """Show a body and what theory expects of it, save it, or list the bundled ones."""
+    """Show a body and what theory expects of it, or save it.
+
+    With no body, it lists the bundled ones.
+    """
     from sweep.cli.console import progress_bar, read_stdin, remark, say
     from sweep.studies.body.portrait import bundled_descriptions, make_portrait
     from sweep.studies.body.save import save_body

@@ -13,6 +13,7 @@ def export(
         Path,
         Option(
             metavar="FILE",
+            parser=options.path,
             help="Density as .png, .pgm, .gif or .npy; a snapshot as .csv, .txt, .raw or .rad.",
         ),
     ],
@@ -30,11 +31,20 @@ def export(
     ] = None,
     view: Annotated[Literal["x", "y", "z"] | None, Option(help="The axis to look along.")] = None,
     cells: Annotated[
-        int | None, Option(metavar="COUNT", help="Along the longest side. [default: 512, or 128]")
+        int | None,
+        Option(
+            metavar="COUNT",
+            parser=options.whole,
+            help="Along the longest side. [default: 512, or 128 with --volume]",
+        ),
     ] = None,
     volume: Annotated[bool, Option("--volume", help="A field in three dimensions.")] = False,
 ) -> None:
-    """Save the density of a run with snapshots, or one snapshot as text or for Radiance."""
+    """Save a picture or a table of a galaxy, rubble or grains.
+
+    It is for runs of many small bodies, such as those of the configs galaxy, moon and pile, and
+    not for a top or a ball. It saves their density, or one snapshot as text or for Radiance.
+    """
     from sweep.cli.console import progress_bar, remark, say
     from sweep.replay.sources import choose_runs
     from sweep.store import Results

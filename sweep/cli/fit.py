@@ -10,7 +10,11 @@ def fit(
     config: options.Config,
     data: Annotated[
         Path,
-        Argument(metavar="DATA", help="A table of times and what was measured: text, xlsx or zip."),
+        Argument(
+            metavar="DATA",
+            parser=options.path,
+            help="A table of times and what was measured: text, xlsx or zip.",
+        ),
     ],
     overrides: Annotated[
         list[str] | None,
@@ -26,16 +30,20 @@ def fit(
     seed: options.Seed = 0,
     out: Annotated[
         Path | None,
-        Option(metavar="DIR", help="The results folder. [default: results/<DATA's name>]"),
+        Option(
+            metavar="DIR",
+            parser=options.results_folder,
+            help="The results folder. [default: results/<DATA's name>]",
+        ),
     ] = None,
     overwrite: options.Overwrite = False,
     device: options.DeviceChoice = "auto",
     kernel: options.KernelChoice = "auto",
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Find the numbers of a real top from a measurement, with intervals.
+    """Fit friction, spin or other parameters to a measurement.
 
-    Each axis is an unknown, and its ends are its bounds.
+    Each axis is an unknown, and its ends are its bounds. Each answer comes with an interval.
     """
     from sweep.cli.console import resumable, say
     from sweep.config import load_sweep

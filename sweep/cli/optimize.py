@@ -26,7 +26,12 @@ def optimize(
         bool, Option("--worst", help="Score by the worst of the conditions, not by their mean.")
     ] = False,
     budget: Annotated[
-        int | None, Option(metavar="DESIGNS", help="How many to try. [default: 750 a variable]")
+        int | None,
+        Option(
+            metavar="DESIGNS",
+            parser=options.whole,
+            help="How many to try. [default: 750 a variable]",
+        ),
     ] = None,
     print_tolerance: Annotated[
         float | None,
@@ -37,7 +42,10 @@ def optimize(
         ),
     ] = None,
     event: Annotated[
-        str | None, Option(metavar="NAME", help="Of a threshold: rose, say. [default: flipped]")
+        str | None,
+        Option(
+            metavar="NAME", help="Of a threshold: flipped, rose or reversed. [default: flipped]"
+        ),
     ] = None,
     seed: options.Seed = 0,
     out: options.Out = None,

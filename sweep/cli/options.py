@@ -1,6 +1,7 @@
 """Arguments that several commands take."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,18 +16,65 @@ def _before_jax_starts(device: Device) -> Device:
     return device
 
 
+@contextmanager
+def _as_usage_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise BadParameter(str(error)) from None
+
+
 def in_unit(unit: str) -> Callable[[str], float]:
     """The parser of an option whose number may carry a unit."""
 
     def amount(typed: str) -> float:
         from sweep.fields import number
 
-        try:
+        with _as_usage_error():
             return number(typed, unit)
-        except ValueError as error:
-            raise BadParameter(str(error)) from None
 
     return amount
+
+
+def multiple(typed: str) -> float:
+    """0.5, 0.5x or 50%."""
+    return in_unit("")(str(typed).strip().strip("xX×"))
+
+
+def whole(typed: str) -> int:
+    from sweep import fields
+
+    with suppress(ValueError):
+        return int(typed)  # exact at any size
+    with _as_usage_error():
+        return fields.whole(typed)
+
+
+def path(typed: str) -> Path:
+    from sweep.fields import typed_path
+
+    return typed_path(typed)
+
+
+def results_folder(typed: str) -> Path:
+    from sweep.fields import results_path
+
+    return results_path(typed)
+
+
+def _time(typed: str) -> float:
+    from sweep.studies.fit.measurement import read_time
+
+    with _as_usage_error():
+        return read_time(typed)
+
+
+def _delay(typed: str) -> str:
+    from sweep.fields import require_one_unit
+
+    with _as_usage_error():
+        require_one_unit(typed.split(","), "s")
+    return typed
 
 
 Config = Annotated[str, Argument(metavar="CONFIG", help="A YAML file, or a bundled name: tippe.")]
@@ -34,14 +82,20 @@ Overrides = Annotated[
     list[str] | None,
     Argument(metavar="[NAME=VALUE]...", help="Such as duration=8, tilt=2,5 or rpm=600:3000:100."),
 ]
-ResultsFolder = Annotated[Path, Argument(metavar="RESULTS", help="A folder such as results/tippe.")]
+ResultsFolder = Annotated[
+    Path, Argument(metavar="RESULTS", parser=results_folder, help="A folder such as results/tippe.")
+]
 Selection = Annotated[
     list[str] | None,
     Argument(metavar="[NAME=VALUE]...", help="Pick runs, such as tilt=5 or outcome=undecided."),
 ]
 Out = Annotated[
     Path | None,
-    Option(metavar="DIR", help="The results folder. [default: results/<config's name>]"),
+    Option(
+        metavar="DIR",
+        parser=results_folder,
+        help="The results folder. [default: results/<config's name>]",
+    ),
 ]
 Thresholds = Annotated[bool, Option("--thresholds", help="Only the thresholds, without the runs.")]
 Explain = Annotated[bool, Option("--explain", help="Add what theory says of the thresholds.")]
@@ -57,7 +111,9 @@ KernelChoice = Annotated[
     Option("--kernel", help="auto takes the fastest that passes a trial; loop is the plainest."),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Seed = Annotated[int, Option(metavar="N", help="The same random seed gives the same answer.")]
+Seed = Annotated[
+    int, Option(metavar="N", parser=whole, help="The same random seed gives the same answer.")
+]
 DataColumns = Annotated[
     list[str] | None,
     Option(
@@ -70,12 +126,17 @@ Delay = Annotated[
     str | None,
     Option(
         metavar="LOW,HIGH",
+        parser=_delay,
         help="Seconds from the launch to the first row. One value fixes it. [default: 0,0.5]",
     ),
 ]
 From = Annotated[
-    float | None, Option("--from", metavar="T", help="Leave out the data before this time.")
+    float | None,
+    Option(
+        "--from", metavar="T", parser=_time, help="Leave out the data before this time, as 0.1s."
+    ),
 ]
 To = Annotated[
-    float | None, Option("--to", metavar="T", help="Leave out the data after this time.")
+    float | None,
+    Option("--to", metavar="T", parser=_time, help="Leave out the data after this time, as 2s."),
 ]

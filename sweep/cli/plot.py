@@ -21,7 +21,11 @@ def plot(
     ] = None,
     run: Annotated[
         list[int] | None,
-        Option(metavar="RUN_ID", help="Plot a run against time. Repeat it for up to 6 runs."),
+        Option(
+            metavar="RUN_ID",
+            parser=options.whole,
+            help="Plot a run against time. Repeat it for up to 6 runs.",
+        ),
     ] = None,
     color: Annotated[
         str | None,
@@ -31,7 +35,10 @@ def plot(
     ] = None,
     thresholds: options.Thresholds = False,
     data: Annotated[
-        Path | None, Option(metavar="FILE", help="Lay this measurement over the runs of --run.")
+        Path | None,
+        Option(
+            metavar="FILE", parser=options.path, help="Lay this measurement over the runs of --run."
+        ),
     ] = None,
     column: options.DataColumns = None,
     delay: options.Delay = None,
@@ -39,10 +46,14 @@ def plot(
     stop: options.To = None,
     save: Annotated[
         Path | None,
-        Option(metavar="FILE", help="A .png, .svg or .pdf. [default: <config's name>.png]"),
+        Option(
+            metavar="FILE",
+            parser=options.path,
+            help="A .png, .svg or .pdf. [default: <config's name>.png]",
+        ),
     ] = None,
 ) -> None:
-    """Draw the phase diagram of a sweep, the course of some runs, a fit or designs."""
+    """Draw a phase diagram, runs against time, a fit or designs."""
     from sweep.cli.console import progress_bar, say
     from sweep.store import Results
     from sweep.studies.fit.headers import read_choices

@@ -18,11 +18,23 @@ At = Annotated[
         metavar="SECONDS", parser=options.in_unit("s"), help="Print the one frame at this time."
     ),
 ]
-Speed = Annotated[float, Option(metavar="X", help="1 is real time, and 0.02 shows every turn.")]
-Save = Annotated[Path | None, Option(metavar="FILE", help="Write a .gif or an asciicast, .cast.")]
+Speed = Annotated[
+    float,
+    Option(metavar="X", parser=options.multiple, help="1 is real time, and 0.02 shows every turn."),
+]
+Save = Annotated[
+    Path | None,
+    Option(metavar="FILE", parser=options.path, help="Write a .gif or an asciicast, .cast."),
+]
 Look = Annotated[Literal["shaded", "classic"], Option(help="classic is a side view in @ and :")]
-Width = Annotated[int | None, Option(metavar="COLUMNS", help="By default the terminal's, or 80.")]
-Height = Annotated[int | None, Option(metavar="ROWS", help="By default the terminal's, or 24.")]
+Width = Annotated[
+    int | None,
+    Option(metavar="COLUMNS", parser=options.whole, help="By default the terminal's, or 80."),
+]
+Height = Annotated[
+    int | None,
+    Option(metavar="ROWS", parser=options.whole, help="By default the terminal's, or 24."),
+]
 
 
 def replay(
@@ -87,8 +99,11 @@ def play(
 
     leave_the_gpu_alone()
     viewing = Viewing(Camera(style=style), speed, at, save, width, height)
-    names, changes = [body] if is_file(body) else body.split(","), list(overrides or [])
-    if changes and ("=" not in changes[0] or is_file(changes[0])):
+    names, changes = (
+        [body] if is_file(options.path(body)) else body.split(","),
+        list(overrides or []),
+    )
+    if changes and ("=" not in changes[0] or is_file(options.path(changes[0]))):
         names.append(changes.pop(0))
     drawing = read_stdin("play") if "-" in names else None
     sweeps = [load_design_sweep(name, changes, drawing) for name in names]

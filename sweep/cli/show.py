@@ -27,7 +27,10 @@ def show(
         Format, Option("--format", help="csv and json print every row that matches, exactly.")
     ] = "text",
 ) -> None:
-    """Report on stored runs, thresholds, a fit or designs, and list the runs that match."""
+    """Report on stored runs, thresholds, a fit or designs.
+
+    With NAME=VALUE, it lists the runs that match.
+    """
     from sweep.cli.console import say
     from sweep.store import Results
     from sweep.studies.answer import stored_answer

@@ -13,7 +13,12 @@ def threshold(
         str | None, Option(metavar="NAME", help="The parameter to search. [default: rpm]")
     ] = None,
     event: Annotated[
-        str | None, Option(metavar="NAME", help="What to look for: rose, say. [default: flipped]")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What to look for. A top: flipped, rose, reversed, fell or stopped. A ball: "
+            "escaped. Rubble: disrupted or shed. [default: the first of these]",
+        ),
     ] = None,
     tolerance: Annotated[
         float | None,
@@ -28,7 +33,11 @@ def threshold(
     ] = False,
     fit: Annotated[
         Path | None,
-        Option(metavar="RESULTS", help="Take the numbers that a fit found, and their uncertainty."),
+        Option(
+            metavar="RESULTS",
+            parser=options.results_folder,
+            help="Take the numbers that a fit found, and their uncertainty.",
+        ),
     ] = None,
     explain: options.Explain = False,
     out: options.Out = None,

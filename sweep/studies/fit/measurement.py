@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sweep import units
 from sweep.errors import InputError
-from sweep.fields import printable, shown
+from sweep.fields import WITH_UNIT, number, printable, shown, typed_path
 from sweep.models.backend import Floats
 from sweep.models.spec import Column
 from sweep.studies.fit.cells import read_cells
@@ -24,6 +24,17 @@ MAX_FITTED_ROWS = 2000
 LIKE_RADIANS = 1.05 * math.pi  # angles that stay under this many degrees
 
 Data = str | Path | pd.DataFrame
+
+
+class Seconds(float):
+    """A time that was given with a unit, where a bare one is in that of the measurement."""
+
+
+def read_time(given: object) -> float:
+    """Of --from or --to. Raises ValueError."""
+    time = number(given, TIME.unit)
+    has_unit = isinstance(given, str) and WITH_UNIT.fullmatch(given.strip().replace("−", "-"))
+    return Seconds(time) if has_unit else time
 
 
 @dataclass(frozen=True)
@@ -63,9 +74,11 @@ class Measurement:
         return len(shared) > 1 and self.table[shared].equals(table[shared])
 
     def between(self, start: float | None, stop: float | None) -> "Measurement":
-        """The ends are in the measurement's own times, and so in their unit."""
+        """The ends are in the measurement's own times, and in their unit unless `Seconds`."""
         unit = self.sources[TIME.name].unit or TIME.unit
-        times = self.table[TIME.name].to_numpy() / units.factor(unit, TIME.unit)
+        factor = units.factor(unit, TIME.unit)
+        times = self.table[TIME.name].to_numpy() / factor
+        start, stop = (it / factor if isinstance(it, Seconds) else it for it in (start, stop))
         slack = 1e-9 * np.ptp(times) + 4 * np.spacing(abs(times).max())
         low, high = -math.inf if start is None else start, math.inf if stop is None else stop
         kept = (low - slack <= times) & (times <= high + slack)
@@ -100,7 +113,7 @@ def read_measurement(
     """`choices` gives the header of a quantity, or none to leave it out."""
     if not isinstance(data, str | Path | pd.DataFrame):
         raise InputError(f"The data are a path or a DataFrame, not a {type(data).__name__}.")
-    source = data if isinstance(data, pd.DataFrame) else Path(data).expanduser()
+    source = data if isinstance(data, pd.DataFrame) else typed_path(data)
     name = printable(source.name) if isinstance(source, Path) else "the data"
     known = {TIME.name: TIME, **quantities}
     chosen = by_own_names(choices, known)

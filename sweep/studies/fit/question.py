@@ -18,6 +18,7 @@ from sweep.view.text import counted, listing
 
 LONGEST = 3600.0  # seconds
 SUSPECT = 300.0  # a span of times with no unit that is more likely frames or milliseconds
+SUSPECT_DELAY = 10.0  # and a delay that is more likely milliseconds
 LEAST_VALUES = 3  # in a column, and beyond the number of unknowns
 TRIED_FOR_A_STEP = 64
 
@@ -47,6 +48,8 @@ def pose_question(
             f"The launch may lie in what --from leaves out, so it is sought up to {delays[1]:.3g} "
             "s before the first row that is fitted. If you know better, give --delay."
         )
+    if delay is not None and not sweep.model.spec.scale_free:
+        _check_delay(delays[1], measurement, observer)
     counts = np.sum(~np.isnan(measurement.values), axis=1)
     least = len(unknowns.names) + (delays[0] != delays[1]) + LEAST_VALUES
     if counts.sum() < least:
@@ -80,6 +83,14 @@ def _warn(sweep: Sweep, unknowns: Unknowns, observer: Observer) -> None:
             f"A fit takes {listing(exact)} as exact, whatever `uncertainty` says. To let a number "
             "vary, give it bounds."
         )
+
+
+def _check_delay(longest: float, measurement: Measurement, observer: Observer) -> None:
+    hint = f"--delay is in seconds unless it has a unit, as {longest:g}ms has"
+    if longest >= LONGEST:
+        raise InputError(f"{hint}. The limit is {LONGEST:,.0f} s.")
+    if longest >= max(SUSPECT_DELAY, measurement.skipped + measurement.elapsed[-1]):
+        observer.warn(f"{hint}. {longest:g} s is longer than all of {measurement.name}.")
 
 
 def _duration(sweep: Sweep, measurement: Measurement, delay: float, observer: Observer) -> float:

@@ -26,6 +26,7 @@ from sweep.view.text import listing
 PRINT_TOLERANCE = 1e-4  # metres
 BUDGET_PER_VARIABLE, BUDGETS = 750, (100, 200_000)
 MAX_CONDITIONS = 256
+FAR_OFF = 50  # times the body's own value
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,9 @@ def pose_question(
                 f"{name} isn't written as a number, so it can't be a goal or a requirement. Ask "
                 "about the numbers that it follows from."
             )
+    for each in requirements:
+        if doubt := _far_off(each, known[each.column].unit, sweep, design, size):
+            observer.warn(doubt)
     conditions = sweep.points.without(variables.names)
     if set(columns) & set(EDGES):
         along, span = choose_along(sweep, None), _span(sweep, observer)
@@ -114,6 +118,24 @@ def pose_question(
         )
     asked = goal, requirements, event or events[0], span
     return Question(sweep, design, variables, conditions, *asked, tolerance, budget, seed)
+
+
+def _far_off(limit: Requirement, unit: str, sweep: Sweep, design: BodyDesign, size: float) -> str:
+    """A warning of a limit that is probably in another unit, such as grams."""
+    body, key = mass_properties(design.build({})), limit.column.partition(".")[2]
+    what, usual, least, most = {
+        "s": ("a run lasts", sweep.settings.duration, 0, 1),
+        "m": ("the body's size is", size, 0, FAR_OFF),
+        "kg": ("the body's mass is", body["mass"], 1 / FAR_OFF, FAR_OFF),
+        "kg m^2": ("its axial inertia is", body["inertia.axial"], 0, FAR_OFF),
+        "kg/m^3": ("it is written as", design.numbers().get(key) or 0, 1 / FAR_OFF, FAR_OFF),
+    }.get(unit, ("", 0, 0, 0))
+    if not (usual and limit.bound) or least <= abs(limit.bound) / usual <= most:
+        return ""
+    return (
+        f"--require {limit} is in {unit}, and {what} {usual:.3g} {unit}. If you meant another "
+        "unit, write it after the number."
+    )
 
 
 def _the_design(sweep: Sweep) -> BodyDesign:

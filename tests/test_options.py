@@ -1,0 +1,135 @@
+"""Paths, amounts and help on the command line and in Python, with nothing simulated."""
+
+import os
+import re
+import shlex
+import warnings
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import typer
+from typer.testing import CliRunner
+
+import sweep
+from sweep.api.arguments import as_delay, as_window
+from sweep.cli import app
+from sweep.config import load_sweep
+from sweep.models import MODELS, load_model
+from sweep.store.destination import Destination
+from sweep.studies.fit.question import pose_question
+from sweep.studies.optimize.question import pose_question as pose_design_question
+from sweep.view.observer import Observer
+
+COMMANDS = typer.main.get_command(app).commands
+DATA = pd.DataFrame({"t (ms)": range(0, 1000, 10), "tilt (deg)": range(100)})
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+def parsed(line):
+    name, *words = shlex.split(line)
+    return COMMANDS[name].make_context(name, words).params
+
+
+def said(line):
+    return CliRunner().invoke(app, line).output
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "run tippe --out=PATH",
+        "threshold tippe --fit=PATH",
+        "fit tippe PATH",
+        "fit tippe d.csv --out=PATH",
+        "show PATH",
+        "plot r --data=PATH",
+        *(f"{name} r --save=PATH" for name in ("plot", "body", "replay", "play", "export")),
+    ],
+)
+def test_every_path_is_read_as_a_shell_would(home, line):
+    assert home / "a" in parsed(line.replace("PATH", "~/a")).values()
+    assert Path("~old.x") in parsed(line.replace("PATH", "~old.x")).values()
+
+
+def test_a_tilde_that_is_no_home_is_a_name():
+    with pytest.raises(sweep.InputError, match="~old"):
+        sweep.Results("~old")
+    assert Destination.of(load_sweep("tippe"), "~old").path == Path("~old")
+    assert sweep.body("tippe").save("~b.yaml") == [Path("~b.yaml")]
+    Path("~p.csv").write_text("x,y,z,mass\n0,0,0,1\n")
+    assert load_sweep({"model": "particles", "system": {"groups": [{"file": "~p.csv"}]}}).files
+    DATA.to_csv("~d.csv", index=False)
+    assert question("~d.csv").measurement.name == "~d.csv"
+
+
+def test_a_results_folder_is_named_in_utf8():
+    with pytest.raises(sweep.InputError, match="must be UTF-8"):
+        parsed("run tippe --out " + os.fsdecode(b"caf\xe9"))
+
+
+def question(data=DATA, delay=0, window=(None, None)):
+    return pose_question(load_sweep("tippe", as_bounds=True), data, {}, delay, window, Observer())
+
+
+@pytest.mark.parametrize("ends", [("100", "500"), ("100ms", "0.5 s"), ("0.1s", "500")])
+def test_a_bare_time_is_in_the_unit_of_the_data(ends):
+    typed = parsed("fit tippe d.csv --from '{}' --to '{}'".format(*ends))
+    for window in (typed["start"], typed["stop"]), as_window(*ends):
+        assert question(window=window).measurement.times[[0, -1]].tolist() == [0.1, 0.5]
+
+
+def test_numbers_in_options():
+    for speed in ("0.5", "50%", "0.5x"):
+        assert parsed(f"play tippe --speed {speed}")["speed"] == 0.5
+    assert parsed("optimize printable --budget 1e3")["budget"] == 1000
+    assert "expected a whole number, not 1.5" in said("plot r --run 1.5")
+    assert "not a unit that converts to s" in said("fit tippe d.csv --to 2kg")
+
+
+def test_a_delay_in_doubtful_units():
+    assert "'100' has none" in said("plot r --delay 100,500ms")
+    with pytest.raises(sweep.InputError, match="'100' has none"):
+        as_delay((100, "500 ms"))
+    with pytest.warns(UserWarning, match="as 100ms has"):
+        question(delay="100")
+    with pytest.raises(sweep.InputError, match="as 5000ms has"):
+        question(delay="5000")
+
+
+@pytest.mark.parametrize(
+    ("limit", "doubted"),
+    [
+        ("body.mass<=4", True),
+        ("body.stem.length<=25", True),
+        ("body.density>=1.2", True),
+        ("body.inertia.axial<=7", True),
+        ("flip_time<=900", True),
+        ("body.mass<=40 g", False),
+        ("body.center_of_mass<=0.01mm", False),
+        ("flip_time<=2", False),
+    ],
+)
+def test_a_requirement_far_from_the_body_gets_a_warning(limit, doubted):
+    asked = ("reliable", None), [limit], False, None, None, None, 0
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        pose_design_question(load_sweep("printable", as_bounds=True), *asked, Observer())
+    assert any("another unit" in str(each.message) for each in caught) == doubted
+
+
+def test_help_is_whole_and_free_of_python():
+    assert "..." not in said("--help").partition("Commands:")[2]
+    assert "run [OPTIONS] CONFIG [NAME=VALUE]...\n" in said("run --help")
+    assert not [it for it in COMMANDS if re.search(r"[{}]|<(str|list|path)", said(f"{it} --help"))]
+
+
+def test_help_lists_the_events():
+    events = {each.name for model in MODELS for each in load_model(model).spec.all_events}
+    assert events <= set(re.findall(r"\w+", said("threshold --help")))
+    assert all(each.name in said("optimize --help") for each in load_model("top").spec.events)
