@@ -1,46 +1,104 @@
 """STL, OBJ and 3MF files as programs really save them, to triangles."""
 
 import re
-import zipfile
 from io import BytesIO
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from sweep.bodies.mesh.project import of_3mf
 
-from sweep.bodies.triangles import Triangles
-from sweep.errors import InputError
-
-MAX_UNPACKED = 200_000_000  # bytes of a 3MF
-FILM = 1e-4  # of the volume: what is left between a part and its pocket
 STL_HEADER, STL_TRIANGLE = 84, 50  # bytes
+
+# How other files start, and what to do about each.
+_IMPOSTORS = {
+    rb"\s*\Z": "it is empty; export it again",
+    rb"version https://git-lfs": "it is a Git LFS pointer; fetch the file with `git lfs pull`",
+    rb"(?i)\s*<(!doctype )?html": "it is a web page; download the file itself",
+    rb"\xff\xfe|\xfe\xff|s\0o\0l\0i\0d": "it is UTF-16 text; save it as UTF-8",
+}
 
 
 def load_triangles(path: Path) -> Any:
     """A trimesh in the file's own unit or, since a 3MF names its unit, in millimetres."""
     import trimesh
 
-    kind, data = path.suffix[1:].lower(), path.read_bytes()
+    kind, data, remarks = path.suffix[1:].lower(), path.read_bytes(), []
     if kind == "3mf":
-        return _of_3mf(path)
-    if kind == "obj" or (b"vertex" in data[:2000].lower() and b"\0" not in data[:2000]):
-        # Names and remarks don't matter, and no number is parted from the next by a comma.
-        text = re.sub(r"(?<=\d),(?=\d)", ".", data.decode("ascii", errors="ignore"))
-        data = (_with_absolute_indices(text) if kind == "obj" else text).encode()
+        return of_3mf(path)
+    if kind == "obj":
+        data = _with_absolute_indices(_plain_obj(_text(data))).encode()
+    elif _is_text_stl(data):
+        # Normals follow from the corners, and some programs write them as no number.
+        data = re.sub(r"(?i)facet +normal( +\S+){0,3}", "facet", _text(data)).encode()
+        if _lacks_its_end(data):
+            remarks.append("has a last solid with no `endsolid`, which is left out; copy it again")
     else:
-        data = _binary_stl(data, path)
-    return trimesh.load_mesh(BytesIO(data), kind, process=False, skip_materials=True)
+        data = _binary_stl(data)
+    mesh = trimesh.load_mesh(BytesIO(data), kind, process=False, skip_materials=True)
+    mesh.metadata["remarks"] = remarks
+    return mesh
 
 
-def _binary_stl(data: bytes, path: Path) -> bytes:
-    """Without any bytes after its last triangle."""
+def why_unreadable(path: Path) -> str:
+    """The cause and the cure, for a file that gave no triangles."""
+    kind, data = path.suffix[1:].lower(), path.read_bytes()
+    fault = f"{path} holds no triangles that can be read as {kind.upper()}"
+    for start, cause in _IMPOSTORS.items():
+        if re.match(start, data):
+            return f"{fault}: {cause}"
+    if (real := _real_kind(data)) not in (kind, None):
+        return f"{fault}: it seems to be {real.upper()}; end its name in .{real}"
+    if kind == "stl" and _is_text_stl(data) and _lacks_its_end(data):
+        return f"{path} is cut short: it doesn't end with `endsolid`; copy it again"
+    count, found = _counts(data)
+    if kind == "stl" and 0 < found < count < 2**26:
+        return f"{path} is cut short: it has {found:,} of its {count:,} triangles; copy it again"
+    if kind == "3mf" and b".gcode" in data:
+        return f"{fault}: it is a sliced plate; save the project, or export the model"
+    return f"{fault}; export it again"
+
+
+def _real_kind(data: bytes) -> str | None:
+    if data.startswith(b"PK\3\4"):
+        return "3mf" if b".model" in data else None
+    if re.search(rb"(?m)^v\s+[-+.\d]", data[:2000]):
+        return "obj"
+    is_binary_stl = len(data) == STL_HEADER + STL_TRIANGLE * _counts(data)[0]
+    return "stl" if is_binary_stl or (_is_text_stl(data) and b"facet" in data.lower()) else None
+
+
+def _text(data: bytes) -> str:
+    """Names and remarks don't matter, and no number is parted from the next by a comma."""
+    text = re.sub(r"\r\n?", "\n", data.decode("ascii", errors="ignore")).replace("\t", " ")
+    return re.sub(r"(?<=\d),(?=\d)", ".", text)
+
+
+def _is_text_stl(data: bytes) -> bool:
+    return b"vertex" in data[:2000].lower() and b"\0" not in data[:2000]
+
+
+def _lacks_its_end(text_stl: bytes) -> bool:
+    return b"outer loop" in text_stl.lower().rpartition(b"endsolid")[2]
+
+
+def _counts(data: bytes) -> tuple[int, int]:
+    """How many triangles a binary STL claims, and how many it has room for."""
     count = int.from_bytes(data[STL_HEADER - 4 : STL_HEADER], "little")
-    found = (len(data) - STL_HEADER) // STL_TRIANGLE
-    if 0 < found < count < 2**26:
-        raise InputError(
-            f"{path} is cut short: it has {found:,} of its {count:,} triangles; copy it again"
-        )
-    return data[: STL_HEADER + STL_TRIANGLE * count]
+    return count, (len(data) - STL_HEADER) // STL_TRIANGLE
+
+
+def _binary_stl(data: bytes) -> bytes:
+    """Without any bytes after its last triangle, and with a count that was too low put right."""
+    count, found = _counts(data)
+    if count == 0 or (len(data) - STL_HEADER) % STL_TRIANGLE == 0:
+        count = max(count, found)
+    triangles = data[STL_HEADER : STL_HEADER + STL_TRIANGLE * count]
+    return data[: STL_HEADER - 4] + count.to_bytes(4, "little") + triangles
+
+
+def _plain_obj(text: str) -> str:
+    """Without indents, and without comments among its numbers."""
+    return re.sub(r"(?m)^((?:f|v[tn]?) [^#\n]*)?#.*", r"\1", re.sub(r"(?m)^ +", "", text))
 
 
 def _with_absolute_indices(text: str) -> str:
@@ -51,39 +109,7 @@ def _with_absolute_indices(text: str) -> str:
     for words in filter(None, map(str.split, text.replace("\\\n", " ").splitlines())):
         count += words[0] == "v"
         if words[0] == "f":
-            indices = (int(each.partition("/")[0]) for each in words[1:] if each[0] != "#")
+            indices = (int(each.partition("/")[0]) for each in words[1:])
             words[1:] = (str(each if each > 0 else count + 1 + each) for each in indices)
         lines += [" ".join(words)] * (words[0] in ("v", "f"))
     return "\n".join(lines)
-
-
-def _of_3mf(path: Path) -> Any:
-    import trimesh
-
-    with zipfile.ZipFile(path) as archive:
-        if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED:
-            raise InputError(f"{path} unpacks to over {MAX_UNPACKED // 10**6} MB; make it coarser")
-    scene = trimesh.load_scene(BytesIO(path.read_bytes()), "3mf")
-    parts = scene.dump()
-    mesh = parts[0] if len(parts) == 1 else _union(parts)
-    mesh.apply_scale(trimesh.units.unit_conversion(scene.units or "millimeter", "millimeter"))
-    if len(parts) > 1:
-        mesh.metadata["remarks"] = [
-            f"has {len(parts)} parts, which are all taken to be of one material; for another "
-            "density, add a shape after the mesh in a body file"
-        ]
-    return mesh
-
-
-def _union(parts: list[Any]) -> Any:
-    """Each part of a 3MF is a solid, even one that lies inside another."""
-    import trimesh
-
-    solids = [Triangles(np.array(it.vertices), np.array(it.faces)).manifold() for it in parts]
-    if any(each.is_empty() for each in solids):
-        return trimesh.util.concatenate(parts)  # for an account of what is wrong with it
-    whole = Triangles.of_manifold(sum(solids[1:], solids[0]))
-    shells = whole.shells()
-    least = FILM * max(volume for volume, _ in shells)
-    faces = np.vstack([shell.faces for volume, shell in shells if abs(volume) > least])
-    return trimesh.Trimesh(whole.vertices, faces)

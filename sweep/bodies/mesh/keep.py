@@ -62,8 +62,6 @@ def _as_round(original: Any, told_up: bool) -> tuple[dict[str, Any], Any] | None
     if _properties(mesh, NO_IMBALANCE).is_balanced:  # then the centre of mass marks the axis best
         mesh = original.copy()
         axis = stand_on_axis(mesh, through_center=True)
-    if told_up and axis[2] < np.hypot(*axis[:2]):  # it is meant to lie on its side
-        return None
     region = _section(mesh)
     deviation = _deviation(mesh, region)
     if deviation > MAX_DEVIATION:
@@ -71,7 +69,16 @@ def _as_round(original: Any, told_up: bool) -> tuple[dict[str, Any], Any] | None
     if abs(mesh.volume / (2 * np.pi * region.centroid.x * region.area) - 1) > MAX_VOLUME_MISMATCH:
         return None
     has_an_upper_end = abs(mesh.center_mass[2] / mesh.extents[2] - 0.5) > NO_IMBALANCE
-    if axis[2] < np.hypot(*axis[:2]) and has_an_upper_end:
+    lies_level = axis[2] < np.hypot(*axis[:2])
+    if lies_level and told_up:
+        if has_an_upper_end or hull_deviation(original.vertices) > MAX_DEVIATION:  # not a ball
+            original.metadata["remarks"] = [
+                *original.metadata["remarks"],
+                "is round about an axis that lies across its `up`, so it is on its side; "
+                "remove `up` to stand it on that axis, or add `round: false` if this is meant",
+            ]
+        return None
+    if lies_level and has_an_upper_end:
         index = np.abs(axis).argmax()
         up = "-+"[int(axis[index] > 0)] + "xyz"[index]
         mesh.metadata["remarks"] = [

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sweep.bodies.mesh.formats import load_triangles
+from sweep.bodies.mesh.formats import load_triangles, why_unreadable
 from sweep.bodies.triangles import Triangles
 from sweep.errors import InputError
 
@@ -17,9 +17,6 @@ def closed_mesh(path: Path, up: str) -> Any:
     """A trimesh about the middle of its bounds, turned so that the direction `up` is +z."""
     import trimesh
 
-    unreadable = (
-        f"{path} holds no triangles that can be read as {path.suffix[1:].upper()}; export it again"
-    )
     try:
         loaded = load_triangles(path)
         # Built anew, so that seams of texture or shading don't count as holes.
@@ -27,10 +24,10 @@ def closed_mesh(path: Path, up: str) -> Any:
     except InputError:
         raise
     except Exception as error:  # trimesh's parsers fail in many ways on a damaged file
-        raise InputError(unreadable) from error
+        raise InputError(why_unreadable(path)) from error
     mesh.update_faces((mesh.faces != np.roll(mesh.faces, 1, axis=1)).all(axis=1))
     if not len(mesh.faces):
-        raise InputError(unreadable)
+        raise InputError(why_unreadable(path))
     # A part that was exported twice counts once. Two that touch have faces of opposite sense.
     turned = (mesh.faces.argmin(axis=1, keepdims=True) + np.arange(3)) % 3
     firsts = np.unique(np.take_along_axis(mesh.faces, turned, 1), axis=0, return_index=True)[1]
