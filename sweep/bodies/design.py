@@ -8,7 +8,13 @@ from sweep.bodies.body import Body
 from sweep.bodies.build import build_body
 from sweep.bodies.schema import BodyFile, Inertia
 from sweep.bodies.shapes import NOT_LENGTHS
-from sweep.bodies.slips import slips_of_magnitude, slips_of_shape
+from sweep.bodies.slips import (
+    idle_cuts,
+    slips_of_change,
+    slips_of_drawing,
+    slips_of_magnitude,
+    slips_of_shape,
+)
 from sweep.bodies.workshop import Workshop
 from sweep.errors import FieldError, KeyPath
 from sweep.fields import shown, suggestion, validated
@@ -26,6 +32,7 @@ class BodyDesign:
     def __init__(self, name: str, mapping: Mapping[str, Any]) -> None:
         self.name = name
         self.file: BodyFile = validated(BodyFile, mapping)
+        self._lines: tuple[str, ...] = tuple(mapping.get("drawing") or ())  # as typed
         self._paths = _number_paths(self.file)
         self._body = build_body(name, self.file)
         self._json = json.dumps(self.definition)
@@ -91,14 +98,26 @@ class BodyDesign:
     ) -> list[str]:
         found = self._about_fixed_values(swept)
         for changes in variants:
-            file = (
-                validated(BodyFile, _edited(self._json, self._edits(changes))) if changes else None
-            )
-            if slips := slips_of_magnitude(file or self.file, self.build(changes)):
+            slips = slips_of_magnitude(self._file_with(changes), self.build(changes))
+            if slips := slips or slips_of_change(self.file, self._body, self._lengths(changes)):
                 typed = " ".join(f"body.{key}={each:.12g}" for key, each in changes.items())
                 found += [f"with {typed}, " * bool(typed) + each for each in slips]
                 break
-        return found + slips_of_shape(self.file, self._body)
+        if self.file.drawing:
+            return found + slips_of_drawing(self.name, self._lines, bool(self.file.mass))
+        files = map(self._file_with, variants or [{}])
+        return found + idle_cuts(self.name, files) + slips_of_shape(self.file, self._body)
+
+    def _file_with(self, changes: Mapping[str, float]) -> BodyFile:
+        if not changes:
+            return self.file
+        file: BodyFile = validated(BodyFile, _edited(self._json, self._edits(changes)))
+        return file.model_copy(update={"mesh": self.file.mesh})  # which knows its file
+
+    def _lengths(self, changes: Mapping[str, float]) -> list[tuple[float, float]]:
+        """Each length among the changes: as it is written, and as it is now."""
+        written = self.numbers() if changes else {}
+        return [(written[key] or 0, it) for key, it in changes.items() if self.unit(key) == "m"]
 
     def _about_fixed_values(self, swept: Sequence[str]) -> list[str]:
         fixed = self.measured

@@ -13,7 +13,7 @@ from sweep.bodies.mass import MassProperties
 from sweep.bodies.outline import Piece, supports_of
 from sweep.bodies.solid import Geometry, Mark, Solid, loops_of
 from sweep.errors import InputError
-from sweep.fields import FaultAt, number
+from sweep.fields import WITH_UNIT, FaultAt, number
 
 ROW_HEIGHT = 0.024525  # metres; a column is half as wide
 HEAVY, LIGHT = 1e-3, 1e-6  # kg, times ⌈πc⌉/c for the ring in column c
@@ -27,11 +27,12 @@ def drawing_mapping(text: str, source: str) -> dict[str, Any]:
     """The body that a drawing's text describes. `source` names the text in messages."""
     lines = re.split(r"\r\n|\r|\n", text.removeprefix("\ufeff"))
     try:
-        mapping: dict[str, Any] = {"drawing": list(clean_rows(lines))}
+        clean_rows(lines)
         launch = _launch(lines)
     except FaultAt as fault:
         place = "".join(f":{int(index) + 1}" for index in fault.path)
         raise InputError(f"{source}{place}: {fault}.") from None
+    mapping: dict[str, Any] = {"drawing": lines}  # as typed, for the warnings
     comments = (line.partition("/")[2].strip("/ \t") for line in lines)
     if description := next((each for each in comments if each and "-D" not in each), None):
         mapping["description"] = description
@@ -64,16 +65,21 @@ def _about_stray(character: str, column: int) -> str:
     )
 
 
-def _launch(lines: Sequence[str]) -> dict[str, float]:
+def _launch(lines: Sequence[str]) -> dict[str, float | str]:
     """The first launch that a comment suggests, as in Use `-Drpm=2500 -Dtilt=5`."""
     for index, line in enumerate(lines):
         if options := re.search(r"(-D\w+=[^\s`]+\s*)+", line.partition("/")[2]):
             pairs = re.findall(r"-D(\w+)=(\S+)", options[0])
             try:
-                return {k: number(v.rstrip(".,;")) for k, v in pairs if k in _LAUNCH_OPTIONS}
+                return {k: _amount(v.rstrip(".,;")) for k, v in pairs if k in _LAUNCH_OPTIONS}
             except ValueError as error:
                 raise FaultAt(f"in the suggested launch, {error}", index) from None
     return {}
+
+
+def _amount(text: str) -> float | str:
+    """One with a unit stays text, for the model to convert."""
+    return text if WITH_UNIT.fullmatch(text) else number(text)
 
 
 def drawing_solid(rows: Sequence[str], row_height: float) -> Solid:

@@ -1,5 +1,6 @@
 """The files that bodies are read from. This module is the `DesignFiles` of a model's `Spec`."""
 
+import os
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from sweep.bodies.drawing import drawing_mapping
 from sweep.bodies.mesh import read_mesh
-from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, Reading
+from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, Reading, unit_symbol
 from sweep.errors import FieldError, InputError
 from sweep.fields import printable, validated
 
@@ -20,6 +21,7 @@ _READABLE = (".stl", ".obj", ".3mf")
 MESH_SUFFIXES = (*_READABLE, ".ply", ".off", ".glb", ".gltf", ".step", ".stp", ".scad")
 MAX_DRAWING_BYTES = 1_000_000
 MAX_MESH_BYTES = 50_000_000
+_HEAD = 8000  # bytes, among which a binary file has a zero
 
 text_mapping = drawing_mapping
 
@@ -27,7 +29,23 @@ text_mapping = drawing_mapping
 def file_mapping(path: Path, read_text: Callable[[Path], str]) -> dict[str, Any]:
     if path.suffix.lower() in MESH_SUFFIXES:
         return mesh_mapping(path)
-    return drawing_mapping(read_text(path), printable(str(path)))
+    try:
+        return drawing_mapping(read_text(path), printable(str(path)))
+    except InputError as error:
+        raise _as_no_drawing(path, error) from None
+
+
+def _as_no_drawing(path: Path, error: InputError) -> InputError:
+    """Only .txt says that a drawing was meant, so the cure for one may be the wrong cure."""
+    is_meant = path.suffix.lower() == ".txt" and Path(path.stem).suffix.lower() not in MESH_SUFFIXES
+    if is_meant or not (os.access(path, os.R_OK) and path.is_file()):
+        return error
+    kinds = "a body is a .yaml file, a drawing in UTF-8 text, or a mesh"
+    cure = f"{kinds}, so for a model from another program, export it as .stl, .obj or .3mf"
+    with path.open("rb") as file:
+        if b"\0" in file.read(_HEAD):
+            return InputError(f"{printable(str(path))} is not a kind of file that is read; {cure}")
+    return InputError(f"{str(error).rstrip('.')}. It was read as a drawing: {cure}")
 
 
 def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], list[Path]]:
@@ -43,17 +61,37 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
             mesh_mapping, reading=reading, worked_on=bool({"shapes", "print"} & set(mapping))
         ),
     }
+    _check_rows(mapping.get("drawing"))
     for key, read in readers.items():
         if isinstance(name := mapping.get(key), str):
             if not name.isprintable():
                 raise FieldError(f"{key}: expected the name of a file, on one line", (key,))
-            files.append(folder / name)
+            # Path.expanduser raises on a name such as ~top.stl.
+            files.append(folder / os.path.expanduser(name))  # noqa: PTH111
             try:
                 found = read(files[-1])
             except InputError as error:
                 raise FieldError(str(error), (key,)) from None
             inlined = found | inlined | {key: found[key]}
+    if _is_3mf(mapping.get("mesh")) and unit_symbol(mapping.get("unit")) not in (None, MESH_UNIT):
+        cure = "remove unit, and set scale if its size is wrong"
+        raise FieldError(f"a 3MF has its own unit; {cure}", ("unit",))
     return inlined, files
+
+
+def _is_3mf(name: object) -> bool:
+    return isinstance(name, str) and name.lower().endswith(".3mf")
+
+
+def _check_rows(drawing: object) -> None:
+    """YAML takes a row of # with no quotes for a comment."""
+    is_block = isinstance(drawing, str) and "\n" in drawing
+    if is_block or (isinstance(drawing, list) and None in drawing):
+        raise FieldError(
+            "drawing: expected the name of a file, or a list of rows in quotes, "
+            'such as ["#", "####", "#"]',
+            ("drawing",),
+        )
 
 
 def mesh_mapping(
@@ -77,7 +115,8 @@ def _drawing_file_mapping(path: Path) -> dict[str, Any]:
     try:
         return drawing_mapping(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+        error = InputError(f"{path} is not UTF-8 text; save it as UTF-8")
+        raise _as_no_drawing(path, error) from None
 
 
 def _check_file(path: Path, limit: int) -> None:

@@ -1,10 +1,13 @@
 """The keys of a body file."""
 
+import math
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from sweep import units
 from sweep.bodies.drawing import ROW_HEIGHT, clean_rows
 from sweep.bodies.shapes import MAX_POINTS, MAX_SHAPES, Density, Length, Profile, ShapeItem
 from sweep.fields import (
@@ -50,6 +53,15 @@ def _word_or_number(value: object) -> float | str:
 
 def _direction(value: object) -> object:
     return "+" * (len(value) == 1) + value.lower() if isinstance(value, str) else value
+
+
+def unit_symbol(value: object) -> object:
+    """The key of UNITS, for any spelling of one."""
+    if isinstance(value, str) and value not in UNITS:
+        with suppress(ValueError):
+            metres = units.factor(value.lower(), "m")
+            return next((key for key, it in UNITS.items() if math.isclose(it, metres)), value)
+    return value
 
 
 def _point_or_z(value: object) -> object:
@@ -145,7 +157,7 @@ class BodyFile(Reading):
     drawing: Annotated[tuple[str, ...], AfterValidator(clean_rows)] | None = None
     row_height: Length | None = None
     mesh: Mesh | None = None
-    unit: Literal["mm", "cm", "m", "in"] | None = None
+    unit: Annotated[Literal["mm", "cm", "m", "in"], BeforeValidator(unit_symbol)] | None = None
     upside_down: bool | None = None
     density: Annotated[Density, Field(ge=1e-9)] | None = None
     print: Print | None = None
