@@ -10,7 +10,7 @@ from sweep.bodies.drawing import drawing_mapping
 from sweep.bodies.mesh import read_mesh
 from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, Reading, unit_symbol
 from sweep.errors import FieldError, InputError
-from sweep.fields import printable, validated
+from sweep.fields import printable, typed_path, validated
 
 BUNDLED_FOLDER = "bodies"
 BUNDLED_SUFFIXES: tuple[str, ...] = (".txt", ".stl", ".obj")
@@ -66,8 +66,7 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
         if isinstance(name := mapping.get(key), str):
             if not name.isprintable():
                 raise FieldError(f"{key}: expected the name of a file, on one line", (key,))
-            # Path.expanduser raises on a name such as ~top.stl.
-            files.append(folder / os.path.expanduser(name))  # noqa: PTH111
+            files.append(folder / typed_path(name))
             try:
                 found = read(files[-1])
             except InputError as error:
