@@ -87,7 +87,9 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     close = [
         each
         for each in difflib.get_close_matches(rest, rests)
-        if each[:1] == rest[:1] or difflib.SequenceMatcher(None, each, rest).ratio() >= _ALIKE
+        if each[:1] == rest[:1]
+        or rest in each
+        or difflib.SequenceMatcher(None, each, rest).ratio() >= _ALIKE
     ]
     return f"did you mean {prefix}{close[0]}?" if close else f"choose from {', '.join(choices)}"
 
