@@ -21,7 +21,7 @@ from pydantic import (
 )
 
 from sweep import commas, units
-from sweep.errors import FieldError, InputError, KeyPath
+from sweep.errors import FieldError, KeyPath
 
 _DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WITH_UNIT = re.compile(
@@ -169,19 +169,6 @@ def typed_path(typed: str | Path) -> Path:
     with suppress(ValueError):  # a name that no user can have
         typed = os.path.expanduser(typed)  # noqa: PTH111, since Path's raises for `~old`
     return Path(typed)
-
-
-def results_path(typed: str | Path) -> Path:
-    """That of a results folder, which Arrow can open only by a name in UTF-8."""
-    path = typed_path(typed)
-    try:
-        str(path.absolute()).encode()
-    except UnicodeEncodeError:
-        raise InputError(
-            f"{printable(str(path.absolute()))}: the path of a results folder must be UTF-8. "
-            "Use another name."
-        ) from None
-    return path
 
 
 Number = Annotated[float, BeforeValidator(number)]

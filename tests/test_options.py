@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import sys
 import warnings
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import typer
 from typer.testing import CliRunner
 
 import sweep
-from sweep.api.arguments import as_delay, as_window
+from sweep.api.arguments import as_window
 from sweep.cli import app
 from sweep.config import load_sweep
 from sweep.models import MODELS, load_model
@@ -20,6 +21,7 @@ from sweep.store.destination import Destination
 from sweep.studies.fit.question import pose_question
 from sweep.studies.optimize.question import pose_question as pose_design_question
 from sweep.view.observer import Observer
+from validation.drive import run_command
 
 COMMANDS = typer.main.get_command(app).commands
 DATA = pd.DataFrame({"t (ms)": range(0, 1000, 10), "tilt (deg)": range(100)})
@@ -69,9 +71,12 @@ def test_a_tilde_that_is_no_home_is_a_name():
     assert question("~d.csv").measurement.name == "~d.csv"
 
 
-def test_a_results_folder_is_named_in_utf8():
-    with pytest.raises(sweep.InputError, match="must be UTF-8"):
-        parsed("run tippe --out " + os.fsdecode(b"caf\xe9"))
+@pytest.mark.skipif(sys.platform != "linux", reason="others allow only Unicode in a file's name")
+def test_a_results_folder_whose_name_is_not_utf8(tmp_path):
+    folder = os.fsdecode(b"caf\xe9")
+    launch = ["rpm=900", "tilt=5", "friction=0.5", "restitution=0.5", "duration=0.1"]
+    assert "1 run" in run_command("run", "tippe", *launch, "--out", folder, cwd=tmp_path).stdout
+    assert len(sweep.Results(tmp_path / folder).trajectory(0)) == 6
 
 
 def question(data=DATA, delay=0, window=(None, None)):
@@ -94,9 +99,9 @@ def test_numbers_in_options():
 
 
 def test_a_delay_in_doubtful_units():
-    assert "'100' has none" in said("plot r --delay 100,500ms")
-    with pytest.raises(sweep.InputError, match="'100' has none"):
-        as_delay((100, "500 ms"))
+    for delay in ("100,500ms", (100, "500 ms")):
+        with pytest.raises(sweep.InputError, match="'100' has none"):
+            question(delay=delay)
     with pytest.warns(UserWarning, match="as 100ms has"):
         question(delay="100")
     with pytest.raises(sweep.InputError, match="as 5000ms has"):

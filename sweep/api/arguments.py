@@ -11,7 +11,7 @@ from sweep.config.python_data import as_numpy
 from sweep.engine import Hardware
 from sweep.environment import Device, Kernel
 from sweep.errors import InputError
-from sweep.fields import number, require_one_unit
+from sweep.fields import number
 from sweep.studies.fit.measurement import read_time
 
 Config = str | Path | Mapping[str, Any]
@@ -34,15 +34,6 @@ def as_values(given: Values | None) -> Values:
 
 def as_window(start: object, stop: object) -> tuple[float | None, float | None]:
     return _read(start, "start", read_time), _read(stop, "stop", read_time)
-
-
-def as_delay(given: Delay) -> Delay:
-    ends = given.split(",") if isinstance(given, str) else as_several(given)
-    try:
-        require_one_unit(ends, "s")
-    except ValueError as error:
-        raise InputError(f"delay: {error}.") from None
-    return given
 
 
 def as_number(given: Any, name: str, unit: str | None = None) -> float | None:

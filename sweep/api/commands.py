@@ -11,7 +11,6 @@ from sweep.api.arguments import (
     Config,
     Delay,
     Values,
-    as_delay,
     as_hardware,
     as_number,
     as_several,
@@ -113,7 +112,7 @@ def fit(
     """
     sweep, observer = load_sweep(config, as_values(overrides), as_bounds=True), Observer()
     question = pose_question(
-        sweep, data, as_values(columns), as_delay(delay), as_window(start, stop), observer
+        sweep, data, as_values(columns), delay, as_window(start, stop), observer
     )
     destination = Destination.of(question.sweep, out, overwrite)
     hardware = as_hardware(device, kernel, scheduler)

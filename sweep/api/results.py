@@ -12,7 +12,6 @@ from sweep import store
 from sweep.api.arguments import (
     Delay,
     Values,
-    as_delay,
     as_hardware,
     as_number,
     as_several,
@@ -23,7 +22,7 @@ from sweep.api.arguments import (
 from sweep.api.bodies import Body
 from sweep.environment import Device, Kernel
 from sweep.errors import SweepError
-from sweep.fields import results_path
+from sweep.fields import typed_path
 from sweep.store.bookmark import Bookmark
 from sweep.store.select import read_selection, select_runs
 from sweep.studies.body.portrait import portrait_of
@@ -134,7 +133,7 @@ class Results:
     """
 
     def __init__(self, path: str | Path) -> None:
-        self._bookmark = Bookmark.at(results_path(path))
+        self._bookmark = Bookmark.at(typed_path(path))
 
     @classmethod
     def _of(cls, bookmark: Bookmark) -> "Results":
@@ -230,9 +229,7 @@ class Results:
         run_ids = None if run is None else [as_whole(each) for each in as_several(run)]
         up = None if y is None else ",".join(map(str, as_several(y)))
 
-        comparison = compared_with(
-            data, as_values(columns), as_delay(delay), as_window(start, stop)
-        )
+        comparison = compared_with(data, as_values(columns), delay, as_window(start, stop))
 
         def read(stored: store.Results) -> "Figure":
             if thresholds:

@@ -32,7 +32,7 @@ def fit(
         Path | None,
         Option(
             metavar="DIR",
-            parser=options.results_folder,
+            parser=options.path,
             help="The results folder. [default: results/<DATA's name>]",
         ),
     ] = None,

@@ -56,25 +56,11 @@ def path(typed: str) -> Path:
     return typed_path(typed)
 
 
-def results_folder(typed: str) -> Path:
-    from sweep.fields import results_path
-
-    return results_path(typed)
-
-
 def _time(typed: str) -> float:
     from sweep.studies.fit.measurement import read_time
 
     with _as_usage_error():
         return read_time(typed)
-
-
-def _delay(typed: str) -> str:
-    from sweep.fields import require_one_unit
-
-    with _as_usage_error():
-        require_one_unit(typed.split(","), "s")
-    return typed
 
 
 Config = Annotated[str, Argument(metavar="CONFIG", help="A YAML file, or a bundled name: tippe.")]
@@ -83,7 +69,7 @@ Overrides = Annotated[
     Argument(metavar="[NAME=VALUE]...", help="Such as duration=8, tilt=2,5 or rpm=600:3000:100."),
 ]
 ResultsFolder = Annotated[
-    Path, Argument(metavar="RESULTS", parser=results_folder, help="A folder such as results/tippe.")
+    Path, Argument(metavar="RESULTS", parser=path, help="A folder such as results/tippe.")
 ]
 Selection = Annotated[
     list[str] | None,
@@ -93,7 +79,7 @@ Out = Annotated[
     Path | None,
     Option(
         metavar="DIR",
-        parser=results_folder,
+        parser=path,
         help="The results folder. [default: results/<config's name>]",
     ),
 ]
@@ -126,7 +112,6 @@ Delay = Annotated[
     str | None,
     Option(
         metavar="LOW,HIGH",
-        parser=_delay,
         help="Seconds from the launch to the first row. One value fixes it. [default: 0,0.5]",
     ),
 ]

@@ -35,7 +35,7 @@ def threshold(
         Path | None,
         Option(
             metavar="RESULTS",
-            parser=options.results_folder,
+            parser=options.path,
             help="Take the numbers that a fit found, and their uncertainty.",
         ),
     ] = None,

@@ -19,7 +19,7 @@ f            jump to the next event
 home end     jump to the start or end
 a d          orbit the camera
 up down      raise or lower it
-z x          zoom in or out, on particles
+z x          zoom in or out, where a scene can
 ?            show or hide this help
 q            quit"""
 

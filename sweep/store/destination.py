@@ -12,7 +12,7 @@ from rich.filesize import decimal
 
 from sweep.engine import sample_times
 from sweep.errors import InputError, SweepError
-from sweep.fields import results_path
+from sweep.fields import typed_path
 from sweep.plan import Sweep
 from sweep.store.results import Results
 from sweep.store.snapshots import snapshot_bytes, snapshot_times
@@ -32,7 +32,7 @@ class Destination:
 
     @classmethod
     def of(cls, sweep: Sweep, out: Path | str | None, overwrite: bool = False) -> "Destination":
-        path = results_path(Path("results", sweep.name) if out is None else out)
+        path = typed_path(Path("results", sweep.name) if out is None else out)
         return cls(path, out is not None, overwrite)
 
     def open(self, sweep: Sweep, observer: Observer) -> AbstractContextManager[Writer]:

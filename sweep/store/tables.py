@@ -1,6 +1,7 @@
 """The schemas of the stored tables, and how they are written to and read from Parquet."""
 
 import json
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -69,17 +70,29 @@ def revision_of(notes: Mapping[str, Any]) -> int:
     return notes.get("revision", 1)
 
 
-def open_table_writer(path: Path, schema: pa.Schema, split: Sequence[str] = ()) -> pq.ParquetWriter:
+def _open(path: Path, mode: str) -> pa.OSFile:
+    """Given a name, Arrow takes run-15:30 for a URI, and refuses one that isn't UTF-8."""
+    return pa.OSFile(os.fsencode(path), mode)
+
+
+@contextmanager
+def open_table_writer(
+    path: Path, schema: pa.Schema, split: Sequence[str] = ()
+) -> Iterator[pq.ParquetWriter]:
     """`split` names columns of smooth floats, which compress best a byte at a time."""
-    return pq.ParquetWriter(
-        path.absolute(),  # or Arrow takes run-15:30 for a URI
-        schema,
-        compression="zstd",
-        use_dictionary=[name for name in schema.names if name not in split],
-        use_byte_stream_split=list(split),
-        write_statistics=[name for name in schema.names if name not in split],
-        write_page_checksum=True,
-    )
+    with (
+        _open(path, "wb") as file,
+        pq.ParquetWriter(
+            file,
+            schema,
+            compression="zstd",
+            use_dictionary=[name for name in schema.names if name not in split],
+            use_byte_stream_split=list(split),
+            write_statistics=[name for name in schema.names if name not in split],
+            write_page_checksum=True,
+        ) as writer,
+    ):
+        yield writer
 
 
 def write_table(path: Path, table: pa.Table, split: Sequence[str] = ()) -> None:
@@ -90,8 +103,8 @@ def write_table(path: Path, table: pa.Table, split: Sequence[str] = ()) -> None:
 @contextmanager
 def reading(path: Path) -> Iterator[pq.ParquetFile]:
     try:
-        with pq.ParquetFile(path.absolute(), page_checksum_verification=True) as file:
-            yield file
+        with _open(path, "rb") as file:
+            yield pq.ParquetFile(file, page_checksum_verification=True)
     except PermissionError:
         raise
     except (OSError, pa.ArrowException, UnicodeDecodeError, json.JSONDecodeError) as error:

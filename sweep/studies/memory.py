@@ -1,6 +1,7 @@
 """A search is repeatable, so one that was stopped goes on from its finished rounds on disk."""
 
 import hashlib
+import io
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
@@ -13,10 +14,10 @@ def remembered(
 ) -> pd.DataFrame:
     """`asked` is all that the answer depends on: arrays, and things with a whole `repr`."""
     parts = (it.tobytes() if isinstance(it, np.ndarray) else repr(it).encode() for it in asked)
-    path = folder.absolute() / f"{hashlib.sha256(b'|'.join(parts)).hexdigest()}.parquet"
+    path = folder / f"{hashlib.sha256(b'|'.join(parts)).hexdigest()}.parquet"
     if not path.exists():
         table, staged = compute(), path.with_suffix(".part")
         folder.mkdir(parents=True, exist_ok=True)
-        table.to_parquet(staged)
+        staged.write_bytes(table.to_parquet())
         staged.replace(path)
-    return pd.read_parquet(path)
+    return pd.read_parquet(io.BytesIO(path.read_bytes()))

@@ -85,9 +85,9 @@ def _of_workbook(path: Path) -> dict[str, Sheet]:
 def _of_parquet(path: Path) -> Sheet:
     import pyarrow.parquet as pq
 
-    path = path.absolute()  # or Arrow may take it for a URI
-    _require_small((stored := pq.read_metadata(path)).num_rows, stored.num_columns)
-    return _of_frame(pd.read_parquet(path))
+    with path.open("rb") as file:  # given a name, Arrow may take it for a URI
+        _require_small((stored := pq.read_metadata(file)).num_rows, stored.num_columns)
+        return _of_frame(pd.read_parquet(file))
 
 
 def _of_frame(frame: pd.DataFrame) -> Sheet:

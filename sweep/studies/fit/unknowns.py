@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.errors import InputError
-from sweep.fields import number
+from sweep.fields import number, require_one_unit
 from sweep.models.backend import Floats
 from sweep.models.spec import Column, Value
 from sweep.plan import Sweep
@@ -94,6 +94,7 @@ def read_delay(given: Any, sweep: Sweep, skipped: float) -> tuple[float, float]:
     ends = list(parts) if isinstance(parts, Sequence) or np.ndim(parts) else [parts]
     cure = "Give the seconds from the launch to the first row, as 0.2, or their bounds, as 0,0.5."
     try:
+        require_one_unit(ends, "s")
         times = [number(each, "s") for each in ends]
     except ValueError as error:
         raise InputError(f"--delay: {error}. {cure}") from None
