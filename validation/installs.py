@@ -1,6 +1,6 @@
 """Install sweep as its users do, outside the checkout: python -m validation.installs
 
-wheel    from a wheel, and run every bundled config
+wheel    from a wheel, and run and time every bundled config
 git      the same from a git URL of the last commit
 lowest   with the least version of each dependency, and run the tests
 newest   with the newest, and run the tests. The newest JAX takes a newer --python
@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 import tomllib
 from pathlib import Path
 
@@ -42,11 +43,10 @@ def environment(python, folder, *packages):
 
 def every_config(programs, folder):
     for config in sorted((ROOT / "configs").glob("*.yaml")):
+        started = time.monotonic()
         said = run(programs / "sweep", "run", config.stem, cwd=folder)
-        print(
-            f"  {next(line for line in said.splitlines() if line.startswith('results'))}",
-            flush=True,
-        )
+        heading = next(line for line in said.splitlines() if line.startswith("results"))
+        print(f"  {time.monotonic() - started:4.0f} s  {heading}", flush=True)
 
 
 def tests(programs):

@@ -35,7 +35,7 @@ def plot_optimum(optimum: StoredOptimum) -> Plot:
         axes.autoscale_view()
     legend |= _draw_course(course, optimum)
     figure = style.finish(figure, _title(optimum), _notes(optimum, "lengths in mm"), legend)
-    return Plot(figure, f"{optimum.sweep.name}-best", "the starting design and the best")
+    return Plot(figure, f"{optimum.sweep.name}-best", "the starting and the best design")
 
 
 def _draw_course(axes: Axes, optimum: StoredOptimum) -> Legend:
