@@ -61,7 +61,10 @@ def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:
         if material.is_printed and (how := design.file.print):
             label = f"{how.infill:.0%} infill, in a wall of {value(MM * how.wall)} mm"
             legend[label] = _fill(axes, core_of(material, how.wall), shown, depth, INFILL, "..")
-    (left, bottom), (right, top) = MM * body.geometry.bounds[:, shown]
+    bounds = body.geometry.bounds
+    if body.is_round and design.file.shapes:  # its arcs are exact, and their chords fall short
+        bounds = np.array([side * body.geometry.depths(side * np.eye(3)) for side in (-1, 1)])
+    (left, bottom), (right, top) = MM * bounds[:, shown]
     gap, center = MARGIN * max(right - left, top - bottom) / 2, MM * body.center[shown]
     _dimension(axes, (left, bottom - gap), (right, bottom - gap), (0, gap))
     _dimension(axes, (right + gap, bottom), (right + gap, top), (-gap, 0))
