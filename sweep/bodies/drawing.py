@@ -21,6 +21,8 @@ MAX_ROWS = MAX_COLUMNS = 250
 SKIN = 0.02  # rows by which the section may pass the outline, so that one row still has an area
 
 _LAUNCH_OPTIONS = ("rpm", "tilt", "friction", "restitution", "rolling_friction")
+# Only these may follow a space: a word such as "in" or "a" is more likely prose.
+_SPACED_UNIT = re.compile(r"(?i)(?<=\d) +(?=(rp[ms]|hz|rev/s|rad|deg(rees?)?|[cm]?m)\b|°)")
 
 
 def drawing_mapping(text: str, source: str) -> dict[str, Any]:
@@ -68,7 +70,8 @@ def _about_stray(character: str, column: int) -> str:
 def _launch(lines: Sequence[str]) -> dict[str, float | str]:
     """The first launch that a comment suggests, as in Use `-Drpm=2500 -Dtilt=5`."""
     for index, line in enumerate(lines):
-        if options := re.search(r"(-D\w+=[^\s`]+\s*)+", line.partition("/")[2]):
+        comment = _SPACED_UNIT.sub("", line.partition("/")[2])
+        if options := re.search(r"(-D\w+=[^\s`]+\s*)+", comment):
             pairs = re.findall(r"-D(\w+)=(\S+)", options[0])
             try:
                 return {k: _amount(v.rstrip(".,;")) for k, v in pairs if k in _LAUNCH_OPTIONS}

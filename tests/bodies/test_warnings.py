@@ -84,8 +84,18 @@ def test_rows_that_are_not_a_list_in_quotes(tmp_path, rows):
         inline_files({"drawing": rows}, tmp_path)
 
 
-def test_the_launch_of_a_drawing_may_have_units():
-    sweep = load_design_sweep("-", (), "// Use `-Drpm=35Hz -Dtilt=5deg`\n" + HALF)
+@pytest.mark.parametrize(
+    "launch",
+    [
+        "`-Drpm=35Hz -Dtilt=5deg`",
+        "`-Drpm=35 Hz -Dtilt=5 degrees`",
+        "-Drpm=2100 rpm -Dtilt=5 °",
+        "-Drpm=35 rev/s -Dtilt=5 in a bowl",
+        "-Drpm=2100 -Dtilt=5 mostly",
+    ],
+)
+def test_the_launch_of_a_drawing_may_have_units(launch):
+    sweep = load_design_sweep("-", (), f"// Use {launch}\n" + HALF)
     plain = load_design_sweep("-", (), "// Use `-Drpm=2100 -Dtilt=5`\n" + HALF)
     assert sweep.points == plain.points
 
@@ -125,7 +135,21 @@ def test_a_cut_that_removes_nothing(x):
 
 def test_a_changed_length_is_compared_with_the_body_as_written():
     design = bundled("tippe.yaml")
-    for changes in ({"stem.length": 1.5}, {"stem.length": 0.9}, {"stem.radius": 0.3}):
+    for changes in ({"stem.length": 0.5}, {"stem.length": 0.9}, {"stem.radius": 0.3}):
         [warning] = design.warnings([], [changes])
         assert "dwarfs tippe" in warning
     assert not design.warnings([], [{"stem.length": 0.1}, {"scale": 10}])
+
+
+@pytest.mark.parametrize(
+    ("keys", "radius", "words"),
+    [
+        ({"density": 700}, 0.6, "is 1.2 m across: lengths are in metres"),
+        ({"mass": "6 g"}, 0.4, "is 0.8 m across, and lighter than air"),
+    ],
+)
+def test_a_top_measured_in_inches_is_warned_of(keys, radius, words):
+    [warning] = BodyDesign("top", {"shapes": [{"sphere": {"radius": radius}}], **keys}).warnings([])
+    assert words in warning
+    inches = [{"sphere": {"radius": f"{radius} in"}}]
+    assert not BodyDesign("top", {"shapes": inches, **keys}).warnings([])

@@ -10,9 +10,10 @@ from sweep.bodies.drawing import ROW_HEIGHT
 from sweep.bodies.schema import BodyFile
 from sweep.bodies.solid import Geometry
 
-LARGEST_LIKELY = 2.0  # metres across; past it, the lengths were probably millimetres
+LARGEST_LIKELY = 1.0  # metres across; a top that was measured in inches is just past it
 SMALLEST_LIKELY_MESH = 0.008  # a top that was drawn in centimetres or inches is under it
 LIKELY_DENSITY = (25, 25_000)  # kg/m³; the densest metal is 22.6 g/cm³
+AIR = 1.2  # kg/m³
 LARGEST_RELATIVE = 100  # with a mass, densities up to this may be mere proportions
 LARGEST_CHANGE = 5  # sizes of the body as it is written
 
@@ -28,7 +29,7 @@ def slips_of_magnitude(file: BodyFile, body: Body) -> list[str]:
             return [f"{subject} is {size:.3g} m across: {cure}"]
     size = _size(body.geometry)
     if size > LARGEST_LIKELY and file.row_height != ROW_HEIGHT:
-        cure = "lengths are in metres, so if these are millimetres, say so, as in 15mm"
+        cure = "lengths are in metres, so if these are in another unit, say so, as in 15mm"
         return [f"{body.name} is {size:.3g} m across: {cure}"]
     if file.print and file.print.wall > size:
         cure = "lengths are in metres, so write a wall as 0.8mm"
@@ -62,7 +63,11 @@ def _of_mass(file: BodyFile, body: Body) -> list[str]:
         volume = sum(body.geometry.volumes())
     else:
         return []
-    if (mean := body.mass / volume) <= LIKELY_DENSITY[1]:
+    mean = body.mass / volume
+    if mean < AIR and not file.row_height:
+        cure = "lengths are in metres, so if these are in another unit, say so, as in 0.5in"
+        return [f"{body.name} is {_size(body.geometry):.3g} m across, and lighter than air: {cure}"]
+    if mean <= LIKELY_DENSITY[1]:
         return []
     cure = "mass is in kilograms, so if this is grams, say so, as in 6g"
     if not file.mass:
