@@ -2,7 +2,7 @@
 # over every 6.17 s. Watch it with: sweep replay results/dzhanibekov
 body: ../bodies/dzhanibekov.yaml
 duration: 20
-precision: float64    # so near an unstable spin, the rounding of float32 shifts the period by 1%
+precision: float64    # so near an unstable spin, the rounding of float32 shifts the period by 2%
 parameters:
   gravity: 0
   drop: 0.1           # clear of the floor

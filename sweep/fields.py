@@ -79,9 +79,12 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     """The end of a message about an unknown word: the likely one, or else all of them."""
     choices = list(known)
     typed = str(word)[:100].lower()
-    # A prefix that they all share, such as `body.`, is no likeness.
-    prefix = "".join(typed.partition(".")[:2])
-    prefix *= prefix.endswith(".") and all(each.startswith(prefix) for each in choices)
+    # A shared prefix, such as `body.stem.`, is no likeness. It narrows the choice.
+    prefixes = [typed[: dot.end()] for dot in re.finditer(r"\.", typed)]
+    prefix = max(
+        (it for it in prefixes if any(each.startswith(it) for each in choices)), default=""
+    )
+    choices = [each for each in choices if each.startswith(prefix)]
     rests = [each.removeprefix(prefix) for each in choices]
     rest = typed.removeprefix(prefix)
     close = [

@@ -28,12 +28,14 @@ def test_the_map_of_classes_is_one_compiled_program():
 
 
 def test_the_dzhanibekov_period():
-    _, [path] = simulate_config("dzhanibekov")
+    runs, [path] = simulate_config("dzhanibekov")
     side = np.cos(np.radians(path.tilt_deg.to_numpy()))
     before = np.flatnonzero(side[:-1] * side[1:] < 0)
     crossings = path.t[before] + side[before] / (side[before] - side[before + 1]) * path.t[1]
     assert list(np.diff(crossings)) == pytest.approx([6.16747] * 2, rel=0.005)
     assert path.tilt_deg.max() > 175
+    # It floats, so it neither stands nor falls.
+    assert not runs.fell[0] and runs[["inverted_time", "fall_time"]].isna().all(axis=None)
 
 
 def test_the_egg_rises_from_a_fast_spin_only():

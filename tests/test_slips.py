@@ -67,6 +67,18 @@ def test_a_likely_wrong_magnitude_gets_a_warning(typed, hint):
     assert hint in warning
 
 
+@pytest.mark.parametrize(
+    ("config", "typed", "hint"),
+    [
+        ("tippe", "body.density=1,240", "If you meant 1240"),
+        ("projectile", "system.clump.density=2,500", "If you meant 2500"),
+        ("projectile", "system.clump.mass=6", "particles of clump are lighter than air"),
+    ],
+)
+def test_the_first_warning_of_a_design_names_the_cause(config, typed, hint):
+    assert hint in load_sweep(config, [typed]).warnings[0]
+
+
 def test_ordinary_values_and_the_bundled_bodies_get_none():
     typed = ["drop=0.5", "rpm=0,500", "patch_radius=2mm", "body.mass=6g", "floor_radius=1"]
     assert not load_sweep("tippe", typed).warnings
@@ -126,10 +138,20 @@ def test_a_drawing_that_is_probably_not_what_was_meant(drawing, hint):
     assert hint in warning
 
 
-def test_a_shared_prefix_is_no_likeness():
-    for typed, cure in (("gamma", "choose from"), ("stem.lenght", "did you mean body.stem.length")):
-        with pytest.raises(sweep.InputError, match=cure):
-            load_sweep("tippe", [f"body.{typed}=1"])
+@pytest.mark.parametrize(
+    ("config", "typed", "cure"),
+    [
+        ("tippe", "body.gamma", "choose from"),
+        ("tippe", "body.stem.diameter", "choose from body.stem."),
+        ("tippe", "body.stem.lenght", "did you mean body.stem.length"),
+        ("tippe", "body.stme.length", "did you mean body.stem.length"),
+        ("projectile", "system.clump.gamma", "choose from system.clump."),
+        ("projectile", "system.clump.vx", "choose from .*system.clump.velocity.x"),
+    ],
+)
+def test_a_shared_prefix_is_no_likeness(config, typed, cure):
+    with pytest.raises(sweep.InputError, match=cure):
+        load_sweep(config, [f"{typed}=1"])
 
 
 TOP = trimesh.creation.revolve([[0, 0], [15, 8], [15, 10], [2, 10], [2, 25], [0, 25]], sections=32)

@@ -127,10 +127,10 @@ def _assemble(
         corners = checks.possible_rows(sweep, corners, designs, reader.origins)
     else:
         checks.check_subjects(sweep, corners, designs, reader.origins)
-    warnings = checks.check_launch(sweep, corners, root)
+    warnings = magnitude_warnings(sweep, reader.origins)
+    warnings += checks.check_launch(sweep, corners, root)
     blamed = written["dt"] if settings.dt else written.get("duration", root)
     warnings += designs.warnings + _design_warnings(sweep, designs, corners)
-    warnings += magnitude_warnings(sweep, reader.origins)
     warnings += checks.check_steps(sweep, corners, blamed)
     return replace(sweep, warnings=tuple(dict.fromkeys(warnings)))
 

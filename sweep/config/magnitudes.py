@@ -16,18 +16,26 @@ def magnitude_warnings(sweep: Sweep, origins: Mapping[str, Entry]) -> list[str]:
     """At most one for each parameter that was written."""
     warnings = []
     for name, entry in origins.items():
-        if (parameter := sweep.model.spec.parameter(name)) and not parameter.choices:
+        parameter, hint = sweep.model.spec.parameter(name), ""
+        if parameter is None:  # a number of the design, which judges its size itself
+            hint = commas.as_thousands(_listed(entry))
+        elif not parameter.choices:
             most = max(map(float, sweep.points.values(name)))
             hint = _of_marks(parameter, entry) or _of_size(parameter, most, sweep.settings.duration)
-            warnings += [f"{entry.place}: {name} {hint}"] * bool(hint)
+        warnings += [f"{entry.place}: {name} {hint}"] * bool(hint)
     return warnings
 
 
+def _listed(entry: Entry) -> list[str]:
+    """The values as typed, if they are a list with no range in it."""
+    typed = typed_values(entry)
+    return typed if isinstance(entry.value, list) and len(entry.value) == len(typed) else []
+
+
 def _of_marks(parameter: Parameter, entry: Entry) -> str:
-    typed, default = typed_values(entry), float(parameter.default)
-    listed = typed if isinstance(entry.value, list) and len(entry.value) == len(typed) else []
+    listed, default = _listed(entry), float(parameter.default)
     if default >= IN_THOUSANDS:
-        return commas.as_thousands(listed) or commas.point_as_thousands(typed)
+        return commas.as_thousands(listed) or commas.point_as_thousands(typed_values(entry))
     return commas.as_decimal_point(listed, default, parameter.likely)
 
 

@@ -28,6 +28,7 @@ class Parameter:
     high: float = math.inf
     choices: tuple[str, ...] = ()
     likely: float = math.inf  # more than this is probably a slip, and gets a warning
+    guessed: bool = False  # the default is only typical, so a fit says that it took it as exact
 
     @property
     def standing(self) -> Value:

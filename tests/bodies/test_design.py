@@ -80,9 +80,9 @@ def test_warnings():
     assert "leaves the measured mass of top unchanged" in weighed.warnings(["stem.length"])[0]
     assert weighed.warnings(["center_of_mass", "inertia.axial"]) == []
     assert BodyDesign("top", TOP).warnings(["stem.length"]) == []
-    assert "millimetres" in BodyDesign("top", edited(RADIUS, 15)).warnings([])[0]
+    assert "as in 15mm" in BodyDesign("top", edited(RADIUS, 15)).warnings([])[0]
     assert (
-        "millimetres" in BodyDesign("top", {"drawing": ["#", "#"], "row_height": 3}).warnings([])[0]
+        "as in 15mm" in BodyDesign("top", {"drawing": ["#", "#"], "row_height": 3}).warnings([])[0]
     )
 
 

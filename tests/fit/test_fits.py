@@ -62,6 +62,7 @@ def test_a_video_of_a_flip_from_the_fit_to_its_threshold(capsys):
     assert (fit.verdict, fit.rms["tilt_deg"]) == ("matches", pytest.approx(2, rel=0.15))
 
     assert say("show results/video").startswith("The model matches video.txt")
+    assert "patch_radius=0.0005" in say("show results/video")  # though it is the default
     assert say("show results/video --format csv").startswith("name,best,lower,upper,status")
     assert f"rpm={table.best['rpm']:.10g}" in say("replay results/video --at 1")
     assert "the fit of 3 unknowns" in say("plot results/video")

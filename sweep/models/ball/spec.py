@@ -19,8 +19,16 @@ PARAMETERS = (
     Parameter("y", 0, "m", "launch position, upward", -FARTHEST, FARTHEST),
     Parameter("speed", 1, "m/s", "launch speed", 0, FASTEST),
     Parameter("angle", 0, "deg", "launch direction, anticlockwise from the x axis"),
-    Parameter("radius", 0.05, "m", "radius of every ball; 0 is a point", 0, FARTHEST),
-    Parameter("restitution", 1, "", "share of the approach speed that an impact returns", 0, 1),
+    Parameter("radius", 0.05, "m", "radius of every ball; 0 is a point", 0, FARTHEST, guessed=True),
+    Parameter(
+        "restitution",
+        1,
+        "",
+        "share of the approach speed that an impact returns",
+        0,
+        1,
+        guessed=True,
+    ),
     Parameter(
         "friction",
         0,

@@ -18,6 +18,7 @@ from sweep.models.spec import Precision
 BYTES_PER_PARTICLE = 2500  # at the peak of a run with contacts
 DEEP = 0.1  # of the smaller diameter
 LIKE_GRAMS = 25  # a density under this is likelier in g/cm³
+AIR = 1.2  # kg/m³
 
 
 def check_memory(system: System) -> None:
@@ -64,12 +65,17 @@ def check_launch(case: Case, dt: float | None, precision: Precision) -> list[str
 def _about_densities(case: Case) -> list[str]:
     if case.gravitational_constant > 1e-9:  # in units of the user's own
         return []
-    return [
-        f"{name} has a density of {group.density:g} kg/m^3. If you meant g/cm^3, write "
-        f"{group.density:g} g/cm^3."
-        for name, group in case.system.named.items()
-        if isinstance(group, Grains) and group.density and group.density < LIKE_GRAMS
-    ]
+    warnings = []
+    for name, group in case.system.named.items():
+        if not isinstance(group, Grains):
+            continue
+        if group.density and group.density < LIKE_GRAMS:
+            cure = f"If you meant g/cm^3, write {group.density:g} g/cm^3"
+            warnings.append(f"{name} has a density of {group.density:g} kg/m^3. {cure}.")
+        elif group.mass and group.particle_mass < AIR * 4 / 3 * np.pi * group.particle_radius**3:
+            cure = "mass is that of the whole group, in kg, and particle_radius is in metres"
+            warnings.append(f"the particles of {name} are lighter than air: {cure}.")
+    return warnings
 
 
 def _is_too_fine(particles: Particles, touches: bool) -> bool:

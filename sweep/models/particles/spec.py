@@ -15,7 +15,15 @@ PARAMETERS = (
         "gravity", 0, "m/s^2", "uniform acceleration, toward -z", 0, EXTREME, likely=LIKELY_GRAVITY
     ),
     Parameter("stiffness", 0, "N/m", "of a contact; 0 keeps overlaps near 1%", 0, EXTREME),
-    Parameter("restitution", 0.5, "", "share of the approach speed that an impact returns", 0, 1),
+    Parameter(
+        "restitution",
+        0.5,
+        "",
+        "share of the approach speed that an impact returns",
+        0,
+        1,
+        guessed=True,
+    ),
     Parameter("shear_damping", 0, "", "damping ratio in the plane of a contact", 0, 10),
     Parameter("drag", 0, "1/s", "rate at which a still medium slows every particle", 0, EXTREME),
     Parameter("substeps", 0, "", "steps of contact in one of gravity; 0 is automatic", 0, 10_000),

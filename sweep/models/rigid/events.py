@@ -40,6 +40,7 @@ class Limits(NamedTuple):
     upper_height: Floats
     stop_hold: Floats  # seconds
     duration: Floats
+    gravity: Floats  # without it, nothing stands or falls
 
 
 class Approach(NamedTuple):
@@ -124,7 +125,8 @@ def make_constants(
     }
     stop_hold = STOP_HOLD * np.sqrt(size / GRAVITY)
     lower_height, upper_height = np.array([ends.lower_height, ends.upper_height])
-    limits = Limits(barriers, lower_height, upper_height, stop_hold, np.full(len(runs), duration))
+    durations, gravities = (np.full(len(runs), each) for each in (duration, gravity))
+    limits = Limits(barriers, lower_height, upper_height, stop_hold, durations, gravities)
     return Constants(top, criteria, limits)
 
 

@@ -72,7 +72,8 @@ def judge(
     stays_lower = upright | (inverted & (higher > 0)) | (wobbling & (higher >= 0)) | climbing
     stays_upper = inverted | (upright & (higher < 0)) | (wobbling & (higher <= 0))
     left = np.maximum(stands.lower_until * ~stays_lower, stands.upper_until * ~stays_upper)
-    fell = finite & (left > 0)
+    can_stand = finite & (limits.gravity > 0)
+    fell = can_stand & (left > 0)
 
     unstepped = np.where(still & (stands.inverted_for > 0), limits.duration - seconds(step), 0)
     inverted_time = np.maximum(
@@ -89,7 +90,7 @@ def judge(
         "final_tilt": tilt,
         "final_rpm": last["wz"] / RPM,
         "energy_gain": gain / np.maximum(detector.launch_energy, 1e-30),
-        "inverted_time": np.where(finite, np.round(inverted_time, 12), np.nan),
+        "inverted_time": np.where(can_stand, np.round(inverted_time, 12), np.nan),
         "fell": fell,
         "fall_time": seconds(left, fell),
         "stopped": stopped,

@@ -10,7 +10,9 @@ PARAMETERS = (
     Parameter("restitution", 0.5, "", "rebound speed over impact speed", 0, 1),
     Parameter("drop", 0, "m", "height above the floor at which it is let go", 0),
     Parameter("spin_axis", "vertical", "", "what the spin is about", choices=("vertical", "body")),
-    Parameter("patch_radius", 0.0005, "m", "size of the contact area; 0 for a point", 0),
+    Parameter(
+        "patch_radius", 0.0005, "m", "size of the contact area; 0 for a point", 0, guessed=True
+    ),
     Parameter("slip_speed", 0, "m/s", "slip under which friction fades; 0 is exact Coulomb", 0),
     Parameter("rolling_friction", 0, "m", "torque against rolling, over the normal force", 0),
     Parameter("air_drag", 0, "1/s", "decay rate of spin", 0),

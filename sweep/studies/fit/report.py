@@ -198,7 +198,7 @@ def _method(fit: StoredFit) -> list[str]:
 def exact_values(fit: StoredFit) -> dict[str, Any]:
     """The fixed values that are worth saying."""
     spec, fixed = fit.sweep.model.spec, fit.notes.fixed
-    usual = {each.name: each.default for each in spec.parameters[HEADLINE:]}
+    usual = {each.name: each.default for each in spec.parameters[HEADLINE:] if not each.guessed}
     said = {name: each for name, each in fixed.items() if each != usual.get(name)}
     delay = {} if DELAY.name in fit.samples else {DELAY.name: fit.notes.delay}
     return {spec.subject: fixed[spec.subject]} | said | delay
