@@ -50,7 +50,8 @@ def every_config(programs, folder):
 
 
 def tests(programs):
-    print(f"  {run(programs / 'sweep', '--version').splitlines()[0]}", flush=True)
+    versions = run(programs / "sweep", "--version").splitlines()[:2]
+    print(f"  {', with '.join(map(str.strip, versions))}", flush=True)
     said = run(programs / "pytest", "-q", "-n", "auto", "--tb=short", "-W", "ignore", cwd=ROOT)
     print(f"  {said.splitlines()[-1]}")
 

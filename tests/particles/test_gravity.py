@@ -85,6 +85,7 @@ def test_a_cold_sphere_collapses_on_time():
     assert summary["energy_error"].item() < 0.01
 
 
+@pytest.mark.slow
 def test_a_plummer_sphere_is_in_equilibrium():
     mass, scale, constant = 2e41, 3e19, 6.674e-11  # a galaxy, whose energy no float32 holds
     crossing = np.sqrt(scale**3 / (constant * mass))

@@ -63,10 +63,13 @@ def test_a_full_list_grows_and_a_killed_run_goes_on_to_the_same_bits(tmp_path, m
     assert not (resumed.path / ".sweep.checkpoints").exists()
 
 
-def test_the_sample_rate_changes_nothing():
+@pytest.mark.parametrize(
+    "system", [config(PAIR, 0.3, **NO_GRAVITY), pytest.param(PLOUGH, marks=pytest.mark.slow)]
+)
+def test_the_sample_rate_changes_nothing(system):
     summaries, ends = [], []
     for rate in (0, 37.3):
-        summary, _, shots = simulate(PLOUGH | {"sample_rate": rate}, [0.8])
+        summary, _, shots = simulate(system | {"sample_rate": rate}, [system["duration"]])
         summaries.append(summary)
         ends.append(shots)
     assert summaries[0].equals(summaries[1]) and ends[0].equals(ends[1])
