@@ -6,6 +6,8 @@ from functools import cache
 from typing import Any
 
 MM = 1000  # in a metre
+AIR_DENSITY = 1.2  # kg/m³
+LIKELY_DENSITY = (25, 25_000)  # kg/m³; less is likelier in g/cm³, and no metal has more
 
 # Spellings that pint lacks, or takes for something else.
 _SPELLINGS = {

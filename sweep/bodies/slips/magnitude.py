@@ -9,11 +9,10 @@ from sweep.bodies.body import Body
 from sweep.bodies.drawing import ROW_HEIGHT
 from sweep.bodies.schema import BodyFile
 from sweep.bodies.solid import Geometry
+from sweep.units import AIR_DENSITY, LIKELY_DENSITY
 
 LARGEST_LIKELY = 1.0  # metres across; a top that was measured in inches is just past it
 SMALLEST_LIKELY_MESH = 0.008  # a top that was drawn in centimetres or inches is under it
-LIKELY_DENSITY = (25, 25_000)  # kg/m³; the densest metal is 22.6 g/cm³
-AIR = 1.2  # kg/m³
 LARGEST_RELATIVE = 100  # with a mass, densities up to this may be mere proportions
 LARGEST_CHANGE = 5  # sizes of the body as it is written
 
@@ -64,7 +63,7 @@ def _of_mass(file: BodyFile, body: Body) -> list[str]:
     else:
         return []
     mean = body.mass / volume
-    if mean < AIR and not file.row_height:
+    if mean < AIR_DENSITY and not file.row_height:
         cure = "lengths are in metres, so if these are in another unit, say so, as in 0.5in"
         return [f"{body.name} is {_size(body.geometry):.3g} m across, and lighter than air: {cure}"]
     if mean <= LIKELY_DENSITY[1]:

@@ -14,11 +14,10 @@ from sweep.models.particles.scales import Case, scales
 from sweep.models.particles.state import KIN, RESOLVED
 from sweep.models.particles.system import Grains, System
 from sweep.models.spec import Precision
+from sweep.units import AIR_DENSITY, LIKELY_DENSITY
 
 BYTES_PER_PARTICLE = 2500  # at the peak of a run with contacts
 DEEP = 0.1  # of the smaller diameter
-LIKE_GRAMS = 25  # a density under this is likelier in g/cm³
-AIR = 1.2  # kg/m³
 
 
 def check_memory(system: System) -> None:
@@ -69,10 +68,10 @@ def _about_densities(case: Case) -> list[str]:
     for name, group in case.system.named.items():
         if not isinstance(group, Grains):
             continue
-        if group.density and group.density < LIKE_GRAMS:
+        if group.density and group.density < LIKELY_DENSITY[0]:
             cure = f"If you meant g/cm^3, write {group.density:g} g/cm^3"
             warnings.append(f"{name} has a density of {group.density:g} kg/m^3. {cure}.")
-        elif group.mass and group.particle_mass < AIR * 4 / 3 * np.pi * group.particle_radius**3:
+        elif group.mass and group.particle_mass < AIR_DENSITY * group.particle_volume:
             cure = "mass is that of the whole group, in kg, and particle_radius is in metres"
             warnings.append(f"the particles of {name} are lighter than air: {cure}.")
     return warnings

@@ -111,9 +111,12 @@ class Grains(Group):
         return self
 
     @property
+    def particle_volume(self) -> float:
+        return 4 / 3 * math.pi * self.particle_radius**3
+
+    @property
     def particle_mass(self) -> float:
-        volume = 4 / 3 * math.pi * self.particle_radius**3
-        return self.mass / self.size if self.mass else volume * (self.density or 0)
+        return self.mass / self.size if self.mass else self.particle_volume * (self.density or 0)
 
 
 class Ball(Grains):

@@ -80,13 +80,13 @@ def doubts(optimum: StoredOptimum) -> list[str]:
     """All that a caller who sees only the numbers has to be told."""
     best = optimum.best
     found, is_edge = _fragility(optimum, best), optimum.notes.goal.column in EDGES
+    blames_step = bool(found) and not best.off
     if best.own["censored"]:
         cure = f"lower the range of {optimum.sweep.along}" if is_edge else "raise the duration"
         found.append(f"Scores beyond that can't be told apart, so {cure}.")
     if best.finer["score"] is not None and _moves(best.own, best.finer, NOTABLE):
-        is_said = _fragility(optimum, best) and not best.off
         moved = f"At half the step it is {_amount(optimum, best.finer)}: give a smaller dt."
-        found.append("Give a smaller dt." if is_said else moved)
+        found.append("Give a smaller dt." if blames_step else moved)
     limited = is_edge or optimum.notes.goal.column in optimum.sweep.model.spec.durations
     if limited and not best.own["censored"] and _moves(best.own, best.longer, NOTABLE):
         found.append(f"In twice the duration, it {_result(optimum, best.longer)}.")
