@@ -10,7 +10,7 @@ from importlib.metadata import distributions
 from typing import Literal
 
 Device = Literal["auto", "cpu", "gpu"]
-Kernel = Literal["auto", "xla", "fused", "loop"]
+Kernel = Literal["auto", "fused", "xla", "loop"]  # from the fastest to the plainest
 
 
 def cache_compiled_programs() -> None:

@@ -24,18 +24,16 @@ def as_on_a_gpu():
 
     calls, advance = [], Block.advance
 
-    def counted(block, chunk):
-        steps = int(chunk.stops.step[-1] - chunk.stops.step[0]) * block.stepping
-        calls.append((block.signature.width, len(block.rows), steps))
-        return advance(block, chunk)
+    def counted(block, stops, tables):
+        steps = int(stops.step[-1] - stops.step[0]) * block.stepping
+        calls.append((block.width, len(block.rows), steps))
+        return advance(block, stops, tables)
 
     with ExitStack() as stack:
         for target, stand_in in {
             "blocks.Block.advance": counted,
             "machine.platform_of": lambda device: "gpu",
-            "machine.kernel_fault": lambda worker, job: None,
-            "executables._folder": lambda signature: None,
-            "reduction.GPU_STEPS_PER_LAUNCH": 1,  # which a CPU can vectorise
+            "machine._fault": lambda kernel, signature, job: None,
         }.items():
             stack.enter_context(patch(f"sweep.engine.{target}", stand_in))
         yield calls
@@ -52,7 +50,7 @@ def main(devices="2"):
 
     for name, overrides in SWEEPS.items():
         with as_on_a_gpu() as calls, tempfile.TemporaryDirectory() as folder:
-            sweep.run("tippe", overrides, out=folder, device="cpu", kernel="xla")
+            sweep.run("tippe", overrides, out=folder, device="cpu")
         widths = dict(Counter(width for width, _, _ in calls))
         print(f"{name:30}{share_of_real_work(calls):6.1%} of lanes; calls by width: {widths}")
 

@@ -8,19 +8,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from sweep.engine.clock import CHECKPOINT_STEPS, Chunk, chunks, instant
-from sweep.engine.executables import executable
-from sweep.engine.hardware import Kernel, Platform
+from sweep.engine.hardware import Platform
 from sweep.engine.jobs import CarryOn, Finished, Job, regardless
-from sweep.engine.packing import Layout, Packed, take, without_tables
-from sweep.engine.program import Samples, Signature
+from sweep.engine.kernels.interface import Kernel, Program, Samples, Signature
+from sweep.engine.packing import Packed, take, without_tables
 from sweep.engine.spool import Spool
-from sweep.engine.widths import ladder, stops_per_call
+from sweep.engine.widths import stops_per_call
 from sweep.models.backend import Columns
 from sweep.models.model import Instant
 
@@ -32,7 +30,7 @@ PROBE_CHECKPOINT_SECONDS = 0.25  # a finer step is no reason to ask more often
 class Worker(NamedTuple):
     device: Any
     platform: Platform
-    kernel: Kernel = "xla"
+    kernel: Kernel
 
     def finish(self, job: Job, carry_on: CarryOn = regardless) -> Iterator[Finished]:
         """Simulate a job, and give its results in pieces."""
@@ -54,27 +52,16 @@ class Worker(NamedTuple):
 
 @dataclass
 class Block:
-    rows: NDArray[np.intp]  # of the job. The lanes past them repeat them
-    signature: Signature
-    constants: Any
-    tables: tuple[Any, ...]
+    rows: NDArray[np.intp]  # of the job. The lanes past them repeat the last
+    width: int
+    program: Program
+    constants: Packed
     state: Packed
     stepping: bool  # or it holds settled runs, which are only sampled
 
-    def arguments(self, chunk: Chunk) -> tuple[Any, Any, Instant, Any, Any]:
-        count, precision = len(chunk.kept), self.signature.precision
-        picked = np.minimum(np.arange(stops_per_call(self.signature.width) + 1), count)
-        step, remainder, time = (each[picked] for each in chunk.stops)
-        stops = Instant(step * self.stepping, remainder.astype(precision), time.astype(precision))
-        state = self.signature.state.unpack(self.state)
-        return self.constants, state, stops, np.int32(count), self.tables
-
-    def advance(self, chunk: Chunk) -> Samples:
-        arguments = self.arguments(chunk)
-        with jax.enable_x64(self.signature.precision == "float64"):  # for this thread only
-            state, samples = executable(self.signature, arguments)(*arguments)
-        # Waiting here also keeps a long run from being queued whole, out of Ctrl-C's reach.
-        self.state = {dtype: np.asarray(values) for dtype, values in state.items()}
+    def advance(self, stops: Instant, tables: tuple[Any, ...]) -> Samples:
+        stops = stops._replace(step=stops.step * self.stepping)
+        self.state, samples = self.program(self.constants, self.state, stops, tables)
         return samples
 
 
@@ -84,24 +71,16 @@ class Simulation:
     def __init__(self, worker: Worker, job: Job) -> None:
         self._worker, self._job = worker, job
         self._dynamics, dt, settings = job.dynamics, job.key.dt, job.settings
-        self._ladder = ladder(self._dynamics, worker.platform, worker.kernel)
         with np.errstate(all="ignore"):
-            self._exact_constants, start = self._dynamics.prepare(job.runs, dt, settings.duration)
-            constants, tables = without_tables(self._exact_constants)
-            self._tables = tuple(table.astype(settings.precision) for table in tables)
-            self._signature = Signature(
-                self._dynamics,
-                Layout.of(constants, settings.precision),
-                Layout.of(start, settings.precision),
-                tuple(table.shape for table in tables),
-                settings.precision,
-                worker.platform,
-                worker.kernel,
-                self._ladder.cover(len(job.runs))[0],
-                worker.device,
+            prepared = self._dynamics.prepare(job.runs, dt, settings.duration)
+            self.signature = Signature.of(
+                self._dynamics, prepared, settings.precision, worker.platform, worker.device
             )
-            self._constants = self._signature.constants.pack(constants)
-            self._state = self._signature.state.pack(start)  # of every run, at its last checkpoint
+            self._exact_constants, start = prepared
+            constants, tables = without_tables(self._exact_constants)
+            self._tables = tuple(np.ascontiguousarray(it, settings.precision) for it in tables)
+            self._constants = self.signature.constants.pack(constants)
+            self._state = self.signature.state.pack(start)  # of every run, at its last checkpoint
         self._end = instant(settings.duration, dt)
         self._last_steps = np.full(len(job.runs), self._end.step)
         self._live = np.arange(len(job.runs))
@@ -113,7 +92,7 @@ class Simulation:
         if job.save.until and job.key.dt:
             timed = round(PROBE_CHECKPOINT_SECONDS / job.key.dt)
             steps = min(max(PROBE_CHECKPOINT_STEPS[platform], timed), steps)
-        stops = stops_per_call(self._signature.width)
+        stops = stops_per_call(self._worker.kernel.cover(self.signature, len(job.runs))[0])
         return chunks(job.times, job.settings.duration, job.key.dt, stops, steps)
 
     def __iter__(self) -> Iterator[Samples | None]:
@@ -121,7 +100,9 @@ class Simulation:
         for chunk in self.chunks():
             if not self.blocks:
                 return
-            sampled = [(block.rows, block.advance(chunk)) for block in self.blocks]
+            step, *times = chunk.stops
+            stops = Instant(step, *(each.astype(self.signature.precision) for each in times))
+            sampled = [(block.rows, block.advance(stops, self._tables)) for block in self.blocks]
             yield self._gather(sampled, chunk.kept) if chunk.kept.any() else None
             if chunk.checkpoint and len(self._live):
                 self._retire_settled(Instant(*(each[-1] for each in chunk.stops)))
@@ -132,7 +113,7 @@ class Simulation:
             dtype: values.astype(float) if values.dtype.kind == "f" else values
             for dtype, values in self._state.items()
         }
-        state = self._signature.state.unpack(widened)
+        state = self.signature.state.unpack(widened)
         end = self._end._replace(step=self._last_steps)
         with np.errstate(all="ignore"):  # a diverged run is full of NaN
             columns = self._dynamics.summarize(self._job.runs, self._exact_constants, state, end)
@@ -141,17 +122,19 @@ class Simulation:
         return pa.table({name: pa.array(each, from_pandas=True) for name, each in columns.items()})
 
     def _pack(self, rows: NDArray[np.intp], stepping: bool) -> list[Block]:
-        blocks = []
-        for width in self._ladder.cover(len(rows)):
+        kernel, blocks = self._worker.kernel, []
+        for width in kernel.cover(self.signature, len(rows)):
             own, rows = rows[:width], rows[width:]
-            lanes, signature = np.resize(own, width), self._signature._replace(width=width)
-            constants = signature.constants.unpack(take(self._constants, lanes))
-            state = take(self._state, lanes)
-            blocks.append(Block(own, signature, constants, self._tables, state, stepping))
+            lanes, program = (
+                own[np.minimum(np.arange(width), len(own) - 1)],
+                kernel.load(self.signature, width),
+            )
+            constants, state = take(self._constants, lanes), take(self._state, lanes)
+            blocks.append(Block(own, width, program, constants, state, stepping))
         return blocks
 
     def _retire_settled(self, now: Instant) -> None:
-        live, signature = self._live, self._signature
+        live, signature = self._live, self.signature
         constants = signature.constants.unpack(take(self._constants, live))
         before = signature.state.unpack(take(self._state, live))
         self._collect_state()

@@ -16,7 +16,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pyarrow as pa
 
-from sweep.engine.executables import source_digest
+from sweep.engine.cache import source_digest
 from sweep.engine.jobs import Job
 from sweep.models.backend import Columns, Floats
 from sweep.models.solver import Arrays

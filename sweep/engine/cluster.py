@@ -18,6 +18,7 @@ from distributed.scheduler import KilledWorker
 from sweep.engine.engine import ROLL_CALL_SECONDS, Engine
 from sweep.engine.hardware import Capacity, Hardware
 from sweep.engine.jobs import Finished, Job
+from sweep.engine.machine import Machine
 from sweep.environment import share_the_gpu
 from sweep.errors import BrokenOffError, InputError, SweepError
 
@@ -186,8 +187,6 @@ _starting = threading.Lock()
 @cache
 def _machine(hardware: Hardware, topic: str, worker: Any) -> Any:
     share_the_gpu()
-    from sweep.engine.machine import Machine
-
     return Machine(hardware, lambda message: worker.log_event(topic, f"{worker.name}: {message}"))
 
 

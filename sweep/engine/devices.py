@@ -2,15 +2,15 @@
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
-import jax
-
-from sweep.engine.hardware import Hardware
+from sweep.engine.hardware import Hardware, import_uninterrupted
 from sweep.environment import gpu_plugins
 from sweep.errors import InputError, SweepError
 
@@ -18,8 +18,11 @@ NVIDIA_DRIVER = (Path("/dev/nvidiactl"), Path("/dev/dxg"))  # the second under W
 CUDA_HINT = "install sweep with its extra `cuda`, or `cuda12` for an older card or driver"
 
 
-def find_devices(hardware: Hardware, warn: Callable[[str], None]) -> list[jax.Device]:
-    fault = _start_jax()
+def find_devices(hardware: Hardware, warn: Callable[[str], None]) -> list[Any]:
+    """JAX's, or None for the CPU where that is sure to be all: JAX takes long to import."""
+    if "jax" not in sys.modules and hardware.device != "gpu" and _is_plain():
+        return [None]
+    jax, fault = _jax(), _start_jax()
     if hardware.device != "cpu" and jax.default_backend() == "gpu":
         return jax.local_devices()
     if hardware.device == "gpu":
@@ -33,34 +36,39 @@ def find_devices(hardware: Hardware, warn: Callable[[str], None]) -> list[jax.De
         raise SweepError(_platforms_fault()) from error
 
 
+def jax_device(device: Any) -> Any:
+    return device or _jax().local_devices(backend="cpu")[0]
+
+
 def cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
 
 
-def has_triton() -> bool:
-    """The fused kernel needs that back end of Pallas, which JAX 0.12.2 no longer has."""
-    return find_spec("jax.experimental.pallas.triton") is not None
+def _jax() -> Any:
+    return import_uninterrupted("jax")
 
 
-def is_before_ampere(device: jax.Device) -> bool:
-    """Triton refuses such a card. AMD's have a name here, and no number."""
-    major = getattr(device, "compute_capability", "").partition(".")[0]
-    return major.isdecimal() and int(major) < 8
+def _is_plain() -> bool:
+    """Whether JAX would have nothing to offer but the CPU, and nothing to warn of."""
+    if platforms := os.environ.get("JAX_PLATFORMS"):
+        return platforms == "cpu"
+    plugins = any(map(find_spec, ("jax_plugins", "libtpu")))
+    return not (plugins or any(path.exists() for path in NVIDIA_DRIVER))
 
 
 def _pinned_to_cpu() -> bool:
-    return (jax.config.values["jax_platforms"] or "").startswith("cpu")
+    return (_jax().config.values["jax_platforms"] or "").startswith("cpu")
 
 
 def _has_accelerator() -> bool:
-    return jax.default_backend() != "cpu" or any(path.exists() for path in NVIDIA_DRIVER)
+    return _jax().default_backend() != "cpu" or any(path.exists() for path in NVIDIA_DRIVER)
 
 
 def _why_no_gpu(fault: str | None) -> str | None:
     """None if all that is lacking is a plugin."""
-    if (backend := jax.default_backend()) != "cpu":
+    if (backend := _jax().default_backend()) != "cpu":
         return f"sweep runs on CPUs and GPUs, and not on JAX's {backend} back end."
     if _pinned_to_cpu():
         return "JAX_PLATFORMS puts the CPU first."
@@ -71,7 +79,7 @@ def _why_no_gpu(fault: str | None) -> str | None:
 
 
 def _platforms_fault() -> str:
-    asked = jax.config.values["jax_platforms"]
+    asked = _jax().config.values["jax_platforms"]
     return f"JAX_PLATFORMS={asked} names no platform that can be used. Unset it."
 
 
@@ -83,7 +91,7 @@ def _start_jax() -> str | None:
         # Those that started before a faulty one, as the CPU's does, are there at a second try.
         for _ in range(2):
             try:
-                jax.devices()
+                _jax().devices()
                 break
             except (RuntimeError, AssertionError) as error:
                 failures.append(error)

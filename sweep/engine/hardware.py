@@ -1,17 +1,19 @@
 """What a command asks of the hardware, and what a machine has to offer."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from importlib import import_module
+from typing import Any, Literal, NamedTuple
+
+from sweep.environment import Device, Kernel
 
 Platform = Literal["cpu", "gpu"]
-# From the fastest to the plainest. docs/speed.md describes them.
-Kernel = Literal["fused", "xla", "loop"]
 
 
 @dataclass(frozen=True)
 class Hardware:
-    device: Literal["auto"] | Platform = "auto"
-    kernel: Literal["auto"] | Kernel = "auto"
+    device: Device = "auto"
+    kernel: Kernel = "auto"
     scheduler: str | None = None  # the address of a Dask scheduler
 
 
@@ -24,3 +26,9 @@ class Capacity(NamedTuple):
 
     def limited_to(self, threads: int) -> "Capacity":
         return Capacity(self.platform, min(self.processors, threads), min(self.threads, threads))
+
+
+def import_uninterrupted(module: str) -> Any:
+    """On another thread, since Ctrl-C inside JAX's compiled modules aborts the process."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(import_module, module).result()

@@ -24,6 +24,10 @@ class LocalEngine(Engine):
     def description(self) -> str:
         return self._machine.description
 
+    @property
+    def best_kernel(self) -> str:
+        return self._machine.best_kernel
+
     def machines(self) -> dict[str, Capacity]:
         return {"this machine": self._machine.capacity}
 

@@ -1,15 +1,16 @@
 """A tree of columns as one array for each type.
 
-A top's constants and state are fifty arrays. To fetch and regroup each one by itself would cost a
-narrow block more than its steps do.
+A top's constants and state are a hundred arrays. To fetch and regroup each one by itself would cost
+a narrow block more than its steps do.
 """
 
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import jax
 import numpy as np
 
+from sweep.engine import trees
 from sweep.models.backend import Table
 
 Packed = dict[str, Any]  # by type, an array with a column for each run
@@ -22,38 +23,45 @@ class Layout(NamedTuple):
     @classmethod
     def of(cls, tree: Any, precision: str) -> "Layout":
         """With all floats at this precision."""
-        leaves, structure = jax.tree.flatten(tree)
+        leaves, structure = trees.flatten(tree)
         types = (precision if leaf.dtype.kind == "f" else leaf.dtype.name for leaf in leaves)
         return cls(structure, tuple(zip(types, (leaf.shape[1:] for leaf in leaves), strict=True)))
 
+    @property
+    def rows(self) -> dict[str, int]:
+        """Of each type's array, in the order of the types' names."""
+        return dict(sorted({dtype: own.stop for dtype, own, _ in self.places()}.items()))
+
+    def places(self) -> Iterator[tuple[str, slice, tuple[int, ...]]]:
+        """Each leaf's type, its rows in that type's array, and its shape."""
+        used: dict[str, int] = {}
+        for dtype, shape in self.leaves:
+            first = used.get(dtype, 0)
+            used[dtype] = first + math.prod(shape)
+            yield dtype, slice(first, used[dtype]), shape
+
     def pack(self, tree: Any, numpy: Any = np) -> Packed:
-        rows: dict[str, list[Any]] = {}
-        for (dtype, _), leaf in zip(self.leaves, jax.tree.leaves(tree), strict=True):
-            rows.setdefault(dtype, []).append(leaf.reshape(len(leaf), -1).T.astype(dtype))
+        rows: dict[str, list[Any]] = {dtype: [] for dtype in self.rows}
+        for (dtype, _), leaf in zip(self.leaves, trees.flatten(tree)[0], strict=True):
+            rows[dtype].append(leaf.reshape(len(leaf), -1).T.astype(dtype))
         return {dtype: numpy.concatenate(each) for dtype, each in rows.items()}
 
     def unpack(self, packed: Packed) -> Any:
-        leaves, used = [], dict.fromkeys(packed, 0)
-        for dtype, shape in self.leaves:
-            first, used[dtype] = used[dtype], used[dtype] + math.prod(shape)
-            leaves.append(packed[dtype][first : used[dtype]].T.reshape(-1, *shape))
-        return jax.tree.unflatten(self.structure, leaves)
+        leaves = (packed[dtype][own].T.reshape(-1, *shape) for dtype, own, shape in self.places())
+        return trees.unflatten(self.structure, leaves)
 
 
 def without_tables(constants: Any) -> tuple[Any, tuple[Any, ...]]:
     """The constants that have a row for each run, and apart from them the shared arrays."""
-    leaves, structure = jax.tree.flatten(constants, _is_table)
+    leaves, structure = trees.flatten(constants, _is_table)
     blanked = (Table(None) if _is_table(leaf) else leaf for leaf in leaves)
-    return jax.tree.unflatten(structure, blanked), tuple(
-        leaf.values for leaf in leaves if _is_table(leaf)
-    )
+    tables = tuple(leaf.values for leaf in leaves if _is_table(leaf))
+    return trees.unflatten(structure, blanked), tables
 
 
 def with_tables(constants: Any, tables: tuple[Any, ...]) -> Any:
     each = iter(tables)
-    return jax.tree.map(
-        lambda it: Table(next(each)) if _is_table(it) else it, constants, is_leaf=_is_table
-    )
+    return trees.mapped(lambda it: Table(next(each)) if _is_table(it) else it, constants, _is_table)
 
 
 def _is_table(node: Any) -> bool:

@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from sweep.engine.executables import SKIPPED_PASSES, accepted_options
+from sweep.engine.kernels.executables import SKIPPED_PASSES, accepted_options
 
 # On a CPU this pass drops each `optimization_barrier` before it has kept anything from being fused.
 KEEP_BARRIERS = "cse_barrier_expander"

@@ -1,14 +1,14 @@
 """How many runs make a block, and how many make a job.
 
-Each width is a program to compile, so there are only a few. A call has a fixed cost, so a wide
-block is the cheaper for each of its lanes, until it outgrows the cache or the card.
+To XLA each width is a program to compile, so there are only a few. A call has a fixed cost, so a
+wide block is the cheaper for each of its lanes, until it outgrows the cache or the card.
 """
 
 import math
 from collections.abc import Collection
 from typing import NamedTuple
 
-from sweep.engine.hardware import Capacity, Kernel, Platform
+from sweep.engine.hardware import Capacity, Platform
 from sweep.models.model import Dynamics
 from sweep.models.solver import Solver
 
@@ -33,25 +33,23 @@ class Ladder(NamedTuple):
 
 
 LADDERS: dict[Platform, Ladder] = {
-    # Odd multiples of a cache line. At a power of two, the step's hundred arrays all fall into the
-    # same few sets of the cache, which costs a third of the speed.
-    "cpu": Ladder((16, 144, 1040), overhead=96, max_job=8320),
+    # Odd multiples of the widest vector. At a power of two, XLA's hundred arrays would all fall
+    # into the same few sets of the cache, which costs a third of the speed.
+    "cpu": Ladder((32, 160, 1056), overhead=96, max_job=8448),
     # The widest gives four warps to each scheduler of a large card.
     "gpu": Ladder((256, 4096, 16_384, 65_536), overhead=16_384, max_job=65_536),
 }
 GPU_BATCH_MULTIPLIER = 256  # a card's block, in blocks of a core, where there is a single width
 
 
-def ladder(dynamics: Dynamics, platform: Platform, kernel: Kernel = "xla") -> Ladder:
-    """Only a step that is compiled as one function gives the same bits at every width.
-
-    XLA fuses any other by the size of its arrays, and so rounds it differently at another width.
-    """
-    interpreted = kernel == "fused" and platform == "cpu"
-    if dynamics.elementwise and kernel != "loop" and not interpreted:
-        return LADDERS[platform]
+def single_width(dynamics: Dynamics, platform: Platform) -> Ladder:
     width = dynamics.block_width * (GPU_BATCH_MULTIPLIER if platform == "gpu" else 1)
     return LADDERS[platform]._replace(widths=(width,))
+
+
+def _ladder(dynamics: Dynamics, platform: Platform) -> Ladder:
+    """That jobs are cut to. They may go to another machine, whose kernel isn't known here."""
+    return LADDERS[platform] if dynamics.elementwise else single_width(dynamics, platform)
 
 
 def job_size(
@@ -66,9 +64,9 @@ def job_size(
     """How many of a batch's runs to give this machine at a time, so that all finish together."""
     if isinstance(dynamics, Solver):
         return dynamics.lanes(machine.platform == "gpu")
-    own = ladder(dynamics, machine.platform)
+    own = _ladder(dynamics, machine.platform)
     widest = own.widths[-1]
-    lanes = sum(each.processors * ladder(dynamics, each.platform).widths[-1] for each in machines)
+    lanes = sum(each.processors * _ladder(dynamics, each.platform).widths[-1] for each in machines)
     most = 1 if sampled else min(MAX_BLOCKS_PER_JOB, own.max_job // widest)
     # Probes drop out, and the more a job has, the longer the rest can fill wide blocks.
     blocks = most if probing else min(runs // (lanes * JOBS_PER_PROCESSOR), most)

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ Scalar = Any
 Array = Any
 Columns = dict[str, NDArray[Any]]
 Floats = NDArray[np.float64]
-Result = TypeVar("Result")
 Sample = dict[str, Scalar]  # a row of a trajectory
 # step(constants, state, index) gives the next state. It may not close over any Scalar.
 Step = Callable[[Any, Any, Scalar], Any]
@@ -38,28 +37,23 @@ class Backend:
     arctan2: Callable[[Scalar, Scalar], Scalar]
     # fori_loop(step, constants, state, first, stop) takes the steps from `first` to before `stop`.
     fori_loop: Callable[[Step, Any, Any, Scalar, Scalar], Any]
+    look_up: Callable[[Any, Scalar], Array]  # a row of a `Table`'s values
 
-    # The rest is only for dynamics that aren't elementwise, and `look_up` for between stages.
+    # These are only for dynamics that aren't elementwise.
     sin: Callable[[Scalar], Scalar]
     cos: Callable[[Scalar], Scalar]
     sum: Callable[[Array], Scalar]
     min: Callable[[Array], Scalar]
     pick: Callable[[Array, Scalar], Scalar]  # the item at an index
-    look_up: Callable[[NDArray[Any], Scalar], Array]  # a row of a table that all runs share
     # while_loop(going, step, state). A further step must not change a run that is done.
     while_loop: Callable[[Callable[[Any], Scalar], Callable[[Any], Any], Any], Any]
 
     # For a divisor whose square may underflow, which only a derivative has to mind.
     divide: Callable[[Scalar, Scalar], Scalar] = operator.truediv
     numpy: Any = np  # the whole library, for what is worked out before the first step
-    launch: Callable[..., Any] | None = None  # how a stage is run, if not as part of the whole
-
-    def stage(self, function: Callable[..., Result], *arguments: Any) -> Result:
-        """`function(xp, *arguments)`, which staged dynamics run as a kernel of its own.
-
-        The function may not close over any Scalar.
-        """
-        return self.launch(function, *arguments) if self.launch else function(self, *arguments)
+    # skippable(needed, compute, default) is `compute()`, but a kernel may give `default` instead
+    # where no run of a vector needs it. What a run keeps of it must not depend on which it got.
+    skippable: Callable[..., Any] = lambda needed, compute, default=None: compute()
 
     def clip(self, value: Scalar, low: Scalar, high: Scalar) -> Scalar:
         return self.minimum(self.maximum(value, low), high)

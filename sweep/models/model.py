@@ -36,13 +36,6 @@ class Dynamics(Hashable, Protocol):
         """Whether `advance` uses scalars and `xp.fori_loop` alone, so that a kernel can hold it."""
 
     @property
-    def staged(self) -> bool:
-        """Whether each `xp.stage` of an elementwise step is a kernel, and not the whole step.
-
-        That suits one that reads a `Table`, which no kernel can, or has over 3,000 operations.
-        """
-
-    @property
     def block_width(self) -> int:
         """How many runs a processor core should take at once, to stay within its cache.
 

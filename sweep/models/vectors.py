@@ -5,6 +5,7 @@ page of scalar algebra. A component or a constant that is known to vanish is `ZE
 zero), and its arithmetic is never traced. All are named tuples, and so JAX pytrees.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sweep.models.backend import Backend, Scalar
@@ -55,6 +56,13 @@ def select(xp: Backend, condition: Scalar, yes: Any, no: Any) -> Any:
         return xp.where(condition, *(0 if is_zero(each) else each for each in (yes, no)))
     parts = [select(xp, condition, *pair) for pair in zip(yes, no, strict=True)]
     return getattr(yes, "_make", tuple)(parts)
+
+
+def select_lazily(xp: Backend, condition: Scalar, yes: Callable[[], Any], no: Any) -> Any:
+    """`select`, where a kernel computes `yes()` only if some run of a vector takes it."""
+    if condition is True:
+        return yes()
+    return xp.skippable(condition, lambda: select(xp, condition, yes(), no), no)
 
 
 class Vec3(NamedTuple):

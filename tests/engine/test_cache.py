@@ -4,34 +4,39 @@ import os
 import sys
 from subprocess import check_output
 
+import pytest
+
 SCRIPT = """
-from sweep.engine import executables
-from validation.drive import simulate
-built, build = [], executables.build_program
-executables.build_program = lambda signature: built.append(1) or build(signature)
-runs, _ = simulate("cohen", 0.5, rpm=2000, slip_speed=0.1, air_drag=0.1)
-print(len(built), runs.final_tilt.item())
+import sys
+from sweep.config import load_sweep
+from sweep.engine import Hardware, open_engine
+from sweep.models.top.dynamics import TopDynamics
+calls, advance = [], TopDynamics.advance
+TopDynamics.advance = lambda *arguments: calls.append(1) or advance(*arguments)
+sweep = load_sweep({"body": "cohen", "duration": 0.5}, ["rpm=2000"])
+runs = sweep.runs(sweep.points.rows())
+with open_engine(Hardware(kernel=sys.argv[1])) as engine:
+    summary = engine.simulate(sweep.settings, runs, sweep.steps(runs)).summary
+print("traced" if calls else "loaded", summary["final_tilt"][0], "jax" in sys.modules)
 """
 
 
-def test_a_stored_program_is_not_traced_again_and_a_damaged_one_is_replaced(tmp_path):
+@pytest.mark.parametrize("kernel", ["fused", "loop"])
+def test_a_stored_program_is_not_traced_again_and_a_damaged_one_is_replaced(tmp_path, kernel):
     def run(before=""):
-        environment = os.environ | {
-            "JAX_COMPILATION_CACHE_DIR": str(tmp_path),
-            "JAX_PLATFORMS": "cpu",
-        }
-        return check_output(
-            [sys.executable, "-c", before + SCRIPT], env=environment, text=True
-        ).split()
+        own = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path), "JAX_PLATFORMS": "cpu"}
+        command = [sys.executable, "-c", before + SCRIPT, kernel]
+        return check_output(command, env=os.environ | own, text=True).split()
 
-    built, tilt = run()
-    assert built == "1"
-    [stored] = (tmp_path / "sweep").iterdir()
+    how, *result = run()
+    assert (how, result[1]) == ("traced", str(kernel == "loop"))
     assert not list(tmp_path.glob("*simulate_chunk*"))
+    stored = max((tmp_path / "sweep").iterdir(), key=lambda path: path.stat().st_size)
     damaged = bytearray(stored.read_bytes())
     damaged[len(damaged) // 2] ^= 1
     stored.write_bytes(damaged)
-    assert run() == ["1", tilt]
-    assert run() == ["0", tilt]
-    edited = "from sweep.engine import executables; executables.source_digest = lambda: 'other'"
-    assert run(edited) == ["1", tilt]
+    assert run() == ["traced", *result]
+    assert run() == ["loaded", *result]
+    if kernel == "fused":
+        edited = "from sweep.engine import cache; cache.source_digest = lambda: 'other'"
+        assert run(edited) == ["traced", *result]

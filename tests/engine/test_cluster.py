@@ -148,7 +148,7 @@ def test_each_worker_gets_jobs_for_its_own_devices_and_threads(monkeypatch):
         assert set(engine.machines().values()) == {Capacity("gpu", 1, 1), Capacity("cpu", 2, 2)}
         assert len(engine.simulate(sweep.settings, runs, sweep.steps(runs)).summary) == len(runs)
     assert max(sizes[0]) == 65_536
-    assert max(sizes[1]) == 1040
+    assert max(sizes[1]) == 1056
 
 
 @pytest.mark.parametrize("platforms", [["cpu", "cpu"], ["gpu", "cpu"]], ids=["alike", "mixed"])

@@ -68,6 +68,7 @@ def test_the_command_leaves_the_cards_memory_to_share(tmp_path):
     assert f"jax {jax.__version__}" in said
     assert "jax-cuda12-plugin 1" in said
     assert "CPU core" in said
+    assert "kernel `fused`" in said
 
 
 def test_a_gpu_that_is_not_there_is_an_error():
@@ -102,16 +103,21 @@ def test_an_unused_accelerator_gets_advice_that_fits(
 def test_several_devices_share_the_blocks_agree_and_send_nothing_through_the_first():
     script = """
 import jax
-from sweep.engine import executables
+from sweep.engine import engine, machine
+from sweep.engine.blocks import Block
 from validation.drive import simulate
+machine.cores, machine.platform_of = lambda: 3, lambda device: "gpu"
+engine.job_size = lambda *arguments, **options: 256
 jax.config.update("jax_transfer_guard_device_to_device", "disallow_explicit")
-runs, paths = simulate("tippe", 0.2, 10, rpm=2000, flip_hold={"from": 1, "to": 432, "step": 1})
-loaded = executables._loaded.items()
-used = {each.device: program.output_shardings[1].values for each, program in loaded}
-assert all(sharding.device_set == {device} for device, sharding in used.items())
+used, advance = set(), Block.advance
+def watched(*arguments):
+    samples = advance(*arguments)
+    used.add(samples.values.device)
+    return samples
+Block.advance = watched
+runs, paths = simulate("tippe", 0.2, 10, rpm=2000, flip_hold={"from": 1, "to": 768, "step": 1})
 print(len(used), runs.final_tilt.nunique(), len({path.x.sum() for path in paths}))
 """
     virtual = {"XLA_FLAGS": "--xla_force_host_platform_device_count=3", "JAX_PLATFORMS": "cpu"}
-    script = "import sweep.engine.machine as m; m.cores = lambda: 3" + script
     said = check_output([sys.executable, "-c", script], env=os.environ | virtual, text=True)
     assert said.split() == ["3", "1", "1"]

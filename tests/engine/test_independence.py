@@ -1,11 +1,10 @@
 """The same parameters give the same bits, whatever else is in the sweep."""
 
-import jax
 import numpy as np
 import pandas as pd
 import pytest
 
-from sweep.models.top.dynamics import TopDynamics
+from sweep.engine.kernels.fused import program
 from validation.drive import simulate
 
 LAUNCH = {"drop": 0.005, "tilt": 10, "friction": 0.2}
@@ -45,13 +44,11 @@ def test_float64_is_used_in_every_thread():
 
 @pytest.mark.usefixtures("uncached")
 def test_one_program_serves_any_step_duration_and_numbers_of_a_body(monkeypatch):
-    traces, advance = [], TopDynamics.advance
-    monkeypatch.setattr(
-        TopDynamics, "advance", lambda *arguments: traces.append(1) or advance(*arguments)
-    )
+    traces, trace = [], program._trace
+    monkeypatch.setattr(program, "_trace", lambda signature: traces.append(1) or trace(signature))
     runs, _ = simulate(
         "tippe", 0.1, rpm=list(range(0, 9000, 1500)), **{"body.stem.length": [0.025, 0.026]}
     )
     simulate("leine-glocker", 0.7, 13)
     assert runs.dt.nunique() > 2
-    assert len(traces) == 1 or jax.default_backend() == "gpu"  # where NumPy steps a trial too
+    assert len(traces) == 1

@@ -37,12 +37,13 @@ class BallDynamics:
     balls: int
     edges: int  # 0 for a ring
 
-    elementwise = staged = False
+    elementwise = False
 
     @property
     def block_width(self) -> int:
         """Narrow, since every run of a block waits for the one with the most events."""
-        return int(np.clip(CONTACTS_PER_BLOCK // (self.balls * (self.edges + self.balls)), 4, 256))
+        width = np.clip(CONTACTS_PER_BLOCK / (self.balls * (self.edges + self.balls)), 4, 256)
+        return 2 ** int(np.log2(width))  # so that it fills whole vectors
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, State]:
         balls = launch.launched_balls(runs)

@@ -81,7 +81,7 @@ def suffixes(balls: int) -> list[str]:
 
 
 def trajectory(designs: Sequence[Design]) -> tuple[Column, ...]:
-    balls = 1 + max(len(design.definition["balls"]) for design in designs)
+    balls = 1 + max((len(design.definition["balls"]) for design in designs), default=0)
     return (
         *(
             Column(name + suffix, unit, f"ball {suffix or 1}: {meaning}")

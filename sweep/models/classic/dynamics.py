@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.models.backend import NUMPY, Backend, Columns, Sample, Scalar
-from sweep.models.classic.floor import Layout, floor_wrench, layout
+from sweep.models.classic.floor import floor_wrench
 from sweep.models.classic.launch import Slots, heights, launch_state, make_top
 from sweep.models.classic.state import GRAVITY, State, Top
 from sweep.models.model import Instant
@@ -22,9 +22,9 @@ from sweep.models.runs import Runs
 from sweep.models.vectors import Quaternion, Vec3
 
 
-def step(xp: Backend, particles: Layout, constants: Constants, run: Run, index: Scalar) -> Run:
+def step(xp: Backend, constants: Constants, run: Run, index: Scalar) -> Run:
     (top, criteria, _), (state, detector) = constants, run
-    force, torque, depth = floor_wrench(xp, particles, top, state)
+    force, torque, depth = floor_wrench(xp, top, state)
     pushed = state._replace(
         position=state.position + Vec3(z=depth),
         velocity=state.velocity + (force - Vec3(z=GRAVITY)) * top.dt,
@@ -62,8 +62,8 @@ def _by_axis(factors: Vec3, vector: Vec3) -> Vec3:
 @dataclass(frozen=True)
 class ClassicDynamics:
     slots: Slots
-    elementwise = staged = False
-    block_width = 16  # a block waits for the run that has the most rings under the floor
+    elementwise = False
+    block_width = 32  # a block waits for the run that has the most rings under the floor
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, Run]:
         return self._begin(runs, launch_state(runs), dt, duration)
@@ -81,8 +81,7 @@ class ClassicDynamics:
     def advance(
         self, xp: Backend, constants: Constants, state: Run, begin: Instant, end: Instant
     ) -> Run:
-        one_step = partial(step, xp, layout(self.slots.particles))
-        return xp.fori_loop(one_step, constants, state, begin.step, end.step)
+        return xp.fori_loop(partial(step, xp), constants, state, begin.step, end.step)
 
     def observe(self, xp: Backend, constants: Constants, state: Run, at: Instant) -> Sample:
         now = coast(xp, state.state, at.remainder)

@@ -6,13 +6,11 @@ reach the floor, and a loop then visits just those, however many they are. The s
 every particle, at any depth.
 """
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sweep.models.backend import Backend, Floats, Scalar
+from sweep.models.backend import Backend, Scalar
 from sweep.models.classic.state import Rings, State, Top
 from sweep.models.vectors import TINY, Vec3
 
@@ -23,29 +21,13 @@ class Wrench(NamedTuple):
     depth: Scalar  # of the deepest particle
 
 
-class Layout(NamedTuple):
-    """Where the particles of a ring are: a row for each column of a drawing, a slot for each."""
-
-    cos: Floats
-    sin: Floats
-    filled: NDArray[np.bool_]
-
-
-@cache
-def layout(slots: int) -> Layout:
-    """The ring in column c is ⌈πc⌉ particles, at angles of 2k/c for k = 1, 2, ..."""
-    column, number = np.arange(int(slots / np.pi) + 1)[:, None], np.arange(1, slots + 1)[None]
-    angle = 2 * number / np.maximum(column, 1)
-    return Layout(np.cos(angle), np.sin(angle), number <= np.ceil(np.pi * column))
-
-
 def ring_depths(rings: Rings, height: Scalar, cos_tilt: Scalar, sin_tilt: Scalar) -> Scalar:
     """How far under the floor each ring's circle reaches, with the centre of mass at `height`."""
     level = height[..., None] + rings.height * cos_tilt[..., None]
     return rings.radius * sin_tilt[..., None] - level
 
 
-def floor_wrench(xp: Backend, particles: Layout, top: Top, state: State) -> Wrench:
+def floor_wrench(xp: Backend, top: Top, state: State) -> Wrench:
     axis = state.orientation.z_axis
     depths = ring_depths(top.rings, state.position.z, axis.z, xp.sqrt(axis.horizontal.squared))
     spare = depths.shape[-1] - 1
@@ -56,7 +38,7 @@ def floor_wrench(xp: Backend, particles: Layout, top: Top, state: State) -> Wren
 
     def add_ring(progress: tuple[Scalar, Wrench]) -> tuple[Scalar, Wrench]:
         ring, (force, torque, depth) = progress
-        more = _ring_wrench(xp, particles, top, state, ring)
+        more = _ring_wrench(xp, top, state, ring)
         total = Wrench(force + more.force, torque + more.torque, xp.maximum(depth, more.depth))
         return next_ring(ring), total
 
@@ -65,16 +47,16 @@ def floor_wrench(xp: Backend, particles: Layout, top: Top, state: State) -> Wren
     return xp.while_loop(lambda progress: progress[0] < spare, add_ring, start)[1]
 
 
-def _ring_wrench(xp: Backend, particles: Layout, top: Top, state: State, ring: Scalar) -> Wrench:
+def _ring_wrench(xp: Backend, top: Top, state: State, ring: Scalar) -> Wrench:
     column, radius, height = (xp.pick(values, ring) for values in top.rings)
-    cos, sin, filled = (xp.look_up(table, column) for table in particles)
+    cos, sin, filled = (xp.look_up(table.values, column) for table in top.particles)
     turned = state.orientation
     arm = (
         _for_each(turned.x_axis * radius) * cos
         + _for_each(turned.y_axis * radius) * sin
         + _for_each(turned.z_axis * height)
     )
-    depth = xp.where(filled, xp.maximum(-(state.position.z[..., None] + arm.z), 0.0), 0.0)
+    depth = xp.where(filled > 0, xp.maximum(-(state.position.z[..., None] + arm.z), 0.0), 0.0)
     force = _particle_force(xp, top, state, arm, depth)
     return Wrench(Vec3(*map(xp.sum, force)), Vec3(*map(xp.sum, arm.cross(force))), -xp.min(-depth))
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sweep.bodies.body import Body
-from sweep.models.backend import Floats
-from sweep.models.classic.state import GRAVITY, Rings, State, Top
+from sweep.models.backend import Floats, Table
+from sweep.models.classic.state import GRAVITY, Layout, Rings, State, Top
 from sweep.models.rigid.ends import TILTS
 from sweep.models.rigid.kinematics import RPM, tilted
 from sweep.models.runs import Runs
@@ -46,9 +46,17 @@ def make_top(runs: Runs, slots: Slots, dt: float) -> Top:
         tick=_tick(runs),
         inverse_inertia=Vec3(*(mass / inertia.T)),
         rings=Rings(column.astype(np.int32), radius, height),
+        particles=layout(slots.particles),
         friction=runs["friction"],
         restitution=runs["restitution"],
     )
+
+
+def layout(slots: int) -> Layout:
+    """The ring in column c is ⌈πc⌉ particles, at angles of 2k/c for k = 1, 2, ..."""
+    column, number = np.arange(int(slots / np.pi) + 1)[:, None], np.arange(1, slots + 1)[None]
+    angle, filled = 2 * number / np.maximum(column, 1), number <= np.ceil(np.pi * column)
+    return Layout(Table(np.cos(angle)), Table(np.sin(angle)), Table(filled.astype(float)))
 
 
 def launch_state(runs: Runs) -> State:

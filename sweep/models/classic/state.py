@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sweep.models.backend import Array, Scalar
+from sweep.models.backend import Array, Scalar, Table
 from sweep.models.vectors import Quaternion, Vec3
 
 GRAVITY = 9.81
@@ -16,6 +16,14 @@ class Rings(NamedTuple):
     height: Array  # above the centre of mass
 
 
+class Layout(NamedTuple):
+    """Where the particles of a ring are: a row for each column of a drawing, a slot for each."""
+
+    cos: Table
+    sin: Table
+    filled: Table  # 1, or 0 for a spare slot
+
+
 class Top(NamedTuple):
     dt: Scalar
     mass: Scalar
@@ -23,6 +31,7 @@ class Top(NamedTuple):
     tick: Scalar  # ...and of time, in which gravity is 1
     inverse_inertia: Vec3  # m/I about the WORLD's axes: it doesn't turn with the body
     rings: Rings
+    particles: Layout
     friction: Scalar
     restitution: Scalar
 

@@ -125,7 +125,7 @@ def make_constants(
     }
     stop_hold = STOP_HOLD * np.sqrt(size / GRAVITY)
     lower_height, upper_height = np.array([ends.lower_height, ends.upper_height])
-    durations, gravities = (np.full(len(runs), each) for each in (duration, gravity))
+    durations, gravities = (np.full(len(runs), each, float) for each in (duration, gravity))
     limits = Limits(barriers, lower_height, upper_height, stop_hold, durations, gravities)
     return Constants(top, criteria, limits)
 

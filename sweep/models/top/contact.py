@@ -7,21 +7,24 @@ first order, and flips tops that shouldn't.
 Impulses are solved for as if the kick lasted a whole step, and then scaled to its true length.
 """
 
+from functools import partial
 from typing import NamedTuple
 
 from sweep.models.backend import Backend, Scalar
 from sweep.models.top import impacts
 from sweep.models.top.ambient import ambient_impulse
 from sweep.models.top.friction import Grip, find_grip, patch_radius
-from sweep.models.top.geometry.contacts import ContactGeometry, contact_geometry
+from sweep.models.top.geometry.contacts import Contact, ContactGeometry, Delassus, contact_geometry
 from sweep.models.top.passes import Constraint, solve
 from sweep.models.top.spatial import SpatialImpulse, Twist
 from sweep.models.top.state import Impulses, State, Stride, Top
-from sweep.models.vectors import ZERO, Vec3
+from sweep.models.vectors import ZERO, Vec3, select_lazily
 
 # Of a correction to the guess, the share that counts midway. A half is the trapezoidal rule, under
 # which a sticking contact would ring for ever. This much damps that fastest.
 MIDWAY_SHARE = 9 / 16
+# The most speed that an impulse at one contact is taken to give another, over its own size.
+MAX_LEVERAGE = 30
 
 
 class Problem(NamedTuple):
@@ -39,9 +42,10 @@ class Problem(NamedTuple):
 
 def kick(xp: Backend, top: Top, state: State) -> State:
     geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
-    problem = xp.stage(_pose_problem, top, state, geometry)
-    impulses = solve(xp, top, geometry, problem.constraints, state.impulses, problem.spin)
-    return xp.stage(_apply, top, state, geometry, problem, impulses)
+    problem = _pose_problem(xp, top, state, geometry)
+    constraints, spin, impact = problem.constraints, problem.spin, problem.impact
+    impulses = solve(xp, top, geometry, constraints, state.impulses, spin, impact)
+    return _apply(xp, top, state, geometry, problem, impulses)
 
 
 def _pose_problem(xp: Backend, top: Top, state: State, geometry: ContactGeometry) -> Problem:
@@ -55,7 +59,8 @@ def _pose_problem(xp: Backend, top: Top, state: State, geometry: ContactGeometry
     rises = [contact.velocity(before).z for contact in contacts]
     lift = impacts.lift(xp, top, [contact.gap for contact in contacts], rises)
     gaps, points = tuple(contact.gap + lift for contact in contacts), []
-    loads = [each.z for each in state.impulses.contacts]
+    guesses = state.impulses.contacts
+    loads = [each.z for each in guesses]
     aims = impacts.evened(xp, gaps, loads) if len(contacts) > 2 else gaps
     for it, gap, rise, last_gap in zip(contacts, aims, rises, state.gaps, strict=True):
         # A balanced body rolls so steadily that it needs none.
@@ -65,16 +70,34 @@ def _pose_problem(xp: Backend, top: Top, state: State, geometry: ContactGeometry
     length = (last.span + stride.span) / 2
 
     scale = xp.where(impact, 1, 1 / MIDWAY_SHARE) * (1 / length)
-    constraints = []
-    for contact, point, least_rise, guess in zip(
-        contacts, points, least_rises, state.impulses.contacts, strict=True
-    ):
-        shortfall, slip = (least_rise - point.velocity.z) * (1 / length), point.velocity.horizontal
+    shortfalls = [
+        (least - point.velocity.z) * (1 / length)
+        for least, point in zip(least_rises, points, strict=True)
+    ]
+
+    def response(contact: Contact, slip: Vec3, guess: Vec3) -> tuple[Delassus, Grip]:
         patch = patch_radius(xp, top, contact.radii, guess.z)
         creep, pivot = find_grip(xp, top, patch, guess, slip, now.angular.z, impact)
-        grip, delassus = Grip(creep * scale, pivot), geometry.delassus(contact)
-        constraints.append(Constraint(contact, shortfall, slip * scale, delassus, grip))
+        return geometry.delassus(contact), Grip(creep * scale, pivot)
+
+    constraints = []
+    for contact, point, shortfall, guess, active in zip(
+        contacts, points, shortfalls, guesses, _active(xp, shortfalls, loads), strict=True
+    ):
+        slip = point.velocity.horizontal
+        compute = partial(response, contact, slip, guess)
+        delassus, grip = compute() if active is True else xp.skippable(active, compute)
+        constraints.append(Constraint(contact, active, shortfall, slip * scale, delassus, grip))
     return Problem(constraints, now.angular * scale, before, ambient, lift, gaps, stride, impact)
+
+
+def _active(xp: Backend, shortfalls: list[Scalar], loads: list[Scalar]) -> list[Scalar]:
+    """Which contacts may get an impulse: those that bear a load, or that another's could close."""
+    if len(loads) == 1:
+        return [True]
+    pairs = list(zip(shortfalls, loads, strict=True))
+    reach = MAX_LEVERAGE * sum(xp.maximum(shortfall, 0) + load for shortfall, load in pairs)
+    return [(load > 0) | (shortfall > -reach) for shortfall, load in pairs]
 
 
 def _apply(
@@ -88,9 +111,12 @@ def _apply(
     (_, _, before, ambient, lift, gaps, stride, impact), last = problem, state.stride
     frame, length = geometry.frame, (last.span + stride.span) / 2
     floor = geometry.total(impulses)
-    approach = before._replace(linear=before.linear + ambient.linear * (last.span / 2))
-    lossless = xp.clip(impacts.lossless_share(geometry, floor, approach), 0, length)
-    push = floor.scaled(xp.where(impact, lossless, length)).plus(ambient.scaled(length))
+
+    def lossless() -> Scalar:
+        approach = before._replace(linear=before.linear + ambient.linear * (last.span / 2))
+        return xp.clip(impacts.lossless_share(geometry, floor, approach), 0, length)
+
+    push = floor.scaled(select_lazily(xp, impact, lossless, length)).plus(ambient.scaled(length))
     # Only the increments turn back to the floor's frame: turning v and L adds energy by rounding.
     lost = state.residues
     velocity, lost_velocity = state.velocity.add(frame.to_parent(push.linear), lost.velocity)

@@ -29,7 +29,7 @@ from sweep.models.top.flight import (
     kinetic_energy,
     potential_energy,
 )
-from sweep.models.top.geometry.contacts import ContactGeometry, contact_geometry
+from sweep.models.top.geometry.contacts import contact_geometry
 from sweep.models.top.impacts import lift
 from sweep.models.top.launch import first_kick, launch_motion, make_state
 from sweep.models.top.resting import at_rest, energy_bound, on_floor, resting_face
@@ -46,14 +46,8 @@ class Run(NamedTuple):
 
 
 def step(xp: Backend, constants: tuple[Top, Criteria], run: Run, index: Scalar) -> Run:
-    top, criteria = constants
-    drifted = xp.stage(_drift, top, criteria, run, index)
-    return drifted._replace(state=kick(xp, top, drifted.state))
-
-
-def _drift(xp: Backend, top: Top, criteria: Criteria, run: Run, index: Scalar) -> Run:
-    (before, detector, reversal), floor = run, top.floor
-    time = top.dt * before.stride.span
+    (top, criteria), (before, detector, reversal) = constants, run
+    floor, time = top.floor, top.dt * before.stride.span
     state = drift(xp, top, before, time)
     energies = kinetic_energy(top, before), potential_energy(top, before, lead=time / 2)
     detector = events.note_energy(xp, criteria, detector, index + 1, *energies)
@@ -61,20 +55,22 @@ def _drift(xp: Backend, top: Top, criteria: Criteria, run: Run, index: Scalar) -
     last, now = (floor.lean(xp, it.position, it.orientation) for it in (before, state))
     detector = events.note_tilt(xp, criteria, detector, index + 1, lean, (last, now))
     turn = floor.up.dot(angular_velocity(top, before)) * time
-    return Run(state, detector, note_turn(xp, reversal, index + 1, turn))
+    return Run(kick(xp, top, state), detector, note_turn(xp, reversal, index + 1, turn))
 
 
 def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:
     """Pose and velocities at one instant, `later` seconds into the step, under its forces."""
-    geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
-    now = xp.stage(_synchronize, top, state, geometry, later)
+    now = _synchronize(xp, top, state, later)
     geometry = contact_geometry(xp, top, now.position, now.orientation, now.tracking)
-    return xp.stage(_out_of_the_floor, top, now, geometry)
+    gaps = [contact.gap for contact in geometry.contacts]
+    depth = lift(xp, top, gaps, rises=[0.0] * len(gaps))
+    now = now._replace(position=now.position + geometry.frame.z * depth)
+    motion = now.position, now.orientation, now.velocity, angular_velocity(top, now)
+    return to_sample(xp, top.floor.to_world(motion), top.mass * energy(top, now, lead=ZERO))
 
 
-def _synchronize(
-    xp: Backend, top: Top, state: State, geometry: ContactGeometry, later: Scalar
-) -> State:
+def _synchronize(xp: Backend, top: Top, state: State, later: Scalar) -> State:
+    geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
     span, lag = state.stride
     later = xp.clip(later - (lag - (span - 1)) * top.dt, 0, span * top.dt)  # not across an impact
     push = geometry.total(state.impulses).plus(ambient_impulse(xp, top, state, geometry.frame))
@@ -89,23 +85,11 @@ def _synchronize(
     return moving_as_at(later, drift(xp, top, moving_as_at(later / 2, state), later))
 
 
-def _out_of_the_floor(xp: Backend, top: Top, now: State, geometry: ContactGeometry) -> Sample:
-    gaps = [contact.gap for contact in geometry.contacts]
-    depth = lift(xp, top, gaps, rises=[0.0] * len(gaps))
-    now = now._replace(position=now.position + geometry.frame.z * depth)
-    motion = now.position, now.orientation, now.velocity, angular_velocity(top, now)
-    return to_sample(xp, top.floor.to_world(motion), top.mass * energy(top, now, lead=ZERO))
-
-
 @dataclass(frozen=True)
 class TopDynamics:
     structure: Structure
     elementwise = True
     block_width = 256
-
-    @property
-    def staged(self) -> bool:
-        return self.structure.is_long
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, Run]:
         top = make_top(runs, self.structure, dt)

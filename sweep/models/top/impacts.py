@@ -12,7 +12,7 @@ from sweep.models.backend import Backend, Scalar
 from sweep.models.top.geometry.contacts import ContactGeometry
 from sweep.models.top.spatial import SpatialImpulse, Twist
 from sweep.models.top.state import Stride, Top
-from sweep.models.vectors import TINY, Vec3
+from sweep.models.vectors import TINY, Vec3, select_lazily
 
 IMPACT_SPEED = 0.03  # m/s; a slower landing doesn't bounce
 PUSH_OUT_SPEED = 0.01  # m/s; depth that would take more than this to undo is lifted out instead
@@ -81,10 +81,14 @@ def _least_rise(
     closing = point.gap * (-1 / (span * top.dt)) - point.gain * (span / 2) + point.lead
     # The drift may end a little past the floor. To brake for that would take from the impact.
     closing = xp.where(awaited, closing - IMPACT_SPEED, closing)
-    elasticity = top.restitution**2
-    # The speed that gives the right apex from what is left of the gap, squared.
-    rebound2 = elasticity * point.velocity.z**2 - point.gap * (2 * top.gravity * (1 - elasticity))
-    return xp.where(strikes & (rebound2 > 0), xp.sqrt(xp.maximum(rebound2, 0)), closing)
+
+    def rebound() -> Scalar:
+        """The speed that gives the right apex from what is left of the gap."""
+        elastic = top.restitution**2
+        square = elastic * point.velocity.z**2 - point.gap * (2 * top.gravity * (1 - elastic))
+        return xp.where(square > 0, xp.sqrt(xp.maximum(square, 0)), closing)
+
+    return select_lazily(xp, strikes, rebound, closing)
 
 
 def lossless_share(geometry: ContactGeometry, floor: SpatialImpulse, approach: Twist) -> Scalar:

@@ -1,5 +1,8 @@
 """The floor's impulses in one kick, by projected Gauss-Seidel passes over the contacts."""
 
+from functools import partial, reduce
+from itertools import combinations
+from operator import or_
 from typing import NamedTuple
 
 from sweep.models.backend import Backend, Scalar
@@ -7,7 +10,7 @@ from sweep.models.top.friction import Grip, resist_rolling, rub
 from sweep.models.top.geometry.contacts import Contact, ContactGeometry, Delassus
 from sweep.models.top.spatial import Twist
 from sweep.models.top.state import Impulses, Top
-from sweep.models.vectors import TINY, ZERO, Vec3, is_zero
+from sweep.models.vectors import TINY, ZERO, Vec3, is_zero, select, select_lazily
 
 PASSES = 2  # one is cheaper, but shifts some thresholds
 
@@ -16,6 +19,7 @@ class Constraint(NamedTuple):
     """What the passes need to know about one contact. Its speeds are scaled as the impulses are."""
 
     contact: Contact
+    active: Scalar  # if not, it gets no impulse, and `delassus` and `grip` may be anything
     shortfall: Scalar  # how much faster it has to rise than the guess makes it
     slip: Vec3  # that the guess leaves
     delassus: Delassus
@@ -23,7 +27,7 @@ class Constraint(NamedTuple):
 
 
 class Iterate(NamedTuple):
-    impulses: list[Vec3]
+    impulses: tuple[Vec3, ...]
     change: Twist  # what the corrections to the guess do to the motion
 
 
@@ -34,13 +38,25 @@ def solve(
     constraints: list[Constraint],
     guess: Impulses,
     spin: Vec3,
+    impact: Scalar,
 ) -> Impulses:
     """Improve on `guess`."""
-    iterate = Iterate(list(guess.contacts), Twist(Vec3(), Vec3()))
-    ways_to_rock = min(len(constraints) - 1, 2)  # an extrapolation settles one
-    for _ in range(0 if is_zero(top.extrapolation) else ways_to_rock):
-        iterate = xp.stage(_extrapolated, top, geometry, constraints, iterate)
-    return xp.stage(_finished, top, geometry, constraints, iterate, guess.couple, spin)
+    iterate = start = Iterate(guess.contacts, Twist(Vec3(), Vec3()))
+
+    def shared() -> Iterate:
+        ways_to_rock = range(min(len(constraints) - 1, 2))  # an extrapolation settles one
+        again = partial(_extrapolated, xp, top, geometry, constraints)
+        return reduce(lambda last, _: again(last), ways_to_rock, start)
+
+    if len(constraints) > 1 and not is_zero(top.extrapolation):
+        # A lone contact has no load to share, and a good guess except at an impact.
+        several = reduce(or_, (a.active & b.active for a, b in combinations(constraints, 2)))
+        iterate = select_lazily(xp, several | impact, shared, start)
+    for _ in range(PASSES):
+        iterate = _pass(xp, top, geometry, constraints, iterate)
+    impulses, spin = iterate.impulses, spin + iterate.change.angular
+    couple = _couple(xp, top, geometry, constraints, impulses, guess.couple, spin)
+    return Impulses(impulses, couple)
 
 
 def _extrapolated(
@@ -66,24 +82,7 @@ def _extrapolated(
     for impulse, step in pairs:
         more = xp.where(impulse.z + step.z * more < 0, impulse.z / (TINY - step.z), more)
     change = third.change.plus(third.change.plus(second.change.scaled(-1)).scaled(more))
-    return Iterate([impulse + step * more for impulse, step in pairs], change)
-
-
-def _finished(
-    xp: Backend,
-    top: Top,
-    geometry: ContactGeometry,
-    constraints: list[Constraint],
-    iterate: Iterate,
-    couple: Vec3,
-    spin: Vec3,
-) -> Impulses:
-    for _ in range(PASSES):
-        iterate = _pass(xp, top, geometry, constraints, iterate)
-    impulses, spin = iterate.impulses, spin + iterate.change.angular
-    return Impulses(
-        tuple(impulses), _couple(xp, top, geometry, constraints, impulses, couple, spin)
-    )
+    return Iterate(tuple(impulse + step * more for impulse, step in pairs), change)
 
 
 def _pass(
@@ -91,9 +90,10 @@ def _pass(
 ) -> Iterate:
     impulses, change = [], last.change
     for own, impulse in zip(constraints, last.impulses, strict=True):
-        better, change = _relax(xp, top, geometry, own, impulse, change)
+        relaxed = partial(_relax, xp, top, geometry, own, impulse, change)
+        better, change = select_lazily(xp, own.active, relaxed, (impulse, change))
         impulses.append(better)
-    return Iterate(impulses, change)
+    return Iterate(tuple(impulses), change)
 
 
 def _relax(
@@ -113,7 +113,7 @@ def _couple(
     top: Top,
     geometry: ContactGeometry,
     constraints: list[Constraint],
-    impulses: list[Vec3],
+    impulses: tuple[Vec3, ...],
     guess: Vec3,
     spin: Vec3,
 ) -> Vec3:
@@ -125,6 +125,7 @@ def _couple(
         bound = inverse.xx + inverse.yy
         couple = resist_rolling(xp, top, loads, guess.horizontal, spin.horizontal, bound)
     if not is_zero(guess.z):
-        limit = top.friction * sum((own.grip.pivot * each.z for own, each in pairs), ZERO)
+        torques = (select(xp, each.z > 0, own.grip.pivot * each.z, ZERO) for own, each in pairs)
+        limit = top.friction * sum(torques, ZERO)
         couple = couple._replace(z=xp.clip(guess.z - spin.z / inverse.zz, -limit, limit))
     return couple

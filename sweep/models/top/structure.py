@@ -44,13 +44,6 @@ class Structure(NamedTuple):
         """Whether the plain passes may be too slow to share the load between its contacts."""
         return self.narrow or self.side_contacts or len(self.slots) > 1
 
-    @property
-    def is_long(self) -> bool:
-        """Whether its step is more than one kernel can hold."""
-        in_bowl, has_sheet = "floor_radius" in self.terms, any(it.sheet for it in self.slots)
-        many_contacts = self.side_contacts or len(self.slots) > 2
-        return in_bowl or has_sheet or many_contacts or (self.shares_load and len(self.terms) > 2)
-
 
 def structures(runs: Runs) -> Iterator[tuple[Structure, NDArray[np.intp]]]:
     """Each of the runs' structures, with the rows that have it."""

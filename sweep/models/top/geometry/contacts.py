@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from sweep.models.backend import Backend, Scalar
 from sweep.models.top.flight import inverse_tensor
-from sweep.models.top.geometry.floor import Floor
 from sweep.models.top.geometry.frames import Frame, SurfacePoint, Tracking
 from sweep.models.top.spatial import SpatialImpulse, Twist
 from sweep.models.top.state import Impulses, Top
@@ -62,46 +61,27 @@ class ContactGeometry(NamedTuple):
         return push
 
 
-class _Pose(NamedTuple):
-    frame: Frame
-    height: Scalar  # of the shape's origin
-    axes: Frame  # the shape's
-    offset: Vec3
-    inverse_inertia: Symmetric
-    tracking: Tracking
-
-
 def contact_geometry(
     xp: Backend, top: Top, position: Vec3, orientation: Quaternion, last: Tracking
 ) -> ContactGeometry:
-    pose = xp.stage(_pose, top, position, orientation, last)
-    curved = not all(map(is_zero, (top.hertz, top.contour_friction, top.floor.curvature)))
-
-    def lowest(frames: list[Frame]) -> list[SurfacePoint]:
-        return top.shape.lowest(xp, pose.axes, frames, last, curved)
-
-    return xp.stage(_contacts, top.floor, pose, *top.floor.nearest(xp, top.shape.contacts, lowest))
-
-
-def _pose(xp: Backend, top: Top, position: Vec3, orientation: Quaternion, last: Tracking) -> _Pose:
-    axes = Frame.of(orientation)
+    floor, axes = top.floor, Frame.of(orientation)
     offset = axes.to_parent(top.offset)
-    height, ground = top.floor.under(xp, position - offset)
+    height, ground = floor.under(xp, position - offset)  # of the shape's origin
     heading, posed, tracking = top.shape.pose(xp, axes.seen_from(ground), last)
     frame = heading.within(ground)
-    # Spin about its axis changes nothing of a balanced body's inertia, and `posed` has more zeros.
-    inverse = inverse_tensor(top.inverse_inertia, axes.seen_from(frame) if top.lopsided else posed)
-    return _Pose(frame, height, posed, frame.from_parent(offset), inverse, tracking)
+    curved = not all(map(is_zero, (top.hertz, top.contour_friction, floor.curvature)))
 
+    def lowest(frames: list[Frame]) -> list[SurfacePoint]:
+        return top.shape.lowest(xp, posed, frames, last, curved)
 
-def _contacts(
-    xp: Backend, floor: Floor, pose: _Pose, frames: list[Frame], found: list[SurfacePoint]
-) -> ContactGeometry:
-    contacts, tracking = [], pose.tracking
-    for frame, each in zip(frames, found, strict=True):
-        point = frame.to_parent(each.point)
-        gap, own = floor.under(xp, point + Vec3(z=pose.height))
-        contacts.append(Contact(gap, point - pose.offset, own, floor.relative(xp, each.radii)))
+    (frames, found), contacts = floor.nearest(xp, top.shape.contacts, lowest), []
+    for own, each in zip(frames, found, strict=True):
+        point = own.to_parent(each.point)
+        gap, normal = floor.under(xp, point + Vec3(z=height))
+        arm = point - frame.from_parent(offset)
+        contacts.append(Contact(gap, arm, normal, floor.relative(xp, each.radii)))
     if tracking.corners:
         tracking = tracking._replace(corners=tuple(each.corner for each in found))
-    return ContactGeometry(pose.frame, tuple(contacts), pose.inverse_inertia, tracking)
+    # Spin about its axis changes nothing of a balanced body's inertia, and `posed` has more zeros.
+    inverse = inverse_tensor(top.inverse_inertia, axes.seen_from(frame) if top.lopsided else posed)
+    return ContactGeometry(frame, tuple(contacts), inverse, tracking)

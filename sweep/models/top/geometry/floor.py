@@ -71,8 +71,14 @@ class Floor(NamedTuple):
         """
         frames = [Frame()] * count
         for _ in range(0 if is_zero(self.curvature) else NEWTON_STEPS):
-            frames = xp.stage(_newton_step, self, frames, lowest(frames))
+            frames = [self._newton_step(xp, *it) for it in zip(frames, lowest(frames), strict=True)]
         return frames, lowest(frames)
+
+    def _newton_step(self, xp: Backend, frame: Frame, found: SurfacePoint) -> Frame:
+        miss = frame.to_parent(found.point).horizontal * -self.curvature - frame.z.horizontal
+        level = frame.z.horizontal + self.closeness(xp, found.radii, least=0.1).times(miss)
+        level = level * (STEEPEST * xp.rsqrt(xp.maximum(level.squared, STEEPEST**2)))
+        return Frame.with_normal(level._replace(z=xp.sqrt(1 - level.squared)))
 
     def closeness(self, xp: Backend, radii: Symmetric, least: float) -> Symmetric:
         """(1 − curvature · radii)⁻¹, which grows as a surface comes to fit the bowl."""
@@ -88,15 +94,3 @@ class Floor(NamedTuple):
         times = self.closeness(xp, radii, least=1e-3).times
         first, second = times(Vec3(radii.xx, radii.xy)), times(Vec3(radii.xy, radii.yy))
         return Symmetric(first.x, second.y, xy=first.y)
-
-
-def _newton_step(
-    xp: Backend, floor: Floor, frames: list[Frame], points: list[SurfacePoint]
-) -> list[Frame]:
-    better = []
-    for frame, (point, radii, _) in zip(frames, points, strict=True):
-        miss = frame.to_parent(point).horizontal * -floor.curvature - frame.z.horizontal
-        level = frame.z.horizontal + floor.closeness(xp, radii, least=0.1).times(miss)
-        level = level * (STEEPEST * xp.rsqrt(xp.maximum(level.squared, STEEPEST**2)))
-        better.append(Frame.with_normal(level._replace(z=xp.sqrt(1 - level.squared))))
-    return better

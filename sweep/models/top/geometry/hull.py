@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sweep.models.backend import Backend, Scalar, Table
 from sweep.models.top.geometry.frames import Frame, SurfacePoint, Tracking
-from sweep.models.top.geometry.sheet import Cell, Patch, Sheet
+from sweep.models.top.geometry.sheet import Sheet
 from sweep.models.vectors import Symmetric, Vec3, select
 
 
@@ -52,39 +52,21 @@ class Hull(NamedTuple):
         self, xp: Backend, pose: Frame, frames: list[Frame], last: Tracking, curved: bool
     ) -> list[SurfacePoint]:
         """Each contact's point, in that contact's frame."""
-        found = []
-        for slot, frame, corner in zip(self.slots, frames, last.corners, strict=True):
-            patch = None
-            if slot.sheet and self.sheets:
-                cell = xp.stage(_cell, slot.sheet, pose, frame, self.sheets.values.shape[-1])
-                patch = Patch.read(xp, self.sheets, cell)
-            rest = patch, corner, self.hysteresis, curved
-            found.append(xp.stage(_lowest, slot, pose, frame, *rest))
-        return found
+        return [
+            self._lowest_of(xp, slot, pose.seen_from(frame), corner, curved)
+            for slot, frame, corner in zip(self.slots, frames, last.corners, strict=True)
+        ]
 
-
-def _cell(xp: Backend, sheet: Sheet, pose: Frame, frame: Frame, size: int) -> Cell:
-    return sheet.cell(xp, pose.seen_from(frame), size)
-
-
-def _lowest(
-    xp: Backend,
-    slot: Slot,
-    pose: Frame,
-    frame: Frame,
-    patch: Patch | None,
-    last: Scalar,
-    hysteresis: Scalar,
-    curved: bool,
-) -> SurfacePoint:
-    pose = pose.seen_from(frame)
-    parts = [each.lowest(xp, pose, curved) for each in slot.ellipsoids]
-    if slot.sheet and patch:
-        parts.append(slot.sheet.lowest(xp, patch, pose, curved))
-    if slot.corners:
-        parts.append(_lowest_corner(xp, slot.corners, pose, last, hysteresis))
-    lowest = reduce(lambda old, new: select(xp, new.point.z < old.point.z, new, old), parts)
-    return lowest._replace(corner=parts[-1].corner)
+    def _lowest_of(
+        self, xp: Backend, slot: Slot, pose: Frame, last: Scalar, curved: bool
+    ) -> SurfacePoint:
+        parts = [each.lowest(xp, pose, curved) for each in slot.ellipsoids]
+        if slot.sheet and self.sheets:
+            parts.append(slot.sheet.lowest(xp, self.sheets, pose, curved))
+        if slot.corners:
+            parts.append(_lowest_corner(xp, slot.corners, pose, last, self.hysteresis))
+        lowest = reduce(lambda old, new: select(xp, new.point.z < old.point.z, new, old), parts)
+        return lowest._replace(corner=parts[-1].corner)
 
 
 def _lowest_corner(

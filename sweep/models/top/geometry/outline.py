@@ -57,16 +57,11 @@ class Outline(NamedTuple):
         self, xp: Backend, pose: Frame, frames: list[Frame], last: Tracking, curved: bool
     ) -> list[SurfacePoint]:
         """Each contact's point, in that contact's frame."""
-        pairs, sides = zip(self.supports, frames, strict=False), frames[len(self.supports) :]
-        found = [xp.stage(_on_support, support, pose, frame, curved) for support, frame in pairs]
-        return found + (xp.stage(_at_sides, self.rims, pose, sides) if sides else [])
-
-
-def _on_support(
-    xp: Backend, support: tuple[Piece, ...], pose: Frame, frame: Frame, curved: bool
-) -> SurfacePoint:
-    own = pose.seen_from(frame)
-    return _on_arc(xp, _piece_in_use(xp, support, own.z.z), own, curved)
+        found, sides = [], frames[len(self.supports) :]
+        for support, frame in zip(self.supports, frames, strict=False):
+            own = pose.seen_from(frame)
+            found.append(_on_arc(xp, _piece_in_use(xp, support, own.z.z), own, curved))
+        return found + (_at_sides(xp, self.rims, pose, sides) if sides else [])
 
 
 def _at_sides(

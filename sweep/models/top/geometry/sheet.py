@@ -7,52 +7,24 @@ from sweep.models.top.geometry.frames import Frame, SurfacePoint
 from sweep.models.vectors import Symmetric, Vec3
 
 
-class Cell(NamedTuple):
-    """A node of the spline, as whole numbers from the pole of its chart."""
-
-    u: Scalar
-    v: Scalar
-    side: Scalar  # 1 for the upper chart, and -1 for the lower
-    place: Scalar  # in the table
-
-
-class Patch(NamedTuple):
-    cell: Cell
-    values: tuple[Scalar, ...]  # the 3 × 3 coefficients around it
-
-    @classmethod
-    def read(cls, xp: Backend, table: Table, cell: Cell) -> "Patch":
-        size, flat = table.values.shape[-1], table.values.ravel()
-        offsets = (row * size + column for row in (-1, 0, 1) for column in (-1, 0, 1))
-        return cls(cell, tuple(xp.look_up(flat, cell.place + offset) for offset in offsets))
-
-
 class Sheet(NamedTuple):
     center: Vec3
     stretch: Symmetric  # from the whitened hull
     resolution: Scalar  # cells from a pole to the equator
     chart: Scalar  # the index of its upper chart in the table; the lower is the next
 
-    def cell(self, xp: Backend, pose: Frame, size: int) -> Cell:
-        way = self.stretch.times(pose.from_parent(Vec3(z=-1)))
-        scale = self.resolution / (xp.sqrt(way.squared) + abs(way.z))
-        sound, lower = scale > 0, way.z < 0  # NaN is no index
-        u, v = (xp.where(sound, xp.floor(part * scale + 0.5), 0) for part in (way.x, way.y))
-        place = xp.where(lower, self.chart + 1, self.chart)
-        for part in (u, v):
-            place = place * size + (part + size // 2).astype("int32")
-        return Cell(u, v, xp.where(lower, 0 * u - 1, 1), place)
-
-    def lowest(self, xp: Backend, patch: Patch, pose: Frame, curved: bool) -> SurfacePoint:
-        (node_u, node_v, side, _), cells = patch.cell, self.resolution
-        way = self.stretch.times(pose.from_parent(Vec3(z=-1)))
-        length = xp.sqrt(way.squared)
-        scale = 1 / (length + side * way.z)
+    def lowest(self, xp: Backend, table: Table, pose: Frame, curved: bool) -> SurfacePoint:
+        way, cells = self.stretch.times(pose.from_parent(Vec3(z=-1))), self.resolution
+        length, lower = xp.sqrt(way.squared), way.z < 0
+        side, scale = xp.where(lower, 0 * length - 1, 1), 1 / (length + abs(way.z))
         u, v = way.x * scale, way.y * scale
-        du, dv = u * cells - node_u, v * cells - node_v
+        # The nearest node of the spline, from the pole of its chart. NaN is no index.
+        node = [xp.where(scale > 0, xp.floor(each * cells + 0.5), 0) for each in (u, v)]
+        du, dv = u * cells - node[0], v * cells - node[1]
 
-        middle = patch.values[4]  # taken out, since the slopes are small differences
-        relative = [value - middle for value in patch.values]
+        values = _around(xp, table, xp.where(lower, self.chart + 1, self.chart), node)
+        middle = values[4]  # taken out, since the slopes are small differences
+        relative = [value - middle for value in values]
         rows = (_spline(dv, *relative[first : first + 3]) for first in (0, 3, 6))
         along_u = (_spline(du, *column) for column in zip(*rows, strict=True))
         (value, by_u, by_uu), (by_v, by_uv, _), (by_vv, _, _) = along_u
@@ -72,6 +44,15 @@ class Sheet(NamedTuple):
         bend = Symmetric(uu + 2 * polar, vv + 2 * polar, xy=uv).times
         xx, yy, xy = (a.dot(bend(b)) / (2 * scale) for a, b in ((x, x), (y, y), (x, y)))
         return SurfacePoint(point, Symmetric(xp.maximum(xx, 0), xp.maximum(yy, 0), xy=xy))
+
+
+def _around(xp: Backend, table: Table, chart: Scalar, node: list[Scalar]) -> list[Scalar]:
+    """The 3 × 3 coefficients around a node."""
+    size, flat, place = table.values.shape[-1], table.values.ravel(), chart
+    for part in node:
+        place = place * size + (part + size // 2).astype("int32")
+    offsets = (row * size + column for row in (-1, 0, 1) for column in (-1, 0, 1))
+    return [xp.look_up(flat, place + offset) for offset in offsets]
 
 
 def _spline(at: Scalar, before: Scalar, own: Scalar, after: Scalar) -> tuple[Scalar, ...]:

@@ -1,4 +1,4 @@
-"""Elementwise dynamics as a variadic `lax.reduce`, which XLA compiles to a single kernel.
+"""The kernel `xla`: an elementwise step as a variadic `lax.reduce`, for any device that JAX has.
 
 Left to itself, XLA splits a step over many loops on a CPU, computing what they share over and over,
 and returns to the host after every step on a GPU. But a reduction over several arrays is always one
@@ -11,6 +11,7 @@ only how far a launch gets, and never the result.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
@@ -20,13 +21,70 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from sweep.engine import trees
+from sweep.engine.jax_backend import JAX
+from sweep.engine.kernels.executables import BlockFunction, program_of
+from sweep.engine.kernels.interface import Kernel, Program, Signature
+from sweep.engine.kernels.loop import over_stops
+from sweep.engine.packing import Layout
+from sweep.engine.widths import LADDERS
 from sweep.models.backend import Scalar, Step
+from sweep.models.model import Instant
 
 # XLA gives a thread a whole row, to reduce in order, if it is under a warp and doesn't divide one.
 GPU_STEPS_PER_LAUNCH = 10
 # XLA loads and stores each, and LLVM doesn't vectorise a loop with over 250 loads and stores.
 MAX_OPERANDS = 122
+# XLA inlines a reducer only up to some size. Past that it leaves calls, which compute what they
+# share over and over, and a step takes a thousand times as long.
+MAX_OPERATIONS = 3000
 _NEUTRAL, _INPUT, _RESULT = range(3)
+
+
+class Reduction(Kernel):
+    def suits(self, signature: Signature) -> bool:
+        operands = len(signature.constants.leaves) + len(signature.state.leaves)
+        return (
+            signature.dynamics.elementwise
+            and not signature.tables
+            and (signature.platform == "gpu" or operands <= MAX_OPERANDS)
+            and _operations(signature) <= MAX_OPERATIONS
+        )
+
+    def cover(self, signature: Signature, runs: int) -> list[int]:
+        return LADDERS[signature.platform].cover(runs)
+
+    def compile(self, signature: Signature, width: int) -> Program:
+        return program_of(self.function(signature), signature, width, stored_as=self.name)
+
+    def function(self, signature: Signature) -> BlockFunction:
+        dynamics = signature.dynamics
+        steps = GPU_STEPS_PER_LAUNCH if signature.platform == "gpu" else 1
+        xp = replace(JAX, fori_loop=partial(fori_loop, steps_per_launch=steps))
+
+        def advance(constants: Any, state: Any, tables: Any, begin: Instant, end: Instant) -> Any:
+            return dynamics.advance(xp, constants, state, begin, end)
+
+        def observe(constants: Any, state: Any, tables: Any, at: Instant) -> Any:
+            width = len(jax.tree.leaves(state)[0])
+            block = constants, state, Instant(*(jnp.full(width, each) for each in at))
+            return map_lanes(lambda lane: dynamics.observe(JAX, *lane), block)
+
+        return over_stops(signature, advance, observe)
+
+
+def _operations(signature: Signature) -> int:
+    """Of one step."""
+
+    def one_run(layout: Layout) -> Any:
+        leaves = (jax.ShapeDtypeStruct((), dtype) for dtype, _ in layout.leaves)
+        return trees.unflatten(layout.structure, leaves)
+
+    once = replace(JAX, fori_loop=lambda step, fixed, state, first, _: step(fixed, state, first))
+    start = Instant(np.int32(0), None, None)
+    with jax.enable_x64(signature.precision == "float64"):
+        step = jax.make_jaxpr(partial(signature.dynamics.advance, once))
+        return len(step(one_run(signature.constants), one_run(signature.state), start, start).eqns)
 
 
 class _Operand(NamedTuple):
@@ -125,3 +183,6 @@ def _as_reduction(update: Callable[[Any, Any], Any], times: int) -> Callable[[An
 
 def _choose(condition: Scalar, if_true: Any, if_false: Any) -> Any:
     return jax.tree.map(lambda yes, no: lax.select(condition, yes, no), if_true, if_false)
+
+
+KERNEL = Reduction("xla")
