@@ -3,10 +3,10 @@
 pip install "jax-cuda13-plugin==JAX'S VERSION" nvidia-cuda-nvcc nvidia-cuda-runtime nvidia-nvjitlink
 python -m validation.cuda [models | bodies | particles]
 
-`models` compiles each model's kernels for three cards, and `bodies` each bundled top for those that
-it would run on; `particles` compiles that model's programs for several systems. Registers and
-spills are ptxas's, for the kernel that needs the most. The exit status is 1 if anything fails to
-compile, or a top's `fused` or `xla` kernel spills over two words in float32.
+`models` compiles each model's kernels for three cards, and `bodies` the generated kernel for each
+bundled top; `particles` compiles that model's programs for several systems. Registers and spills
+are ptxas's, for the kernel that needs the most. The exit status is 1 if anything fails to compile,
+or the toy's `fused` or `xla` kernel spills over two words in float32.
 """
 
 import os
@@ -15,8 +15,6 @@ import subprocess
 import sys
 import tempfile
 import time
-import warnings
-from contextlib import nullcontext
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -32,12 +30,12 @@ import nvidia
 from jax.experimental import topologies
 
 from sweep.config import load_sweep
-from sweep.engine import group_by_key, reduction
-from sweep.engine.blocks import Simulation, Worker
-from sweep.engine.devices import has_triton
-from sweep.engine.executables import lower
-from sweep.engine.jobs import Job
-from sweep.engine.widths import ladder
+from sweep.engine import group_by_key
+from sweep.engine.kernels import kernel_named, xla
+from sweep.engine.kernels.executables import lower
+from sweep.engine.kernels.fused import gpu
+from sweep.engine.kernels.fused.program import traced
+from sweep.engine.kernels.interface import Signature
 
 ROOT = Path(__file__).parents[1]
 CUDA = next(Path(folder, "cu13") for folder in nvidia.__path__)
@@ -63,9 +61,10 @@ CARDS = [
 MODELS = {
     "top": ("tippe", [], ["fused", "xla", "loop"]),
     "top, float64": ("tippe", ["precision=float64"], ["fused", "xla"]),
-    "top, in stages": ("dreidel", [], ["xla"]),
-    "classic": ("classic", [], ["xla"]),
-    "ball": ("ring", [], ["xla"]),
+    "top, in a bowl": ("tippe", ["floor_radius=0.3"], ["fused"]),
+    "top, a dreidel": ("dreidel", [], ["fused"]),
+    "classic": ("classic", [], ["fused", "loop"]),
+    "ball": ("ring", [], ["fused", "loop"]),
 }
 SYSTEMS = [
     ("projectile", ["system.clump.count=2"]),
@@ -108,25 +107,20 @@ def virtual_device(card):
     ).devices[0]
 
 
-def lowering_for(card):
-    """From JAX 0.11, Pallas asks the mesh which card it is lowering for."""
-    if jax.__version_info__ < (0, 11):
-        return nullcontext()
-    device = jax.sharding.AbstractDevice(card.name, num_cores=None, platform="cuda")
-    return jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), (), abstract_device=device))
-
-
-def compile_for(card, kernel, config, overrides, dump):
+def compile_for(card, name, config, overrides, dump):
     """The HLO of the widest block. Its PTX goes to `dump`."""
-    sweep = load_sweep(config, overrides)
+    sweep, kernel = load_sweep(config, overrides), kernel_named(name)
     runs = sweep.runs(sweep.points.rows())
     key, rows = next(group_by_key(sweep.model, runs, sweep.steps(runs)))
-    widest = ladder(key.dynamics, "gpu", kernel).widths[-1]
-    job = Job(sweep.settings, key, runs.take(np.resize(rows, widest)))
-    simulation = Simulation(Worker(virtual_device(card), "gpu", kernel), job)
-    [block] = simulation.blocks
-    with jax.enable_x64(sweep.settings.precision == "float64"), lowering_for(card):
-        lowered = lower(block.signature, block.arguments(next(simulation.chunks())))
+    prepared = key.dynamics.prepare(runs.take(rows), key.dt, sweep.settings.duration)
+    precision, device = sweep.settings.precision, virtual_device(card)
+    signature = Signature.of(key.dynamics, prepared, precision, "gpu", device)
+    assert kernel.target("gpu", device) and kernel.suits(signature), "the kernel declines"
+    if name == "fused":  # XLA hands this to the driver as it is
+        Path(dump, "fused.ptx").write_text(gpu.ptx(traced(signature)))
+    function = gpu.block_function(signature) if name == "fused" else kernel.function(signature)
+    with jax.enable_x64(precision == "float64"):
+        lowered = lower(function, signature, kernel.cover(signature, 10**6)[0])
         return lowered.compile({"xla_dump_to": dump, "xla_dump_emitter_re": "ptx"}).as_text()
 
 
@@ -171,22 +165,16 @@ def measure(label, card, kernel, config, overrides):
     in_order = "%loop_reduce_fusion" in hlo and "%input_reduce_fusion" not in hlo
     steps = 1
     if (config, kernel) == ("tippe", "xla"):
-        steps = 2 * (reduction.GPU_STEPS_PER_LAUNCH if in_order else 1)
+        steps = 2 * (xla.GPU_STEPS_PER_LAUNCH if in_order else 1)
     launches = "" if kernel == "fused" else f"{launches_per_turn(hlo) / steps:g}"
     print(f"{row}{registers:>9}{spills:>9}{launches:>10}{seconds:>7.1f} s", flush=True)
-    return not (
-        spills > 8
-        and config == "tippe"
-        and kernel != "loop"
-        and "precision=float64" not in overrides
-    )
+    return not (spills > 8 and label == "top" and kernel != "loop")
 
 
 def models():
     for label, (config, overrides, kernels) in MODELS.items():
         for card, kernel in product(CARDS, kernels):
-            if kernel != "fused" or (card.major >= 8 and has_triton()):  # not on older cards
-                yield label, card, kernel, config, overrides
+            yield label, card, kernel, config, overrides
 
 
 def bodies():
@@ -196,9 +184,8 @@ def bodies():
         sweep = load_sweep("tippe", [f"body={path.stem}"])
         dynamics, _ = next(sweep.model.group(sweep.runs(sweep.points.rows()[:1])))
         programs.setdefault(dynamics, path.stem)
-    for (dynamics, name), card in product(programs.items(), CARDS):
-        fused = card.major >= 8 and not dynamics.staged
-        yield name, card, "fused" if fused else "xla", "tippe", [f"body={name}"]
+    for name, card in product(programs.values(), CARDS):
+        yield name, card, "fused", "tippe", [f"body={name}"]
 
 
 def particles():
@@ -244,7 +231,6 @@ def particles():
 
 
 def main(*parts):
-    warnings.filterwarnings("ignore", "The Pallas Triton backend is deprecated")
     print(f"JAX {jax.__version__}\n{'':48}registers  spilled  launches a step, compiled in")
     parts = parts or (*PARTS, "particles")
     sound = [measure(*case) for part in parts if part in PARTS for case in PARTS[part]()]

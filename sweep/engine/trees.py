@@ -10,33 +10,29 @@ def flatten(
     tree: Any, is_leaf: Callable[[Any], bool] = lambda node: False
 ) -> tuple[list[Any], Hashable]:
     """The leaves, and the structure that holds them. None is a tree with no leaves."""
-    leaves = []
+    leaves: list[Any] = []
+    return leaves, _structure(tree, is_leaf, leaves)
 
-    def structure(node: Any) -> Hashable:
-        if node is None:
-            return None
-        if isinstance(node, dict):
-            return dict, tuple((key, structure(node[key])) for key in sorted(node))
-        if isinstance(node, tuple | list) and not is_leaf(node):
-            return type(node), tuple(map(structure, node))
-        leaves.append(node)
-        return _LEAF
 
-    return leaves, structure(tree)
+def _structure(node: Any, is_leaf: Callable[[Any], bool], leaves: list[Any]) -> Hashable:
+    if node is None:
+        return None
+    if isinstance(node, dict):
+        return dict, tuple((key, _structure(node[key], is_leaf, leaves)) for key in sorted(node))
+    if isinstance(node, tuple | list) and not is_leaf(node):
+        return type(node), tuple(_structure(child, is_leaf, leaves) for child in node)
+    leaves.append(node)
+    return _LEAF
 
 
 def unflatten(structure: Any, leaves: Iterable[Any]) -> Any:
     rest = iter(leaves)
-
-    def build(node: Any) -> Any:
-        if node is None or node == _LEAF:
-            return node and next(rest)
-        kind, children = node
-        if kind is dict:
-            return {key: build(child) for key, child in children}
-        return getattr(kind, "_make", kind)([build(child) for child in children])
-
-    return build(structure)
+    if structure is None or structure == _LEAF:
+        return structure and next(rest)
+    kind, children = structure
+    if kind is dict:
+        return {key: unflatten(child, rest) for key, child in children}
+    return getattr(kind, "_make", kind)([unflatten(child, rest) for child in children])
 
 
 def mapped(

@@ -35,7 +35,7 @@ class Ladder(NamedTuple):
 LADDERS: dict[Platform, Ladder] = {
     # Odd multiples of the widest vector. At a power of two, XLA's hundred arrays would all fall
     # into the same few sets of the cache, which costs a third of the speed.
-    "cpu": Ladder((32, 160, 1056), overhead=96, max_job=8448),
+    "cpu": Ladder((32, 160, 1056), overhead=96, max_job=16_896),
     # The widest gives four warps to each scheduler of a large card.
     "gpu": Ladder((256, 4096, 16_384, 65_536), overhead=16_384, max_job=65_536),
 }

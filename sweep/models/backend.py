@@ -51,8 +51,8 @@ class Backend:
     # For a divisor whose square may underflow, which only a derivative has to mind.
     divide: Callable[[Scalar, Scalar], Scalar] = operator.truediv
     numpy: Any = np  # the whole library, for what is worked out before the first step
-    # skippable(needed, compute, default) is `compute()`, but a kernel may give `default` instead
-    # where no run of a vector needs it. What a run keeps of it must not depend on which it got.
+    # skippable(needed, compute, default) is `compute()`, or `default` if a back end sees that none
+    # of the runs that it steps together needs it. A run's result must not depend on which it got.
     skippable: Callable[..., Any] = lambda needed, compute, default=None: compute()
 
     def clip(self, value: Scalar, low: Scalar, high: Scalar) -> Scalar:
@@ -88,4 +88,5 @@ NUMPY = Backend(
     pick=lambda values, index: values[np.arange(len(values)), index],
     look_up=lambda table, index: table[index],
     while_loop=_while_loop,
+    skippable=lambda needed, compute, default=None: compute() if np.any(needed) else default,
 )

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sweep.models.backend import Columns
 from sweep.models.spec import Value
 
 ROWS_PER_BATCH = 65_536
@@ -63,15 +65,28 @@ class Points:
         distinct = dict.fromkeys(zip(*cases.values(), strict=True))
         return Points(grid, dict(zip(cases, zip(*distinct, strict=True), strict=True)))
 
-    def rows(self, positions: NDArray[np.intp] | None = None) -> pd.DataFrame:
-        """The points at these positions, or all of them. The last axis varies fastest."""
+    def columns(self, positions: NDArray[np.intp] | None = None) -> Columns:
+        """The points at these positions, or all of them. The last axis varies fastest.
+
+        A fixed parameter is a broadcast view of its one value.
+        """
         rest = np.arange(self.count) if positions is None else positions
         columns = {}
         for name in reversed(self.grid):
-            rest, index = np.divmod(rest, len(self.grid[name]))
-            columns[name] = _as_array(self.grid[name])[index]
-        columns |= {name: _as_array(values)[rest] for name, values in self.cases.items()}
-        return pd.DataFrame({name: columns[name] for name in self.names})
+            if len(values := self._arrays[name]) == 1:
+                columns[name] = np.broadcast_to(values, len(rest))
+            else:
+                rest, index = np.divmod(rest, len(values))
+                columns[name] = values[index]
+        columns |= {name: self._arrays[name][rest] for name in self.cases}
+        return {name: columns[name] for name in self.names}
+
+    def rows(self, positions: NDArray[np.intp] | None = None) -> pd.DataFrame:
+        return pd.DataFrame(self.columns(positions))
+
+    @cached_property
+    def _arrays(self) -> Columns:
+        return {name: _as_array(values) for name, values in (self.grid | self.cases).items()}
 
     def batches(self) -> Iterator[NDArray[np.intp]]:
         """All the positions, in batches that are small enough to build."""
@@ -90,6 +105,11 @@ class Points:
             {name: tuple(values) for name, values in stored["grid"].items()},
             {name: tuple(values) for name, values in stored["cases"].items()},
         )
+
+
+def is_broadcast(column: NDArray[Any]) -> bool:
+    """Whether it is a view that repeats one value."""
+    return len(column) > 1 and column.strides == (0,)
 
 
 def _as_array(values: tuple[Value | None, ...]) -> NDArray[Any]:

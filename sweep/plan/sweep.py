@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,13 +11,16 @@ from numpy.typing import NDArray
 
 from sweep.errors import InputError
 from sweep.models import load_model
-from sweep.models.backend import Floats
+from sweep.models.backend import Columns, Floats
 from sweep.models.model import Model
 from sweep.models.runs import Runs
 from sweep.models.spec import Column, Design, Precision
-from sweep.plan.points import Points
+from sweep.plan.points import Points, is_broadcast
 
 BUILT_AHEAD = 1024  # subjects at a time, which a model's cache has room for
+
+Rows = pd.DataFrame | Columns
+Variant = tuple[str, dict[str, float]]  # a design's name, and the changes to build it with
 
 
 @dataclass(frozen=True)
@@ -83,12 +85,24 @@ class Sweep:
     def with_settings(self, **changes: Any) -> "Sweep":
         return replace(self, settings=replace(self.settings, **changes))
 
-    def variants(self, rows: pd.DataFrame) -> Iterator[tuple[str, dict[str, float]]]:
-        """Each distinct subject of these rows, as a design's name and the changes to build."""
-        subjects = rows[self.subject_keys(rows.columns)].drop_duplicates()
-        keys = [name.partition(".")[2] for name in subjects.columns[1:]]
-        for name, *values in subjects.itertuples(index=False):
-            yield name, {k: v for k, v in zip(keys, values, strict=True) if not np.isnan(v)}
+    def variants(self, rows: Rows) -> list[Variant]:
+        """Each distinct subject of these rows, in the order of first appearance."""
+        return self._variants(rows)[0]
+
+    def _variants(self, rows: Rows) -> tuple[list[Variant], NDArray[np.intp]]:
+        """Also which of them each row has."""
+        subjects = {name: np.asarray(rows[name]) for name in self.subject_keys(map(str, rows))}
+        index = np.zeros(len(subjects[self.model.spec.subject]), np.intp)
+        for values in subjects.values():
+            if not is_broadcast(values):
+                codes, distinct = pd.factorize(values, use_na_sentinel=False)
+                index = pd.factorize(index * len(distinct) + codes)[0]
+        first = np.flatnonzero(np.diff(np.maximum.accumulate(index), prepend=-1))
+        keys = [name.partition(".")[2] for name in subjects][1:]
+        return [
+            (name, {k: v for k, v in zip(keys, values, strict=True) if not np.isnan(v)})
+            for name, *values in zip(*(it[first].tolist() for it in subjects.values()), strict=True)
+        ], index
 
     def subject_keys(self, names: Iterable[str]) -> list[str]:
         """The name that picks a design, and then those of `names` that change its numbers."""
@@ -105,31 +119,28 @@ class Sweep:
                 return False
             return True
 
-        built = np.array([can_build(*each) for each in self._built_ahead(rows)], bool)
-        return built[self._variant_index(rows)]
+        variants, index = self._variants(rows)
+        return np.array([can_build(*each) for each in self._built_ahead(variants)], bool)[index]
 
-    def _built_ahead(self, rows: pd.DataFrame) -> Iterator[tuple[str, dict[str, float]]]:
-        variants = self.variants(rows)
-        while some := list(islice(variants, BUILT_AHEAD)):
+    def _built_ahead(self, variants: list[Variant]) -> Iterator[Variant]:
+        for first in range(0, len(variants), BUILT_AHEAD):
+            some = variants[first : first + BUILT_AHEAD]
             for name, design in self.designs.items():
                 self.model.build_ahead(design, (changes for own, changes in some if own == name))
             yield from some
 
-    def _variant_index(self, rows: pd.DataFrame) -> NDArray[np.intp]:
-        groups = rows.groupby(self.subject_keys(rows.columns), sort=False, dropna=False)
-        return groups.ngroup().to_numpy().astype(np.intp)
-
-    def runs(self, rows: pd.DataFrame) -> Runs:
+    def runs(self, rows: Rows) -> Runs:
         """Rows of parameters in the model's terms, with each distinct subject built once."""
-        subjects = [self.designs[name].build(changes) for name, changes in self._built_ahead(rows)]
+        variants, index = self._variants(rows)
+        subjects = [self.designs[name].build(it) for name, it in self._built_ahead(variants)]
         values = {
             # Stored rows lack the parameters that a later release added.
-            it.name: rows[it.name].to_numpy()
+            it.name: np.ascontiguousarray(rows[it.name])
             if it.name in rows
-            else np.full(len(rows), it.standing)
+            else np.full(len(index), it.standing)
             for it in self.model.spec.parameters
         }
-        return Runs(values, subjects, self._variant_index(rows))
+        return Runs(values, subjects, index)
 
     def steps(self, runs: Runs) -> Floats:
         """The `dt` of each run."""

@@ -3,8 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -35,22 +35,20 @@ def index_schema(manifest: Manifest) -> pa.Schema:
 def gather(folder: Folder, manifest: Manifest) -> Iterator[pa.Table]:
     """The rows of runs.parquet, a group at a time, from the summaries."""
     keys, schema = RunKeys(manifest), index_schema(manifest)
-    grid = pd.Index(np.unique(keys.of_points(manifest.sweep.points)))
-    for rows in summaries(folder):
-        in_grid = (grid.get_indexer(pd.Index(keys.of_rows(rows))) >= 0) & ~rows["probe"]
-        rows = keys.complete(rows).assign(in_grid=in_grid).reindex(columns=schema.names)
-        yield pa.Table.from_pandas(rows, schema).replace_schema_metadata()
+    grid = pd.Index(pd.unique(keys.of_points(manifest.sweep.points)))
+    for rows in map(keys.complete, summaries(folder)):
+        in_grid = (grid.get_indexer(pd.Index(keys.of_rows(rows))) >= 0) & ~rows["probe"].to_numpy()
+        yield tables.conformed(rows.append_column("in_grid", [in_grid]), schema)
 
 
-def summaries(folder: Folder) -> Iterator[pd.DataFrame]:
-    """Shards joined into batches, since pandas spends more time on a table than on a row."""
+def summaries(folder: Folder) -> Iterator[pa.Table]:
+    """Shards, joined into batches that make a row group."""
     batch: list[pa.Table] = []
     shards = folder.shards()
     for shard in shards:
-        table = tables.read_table(folder.summaries / shard.name)
-        batch.append(table)
+        batch.append(tables.read_table(folder.summaries / shard.name))
         if shard == shards[-1] or sum(map(len, batch)) >= tables.ROWS_PER_GROUP:
-            yield pa.concat_tables(batch, promote_options="default").to_pandas()
+            yield pa.concat_tables(batch, promote_options="default")
             batch = []
 
 
@@ -67,6 +65,10 @@ def write_index(folder: Folder, manifest: Manifest) -> None:
     with (
         folder.atomic_write(folder.runs) as staged,
         tables.open_table_writer(staged, schema) as writer,
+        ThreadPoolExecutor(1) as thread,  # it reads a group while the last is written
     ):
-        for table in gather(folder, manifest):
+        groups = gather(folder, manifest)
+        following = thread.submit(next, groups, None)
+        while (table := following.result()) is not None:
+            following = thread.submit(next, groups, None)
             writer.write_table(table)

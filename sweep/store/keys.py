@@ -4,17 +4,23 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sweep.models import load_model
 from sweep.plan import Points
+from sweep.store import tables
 from sweep.store.manifest import Manifest
 
 Keys = NDArray[np.uint64]
 
 
 class RunKeys:
-    """A 64-bit hash of a run's parameters. Among 10⁷ runs, two collide once in 400,000 sweeps."""
+    """A 64-bit hash of a run's parameters. Among 10⁷ runs, two collide once in 400,000 sweeps.
+
+    It differs from process to process, and is never stored.
+    """
 
     def __init__(self, manifest: Manifest) -> None:
         self._spec = load_model(manifest.settings.model).spec
@@ -23,26 +29,40 @@ class RunKeys:
         known = [*manifest.columns, *(each.name for each in self._spec.parameters)]
         self.columns = list(dict.fromkeys(known))
 
-    def complete(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def complete(self, rows: pa.Table) -> pa.Table:
         """`rows` with every parameter of the folder. One that they lack has its standing value."""
-        subject, filled = self._spec.subject, {}
+        columns = dict(zip(rows.column_names, rows.columns, strict=True))
         for name in self.columns:
-            if name.startswith(f"{subject}."):
-                key = name.removeprefix(f"{subject}.")
-                written = {design: numbers.get(key) for design, numbers in self._numbers.items()}
-                standing = rows[subject].map(written).astype(float)
-                filled[name] = rows[name].fillna(standing) if name in rows else standing
-            elif (parameter := self._spec.parameter(name)) and (
-                name not in rows or rows[name].hasnans
-            ):
-                standing = pd.Series(parameter.standing, index=rows.index)
-                filled[name] = rows[name].fillna(standing) if name in rows else standing
-        return rows.assign(**filled)
+            kind = tables.KINDS[tables.parameter_column(self._spec, name).kind]
+            own = columns[name].cast(kind) if name in columns else pa.nulls(len(rows), kind)
+            columns[name] = own.fill_null(self._standing(rows, name)) if own.null_count else own
+        return pa.table(columns)
 
-    def of_rows(self, rows: pd.DataFrame, also: Iterable[str] = ()) -> Keys:
-        columns = self.complete(rows)[[*self.columns, *also]]
-        return pd.util.hash_pandas_object(columns, index=False).to_numpy().astype(np.uint64)
+    def _standing(self, rows: pa.Table, name: str) -> object:
+        if parameter := self._spec.parameter(name):
+            return parameter.standing
+        subject, _, key = name.partition(".")
+        written = pa.array([each.get(key) for each in self._numbers.values()], pa.float64())
+        return written.take(pc.index_in(rows[subject], pa.array(list(self._numbers))))
+
+    def of_rows(self, rows: pa.Table, also: Iterable[str] = ()) -> Keys:
+        """A sum with a term for each column, so that one with a single value costs nothing."""
+        rows, terms = self.complete(rows), np.zeros(len(rows), np.uint64)
+        for name in (*self.columns, *also) if len(rows) else ():
+            terms += _hashed(name, rows[name].combine_chunks())
+        return terms
 
     def of_points(self, points: Points) -> Keys:
-        parts = (self.of_rows(points.rows(positions)) for positions in points.batches())
+        parts = (self.of_rows(tables.of_columns(points.columns(it))) for it in points.batches())
         return np.concatenate([np.empty(0, np.uint64), *parts])
+
+
+def _hashed(name: str, values: pa.Array) -> Keys:
+    if values.slice(1).equals(values.slice(0, len(values) - 1)):
+        values = values.slice(0, 1)
+    if pa.types.is_string(values.type):
+        coded = values.dictionary_encode()
+        bits = np.array([hash(each) for each in coded.dictionary.to_pylist()])[coded.indices]
+    else:
+        bits = (values.to_numpy(zero_copy_only=False) + 0.0).view(np.int64)  # -0.0 is 0.0
+    return pd.util.hash_array(pd.util.hash_array(bits).view(np.int64) ^ hash(name))

@@ -17,7 +17,7 @@ from sweep.models.scene import Snapshots
 from sweep.plan import Sweep
 from sweep.store import index, tables
 from sweep.store.folder import Folder, Shard
-from sweep.store.keys import RunKeys
+from sweep.store.keys import Keys, RunKeys
 from sweep.store.manifest import read_manifest
 from sweep.store.snapshots import read_snapshots
 
@@ -50,10 +50,12 @@ class Results:
 
     def crosses_grid(self, rows: pd.DataFrame, along: str) -> bool:
         """Whether any of these rows of parameters is a point of the grid, but for `along`."""
-        keys, points, level = RunKeys(self.manifest), self.sweep.points, {along: 0.0}
-        floats = dict.fromkeys(set(rows.select_dtypes("number")) & set(keys.columns), float)
-        wanted = keys.of_rows(rows.astype(floats).assign(**level))
-        grid = (keys.of_rows(points.rows(part).assign(**level)) for part in points.batches())
+        keys, points = RunKeys(self.manifest), self.sweep.points
+
+        def levelled(rows: pd.DataFrame) -> Keys:
+            return keys.of_rows(tables.of_columns(rows.assign(**{along: 0.0})))
+
+        wanted, grid = levelled(rows), (levelled(points.rows(part)) for part in points.batches())
         return any(np.isin(wanted, part).any() for part in grid)
 
     @property
@@ -99,7 +101,7 @@ class Results:
         shard = self._shard_of(run_id)
         row = tables.read_table(self._folder.summaries / shard.name).slice(run_id - shard.first, 1)
         row = row.drop_columns(tables.notes_of(row.schema).get("lacks", []))
-        return RunKeys(self.manifest).complete(row.to_pandas()).iloc[0]
+        return RunKeys(self.manifest).complete(row).to_pandas().iloc[0]
 
     def rows(self, *run_ids: int) -> pd.DataFrame:
         return pd.DataFrame([self.run(run_id) for run_id in run_ids]).infer_objects()

@@ -7,11 +7,16 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from sweep.errors import SweepError
+from sweep.models.backend import Columns
 from sweep.models.spec import Column, Spec
+from sweep.plan.points import is_broadcast
 
 ROWS_PER_GROUP = 32_768  # reading one run decodes about this many rows
 NOTES = b"sweep"  # the key of this tool's JSON in a file's metadata
@@ -68,6 +73,26 @@ def notes_of(schema: pa.Schema) -> dict[str, Any]:
 def revision_of(notes: Mapping[str, Any]) -> int:
     """Of the model that made a file. Format 1 names none."""
     return notes.get("revision", 1)
+
+
+def of_columns(columns: Columns | pd.DataFrame) -> pa.Table:
+    """NaN becomes null."""
+
+    def converted(values: NDArray[Any]) -> pa.Array:
+        if is_broadcast(values):
+            return pa.repeat(converted(values[:1])[0], len(values))
+        return pa.array(values, from_pandas=True)
+
+    return pa.table({name: converted(np.asarray(columns[name])) for name in map(str, columns)})
+
+
+def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """With just the schema's columns. Those that it lacks are null."""
+    known = set(table.column_names)
+    columns = (
+        table[it.name] if it.name in known else pa.nulls(len(table), it.type) for it in schema
+    )
+    return pa.table(list(columns), schema=schema)
 
 
 def _open(path: Path, mode: str) -> pa.OSFile:

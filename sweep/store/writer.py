@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from sweep.engine import Finished
 from sweep.errors import BrokenOffError, SweepError
+from sweep.models.backend import Columns
 from sweep.models.spec import Column
 from sweep.plan import Points, Sweep, Timing
 from sweep.store import index, tables
@@ -52,10 +53,12 @@ class Writer:
     def lacks(self, grid: Points) -> NDArray[np.bool_]:
         """For each point of a grid, whether it is still to be run."""
         batches = index.summaries(self._folder)
-        stored = [self._keys.of_rows(rows[~rows["probe"]]) for rows in batches]
-        wanted = self._keys.of_points(grid)
-        lacking = ~np.isin(wanted, np.concatenate([np.empty(0, np.uint64), *stored]))
-        return lacking & ~pd.Index(wanted).duplicated() if grid.cases else lacking
+        stored = [self._keys.of_rows(rows)[~rows["probe"].to_numpy()] for rows in batches]
+        if not (stored or grid.cases):
+            return np.ones(grid.count, bool)
+        wanted = pd.Index(self._keys.of_points(grid))
+        lacking = ~wanted.isin(np.concatenate([np.empty(0, np.uint64), *stored]))
+        return lacking & ~wanted.duplicated() if grid.cases else lacking
 
     def probe_ids(self, rows: pd.DataFrame) -> NDArray[np.int64]:
         """The id of each of these rows of parameters and `dt` among the current probes, or -1."""
@@ -63,10 +66,11 @@ class Writer:
         outdated = [each.first for each in index.outdated(self._folder, self._spec.revision)]
         firsts = np.array([shard.first for shard in self._folder.shards()])
         for stored in index.summaries(self._folder):
-            shard = firsts[np.searchsorted(firsts, stored["run_id"], "right") - 1]
-            probes = stored[stored["probe"] & ~np.isin(shard, outdated)]
-            ids.update(zip(self._keys.of_rows(probes, also=["dt"]), probes["run_id"], strict=True))
-        keys = self._keys.of_rows(rows, also=["dt"])
+            shard = firsts[np.searchsorted(firsts, stored["run_id"].to_numpy(), "right") - 1]
+            probes = stored.filter(stored["probe"].to_numpy() & ~np.isin(shard, outdated))
+            keys = self._keys.of_rows(probes, also=["dt"])
+            ids.update(zip(keys, probes["run_id"].to_pylist(), strict=True))
+        keys = self._keys.of_rows(tables.of_columns(rows), also=["dt"])
         return np.array([ids.get(key, -1) for key in keys], np.int64)
 
     def free_ids(self, count: int) -> NDArray[np.intp]:
@@ -80,13 +84,13 @@ class Writer:
     def add(
         self,
         first_id: int,
-        rows: pd.DataFrame,
+        rows: Columns,
         finished: Finished,
         device: str,
         probe: bool = False,
     ) -> None:
         """Store runs under consecutive ids. `rows` holds their parameters and `dt`."""
-        shard = Shard(first_id, first_id + len(rows) - 1)
+        shard = Shard(first_id, first_id + len(finished.summary) - 1)
         ids = np.arange(shard.first, shard.last + 1)
         notes: dict[str, Any] = {"device": device, "versions": package_versions()}
         notes["revision"] = self._spec.revision
@@ -100,10 +104,9 @@ class Writer:
                 write_snapshots(staged, self._spec.snapshots, first_id, chain([first], snapshots))
             notes[path.parent.name] = _seal(path)
         schema = tables.summary_schema(self._spec, self._keys.columns, tables.PROBE)
-        asked = self._keys.complete(rows).assign(run_id=ids, probe=probe)
-        columns = [
-            (summary if name in summary.schema.names else asked)[name] for name in schema.names
-        ]
+        marks = {"run_id": ids, "probe": np.full(len(ids), probe)}
+        asked, computed = self._keys.complete(tables.of_columns(rows | marks)), summary.column_names
+        columns = [(summary if name in computed else asked)[name] for name in schema.names]
         with self._folder.atomic_write(self._folder.summaries / shard.name) as staged:
             tables.write_table(staged, pa.table(columns, schema=tables.with_notes(schema, notes)))
 
@@ -166,13 +169,12 @@ class Writer:
             with tables.reading(path) as file:
                 if (old := file.schema_arrow).names == schema.names:
                     continue
-                rows = self._keys.complete(file.read().to_pandas())
+                rows = self._keys.complete(file.read())
             notes = tables.notes_of(old)
             lacking = [it.name for it in self._spec.summary if it.name not in old.names]
             notes["lacks"] = [*notes.get("lacks", ()), *lacking]
-            table = pa.Table.from_pandas(rows.reindex(columns=schema.names), schema)
             with self._folder.atomic_write(path) as staged:
-                tables.write_table(staged, table.cast(tables.with_notes(schema, notes)))
+                tables.write_table(staged, tables.conformed(rows, tables.with_notes(schema, notes)))
 
     def _repair_index(self, warn: Callable[[str], None]) -> None:
         folder = self._folder
@@ -216,15 +218,9 @@ class Writer:
         precision = "float64" if self._spec.scale_free else self._manifest.settings.precision
         schema = tables.trajectory_schema(described, precision)
         samples = samples.append_column("run_id", [np.repeat(ids, len(samples) // len(ids))])
-        columns = [
-            samples[each.name]
-            if each.name in samples.schema.names
-            else pa.nulls(len(samples), each.type)
-            for each in schema
-        ]
         path = self._folder.trajectories / shard.name
         with self._folder.atomic_write(path) as staged:
-            table = pa.table(columns, schema=schema)
+            table = tables.conformed(samples, schema)
             tables.write_table(staged, table, [each.name for each in described])
         return _seal(path)
 

@@ -67,13 +67,17 @@ class Evaluator:
             self.observer.begin(activity, len(lacking))
             new = rows.iloc[lacking]
             groups = dict(group_by_key(self.sweep.model, *self._runs_and_steps(new)))
-            for _, own_ids, part in self.store(new.take, groups, writer, probe=True):
+
+            def rows_at(part: Positions) -> Columns:
+                return {name: new[name].to_numpy()[part] for name in new.columns}
+
+            for _, own_ids, part in self.store(rows_at, groups, writer, probe=True):
                 ids[lacking[part]] = own_ids
         return ids
 
     def store(
         self,
-        rows_at: Callable[[Positions], pd.DataFrame],
+        rows_at: Callable[[Positions], Columns],
         groups: Mapping[BatchKey, Positions],
         writer: Writer,
         probe: bool = False,
@@ -97,6 +101,6 @@ class Evaluator:
         for key, part, finished in self.engine.map(
             self.sweep.settings, batches, save, lambda key, n: self.observer.advance(n * work(key))
         ):
-            rows = rows_at(positions[part]).assign(dt=key.dt)
+            rows = rows_at(positions[part]) | {"dt": np.full(len(part), key.dt)}
             writer.add(int(ids[part[0]]), rows, finished, self.engine.description, probe)
             yield key, ids[part], positions[part]

@@ -26,14 +26,14 @@ def whole(pieces):
     return Finished(*(pa.concat_tables(each).to_pandas() for each in (summaries, samples)))
 
 
-def under_numpy(job):
+def under_numpy(job, xp=NUMPY):
     """The columns of the samples and of the summary, in float64 and with no kernel."""
     dynamics, dt = job.dynamics, job.key.dt
     stops, samples = [instant(time, dt) for time in (np.float64(0), *job.times)], []
     with np.errstate(all="ignore"):
         constants, state = dynamics.prepare(job.runs, dt, job.settings.duration)
         for begin, end in pairwise(stops):
-            state = dynamics.advance(NUMPY, constants, state, begin, end)
+            state = dynamics.advance(xp, constants, state, begin, end)
             samples.append(dynamics.observe(NUMPY, constants, state, end))
         summary = dynamics.summarize(job.runs, constants, state, stops[-1])
     by_run = {name: np.stack([each[name] for each in samples], 1).ravel() for name in samples[0]}

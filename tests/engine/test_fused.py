@@ -2,7 +2,7 @@
 
 import re
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import jax
 import numpy as np
@@ -18,7 +18,7 @@ from sweep.engine.kernels.fused.ir import Vector
 from sweep.engine.kernels.fused.program import traced
 from sweep.engine.kernels.interface import Signature
 from sweep.engine.packing import without_tables
-from sweep.models.backend import NUMPY, Table
+from sweep.models.backend import NUMPY, Backend, Table
 from sweep.models.model import Instant
 from sweep.models.top import passes
 from sweep.models.vectors import select_lazily
@@ -156,15 +156,17 @@ def test_in_float64_every_kind_of_top_moves_as_under_numpy(tmp_path, overrides):
 
 @pytest.mark.parametrize("body", ["tippe", "dreidel", "thick-coin"])
 def test_contacts_that_are_left_out_would_have_had_no_impulse(monkeypatch, body):
-    job = tops(body=body, drop=[0, 0.05], push=[0, 1], friction=1.2, duration=0.15)
+    job = tops(body=body, drop=[0, 0.05], push=[0, 1], friction=1.2, duration=0.1)
     skipping, left_out, one_pass = under_numpy(job)[0], [], passes._pass
+    eager = replace(NUMPY, skippable=Backend.skippable)
 
     def over_all(xp, top, geometry, constraints, last):
         left_out.extend(1 - own.active.mean() for own in constraints)
-        return one_pass(xp, top, geometry, [it._replace(active=True) for it in constraints], last)
+        every = [own._replace(active=True) if xp is eager else own for own in constraints]
+        return one_pass(xp, top, geometry, every, last)
 
     monkeypatch.setattr(passes, "_pass", over_all)
-    for name, values in under_numpy(job)[0].items():
+    for name, values in under_numpy(job, eager)[0].items():
         assert np.array_equal(values, skipping[name]), name
     assert np.mean(left_out) > 0.3
 

@@ -14,8 +14,8 @@ from sweep.models.backend import Backend, Scalar
 from sweep.models.top import impacts
 from sweep.models.top.ambient import ambient_impulse
 from sweep.models.top.friction import Grip, find_grip, patch_radius
-from sweep.models.top.geometry.contacts import Contact, ContactGeometry, Delassus, contact_geometry
-from sweep.models.top.passes import Constraint, solve
+from sweep.models.top.geometry.contacts import Contact, ContactGeometry, contact_geometry
+from sweep.models.top.passes import Constraint, Law, solve
 from sweep.models.top.spatial import SpatialImpulse, Twist
 from sweep.models.top.state import Impulses, State, Stride, Top
 from sweep.models.vectors import ZERO, Vec3, select_lazily
@@ -75,19 +75,19 @@ def _pose_problem(xp: Backend, top: Top, state: State, geometry: ContactGeometry
         for least, point in zip(least_rises, points, strict=True)
     ]
 
-    def response(contact: Contact, slip: Vec3, guess: Vec3) -> tuple[Delassus, Grip]:
+    def contact_law(contact: Contact, slip: Vec3, guess: Vec3) -> Law:
         patch = patch_radius(xp, top, contact.radii, guess.z)
         creep, pivot = find_grip(xp, top, patch, guess, slip, now.angular.z, impact)
-        return geometry.delassus(contact), Grip(creep * scale, pivot)
+        return Law(geometry.delassus(contact), Grip(creep * scale, pivot))
 
     constraints = []
     for contact, point, shortfall, guess, active in zip(
         contacts, points, shortfalls, guesses, _active(xp, shortfalls, loads), strict=True
     ):
         slip = point.velocity.horizontal
-        compute = partial(response, contact, slip, guess)
-        delassus, grip = compute() if active is True else xp.skippable(active, compute)
-        constraints.append(Constraint(contact, active, shortfall, slip * scale, delassus, grip))
+        compute = partial(contact_law, contact, slip, guess)
+        law = compute() if active is True else xp.skippable(active, compute)
+        constraints.append(Constraint(contact, active, shortfall, slip * scale, law))
     return Problem(constraints, now.angular * scale, before, ambient, lift, gaps, stride, impact)
 
 

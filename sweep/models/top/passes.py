@@ -10,20 +10,26 @@ from sweep.models.top.friction import Grip, resist_rolling, rub
 from sweep.models.top.geometry.contacts import Contact, ContactGeometry, Delassus
 from sweep.models.top.spatial import Twist
 from sweep.models.top.state import Impulses, Top
-from sweep.models.vectors import TINY, ZERO, Vec3, is_zero, select, select_lazily
+from sweep.models.vectors import TINY, Vec3, is_zero, select_lazily
 
 PASSES = 2  # one is cheaper, but shifts some thresholds
+
+
+class Law(NamedTuple):
+    """How a contact answers an impulse, and how it grips."""
+
+    delassus: Delassus
+    grip: Grip
 
 
 class Constraint(NamedTuple):
     """What the passes need to know about one contact. Its speeds are scaled as the impulses are."""
 
     contact: Contact
-    active: Scalar  # if not, it gets no impulse, and `delassus` and `grip` may be anything
+    active: Scalar  # if not, it gets no impulse, and its `law` may be anything
     shortfall: Scalar  # how much faster it has to rise than the guess makes it
     slip: Vec3  # that the guess leaves
-    delassus: Delassus
-    grip: Grip
+    law: Law
 
 
 class Iterate(NamedTuple):
@@ -100,11 +106,11 @@ def _relax(
     xp: Backend, top: Top, geometry: ContactGeometry, own: Constraint, impulse: Vec3, change: Twist
 ) -> tuple[Vec3, Twist]:
     """Meet one contact's laws, with the others held as they are."""
-    delassus, moved = own.delassus, own.contact.velocity(change)
+    (delassus, grip), moved = own.law, own.contact.velocity(change)
     # The normal impulse that would just meet its law, and the slip that this would leave.
     normal = impulse.z + (own.shortfall - moved.z) * delassus.normal_mass
     slip = own.slip + moved.horizontal + delassus.coupling * (own.shortfall - moved.z)
-    better = rub(xp, top.friction, impulse._replace(z=normal), slip, delassus, own.grip.creep)
+    better = rub(xp, top.friction, impulse._replace(z=normal), slip, delassus, grip.creep)
     return better, change.plus(geometry.response(own.contact.push(better - impulse)))
 
 
@@ -125,7 +131,11 @@ def _couple(
         bound = inverse.xx + inverse.yy
         couple = resist_rolling(xp, top, loads, guess.horizontal, spin.horizontal, bound)
     if not is_zero(guess.z):
-        torques = (select(xp, each.z > 0, own.grip.pivot * each.z, ZERO) for own, each in pairs)
-        limit = top.friction * sum(torques, ZERO)
+        limit = top.friction * sum(_most_torque(xp, own, each.z) for own, each in pairs)
         couple = couple._replace(z=xp.clip(guess.z - spin.z / inverse.zz, -limit, limit))
     return couple
+
+
+def _most_torque(xp: Backend, own: Constraint, load: Scalar) -> Scalar:
+    """Against pivoting, over the coefficient of friction."""
+    return select_lazily(xp, own.active, lambda: own.law.grip.pivot * load, 0.0)

@@ -39,7 +39,7 @@ def _compute(evaluator: Evaluator, lacking: NDArray[np.bool_], writer: Writer) -
     groups = {key: positions[lacking[positions]] for key, positions in survey(sweep).items()}
     work = sum(len(positions) * _work(key) for key, positions in groups.items())
     observer.begin(counted(int(lacking.sum()), "run"), work)
-    for _ in evaluator.store(sweep.points.rows, groups, writer, work=_work):
+    for _ in evaluator.store(sweep.points.columns, groups, writer, work=_work):
         pass
 
 
@@ -47,7 +47,7 @@ def survey(sweep: Sweep) -> dict[BatchKey, NDArray[np.intp]]:
     """The positions of the sweep's points by batch key, in the order of first appearance."""
     found: dict[BatchKey, list[NDArray[np.intp]]] = {}
     for positions in sweep.points.batches():
-        runs = sweep.runs(sweep.points.rows(positions))
+        runs = sweep.runs(sweep.points.columns(positions))
         for key, rows in group_by_key(sweep.model, runs, sweep.steps(runs)):
             found.setdefault(key, []).append(positions[rows])
     in_order = sorted(found, key=lambda key: found[key][0][0])
