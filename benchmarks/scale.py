@@ -9,26 +9,31 @@ import sys
 import tempfile
 import time
 
+MILLION = ["rpm=600:2943.9:0.3", "sample_rate=0"]
 CASES = {
     "the main config": [],
     "ten times its runs": ["rpm=600:2992.5:7.5"],
-    "a million runs, summary only": ["rpm=600:2943.9:0.3", "sample_rate=0"],
+    "a million runs, summary only": MILLION,
 }
 
 
+def timed(arguments, **options):
+    """The seconds that `sweep` takes with these arguments, and its peak resident bytes."""
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "sweep", *arguments]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit(process.returncode)
+    return time.perf_counter() - started, usage.ru_maxrss * (
+        1 if sys.platform == "darwin" else 1024
+    )
+
+
 def measure(overrides):
-    """Seconds, and peak resident bytes."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "sweep", "run", "tippe", *overrides, "--out", folder]
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(process.returncode)
-        return time.perf_counter() - started, usage.ru_maxrss * (
-            1 if sys.platform == "darwin" else 1024
-        )
+        return timed(["run", "tippe", *overrides, "--out", folder])
 
 
 def main():

@@ -109,18 +109,19 @@ def comparison(results):
 def main():
     with open_engine(Hardware("cpu")) as engine:
         [cores] = (each.processors for each in engine.machines().values())
-    print(f"JAX {jax.__version__}")
-    results = {"sweep, CPU": time_kernel("cpu", "xla")}
+        print(f"JAX {jax.__version__}, {engine.description}, {engine.best_kernel}")
+    results = {"sweep, CPU": time_kernel("cpu", "fused")}
     ours = results["sweep, CPU"][0]
     if cores > 1 and hasattr(os, "sched_setaffinity"):
         print(f"  {cores} cores are {ours / time_one_core():.2f} times as fast as one")
-    with open_engine(Hardware("cpu", "loop")) as engine:
-        print(f"  that is {ours / speed(engine, 1024):.1f} times the kernel `loop`")
+    for kernel, count in (("xla", 8448), ("loop", 1024)):
+        with open_engine(Hardware("cpu", kernel)) as engine:
+            print(f"  that is {ours / speed(engine, count):.1f} times the kernel `{kernel}`")
     on_gpu = jax.default_backend() == "gpu"
     for kernel in ("loop", "xla", "fused") if on_gpu else ():
         try:
             results[f"sweep, GPU, {kernel}"] = time_kernel("gpu", kernel)
-        except SweepError as error:  # an older card has no fused kernel
+        except SweepError as error:  # a card before the T4 has no fused kernel
             print(error)
     theirs = {}
     for integrator, dt in MUJOCO_SETTINGS if find_spec("mujoco") else ():

@@ -147,6 +147,7 @@ def assemble(card, dump):
             text=True,
         ).stderr
         for ptx in Path(dump).glob("*.ptx")
+        if ptx.stat().st_size
     )
     patterns = r"Used (\d+) registers", r"(\d+) bytes spill stores"
     return (max(map(int, re.findall(pattern, report))) for pattern in patterns)

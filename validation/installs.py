@@ -17,7 +17,7 @@ import tomllib
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAST_RELEASE = "47279f0534f5793ecced1172c402407a563945c8"
+LAST_RELEASE = "4d77a97b5d4987fd028f55c86b6db40f2ff00b91"
 OLD_FOLDERS = {  # a sweep, and what extends it
     "top": ("tippe tilt=5 restitution=0.5 friction=0.5 duration=2", "body.mass=0.006"),
     "classic": (

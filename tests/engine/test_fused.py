@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import trimesh
+from jax.extend.mlir import ir
 
 from sweep.engine import Hardware, machine
 from sweep.engine.blocks import Simulation, Worker
@@ -226,8 +227,12 @@ def test_for_a_card_a_whole_block_is_one_launch_of_ptx():
     text = lowered.lower(lowering_platforms=("cuda",)).as_text()
     assert text.count("custom_call @") == 1
     assert "stablehlo.while" not in text
-    assert "grid_x = 4," in text
-    ptx = gpu.ptx(traced(signature))
+    with ir.Context():
+        written = ir.StringAttr(ir.Attribute.parse(re.search(r'config = (".*?")[,}]', text)[1]))
+        config = ir.DictAttr(ir.Attribute.parse(written.value))
+        ptx, blocks = ir.StringAttr(config["kernel_data"]).value, ir.IntegerAttr(config["grid_x"])
+        assert blocks.value * gpu.THREADS == 256
+    assert ptx == gpu.ptx(traced(signature))
     assert ".target sm_75" in ptx
     assert ptx.count("fma.rn") > 200
     assert not re.search(r"approx|\.local|call", ptx)
