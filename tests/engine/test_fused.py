@@ -14,7 +14,7 @@ from jax.extend.mlir import ir
 from sweep.engine import Hardware, machine
 from sweep.engine.blocks import Simulation, Worker
 from sweep.engine.kernels import kernel_named
-from sweep.engine.kernels.fused import cpu, gpu, graph
+from sweep.engine.kernels.fused import cpu, gpu, program
 from sweep.engine.kernels.fused.ir import Vector
 from sweep.engine.kernels.fused.program import traced
 from sweep.engine.kernels.interface import Signature
@@ -195,8 +195,8 @@ def test_any_vector_gives_the_bits_of_a_cards_one_lane(monkeypatch, vector):
 )
 def test_it_compiles_to_vector_instructions_with_no_library(processor, instruction, precision):
     job, processor = tops(precision=precision, contact_modulus=1e9), cpu.Processor(*processor)
-    program = traced(Simulation(Worker(None, "cpu", FUSED), job).signature)
-    text = cpu.module_text(program, processor, processor.vector(precision))
+    own = traced(Simulation(Worker(None, "cpu", FUSED), job).signature)
+    text = cpu.module_text(own, processor, processor.vector(precision))
     with cpu.LLVM:
         target = cpu.target_machine(processor)
         assembly = target.emit_assembly(cpu.parsed(text, target))
@@ -267,7 +267,7 @@ def test_it_is_a_jax_function_under_jit_and_vmap():
 def test_arrays_that_are_too_large_to_unroll_take_the_plain_loop(monkeypatch):
     job, said = job_of("square", ["duration=1", "sample_rate=0"]), []
     job = job._replace(runs=job.runs.take(np.arange(4)))
-    monkeypatch.setattr(graph, "MAX_NODES", 500)
+    monkeypatch.setattr(program, "MAX_UNROLLED", 500)
     here = machine.Machine(Hardware("cpu"), said.append)
     assert len(whole(here.finish(job)).summary) == 4
     assert here.description.endswith("(loop kernel)")

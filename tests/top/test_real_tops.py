@@ -212,3 +212,10 @@ def test_a_floor_that_the_model_cannot_follow_is_refused(body, argument, words):
 def test_a_tip_that_hertzs_law_does_not_fit_is_pointed_out(body, modulus, words):
     [warning] = load_sweep({"body": body}, {"contact_modulus": modulus}).warnings
     assert words in warning
+
+
+@pytest.mark.parametrize("loss", [{"contour_friction": 0.01}, {"contact_modulus": 1e9}])
+def test_a_loss_that_needs_a_rounded_surface_takes_nothing_from_corners(loss):
+    launch = {"rpm": 500, "tilt": 30, "patch_radius": 0, "precision": "float64"}
+    plain, lossy = (simulate(CUBE, 0.05, **launch, **terms)[0] for terms in ({}, loss))
+    assert lossy.final_rpm[0] == pytest.approx(plain.final_rpm[0], rel=1e-6)

@@ -140,5 +140,7 @@ def resist_rolling(
         travel = radii.times(way.cross(Vec3(z=1)))
         force = top.contour_friction * load * xp.rsqrt(travel.squared + TINY**2)
         most = most + Vec3(z=1).cross(radii.times(travel)) * force
+    if is_zero(most.x):  # contour friction alone, on corners, which don't travel
+        return couple * 0
     stopping = xp.divide(unresisted.dot(most), inverse_inertia * most.squared + TINY**2)
     return most * -xp.minimum(stopping, 1)

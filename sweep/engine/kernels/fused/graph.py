@@ -11,11 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-MAX_NODES = 40_000  # which LLVM compiles in some ten seconds
-
 
 class TooLongError(Exception):
-    """The dynamics work on arrays that are too large to unroll."""
+    """A graph has outgrown its room."""
 
 
 class Buffer(NamedTuple):
@@ -56,9 +54,9 @@ class Loop:
 
 
 class Graph:
-    def __init__(self) -> None:
+    def __init__(self, room: float) -> None:
         self.root = Scope(depth=0)
-        self._open, self._count = [self.root], 0
+        self._open, self._room = [self.root], room  # for further nodes
 
     def constant(self, value: Any, dtype: str) -> Node:
         number = np.dtype(dtype).type(value).item()
@@ -71,9 +69,9 @@ class Graph:
         for scope in self._open:
             if key in scope.known:
                 return scope.known[key]
-        if (count := self._count + 1) > MAX_NODES:
+        self._room -= 1
+        if self._room < 0:
             raise TooLongError
-        self._count = count
         depth = max((arg.depth for arg in args), default=0)
         varying = op in ("load_each", "splat") or (op != "any" and any(it.varying for it in args))
         scope = next(each for each in reversed(self._open) if each.depth <= depth)

@@ -17,6 +17,8 @@ from sweep.models.backend import Backend, Scalar
 from sweep.models.model import Instant
 
 SIZES = Buffer("sizes", "int32")  # the width of the block, and the number of stops to make
+# Nodes, for dynamics on arrays. LLVM takes some ten seconds over these, and XLA's loops catch up.
+MAX_UNROLLED = 40_000
 
 
 class Traced(NamedTuple):
@@ -34,7 +36,7 @@ def traced(signature: Signature) -> Traced:
 
 def _trace(signature: Signature) -> Traced:
     dynamics, precision = signature.dynamics, signature.precision
-    trace = Trace(precision)
+    trace = Trace(Graph(np.inf if dynamics.elementwise else MAX_UNROLLED), precision)
     xp, width, count = backend(trace), trace.load(SIZES, 0), trace.load(SIZES, 1)
     stops = list(map(Buffer, Instant._fields, ("int32", precision, precision)))
     tables = [Buffer(f"table{n}", precision) for n in range(len(signature.tables))]

@@ -33,8 +33,8 @@ class TableInMemory(NamedTuple):
 class Trace:
     """Operations on tracers, NumPy arrays and numbers, which broadcast against each other."""
 
-    def __init__(self, precision: str) -> None:
-        self.graph, self.precision = Graph(), precision
+    def __init__(self, graph: Graph, precision: str) -> None:
+        self.graph, self.precision = graph, precision
 
     def wrap(self, nodes: Any) -> "Tracer":
         return Tracer(self, np.asarray(nodes, object))
