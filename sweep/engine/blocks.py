@@ -16,7 +16,7 @@ from sweep.engine.clock import CHECKPOINT_STEPS, Chunk, chunks, instant
 from sweep.engine.hardware import Platform
 from sweep.engine.jobs import CarryOn, Finished, Job, regardless
 from sweep.engine.kernels.interface import Kernel, Program, Samples, Signature
-from sweep.engine.packing import Packed, take, without_tables
+from sweep.engine.packing import Packed, as_index, take, without_tables
 from sweep.engine.spool import Spool
 from sweep.engine.widths import stops_per_call
 from sweep.models.backend import Columns
@@ -136,7 +136,7 @@ class Simulation:
     def _retire_settled(self, now: Instant) -> None:
         live, signature = self._live, self.signature
         constants = signature.constants.unpack(take(self._constants, live))
-        before = signature.state.unpack(take(self._state, live))
+        before = signature.state.unpack({k: v.take(live, 1) for k, v in self._state.items()})
         self._collect_state()
         state = signature.state.unpack(take(self._state, live))
         with np.errstate(all="ignore"):
@@ -152,7 +152,7 @@ class Simulation:
     def _collect_state(self) -> None:
         for block in self.blocks:
             for dtype, values in block.state.items() if block.stepping else ():
-                self._state[dtype][:, block.rows] = values[:, : len(block.rows)]
+                self._state[dtype][:, as_index(block.rows)] = values[:, : len(block.rows)]
 
     def _gather(self, sampled: list[tuple[Any, Samples]], kept: NDArray[np.bool_]) -> Samples:
         """All slicing is NumPy's. JAX's would be a program to compile, on the default device."""
@@ -161,5 +161,7 @@ class Simulation:
         shape = len(self._job.runs), len(picked), kept.sum()
         values, where = np.empty(shape, self._job.settings.precision), np.flatnonzero(kept)
         for rows, samples in sampled:
-            values[rows] = np.asarray(samples.values)[where[:, None], picked, : len(rows)].T
+            values[as_index(rows)] = np.asarray(samples.values)[
+                where[:, None], picked, : len(rows)
+            ].T
         return Samples(values, tuple(columns[n] for n in picked))

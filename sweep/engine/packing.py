@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.engine import trees
 from sweep.models.backend import Table
@@ -43,8 +44,8 @@ class Layout(NamedTuple):
     def pack(self, tree: Any, numpy: Any = np) -> Packed:
         rows: dict[str, list[Any]] = {dtype: [] for dtype in self.rows}
         for (dtype, _), leaf in zip(self.leaves, trees.flatten(tree)[0], strict=True):
-            rows[dtype].append(leaf.reshape(len(leaf), -1).T.astype(dtype))
-        return {dtype: numpy.concatenate(each) for dtype, each in rows.items()}
+            rows[dtype].append(leaf.reshape(len(leaf), -1).T)
+        return {dtype: numpy.concatenate(each, dtype=dtype) for dtype, each in rows.items()}
 
     def unpack(self, packed: Packed) -> Any:
         leaves = (packed[dtype][own].T.reshape(-1, *shape) for dtype, own, shape in self.places())
@@ -68,5 +69,14 @@ def _is_table(node: Any) -> bool:
     return isinstance(node, Table)
 
 
-def take(packed: Packed, runs: Any) -> Packed:
+def take(packed: Packed, runs: NDArray[np.intp]) -> Packed:
+    """Contiguous, and with no copy if those are all the runs."""
+    if isinstance(index := as_index(runs), slice):
+        return {dtype: np.ascontiguousarray(values[:, index]) for dtype, values in packed.items()}
     return {dtype: values.take(runs, axis=1) for dtype, values in packed.items()}
+
+
+def as_index(runs: NDArray[np.intp]) -> slice | NDArray[np.intp]:
+    """A slice if they are consecutive, which NumPy copies several times as fast."""
+    consecutive = len(runs) and (np.diff(runs) == 1).all()
+    return slice(runs[0], runs[-1] + 1) if consecutive else runs

@@ -28,5 +28,6 @@ class Runs:
         return Runs(parameters, [self.subjects[each] for each in used], index)
 
     def of_subject(self, read: Callable[[Any], Any]) -> NDArray[Any]:
-        """`read(subject)` for each run, stacked."""
-        return np.array([read(subject) for subject in self.subjects])[self.subject_index]
+        """`read(subject)` for each run, stacked so that each of its numbers is contiguous."""
+        each = np.moveaxis(np.array([read(subject) for subject in self.subjects]), 0, -1)
+        return np.moveaxis(each.take(self.subject_index, axis=-1), -1, 0)

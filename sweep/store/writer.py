@@ -32,6 +32,7 @@ class Writer:
         self._folder, self._manifest = folder, manifest
         self._keys = RunKeys(manifest)
         self._spec = manifest.sweep.model.spec
+        self._added: set[Shard] = set()  # since the grid was asked for
 
     @property
     def scratch(self) -> Path:
@@ -46,6 +47,7 @@ class Writer:
     def ask_for(self, grid: Points) -> None:
         """Make this the grid that reports cover."""
         self._update(self._manifest.asked_for(grid))
+        self._added.clear()
 
     def record(self, timing: Timing) -> None:
         self._update(replace(self._manifest, timing=timing))
@@ -89,7 +91,10 @@ class Writer:
         device: str,
         probe: bool = False,
     ) -> None:
-        """Store runs under consecutive ids. `rows` holds their parameters and `dt`."""
+        """Store runs under consecutive ids. `rows` holds their parameters and `dt`.
+
+        They are probes, or else points of the grid that was last asked for.
+        """
         shard = Shard(first_id, first_id + len(finished.summary) - 1)
         ids = np.arange(shard.first, shard.last + 1)
         notes: dict[str, Any] = {"device": device, "versions": package_versions()}
@@ -109,6 +114,7 @@ class Writer:
         columns = [(summary if name in computed else asked)[name] for name in schema.names]
         with self._folder.atomic_write(self._folder.summaries / shard.name) as staged:
             tables.write_table(staged, pa.table(columns, schema=tables.with_notes(schema, notes)))
+        self._added.add(shard)
 
     def write_table(
         self,
@@ -156,7 +162,7 @@ class Writer:
 
     def finish(self) -> None:
         if not index.is_current(self._folder, self._manifest):
-            index.write_index(self._folder, self._manifest)
+            index.write_index(self._folder, self._manifest, self._added)
 
     def _update(self, manifest: Manifest) -> None:
         self._manifest = manifest

@@ -51,6 +51,7 @@ class Formula:
     """Dynamics that stand still, and show a function of their constants."""
 
     function: object
+    elementwise = True
 
     def advance(self, xp, constants, state, begin, end):
         return state

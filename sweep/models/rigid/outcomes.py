@@ -64,11 +64,12 @@ def judge(
     upright, inverted = lean < criteria.lower_lean, lean > criteria.upper_lean
     outcomes = {"diverged": ~finite, **held, "undecided": undecided, "wobbling": wobbling}
     outcomes |= {"upright": upright, "inverted": inverted}
-    outcome = np.select(list(outcomes.values()), list(outcomes), "fallen")
+    names = [*outcomes, "fallen"]
+    outcome = np.select(list(outcomes.values()), list(range(len(outcomes))), len(outcomes))
 
     # To leave one end for a higher stand on the other is no fall, and nor is to swing to and fro.
     higher = limits.upper_height - limits.lower_height
-    climbing = (outcome == "undecided") & (on_floor["z"] > limits.lower_height)
+    climbing = (outcome == names.index("undecided")) & (on_floor["z"] > limits.lower_height)
     stays_lower = upright | (inverted & (higher > 0)) | (wobbling & (higher >= 0)) | climbing
     stays_upper = inverted | (upright & (higher < 0)) | (wobbling & (higher <= 0))
     left = np.maximum(stands.lower_until * ~stays_lower, stands.upper_until * ~stays_upper)
@@ -81,7 +82,7 @@ def judge(
     )
     gain = detector.peak_energy - detector.launch_energy
     return {
-        "outcome": outcome,
+        "outcome": np.array(names, object)[outcome],
         "flipped": held["flipped"],
         "flip_time": seconds(detector.flip.since, held["flipped"]),
         "rose": held["rose"],

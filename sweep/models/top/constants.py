@@ -71,7 +71,7 @@ def make_top(
 
 
 def symmetric(matrices: Scalar) -> Symmetric:
-    return Symmetric(*matrices[:, [0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2]].T)
+    return Symmetric(*(matrices[:, *at] for at in ((0, 0), (1, 1), (2, 2), (0, 1), (0, 2), (1, 2))))
 
 
 def _tensors(runs: Runs, read: Callable[[Body], Floats]) -> Symmetric:
