@@ -33,7 +33,7 @@ class Dynamics(Hashable, Protocol):
 
     @property
     def elementwise(self) -> bool:
-        """Whether `advance` uses scalars and `xp.fori_loop` alone, so that a kernel can hold it."""
+        """Whether `advance` uses scalars and `xp.fori_loop` alone, and no arrays of a run's own."""
 
     @property
     def block_width(self) -> int:
@@ -137,7 +137,7 @@ class Model(ABC):
     def with_early_events(self, runs: Runs, duration: float) -> Runs:
         """Runs of the same dynamics that show each event within a short time, or narrowly don't.
 
-        A GPU kernel is tried on them. Only a model with elementwise dynamics needs any.
+        A kernel is tried on them.
         """
         return runs
 
