@@ -20,6 +20,8 @@ SWEEPS = {
 @contextmanager
 def as_on_a_gpu():
     """Gives a list that grows by each call's width, real runs and steps."""
+    import jax  # noqa: F401 (the engine takes JAX's devices once it is imported)
+
     from sweep.engine.blocks import Block
 
     calls, advance = [], Block.advance

@@ -181,7 +181,7 @@ def _launch(launch: Any, written: Entry, spec: Spec) -> tuple[dict[str, Entry], 
 
 
 def _design_warnings(sweep: Sweep, designs: Designs, corners: pd.DataFrame) -> list[str]:
-    variants = list(sweep.variants(corners))
+    variants = sweep.variants(corners)
     swept = [name.partition(".")[2] for name in sweep.subject_keys(sweep.points.names)[1:]]
     return [
         f"{designs.entries[name].place}: {warning}"

@@ -125,10 +125,8 @@ class Simulation:
         kernel, blocks = self._worker.kernel, []
         for width in kernel.cover(self.signature, len(rows)):
             own, rows = rows[:width], rows[width:]
-            lanes, program = (
-                own[np.minimum(np.arange(width), len(own) - 1)],
-                kernel.load(self.signature, width),
-            )
+            lanes = own[np.minimum(np.arange(width), len(own) - 1)]
+            program = kernel.load(self.signature, width)
             constants, state = take(self._constants, lanes), take(self._state, lanes)
             blocks.append(Block(own, width, program, constants, state, stepping))
         return blocks
@@ -161,7 +159,6 @@ class Simulation:
         shape = len(self._job.runs), len(picked), kept.sum()
         values, where = np.empty(shape, self._job.settings.precision), np.flatnonzero(kept)
         for rows, samples in sampled:
-            values[as_index(rows)] = np.asarray(samples.values)[
-                where[:, None], picked, : len(rows)
-            ].T
+            own = np.asarray(samples.values)[where[:, None], picked, : len(rows)]
+            values[as_index(rows)] = own.T
         return Samples(values, tuple(columns[n] for n in picked))

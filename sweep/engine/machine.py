@@ -56,8 +56,13 @@ class Machine:
     @property
     def best_kernel(self) -> str:
         """In words."""
-        kernel = next(filter(self._target, map(kernel_named, NAMES)))
-        return f"the kernel `{kernel.name}` compiled for {self._target(kernel)}"
+        for name in NAMES[:-1]:
+            try:
+                if target := self._target(kernel_named(name)):
+                    return f"the kernel `{name}` compiled for {target}"
+            except (ImportError, OSError) as error:
+                self._leave(name, f"it didn't load ({first_line(error)})")
+        return f"the kernel `{NAMES[-1]}`"
 
     def finish(self, job: Job, carry_on: CarryOn = regardless) -> Iterator[Finished]:
         """Simulate a job on the least busy device. Any number of threads may call this."""

@@ -27,8 +27,10 @@ def _structure(node: Any, is_leaf: Callable[[Any], bool], leaves: list[Any]) -> 
 
 def unflatten(structure: Any, leaves: Iterable[Any]) -> Any:
     rest = iter(leaves)
-    if structure is None or structure == _LEAF:
-        return structure and next(rest)
+    if structure is None:
+        return None
+    if structure == _LEAF:
+        return next(rest)
     kind, children = structure
     if kind is dict:
         return {key: unflatten(child, rest) for key, child in children}

@@ -45,7 +45,7 @@ class Backend:
     sum: Callable[[Array], Scalar]
     min: Callable[[Array], Scalar]
     pick: Callable[[Array, Scalar], Scalar]  # the item at an index
-    # while_loop(going, step, state). A further step must not change a run that is done.
+    # while_loop(going, step, state). Each run stops when its own `going` is false.
     while_loop: Callable[[Callable[[Any], Scalar], Callable[[Any], Any], Any], Any]
 
     # For a divisor whose square may underflow, which only a derivative has to mind.
@@ -66,9 +66,17 @@ def _fori_loop(step: Step, constants: Any, state: Any, first: int, stop: int) ->
 
 
 def _while_loop(going: Callable[[Any], Scalar], step: Callable[[Any], Any], state: Any) -> Any:
-    while going(state).any():
-        state = step(state)
+    while (own := going(state)).any():
+        state = _where_runs(own, step(state), state)
     return state
+
+
+def _where_runs(flags: NDArray[np.bool_], yes: Any, no: Any) -> Any:
+    """Over tuples of arrays whose first axis is the runs."""
+    if isinstance(no, tuple):
+        parts = [_where_runs(flags, *pair) for pair in zip(yes, no, strict=True)]
+        return getattr(no, "_make", tuple)(parts)
+    return np.where(flags.reshape(-1, *[1] * (no.ndim - 1)), yes, no)
 
 
 NUMPY = Backend(

@@ -15,6 +15,8 @@ from sweep.models.scene import Drawing
 from sweep.models.solver import Solver
 from sweep.models.spec import Column, Design, Precision, Spec
 
+TRIAL_STEPS = 100  # too few for chaos to part most runs
+
 
 class Instant(NamedTuple):
     """A time as whole steps and what is left over. It is the same for every run of a block."""
@@ -37,10 +39,7 @@ class Dynamics(Hashable, Protocol):
 
     @property
     def block_width(self) -> int:
-        """How many runs a processor core should take at once, to stay within its cache.
-
-        The kernels for elementwise dynamics have widths of their own.
-        """
+        """How many runs the plain loop should take at once on a core, to stay within its cache."""
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Any, Any]:
         """The constants, and the state at time 0."""
@@ -83,6 +82,11 @@ class Differentiable(Protocol):
 
     def faults(self, xp: Backend, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
         """Whether each of these clauses holds, beyond a parameter's being out of its range."""
+
+
+class Trial(NamedTuple):
+    duration: float
+    groups: list[Runs]  # each is judged by itself, lest the others hide its faults
 
 
 class Theory(NamedTuple):
@@ -134,12 +138,12 @@ class Model(ABC):
         """Warnings about these runs, or InputError if they can't succeed. None is `dt: auto`."""
         return []
 
-    def with_early_events(self, runs: Runs, duration: float) -> Runs:
-        """Runs of the same dynamics that show each event within a short time, or narrowly don't.
+    def trial(self, runs: Runs, dt: float) -> Trial:
+        """Runs of the same dynamics and subjects, on which a kernel is held to NumPy.
 
-        A kernel is tried on them.
+        They should take every branch of the step and show every event, within some 100 steps.
         """
-        return runs
+        return Trial(TRIAL_STEPS * dt or 0.02, [runs])
 
     def describe(self, subject: Any) -> list[str]:
         """What theory expects of a subject and why, as sentences."""

@@ -1,7 +1,7 @@
 """Runs as a model is given them."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,11 @@ class Runs:
         used, index = np.unique(self.subject_index[rows], return_inverse=True)
         parameters = {name: values[rows] for name, values in self.parameters.items()}
         return Runs(parameters, [self.subjects[each] for each in used], index)
+
+    def with_values(self, values: Mapping[str, Any]) -> "Runs":
+        """The same but for these parameters, whose values are repeated to fill their columns."""
+        columns = {name: np.resize(np.asarray(it, float), len(self)) for name, it in values.items()}
+        return replace(self, parameters={**self.parameters, **columns})
 
     def of_subject(self, read: Callable[[Any], Any]) -> NDArray[Any]:
         """`read(subject)` for each run, stacked so that each of its numbers is contiguous."""

@@ -32,15 +32,14 @@ def index_schema(manifest: Manifest) -> pa.Schema:
     return tables.summary_schema(spec, RunKeys(manifest).columns, tables.IN_GRID)
 
 
-def gather(
-    folder: Folder, manifest: Manifest, of_the_grid: Collection[Shard] = ()
-) -> Iterator[pa.Table]:
+def gather(folder: Folder, manifest: Manifest, fresh: Collection[Shard] = ()) -> Iterator[pa.Table]:
     """The rows of runs.parquet, a group at a time, from the summaries.
 
-    If all the shards are known to be `of_the_grid`, no run has to be looked for in it.
+    The `fresh` shards are known to hold only probes and points of the grid. If there are no others,
+    no run has to be looked for in it.
     """
     keys, schema = RunKeys(manifest), index_schema(manifest)
-    mixed = any(shard not in of_the_grid for shard in folder.shards())
+    mixed = any(shard not in fresh for shard in folder.shards())
     grid = pd.Index(pd.unique(keys.of_points(manifest.sweep.points))) if mixed else None
     for rows in map(keys.complete, summaries(folder)):
         in_grid = ~rows["probe"].to_numpy()
@@ -68,14 +67,14 @@ def outdated(folder: Folder, revision: int) -> Iterator[Shard]:
                 yield shard
 
 
-def write_index(folder: Folder, manifest: Manifest, of_the_grid: Collection[Shard] = ()) -> None:
+def write_index(folder: Folder, manifest: Manifest, fresh: Collection[Shard] = ()) -> None:
     schema = tables.with_notes(index_schema(manifest), {"of": fingerprint(folder, manifest)})
     with (
         folder.atomic_write(folder.runs) as staged,
         tables.open_table_writer(staged, schema) as writer,
         ThreadPoolExecutor(1) as thread,  # it reads a group while the last is written
     ):
-        groups = gather(folder, manifest, of_the_grid)
+        groups = gather(folder, manifest, fresh)
         following = thread.submit(next, groups, None)
         while (table := following.result()) is not None:
             following = thread.submit(next, groups, None)

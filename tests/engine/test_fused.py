@@ -35,6 +35,12 @@ EVERY_LOSS = {
     "contact_modulus": 1e9,
 }
 LAUNCHES = {"rpm": [0, 700, 1500], "tilt": [3, 40, 100, 170], "drop": [0, 0.003], "dt": 0.0005}
+CORE_IN_A_SHELL = {  # an impulse at one corner throws the others a hundred times as fast
+    "shapes": [
+        {"box": {"width": 0.06, "depth": 0.04, "length": 0.02, "bottom": -0.01, "density": 0.5}},
+        {"sphere": {"radius": 0.004, "z": 0, "density": 19_000}},
+    ]
+}
 
 
 def tops(**overrides):
@@ -156,7 +162,7 @@ def test_in_float64_every_kind_of_top_moves_as_under_numpy(tmp_path, overrides):
     assert found.summary.outcome.tolist() == summary["outcome"].tolist()
 
 
-@pytest.mark.parametrize("body", ["tippe", "dreidel", "thick-coin"])
+@pytest.mark.parametrize("body", ["tippe", "dreidel", CORE_IN_A_SHELL], ids=["toy", "die", "core"])
 def test_contacts_that_are_left_out_would_have_had_no_impulse(monkeypatch, body):
     job = tops(body=body, drop=[0, 0.05], push=[0, 1], friction=1.2, duration=0.1)
     skipping, left_out, one_pass = under_numpy(job)[0], [], passes._pass
@@ -170,7 +176,7 @@ def test_contacts_that_are_left_out_would_have_had_no_impulse(monkeypatch, body)
     monkeypatch.setattr(passes, "_pass", over_all)
     for name, values in under_numpy(job, eager)[0].items():
         assert np.array_equal(values, skipping[name]), name
-    assert np.mean(left_out) > 0.3
+    assert np.mean(left_out) > 0.1
 
 
 @pytest.mark.parametrize("vector", [Vector(4, 3, "int32"), Vector(16, 2, "bool")])

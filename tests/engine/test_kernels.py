@@ -4,10 +4,11 @@ import jax
 import numpy as np
 import pytest
 
-from sweep.engine import Hardware, machine
+from sweep.engine import Hardware, cache, machine
 from sweep.engine.blocks import Worker
 from sweep.engine.kernels import executables, interface, kernel_named, xla
 from sweep.engine.kernels.fused import cpu
+from sweep.engine.kernels.fused.tracer import Trace
 from sweep.engine.kernels.trial import kernel_fault
 from sweep.errors import SweepError
 from sweep.models.top import dynamics
@@ -79,10 +80,9 @@ def test_a_step_that_is_too_long_for_a_reduction_is_left_to_the_plain_loop():
     "overrides",
     [
         {"body": "tippe", "drop": [0, 0.005]},
-        {"body": "egg", "tilt": 90, "rpm": 2500, "drop": 0},  # wx has the rounding of wz
-        {"body": "cylinder", "tilt": 0, "rpm": 0, "drop": 0},  # it trembles by rounding
-        {"body": "dreidel", "tilt": 60, "rpm": 300, "restitution": 0.7, "friction": 0.8},  # chaos
-        {"body": "tippe", "rpm": 9000, "dt": 0.02},  # it diverges
+        {"body": "egg", "rpm": 20_000},
+        {"body": "dreidel"},  # its bounces amplify rounding
+        {"body": "tippe", "rpm": [9000, 1e22], "dt": 0.02},  # they diverge
     ],
 )
 def test_a_sound_kernel_passes_its_trial(overrides):
@@ -126,7 +126,22 @@ def test_a_kernel_with_a_force_that_is_a_tenth_off_fails_its_trial(monkeypatch, 
         return kick(xp, top._replace(**{name: getattr(top, name) * factor}), state)
 
     monkeypatch.setattr(dynamics, "kick", faulty)
-    assert "disagrees" in kernel_fault(FUSED.finish, job_of("tippe", SMALL))
+    assert "disagrees" in kernel_fault(FUSED.finish, job_of("tippe", [*SMALL, "drop=0.2"]))
+
+
+@pytest.mark.usefixtures("uncached")
+@pytest.mark.parametrize("config", ["square", "classic"])
+def test_the_other_models_meet_their_walls_and_floor_within_a_trial(monkeypatch, config):
+    job = job_of(config, [])
+    assert kernel_fault(FUSED.finish, job) is None
+
+    def blind(job):
+        with monkeypatch.context() as patch:
+            patch.setattr(Trace, "while_loop", lambda self, going, step, state: state)
+            patch.setattr(cache, "_built", {})
+            return FUSED.finish(job)
+
+    assert "disagrees" in kernel_fault(blind, job)
 
 
 @pytest.fixture

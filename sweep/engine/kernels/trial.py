@@ -19,9 +19,7 @@ from sweep.models import load_model
 from sweep.models.backend import NUMPY, Backend, Columns
 from sweep.models.runs import Runs
 
-RUNS = 64
-STEPS = 100  # too few for chaos to part most runs
-STEPLESS_SECONDS = 0.02
+RUNS = 32  # in each group
 SAMPLES = 4
 TOLERANCE = 1e-3  # of the largest value of the same unit: wx has the rounding of wz
 AGREEING = 0.9  # of the values: this lets through a bounce that comes one step apart
@@ -31,13 +29,12 @@ SPREAD = 5  # times the twins' differences
 
 def kernel_fault(finish: Callable[[Job], Iterator[Finished]], job: Job) -> str | None:
     """Why a kernel can't take this job, or None if it gets a sample of it right."""
-    duration = STEPS * job.key.dt or STEPLESS_SECONDS
-    settings = replace(job.settings, duration=duration, sample_rate=SAMPLES / duration)
     own = job.runs.take(np.linspace(0, len(job.runs) - 1, RUNS).astype(np.intp))
-    # The job's own runs test the physics, but their events come far too late.
-    early = load_model(settings.model).with_early_events(own, duration)
-    parameters = {name: np.concatenate([it, early[name]]) for name, it in own.parameters.items()}
-    trial = Job(settings, job.key, Runs(parameters, own.subjects, np.tile(own.subject_index, 2)))
+    duration, groups = load_model(job.settings.model).trial(own, job.key.dt)
+    settings = replace(job.settings, duration=duration, sample_rate=SAMPLES / duration)
+    parameters = {name: np.concatenate([it[name] for it in groups]) for name in own.parameters}
+    runs = Runs(parameters, own.subjects, np.tile(own.subject_index, len(groups)))
+    trial = Job(settings, job.key, runs)
     [(summary, samples, _)] = finish(trial)
     found = {
         name: table[name].to_numpy() for table in (samples, summary) for name in table.schema.names
@@ -92,9 +89,8 @@ def _first_difference(job: Job, found: Columns) -> str | None:
             if values.dtype.kind == "f":
                 scales[unit] = np.abs(values[np.isfinite(values)]).max(initial=scales[unit])
         for name, values in expected.items():
-            # The job's own runs and those with early events are judged apart.
-            plain, twins = values.reshape(2, 2, -1)
-            for each in zip(found[name].reshape(2, -1), plain, twins, strict=True):
+            plain, twins = values.reshape(2, len(job.runs) // RUNS, -1)
+            for each in zip(found[name].reshape(plain.shape), plain, twins, strict=True):
                 if not _agree(*each, TOLERANCE * scales[units[name]]):
                     return name
     return None

@@ -55,7 +55,7 @@ class BallDynamics:
         self, xp: Backend, constants: Constants, state: State, begin: Instant, end: Instant
     ) -> State:
         one_step = partial(step, xp, constants)
-        return xp.while_loop(lambda state: is_due(state, end.time).any(), one_step, state)
+        return xp.while_loop(lambda state: is_due(state, end.time)[..., 0, 0], one_step, state)
 
     def observe(self, xp: Backend, constants: Constants, state: State, at: Instant) -> Sample:
         table = constants.table.with_safe_radius(xp)

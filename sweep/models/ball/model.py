@@ -13,7 +13,7 @@ from sweep.models.ball.figure import ball_panels
 from sweep.models.ball.launch import edge_count
 from sweep.models.ball.spec import SPEC
 from sweep.models.figure import Panel
-from sweep.models.model import Model
+from sweep.models.model import Model, Trial
 from sweep.models.runs import Runs
 from sweep.models.spec import Precision
 
@@ -31,6 +31,12 @@ class BallModel(Model):
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
         return check_launch(runs)
+
+    def trial(self, runs: Runs, dt: float) -> Trial:
+        """Thrown in every direction, fast enough to cross the arena a few times."""
+        time, width = 0.02, runs.of_subject(lambda arena: np.ptp(arena.bounds, axis=0).max())
+        throws = {"speed": 3 * width / time, "angle": np.linspace(1, 359, len(runs))}
+        return Trial(time, [runs.with_values(throws)])
 
     def drawing(self, run: Runs, dt: float) -> BallDrawing:
         return BallDrawing(run)

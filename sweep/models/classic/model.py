@@ -12,6 +12,7 @@ from sweep.models.classic.draw import ClassicDrawing
 from sweep.models.classic.dynamics import ClassicDynamics
 from sweep.models.classic.launch import original_dt, slots_for
 from sweep.models.classic.spec import SPEC
+from sweep.models.model import Trial
 from sweep.models.rigid.figure import RigidModel
 from sweep.models.runs import Runs
 
@@ -39,6 +40,11 @@ class ClassicModel(RigidModel):
 
     def auto_dt(self, runs: Runs) -> Floats:
         return original_dt(runs)
+
+    def trial(self, runs: Runs, dt: float) -> Trial:
+        """It is always released high up, and has landed after 900 of the original's steps."""
+        launch = {"tilt": np.linspace(5, 175, len(runs)), "rpm": 600}
+        return Trial(min(900 * original_dt(runs).max(), 2000 * dt), [runs.with_values(launch)])
 
     def drawing(self, run: Runs, dt: float) -> ClassicDrawing:
         [(dynamics, _)] = self.group(run)

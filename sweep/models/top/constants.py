@@ -21,6 +21,7 @@ from sweep.models.top.structure import SlotShape, Structure, SupportShape
 from sweep.models.vectors import ZERO, Symmetric, Vec3, select
 
 MAX_EXTRAPOLATION = 300.0  # passes. A coin 24 times as wide as it is thick needs that
+LEVERAGE_MARGIN = 5  # for friction, which adds to a normal impulse and can jam
 HYSTERESIS = 0.4  # of g·dt², which is as far as a corner can tip in a step
 
 
@@ -48,10 +49,13 @@ def make_top(
 
     mass, inertia = masses or MassProperties.of(runs)
     off_axis, slope = structure.lopsided and structure.supports, partial(tilted, xp=xp)
+    inverse = _inverse_inertia(xp, inertia, structure.lopsided)
+    reach = runs.of_subject(lambda body: body.reach)
+    turning = reach**2 * (inverse.base + abs(inverse.extra))  # no moment's inverse is more
     return Top(
         dt=np.full(len(runs), dt),
         mass=mass,
-        inverse_inertia=_inverse_inertia(xp, inertia, structure.lopsided),
+        inverse_inertia=inverse,
         shape=_hull(runs, structure, dt) if structure.slots else _outline(runs, structure),
         offset=Vec3(*runs.of_subject(lambda body: body.center[:2]).T) if off_axis else Vec3(),
         floor=Floor(optional("floor_radius", lambda radius: 1 / radius), optional("slope", slope)),
@@ -66,6 +70,7 @@ def make_top(
         slip_speed=optional("slip_speed"),
         rolling_friction=optional("rolling_friction"),
         contour_friction=optional("contour_friction"),
+        leverage=LEVERAGE_MARGIN * (1 + turning),
         extrapolation=np.full(len(runs), MAX_EXTRAPOLATION) if structure.shares_load else ZERO,
     )
 

@@ -23,8 +23,6 @@ from sweep.models.vectors import ZERO, Vec3, select_lazily
 # Of a correction to the guess, the share that counts midway. A half is the trapezoidal rule, under
 # which a sticking contact would ring for ever. This much damps that fastest.
 MIDWAY_SHARE = 9 / 16
-# The most speed that an impulse at one contact is taken to give another, over its own size.
-MAX_LEVERAGE = 30
 
 
 class Problem(NamedTuple):
@@ -82,7 +80,7 @@ def _pose_problem(xp: Backend, top: Top, state: State, geometry: ContactGeometry
 
     constraints = []
     for contact, point, shortfall, guess, active in zip(
-        contacts, points, shortfalls, guesses, _active(xp, shortfalls, loads), strict=True
+        contacts, points, shortfalls, guesses, _active(xp, top, shortfalls, loads), strict=True
     ):
         slip = point.velocity.horizontal
         compute = partial(contact_law, contact, slip, guess)
@@ -91,12 +89,12 @@ def _pose_problem(xp: Backend, top: Top, state: State, geometry: ContactGeometry
     return Problem(constraints, now.angular * scale, before, ambient, lift, gaps, stride, impact)
 
 
-def _active(xp: Backend, shortfalls: list[Scalar], loads: list[Scalar]) -> list[Scalar]:
+def _active(xp: Backend, top: Top, shortfalls: list[Scalar], loads: list[Scalar]) -> list[Scalar]:
     """Which contacts may get an impulse: those that bear a load, or that another's could close."""
     if len(loads) == 1:
         return [True]
     pairs = list(zip(shortfalls, loads, strict=True))
-    reach = MAX_LEVERAGE * sum(xp.maximum(shortfall, 0) + load for shortfall, load in pairs)
+    reach = top.leverage * sum(xp.maximum(shortfall, 0) + load for shortfall, load in pairs)
     return [(load > 0) | (shortfall > -reach) for shortfall, load in pairs]
 
 

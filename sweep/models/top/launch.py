@@ -1,6 +1,5 @@
 """From parameters and bodies to a run's first state, and its step."""
 
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -122,7 +121,7 @@ def tossed(runs: Runs, duration: float) -> Runs:
 
     In turn they flip, rise, and pass both marks too quickly to hold either.
     """
-    turns = np.resize([0.2, -0.2, 0.9], len(runs))
+    turns = np.array([0.2, -0.2, 0.9])
     size = runs.of_subject(lambda body: body.reach)
     launch = {
         **dict.fromkeys(["rpm", "rpm_x", "push", "gravity", "phase"], 0.0),
@@ -132,8 +131,22 @@ def tossed(runs: Runs, duration: float) -> Runs:
         "flip_angle": 100.0,
         "flip_hold": 0.6 * duration,
     }
-    columns = {name: np.full(len(runs), values) for name, values in launch.items()}
-    return replace(runs, parameters={**runs.parameters, **columns})
+    return runs.with_values(launch)
+
+
+def landing(runs: Runs, duration: float, bouncing: bool) -> Runs:
+    """The runs spinning and sliding at every tilt: on the floor, or striking it at 0.3 m/s."""
+    launch = {
+        **dict.fromkeys(["rpm_x", "rpm_y"], 0.0),
+        "tilt": np.linspace(5, 175, len(runs)),
+        "rpm": 60 / duration,
+        "push": 0.1,
+        "gravity": 1 / duration,
+        "drop": 0.045 * duration if bouncing else 0,
+        "friction": 0.3,
+        "restitution": 0.5,
+    }
+    return runs.with_values(launch)
 
 
 def _launch_rotation(xp: Backend, runs: Runs) -> tuple[Quaternion, Vec3]:

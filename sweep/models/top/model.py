@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
 from sweep.models.backend import Columns, Floats
-from sweep.models.model import Perturbation, Theory
+from sweep.models.model import TRIAL_STEPS, Perturbation, Theory, Trial
 from sweep.models.rigid.draw import RigidDrawing
 from sweep.models.rigid.figure import RigidModel
 from sweep.models.runs import Runs
@@ -20,7 +20,7 @@ from sweep.models.top.checks import check_launch
 from sweep.models.top.derived import DERIVED, derive
 from sweep.models.top.differentiable import DifferentiableTop
 from sweep.models.top.dynamics import TopDynamics
-from sweep.models.top.launch import auto_dt, tossed
+from sweep.models.top.launch import auto_dt, landing, tossed
 from sweep.models.top.spec import SPEC
 from sweep.models.top.structure import structures
 from sweep.models.top.theory import expectations
@@ -42,8 +42,10 @@ class TopModel(RigidModel):
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
         return check_launch(runs)
 
-    def with_early_events(self, runs: Runs, duration: float) -> Runs:
-        return tossed(runs, duration)
+    def trial(self, runs: Runs, dt: float) -> Trial:
+        time = TRIAL_STEPS * dt
+        on_the_floor = [landing(runs, time, bouncing) for bouncing in (False, True)]
+        return Trial(time, [*on_the_floor, tossed(runs, time)])
 
     def describe(self, subject: Body) -> list[str]:
         return [*expectations(subject), *classic_advice(subject)]

@@ -48,6 +48,7 @@ class Top(NamedTuple):
     slip_speed: Scalar
     rolling_friction: Scalar
     contour_friction: Scalar
+    leverage: Scalar  # the most speed that an impulse at one contact gives another, over its size
     extrapolation: Scalar  # the most further passes that the last one may stand for
 
     @property

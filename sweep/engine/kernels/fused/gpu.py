@@ -1,6 +1,7 @@
 """The generated kernel as PTX with a thread for each run, and as a JAX function.
 
-XLA launches the PTX as a custom call. With no card, the same IR runs on the CPU a run at a time.
+XLA launches the PTX as a custom call. On JAX's CPU device the function calls machine code instead.
+That is how the tests take a card's path without one, with the same IR built for a single lane.
 """
 
 import re
@@ -29,7 +30,7 @@ CARD = cpu.Processor("nvptx64-nvidia-cuda", "sm_{}{}".format(*OLDEST), "")
 
 
 def target(device: Any) -> str | None:
-    """AMD's cards have a name here, and no number."""
+    """None for a card that can't run the PTX. AMD's have a name for a capability, and no number."""
     if device is None or device.platform == "cpu":
         return "one lane of the CPU"
     number = re.fullmatch(r"(\d+)\.(\d+)\w*", getattr(device, "compute_capability", ""))

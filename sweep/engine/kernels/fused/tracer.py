@@ -190,7 +190,7 @@ class Tracer:
     def _binary(self, op: str, other: Scalar, reflected: bool = False) -> Any:
         if isinstance(other, tuple):  # a vector or a symbolic zero, which knows what to do
             return NotImplemented
-        if op == "mul" and (_is(other, 1) or _is(other, -1)):
+        if op == "mul" and self.dtype.kind == "f" and (_is(other, 1) or _is(other, -1)):
             return self if other == 1 else -self
         operands = (other, self) if reflected else (self, other)
         return self.trace.apply(op, *operands, dtype=self.trace.precision if op == "div" else None)
