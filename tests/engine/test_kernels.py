@@ -130,9 +130,13 @@ def test_a_kernel_with_a_force_that_is_a_tenth_off_fails_its_trial(monkeypatch, 
 
 
 @pytest.mark.usefixtures("uncached")
-@pytest.mark.parametrize("config", ["square", "classic"])
-def test_the_other_models_meet_their_walls_and_floor_within_a_trial(monkeypatch, config):
-    job = job_of(config, [])
+@pytest.mark.parametrize(
+    ("config", "overrides"),
+    [("ring", ["precision=float32", "restitution=0", "friction=0.5", "radius=0"]), ("classic", [])],
+    ids=["ball", "classic"],
+)
+def test_the_other_models_meet_their_walls_and_floor_in_a_trial(monkeypatch, config, overrides):
+    job = job_of(config, overrides)
     assert kernel_fault(FUSED.finish, job) is None
 
     def blind(job):

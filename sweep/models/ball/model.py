@@ -33,9 +33,13 @@ class BallModel(Model):
         return check_launch(runs)
 
     def trial(self, runs: Runs, dt: float) -> Trial:
-        """Thrown in every direction, fast enough to cross the arena a few times."""
+        """Thrown in every direction, fast enough to cross the arena a few times.
+
+        They bounce and have a size, since the precision would set their hops and the least radius.
+        """
         time, width = 0.02, runs.of_subject(lambda arena: np.ptp(arena.bounds, axis=0).max())
         throws = {"speed": 3 * width / time, "angle": np.linspace(1, 359, len(runs))}
+        throws |= {"restitution": 0.9, "radius": np.maximum(runs["radius"], width / 1000)}
         return Trial(time, [runs.with_values(throws)])
 
     def drawing(self, run: Runs, dt: float) -> BallDrawing:
