@@ -154,7 +154,10 @@ class Model(ABC):
         return []
 
     def caveats(self, summary: Columns, subject_of: Callable[[int], Any]) -> list[str]:
-        """Sentences on runs whose outcome says more than happened. `subject_of` takes a row."""
+        """Sentences on runs whose outcome says more than happened. `subject_of` takes a row.
+
+        `summary` has no columns of text.
+        """
         return []
 
     def theory(self, runs: Runs, along: str, event: str) -> Theory:

@@ -65,6 +65,13 @@ def select_lazily(xp: Backend, condition: Scalar, yes: Callable[[], Any], no: An
     return xp.skippable(condition, lambda: select(xp, condition, yes(), no), no)
 
 
+def _times(one: Scalar, other: Scalar) -> Scalar:
+    """The axes of a level floor are plain ones, by which NumPy would multiply whole columns."""
+    if type(one) is int and one == 1:
+        return other
+    return one if type(other) is int and other == 1 else one * other
+
+
 class Vec3(NamedTuple):
     x: Scalar = ZERO
     y: Scalar = ZERO
@@ -77,7 +84,7 @@ class Vec3(NamedTuple):
         return Vec3(self.x - other.x, self.y - other.y, self.z - other.z)
 
     def __mul__(self, factor: Scalar) -> "Vec3":
-        return Vec3(self.x * factor, self.y * factor, self.z * factor)
+        return Vec3(_times(self.x, factor), _times(self.y, factor), _times(self.z, factor))
 
     def add(self, change: "Vec3", residue: "Vec3") -> tuple["Vec3", "Vec3"]:
         """Kahan's compensated summation: the sum, and the residue that rounding left out of it.
@@ -90,7 +97,7 @@ class Vec3(NamedTuple):
         return total, Vec3(*(old if is_zero(old) else new for new, old in left))
 
     def dot(self, other: "Vec3") -> Scalar:
-        return self.x * other.x + self.y * other.y + self.z * other.z
+        return _times(self.x, other.x) + _times(self.y, other.y) + _times(self.z, other.z)
 
     def cross(self, other: "Vec3") -> "Vec3":
         return Vec3(

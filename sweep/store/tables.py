@@ -105,13 +105,18 @@ def open_table_writer(
     path: Path, schema: pa.Schema, split: Sequence[str] = ()
 ) -> Iterator[pq.ParquetWriter]:
     """`split` names columns of smooth floats, which compress best a byte at a time."""
+    # A dictionary suits what was asked for, and only slows the ids and the results after `dt`.
+    names = schema.names
+    results = names[names.index(DT.name) + 1 :] if DT.name in names else []
+    plain = {RUN_ID.name, *(it for it in results if schema.field(it).type == pa.float64())}
+    repeating = [it for it in names if it not in split and not (results and it in plain)]
     with (
         _open(path, "wb") as file,
         pq.ParquetWriter(
             file,
             schema,
             compression="zstd",
-            use_dictionary=[name for name in schema.names if name not in split],
+            use_dictionary=repeating,
             use_byte_stream_split=list(split),
             write_statistics=[name for name in schema.names if name not in split],
             write_page_checksum=True,

@@ -31,7 +31,7 @@ def own_cures(runs: pd.DataFrame, spec: Spec) -> list[str]:
 
 
 def caveats(model: Model, runs: pd.DataFrame, subject_of: Callable[[int], Any]) -> list[str]:
-    names = (each.name for each in model.spec.summary)
+    names = (each.name for each in model.spec.summary if each.kind != "text")
     return model.caveats({name: runs[name].to_numpy() for name in names}, subject_of)
 
 
