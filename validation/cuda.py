@@ -201,7 +201,7 @@ def particles():
 
         def jit(self, function, *static):
             def call(*arguments):
-                place = jax.sharding.SingleDeviceSharding(virtual_device(card))
+                place = jax.sharding.make_single_device_sharding(virtual_device(card))
                 shapes = jax.tree.map(
                     lambda it: jax.ShapeDtypeStruct(np.shape(it), it.dtype, sharding=place),
                     arguments,

@@ -3,6 +3,7 @@
 import re
 import sys
 from dataclasses import dataclass, replace
+from unittest.mock import patch
 
 import jax
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 import trimesh
 from jax.extend.mlir import ir
 
-from sweep.engine import Hardware, machine
+from sweep.engine import Hardware, cache, machine
 from sweep.engine.blocks import Simulation, Worker
 from sweep.engine.kernels import kernel_named
 from sweep.engine.kernels.fused import cpu, gpu, program
@@ -71,7 +72,8 @@ def evaluate(function, *arguments, precision="float64"):
     signature = Signature.of(Formula(function), (arguments, constants), precision, "cpu", None)
     packed = signature.constants.pack(constants)
     stops = Instant(np.int32([0, 1]), *np.zeros((2, 2), precision))
-    return FUSED.load(signature, 0)(packed, packed, stops, tables)[1].values[0, 0]
+    with patch.object(cache, "folder", lambda: None):  # a function's repr is no key for the disk
+        return FUSED.load(signature, 0)(packed, packed, stops, tables)[1].values[0, 0]
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])

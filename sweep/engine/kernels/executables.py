@@ -62,10 +62,8 @@ def program_of(
 def lower(
     function: BlockFunction, signature: Signature, width: int, name: str = "simulate_chunk"
 ) -> jax.stages.Lowered:
-    sharding, real = (
-        jax.sharding.SingleDeviceSharding(jax_device(signature.device)),
-        signature.precision,
-    )
+    sharding = jax.sharding.make_single_device_sharding(jax_device(signature.device))
+    real = signature.precision
 
     def array(dtype: str, *shape: int) -> jax.ShapeDtypeStruct:
         return jax.ShapeDtypeStruct(shape, dtype, sharding=sharding)
