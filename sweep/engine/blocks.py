@@ -134,6 +134,7 @@ class Simulation:
     def _retire_settled(self, now: Instant) -> None:
         live, signature = self._live, self.signature
         constants = signature.constants.unpack(take(self._constants, live))
+        # A copy, where `take` might give a view of what is about to be overwritten.
         before = signature.state.unpack({k: v.take(live, 1) for k, v in self._state.items()})
         self._collect_state()
         state = signature.state.unpack(take(self._state, live))

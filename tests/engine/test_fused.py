@@ -19,12 +19,13 @@ from sweep.engine.kernels.fused import cpu, gpu, program
 from sweep.engine.kernels.fused.ir import Vector
 from sweep.engine.kernels.fused.program import traced
 from sweep.engine.kernels.interface import Signature
+from sweep.engine.kernels.trial import under_numpy
 from sweep.engine.packing import without_tables
 from sweep.models.backend import NUMPY, Backend, Table
 from sweep.models.model import Instant
 from sweep.models.top import passes
 from sweep.models.vectors import select_lazily
-from tests.engine.jobs import job_of, under_numpy, whole
+from tests.engine.jobs import job_of, whole
 
 FUSED = kernel_named("fused")
 EVERY_LOSS = {

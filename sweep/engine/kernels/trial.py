@@ -43,18 +43,26 @@ def kernel_fault(finish: Callable[[Job], Iterator[Finished]], job: Job) -> str |
     return f"it disagrees with NumPy in {name}" if name else None
 
 
-def _with_twins(job: Job) -> Columns:
-    """The samples and the summary under NumPy, each for the runs and then for their twins."""
-    dynamics, dt, count = job.dynamics, job.key.dt, len(job.runs)
-    runs, xp = job.runs.take(np.tile(np.arange(count), 2)), _disturbing(count)
-    stops = [instant(time, dt) for time in (np.float64(0), *job.times)]
-    samples = []
-    constants, state = dynamics.prepare(runs, dt, job.settings.duration)
-    for begin, end in pairwise(stops):
-        state = dynamics.advance(xp, constants, state, begin, end)
-        samples.append(dynamics.observe(NUMPY, constants, state, end))
+def under_numpy(job: Job, xp: Backend = NUMPY) -> tuple[Columns, Columns]:
+    """The columns of the samples and of the summary, in float64 and with no kernel."""
+    dynamics, dt = job.dynamics, job.key.dt
+    stops, samples = [instant(time, dt) for time in (np.float64(0), *job.times)], []
+    with np.errstate(all="ignore"):
+        constants, state = dynamics.prepare(job.runs, dt, job.settings.duration)
+        for begin, end in pairwise(stops):
+            state = dynamics.advance(xp, constants, state, begin, end)
+            samples.append(dynamics.observe(NUMPY, constants, state, end))
+        summary = dynamics.summarize(job.runs, constants, state, stops[-1])
     by_run = {name: np.stack([each[name] for each in samples], 1).ravel() for name in samples[0]}
-    return by_run | dynamics.summarize(runs, constants, state, stops[-1])
+    return by_run, summary
+
+
+def _with_twins(job: Job) -> Columns:
+    """Each column has the runs, and then their twins."""
+    count = len(job.runs)
+    twice = job._replace(runs=job.runs.take(np.tile(np.arange(count), 2)))
+    samples, summary = under_numpy(twice, _disturbing(count))
+    return samples | summary
 
 
 def _disturbing(spared: int) -> Backend:

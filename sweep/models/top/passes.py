@@ -50,9 +50,10 @@ def solve(
     iterate = start = Iterate(guess.contacts, Twist(Vec3(), Vec3()))
 
     def shared() -> Iterate:
-        ways_to_rock = range(min(len(constraints) - 1, 2))  # an extrapolation settles one
-        again = partial(_extrapolated, xp, top, geometry, constraints)
-        return reduce(lambda last, _: again(last), ways_to_rock, start)
+        better = start
+        for _ in range(min(len(constraints) - 1, 2)):  # an extrapolation settles one way to rock
+            better = _extrapolated(xp, top, geometry, constraints, better)
+        return better
 
     if len(constraints) > 1 and not is_zero(top.extrapolation):
         # A lone contact has no load to share, and a good guess except at an impact.

@@ -15,6 +15,7 @@ import numpy as np
 from jax.custom_batching import custom_vmap
 from jax.experimental.buffer_callback import buffer_callback
 
+from sweep.engine import cache
 from sweep.engine.devices import jax_device
 from sweep.engine.kernels.executables import BlockFunction, program_of
 from sweep.engine.kernels.fused import cpu
@@ -124,8 +125,10 @@ def _launcher(signature: Signature) -> Callable[[list[Any]], Callable[..., Any]]
 
         return partial(buffer_callback, callback, vmap_method="sequential")
 
+    own = traced(signature)
+    code = cache.once((CARD, own.graph), lambda: ptx(own))  # for every width and card
     # As a string of MLIR's, in which any byte can be written as \XX.
-    text = re.sub(r'["\\\s]', lambda it: f"\\{ord(it[0]):02X}", ptx(traced(signature)))
+    text = re.sub(r'["\\\s]', lambda it: f"\\{ord(it[0]):02X}", code)
 
     def custom_call(shapes: list[Any]) -> Callable[..., Any]:
         config = (

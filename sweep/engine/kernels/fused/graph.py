@@ -28,7 +28,7 @@ class Node:
     op: str
     dtype: str
     args: tuple["Node", ...] = ()
-    detail: Any = None  # a constant's value, a buffer, or the `Loop` or `Branch` that it is part of
+    detail: Any = None  # a number, a buffer, a `Loop`, a branch's `Scope`, or the node that it ends
     varying: bool = False  # it differs from run to run, and so is a vector on a CPU
     depth: int = 0  # the number of loops around it
 
