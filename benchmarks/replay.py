@@ -21,7 +21,7 @@ from sweep.replay.camera import Camera
 from sweep.replay.canvas import Size
 from sweep.replay.controls import FRAME_TIME, Controls
 from sweep.replay.sources import live_animation
-from sweep.view.observer import Observer
+from sweep.report.observer import Observer
 
 SIZES = (Size(80, 24), Size(120, 40), Size(200, 60))
 GRIDS = {

@@ -12,7 +12,7 @@ import pytest
 from sweep.cli import app
 from sweep.errors import InputError
 from sweep.store import Results
-from sweep.store.select import pick_run
+from sweep.store.results import pick_run
 from validation.drive import run_command, sweep_command
 
 GRID = ["tilt=5,10", "restitution=0.5", "duration=3", "sample_rate=10"]

@@ -5,8 +5,8 @@ import pytest
 
 from sweep.config import load_sweep
 from sweep.engine import open_engine
+from sweep.report.observer import Observer
 from sweep.studies.evaluate import Evaluator
-from sweep.view.observer import Observer
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from typer.testing import CliRunner
 import sweep
 from sweep.cli import app
 from sweep.errors import InputError
-from sweep.view.export import ROWS_PER_BATCH, WRITERS, Rows
+from sweep.report.files import ROWS_PER_BATCH, WRITERS, Rows
 
 
 @pytest.fixture(scope="module")

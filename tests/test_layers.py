@@ -7,9 +7,8 @@ from pathlib import Path
 import pytest
 
 LAYERS = [
-    *("__main__", "cli", "__init__", "api", "replay", "studies", "store", "view", "config"),
-    *("engine", "plan", "models", "bodies", "environment", "numerals", "fields", "units"),
-    *("commas", "errors"),
+    *("__main__", "cli", "__init__", "api", "replay", "studies", "store", "report", "config"),
+    *("engine", "plan", "models", "bodies", "environment", "inputs", "errors"),
 ]
 SOURCE = Path(__file__).parents[1] / "sweep"
 FILES = sorted(file.relative_to(SOURCE) for file in SOURCE.rglob("*.py"))
@@ -43,7 +42,7 @@ def test_imports_run_down():
 
 
 def test_only_the_engine_and_a_solver_import_jax():
-    solver = ("models", "particles", "kernels"), ("models", "particles", "driver.py")
+    solver = ("models", "particles", "kernels"), ("models", "particles", "integration.py")
     assert not offenders(
         lambda file, name: (
             name[0] == "jax" and layer(file) != "engine" and file.parts[:3] not in solver
@@ -91,6 +90,6 @@ def test_a_model_takes_nothing_from_inside_another():
     )
 
 
-@pytest.mark.parametrize("package", ["store", "view", "replay", "engine"])
+@pytest.mark.parametrize("package", ["store", "report", "replay", "engine"])
 def test_what_studies_share_imports_nothing_of_thresholds(package):
     assert not offenders(lambda file, name: layer(file) == package and "threshold" in name)

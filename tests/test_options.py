@@ -17,10 +17,10 @@ from sweep.api.arguments import as_window
 from sweep.cli import app
 from sweep.config import load_sweep
 from sweep.models import MODELS, load_model
+from sweep.report.observer import Observer
 from sweep.store.destination import Destination
 from sweep.studies.fit.question import pose_question
 from sweep.studies.optimize.question import pose_question as pose_design_question
-from sweep.view.observer import Observer
 from validation.drive import run_command
 
 COMMANDS = typer.main.get_command(app).commands

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sweep
-from sweep.studies.threshold.edges import Trace
+from sweep.studies.threshold.probes import Trace
 from validation.drive import run_command
 
 # The ball fills the box, so every run is given up.

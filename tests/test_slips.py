@@ -18,8 +18,8 @@ import sweep
 from sweep.cli import app
 from sweep.config import bundled_designs, load_design_sweep, load_sweep, parse_selection
 from sweep.replay.sources import stored_animation
+from sweep.report.observer import Observer
 from sweep.store import Results
-from sweep.view.observer import Observer
 from validation.drive import sweep_command
 
 ONE = "rpm=2200 tilt=5 friction=0.5 restitution=0.5"

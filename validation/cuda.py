@@ -191,8 +191,8 @@ def bodies():
 
 def particles():
     """Every program of a step and of a sample, for each kind of system. True if all compile."""
-    from sweep.engine.processor import DeviceProcessor
-    from sweep.models.particles.driver import Driver
+    from sweep.engine.solving import DeviceProcessor
+    from sweep.models.particles.integration import Driver
     from sweep.models.particles.launch import frame_of
     from sweep.models.particles.scales import cases, scales
 

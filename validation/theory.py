@@ -16,8 +16,8 @@ from sweep.config import load_sweep
 from sweep.engine import Engine, open_engine
 from sweep.models.top.theory import verdict_on
 from sweep.models.top.theory.outline import FLIP_ANGLE, Outline
+from sweep.report.observer import Observer
 from sweep.studies.evaluate import Evaluator
-from sweep.view.observer import Observer
 from validation.toys import toy
 
 SPINS = np.geomspace(600, 8000, 20).round().tolist()

@@ -9,21 +9,22 @@ import numpy as np
 
 from sweep.config import load_sweep
 from sweep.engine import Hardware, open_engine
+from sweep.report.observer import Observer
 from sweep.store import Results
 from sweep.store.destination import Destination
 from sweep.studies.evaluate import Evaluator
+from sweep.studies.study import Context
 from sweep.studies.threshold import question
 from sweep.studies.threshold.probes import Prober
-from sweep.studies.threshold.search import find_thresholds
 from sweep.studies.threshold.stored import stored_thresholds
+from sweep.studies.threshold.study import find_thresholds
 from sweep.studies.threshold.table import read_traces
-from sweep.view.observer import Observer
 
 
 def main() -> None:
     sweep, observer = load_sweep("tippe", ["sample_rate=0"]), Observer()
     with tempfile.TemporaryDirectory() as folder:
-        find_thresholds(sweep, Destination.of(sweep, folder), Hardware(), observer)
+        find_thresholds(sweep, Destination.of(sweep, folder), Context(observer, Hardware()))
         stored = stored_thresholds(Results(folder))
     assert stored
     table, notes = stored

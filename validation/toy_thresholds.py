@@ -11,11 +11,11 @@ import numpy as np
 import sweep
 from sweep.config import load_sweep
 from sweep.engine import open_engine
+from sweep.report.observer import Observer
 from sweep.studies.evaluate import Evaluator
-from sweep.studies.threshold.grid import SearchGrid
+from sweep.studies.threshold.probes import Trace
+from sweep.studies.threshold.question import SearchGrid
 from sweep.studies.threshold.table import edge_shifts, read_traces
-from sweep.studies.threshold.trace import Trace
-from sweep.view.observer import Observer
 from validation.wooden_tops import random_toy
 
 EXACT = {"dt": 5e-5, "precision": "float64"}

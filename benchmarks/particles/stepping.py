@@ -7,8 +7,8 @@ import jax
 import numpy as np
 
 from sweep.config import load_sweep
-from sweep.engine.processor import DeviceProcessor
-from sweep.models.particles.driver import Driver
+from sweep.engine.solving import DeviceProcessor
+from sweep.models.particles.integration import Driver
 from sweep.models.particles.launch import frame_of, structure_of
 from sweep.models.particles.scales import cases, scales
 

@@ -1,19 +1,220 @@
 """The commands as functions. They print nothing: what a command warns of is a Python warning."""
 
-from sweep.api.bodies import Body, body
-from sweep.api.commands import fit, optimize, run, simulator, threshold
-from sweep.api.results import Check, Fit, Optimum, Results
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
 
-__all__ = [
-    "Body",
-    "Check",
-    "Fit",
-    "Optimum",
-    "Results",
-    "body",
-    "fit",
-    "optimize",
-    "run",
-    "simulator",
-    "threshold",
-]
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from sweep.api.arguments import (
+    Delay,
+    Values,
+    as_context,
+    as_number,
+    as_several,
+    as_values,
+    as_whole,
+    as_window,
+)
+from sweep.api.results import Body, Fit, Optimum, Results
+from sweep.api.results import Check as Check
+from sweep.config import load_sweep
+from sweep.environment import Device, Kernel
+from sweep.errors import InputError
+from sweep.report.observer import Observer
+from sweep.store.bookmark import Bookmark
+from sweep.studies.body.study import BodyStudy
+from sweep.studies.fit.measurement import Data
+from sweep.studies.fit.study import FitStudy
+from sweep.studies.optimize.study import OptimizeStudy
+from sweep.studies.run.study import RunStudy
+from sweep.studies.study import Config, Context
+from sweep.studies.threshold.study import ThresholdStudy
+
+
+def run(
+    config: Config,
+    overrides: Values | None = None,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    device: Device = "auto",
+    kernel: Kernel = "auto",
+    scheduler: str | None = None,
+) -> Results:
+    """Simulate the runs of a config that its folder lacks, as `sweep run` does.
+
+    Args:
+        config: A path, a bundled name such as `"tippe"`, or a dict with a config's keys.
+        overrides: NAME=VALUE as a dict, such as `{"tilt": [2, 5]}`.
+        out: The results folder. By default it is `results/<the config's name>`.
+        overwrite: Delete the folder's stored runs first.
+        device: `"auto"` takes the GPUs if JAX has any, and otherwise all CPU cores.
+        kernel: `"auto"` takes the fastest that passes a trial against NumPy.
+        scheduler: The address of a Dask cluster to run on.
+    """
+    context = as_context(device, kernel, scheduler, out, overwrite)
+    sweep, folder, _ = RunStudy(config, as_values(overrides)).run(context)
+    return Results._of(Bookmark.after(sweep, folder, pinned=True))
+
+
+def threshold(
+    config: Config,
+    overrides: Values | None = None,
+    *,
+    along: str | None = None,
+    event: str | None = None,
+    tolerance: float | None = None,
+    sensitivity: bool = False,
+    fit: Fit | Results | str | Path | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    device: Device = "auto",
+    kernel: Kernel = "auto",
+    scheduler: str | None = None,
+) -> pd.DataFrame:
+    """Find where an event starts along one parameter, as `sweep threshold` does.
+
+    Args:
+        config, overrides, out, overwrite, device, kernel, scheduler: As for `sweep.run`.
+        along: The parameter to search, between the ends of its axis. For a top it is `"rpm"`.
+        event: What to look for. By default it is the model's first event, such as `"flipped"`.
+        tolerance: The relative width to which each edge is bracketed, 0.001 for a top.
+        sensitivity: Add how far small errors in the body and the floor move each threshold.
+        fit: A fit or its folder. Its values replace the config's, with their uncertainty.
+
+    Returns:
+        A row for each combination of the other axes. The table is also stored in the folder.
+    """
+    fitted = None if fit is None else _as_fit(fit)._stored_now()
+    tolerance = as_number(tolerance, "tolerance", "")
+    study = ThresholdStudy(
+        config, as_values(overrides), along, event, tolerance, sensitivity, fitted
+    )
+    sweep, folder = study.run(as_context(device, kernel, scheduler, out, overwrite))
+    return Results._of(Bookmark.after(sweep, folder, pinned=False)).thresholds()
+
+
+def fit(
+    config: Config,
+    data: Data,
+    overrides: Values | None = None,
+    *,
+    columns: Values | None = None,
+    delay: Delay = None,
+    start: float | str | None = None,
+    stop: float | str | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    device: Device = "auto",
+    kernel: Kernel = "auto",
+    scheduler: str | None = None,
+) -> Fit:
+    """Fit each axis of a config to a measurement, within the axis's ends, as `sweep fit` does.
+
+    Args:
+        config, overrides, out, overwrite, device, kernel, scheduler: As for `sweep.run`.
+        data: A path or a DataFrame, with times and one or more measured trajectory columns.
+        columns: The header of each quantity in the data, such as `{"tilt_deg": "Angle"}`.
+        delay: Seconds from the launch to the first row: two bounds, or one exact value.
+        start, stop: Leave out the data before and after these times.
+        seed: The same seed gives the same answer.
+    """
+    window, seed = as_window(start, stop), as_whole(seed, "The seed")
+    study = FitStudy(config, data, as_values(overrides), as_values(columns), delay, window, seed)
+    stored = study.run(as_context(device, kernel, scheduler, out, overwrite))
+    for warning in study.findings(stored).paragraphs("warnings"):
+        Observer().warn(warning)
+    return Fit._of(stored, Results._of(Bookmark.at(stored.folder)))
+
+
+def optimize(
+    config: Config,
+    overrides: Values | None = None,
+    *,
+    minimize: str | None = None,
+    maximize: str | None = None,
+    require: str | Iterable[str] = (),
+    worst: bool = False,
+    budget: int | None = None,
+    print_tolerance: float | None = None,
+    event: str | None = None,
+    seed: int = 0,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    device: Device = "auto",
+    kernel: Kernel = "auto",
+    scheduler: str | None = None,
+) -> Optimum:
+    """Find the best design within the ends of each `body.*` axis, as `sweep optimize` does.
+
+    Args:
+        config, overrides, out, overwrite, device, kernel, scheduler: As for `sweep.run`.
+        minimize, maximize: Give one: `"reliable"`, `"threshold"` or a column of the runs.
+        require: One or more limits, such as `"body.mass<=0.04"`.
+        worst: Score a design by the worst of the conditions, and not by their mean.
+        budget: How many designs to try, by default 750 for each variable.
+        print_tolerance: Metres by which a dimension may come out wrong, by default 0.1 mm.
+        event: The event of a threshold, by default `"flipped"`.
+        seed: The same seed gives the same answer.
+
+    Raises:
+        SweepError: If no design meets the requirements.
+    """
+    study = OptimizeStudy(
+        config,
+        as_values(overrides),
+        minimize=minimize,
+        maximize=maximize,
+        require=as_several(require),
+        worst=bool(worst),
+        event=event,
+        print_tolerance=as_number(print_tolerance, "print_tolerance", "m"),
+        budget=None if budget is None else as_whole(budget, "The budget"),
+        seed=as_whole(seed, "The seed"),
+    )
+    stored = study.run(as_context(device, kernel, scheduler, out, overwrite))
+    optimum = Optimum._of(stored, Results._of(Bookmark.at(stored.folder)))
+    for warning in study.findings(stored).paragraphs("warnings"):
+        Observer().warn(warning)
+    return optimum
+
+
+def body(body: Config, overrides: Values | None = None) -> Body:
+    """A body's mass properties and what theory expects of it, as `sweep body` gives them.
+
+    Args:
+        body: A path, a bundled name, or a dict with a body file's keys.
+        overrides: Numbers of the body to change, such as `{"body.scale": 2}`.
+    """
+    given = str(body) if isinstance(body, Path) else body
+    return Body._of(BodyStudy(given, as_values(overrides)).run(Context()))
+
+
+def simulator(
+    config: Config, times: ArrayLike, overrides: Values | None = None
+) -> Callable[[Values], dict[str, Any]]:
+    """A pure function from a dict of parameters to the trajectory's columns at these times.
+
+    It works under `jax.jit`, `vmap`, `jacfwd` and `grad`. It has to be given each axis of the
+    config, and may be given any other launch or contact parameter, the mass and the inertia.
+
+    Args:
+        config, overrides: As for `sweep.run`.
+        times: Seconds since the launch.
+    """
+    from sweep.studies.simulator import make_simulator
+
+    return make_simulator(load_sweep(config, as_values(overrides)), times, Observer())
+
+
+def _as_fit(given: Fit | Results | str | Path) -> Fit:
+    if isinstance(given, str | Path):
+        given = Results(given)
+    if isinstance(given, Results):
+        given = given.fit()
+    if not isinstance(given, Fit):
+        raise InputError(f"fit is what sweep.fit gave, or its folder, not {given!r:.40}.")
+    return given

@@ -7,23 +7,30 @@ from typing import Any, get_args
 
 import numpy as np
 
-from sweep.config.python_data import as_numpy
+from sweep.config.arguments import as_numpy
 from sweep.engine import Hardware
 from sweep.environment import Device, Kernel
 from sweep.errors import InputError
-from sweep.fields import number
+from sweep.inputs.fields import number
+from sweep.report.observer import Observer
 from sweep.studies.fit.measurement import read_time
+from sweep.studies.study import Context
 
-Config = str | Path | Mapping[str, Any]
 Values = Mapping[str, Any]
 Delay = float | str | Sequence[float | str] | None
 
 
-def as_hardware(device: Device, kernel: Kernel, scheduler: str | None) -> Hardware:
+def as_context(
+    device: Device,
+    kernel: Kernel,
+    scheduler: str | None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+) -> Context:
     for name, given, known in (("device", device, Device), ("kernel", kernel, Kernel)):
         if given not in get_args(known):
             raise InputError(f"{name} is {given!r}. Give one of {', '.join(get_args(known))}.")
-    return Hardware(device, kernel, scheduler)
+    return Context(Observer(), Hardware(device, kernel, scheduler), out, overwrite)
 
 
 def as_values(given: Values | None) -> Values:

@@ -1,48 +1,100 @@
 """A results folder, and what the studies have found in it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sweep import store
 from sweep.api.arguments import (
     Delay,
     Values,
-    as_hardware,
+    as_context,
     as_number,
     as_several,
     as_values,
     as_whole,
     as_window,
 )
-from sweep.api.bodies import Body
 from sweep.environment import Device, Kernel
 from sweep.errors import SweepError
-from sweep.fields import typed_path
+from sweep.inputs.fields import typed_path
+from sweep.report.observer import Observer
+from sweep.report.text import plain
 from sweep.store.bookmark import Bookmark
-from sweep.store.select import read_selection, select_runs
-from sweep.studies.body.portrait import portrait_of
-from sweep.studies.check.rerun import check_results
-from sweep.studies.derived import derived_trajectory
+from sweep.store.results import read_selection, select_runs
+from sweep.studies.body.findings import BodyFindings
+from sweep.studies.body.save import save_body
+from sweep.studies.body.study import body_findings
+from sweep.studies.check.study import CheckStudy
 from sweep.studies.fit.measurement import Data
-from sweep.studies.fit.report import answer_lines
 from sweep.studies.fit.stored import StoredFit, require_fit
-from sweep.studies.one_run import stored_result
-from sweep.studies.optimize import report as design_report
+from sweep.studies.fit.study import FitStudy
+from sweep.studies.one_run import derived_trajectory, stored_result
 from sweep.studies.optimize.stored import StoredOptimum, require_optimum
-from sweep.studies.own_thresholds import require_own_thresholds, without_foreign_thresholds
+from sweep.studies.optimize.study import OptimizeStudy
+from sweep.studies.snapshots.cloud import stored_cloud
 from sweep.studies.snapshots.export import Export, snapshot_at
-from sweep.studies.snapshots.source import stored_cloud
-from sweep.studies.threshold.stored import select_thresholds
-from sweep.view.observer import Observer
-from sweep.view.text import plain
+from sweep.studies.threshold.stored import (
+    require_own_thresholds,
+    select_thresholds,
+    without_foreign_thresholds,
+)
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class Body:
+    """What `sweep body --json` prints, as attributes in SI units."""
+
+    name: str
+    description: str
+    mass: float
+    center_of_mass: float  # its z
+    center_of_mass_xyz: NDArray[np.float64]
+    inertia_axial: float
+    inertia_transverse: float
+    inertia_x: float
+    inertia_y: float
+    inertia_tensor: NDArray[np.float64]
+    faces: list[dict[str, Any]]
+    launch: dict[str, float | str]
+    theory: list[str]
+    _findings: BodyFindings
+
+    @classmethod
+    def _of(cls, findings: BodyFindings) -> "Body":
+        found = cls.__new__(cls)
+        vars(found).update(findings.to_dict(), _findings=findings)
+        found.center_of_mass_xyz = np.array(found.center_of_mass_xyz)
+        found.inertia_tensor = np.array(found.inertia_tensor)
+        return found
+
+    def __repr__(self) -> str:
+        return "\n".join(map(plain, self._findings.lines()))
+
+    def plot(self) -> "Figure":
+        """A drawing of its cross-section, with dimensions."""
+        from sweep.studies.body.plot import plot_body
+
+        return plot_body(self._findings.design)
+
+    def save(self, path: str | Path) -> list[Path]:
+        """Save it as `sweep body --save` does.
+
+        Args:
+            path: A .stl or .3mf to print, a .yaml, or a cross-section as .png, .svg or .pdf.
+
+        Returns:
+            The files that were written. An STL takes one for each material.
+        """
+        design, sources = self._findings.design, self._findings.files
+        return list(save_body(design, typed_path(path), Observer(), sources))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,8 +131,12 @@ class Fit:
         )
         return fit
 
+    def _stored_now(self) -> StoredFit:
+        """With its folder's absolute path, since the working directory may have changed."""
+        return replace(self._stored, folder=self.results._bookmark.path)
+
     def __repr__(self) -> str:
-        return "\n".join(map(plain, answer_lines(self._stored)))
+        return "\n".join(map(plain, FitStudy.findings(self._stored).lines("answer")))
 
     def plot(self) -> "Figure":
         """The data over the best run, the residuals and a corner plot."""
@@ -104,17 +160,17 @@ class Optimum:
     @classmethod
     def _of(cls, stored: StoredOptimum, results: "Results") -> "Optimum":
         if not (best := stored.notes.best):
-            raise SweepError(design_report.failure(stored))
+            raise SweepError(" ".join(OptimizeStudy.findings(stored).paragraphs("failure")))
         found = cls.__new__(cls)
-        found.best, found.designs = stored.values, stored.designs.copy()
+        found.best, found.designs = stored.values, stored.table.copy()
         scores = (each["score"] for each in (best.own, best.worst, stored.notes.before))
         found.score, found.worst_score, found.score_before = np.array([*scores], float).tolist()
-        found.body = Body._of(portrait_of(stored.to_print(results.path), stored.sweep.model))
+        found.body = Body._of(body_findings(stored.to_print(), stored.sweep.model))
         found.results, found._stored = results, stored
         return found
 
     def __repr__(self) -> str:
-        return "\n".join(map(plain, design_report.answer_lines(self._stored)))
+        return "\n".join(map(plain, OptimizeStudy.findings(self._stored).lines("answer")))
 
     def plot(self) -> "Figure":
         """The body as it is written, the best design, and the course of the search."""
@@ -126,10 +182,11 @@ class Optimum:
 class Results:
     """A results folder. Each method reads it afresh, and follows it if it was moved aside.
 
-    One that `sweep.run` gave keeps to the grid of that call. One that is opened from a path
-    covers the grid last asked for.
+    One that `sweep.run` returned keeps to the grid of that call. One that is opened from a path
+    covers the grid that was last asked for.
 
-    `where` picks rows as NAME=VALUE does, such as `{"tilt": [2, 5], "outcome": "fallen"}`.
+    Args:
+        path: The folder, such as `"results/tippe"`.
     """
 
     def __init__(self, path: str | Path) -> None:
@@ -150,14 +207,20 @@ class Results:
         return self._bookmark.locate()
 
     def runs(self, where: Values | None = None) -> pd.DataFrame:
-        """A row for each run of the grid."""
+        """A row for each run of the grid, with its parameters and its summary.
+
+        Args:
+            where: Picks rows as NAME=VALUE does, such as `{"tilt": [2, 5], "outcome": "fallen"}`.
+        """
         runs = self._bookmark.read(lambda it: select_runs(it, read_selection(it, as_values(where))))
         return runs.reset_index(drop=True)
 
     def trajectory(self, run_id: int, *, derived: bool = False) -> pd.DataFrame:
         """A row for each sample of one run. If none were stored, the run is simulated again.
 
-        `derived` adds the columns that the model works out from the stored ones, such as `slip`.
+        Args:
+            run_id: The run, as `runs` lists it.
+            derived: Add the columns that the model computes from the stored ones, such as `slip`.
         """
 
         def read(stored: store.Results) -> pd.DataFrame:
@@ -168,7 +231,12 @@ class Results:
         return self._bookmark.read(read)
 
     def snapshot(self, run_id: int, at: float | str | None = None) -> pd.DataFrame:
-        """A row for each point of one run, in the snapshot nearest to a time, or in the last."""
+        """A row for each point of a run of many points, such as a galaxy, at one time.
+
+        Args:
+            run_id: The run, as `runs` lists it.
+            at: Seconds. The nearest stored snapshot is taken, and by default the last.
+        """
 
         def read(stored: store.Results) -> pd.DataFrame:
             cloud = stored_cloud(stored, as_whole(run_id), Observer())
@@ -178,7 +246,11 @@ class Results:
         return self._bookmark.read(read)
 
     def thresholds(self, where: Values | None = None) -> pd.DataFrame:
-        """The table of the last threshold search."""
+        """The table of the last threshold search.
+
+        Args:
+            where: Picks rows as NAME=VALUE does, such as `{"friction": 0.3}`.
+        """
 
         def read(stored: store.Results) -> pd.DataFrame:
             require_own_thresholds(stored, Observer())
@@ -197,12 +269,16 @@ class Results:
     def check(
         self, *, device: Device = "auto", kernel: Kernel = "auto", scheduler: str | None = None
     ) -> Check:
-        """Run a sample again at half the step and in float64, as `sweep check` does."""
-        hardware = as_hardware(device, kernel, scheduler)
-        check = self._bookmark.read(
-            lambda stored: check_results(without_foreign_thresholds(stored), hardware, Observer())
+        """Run a sample again at half the step and in float64, as `sweep check` does.
+
+        Args:
+            device, kernel, scheduler: As for `sweep.run`.
+        """
+        context = as_context(device, kernel, scheduler)
+        findings = self._bookmark.read(
+            lambda stored: CheckStudy(without_foreign_thresholds(stored)).run(context)
         )
-        return Check(check.trusted, check.runs)
+        return Check(findings.succeeded, findings.runs)
 
     def plot(
         self,
@@ -219,9 +295,16 @@ class Results:
         start: float | str | None = None,
         stop: float | str | None = None,
     ) -> "Figure":
-        """The figure that `sweep plot` would save. With `run`, `y` names trajectory columns.
+        """The figure that `sweep plot` would save.
 
-        `data` is a measurement to lay over the runs, which is read as by `sweep.fit`.
+        Args:
+            where: Picks runs, as for `runs`.
+            x, y: The axes across and up a diagram. With `run`, `y` names trajectory columns.
+            run: One id or several, to plot against time.
+            color: A result to shade the diagram by, such as `"max_tilt"`.
+            thresholds: Draw only the thresholds, without the runs.
+            data: A measurement to lay over the runs.
+            columns, delay, start, stop: How to read it, as for `sweep.fit`.
         """
         from sweep.studies.fit.overlay import compared_with
         from sweep.studies.plot import plot_results

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.bodies.body import Body
-from sweep.bodies.mass import Floats
-from sweep.bodies.solid import loops_of, whole_section
-from sweep.bodies.triangles import Patches, Triangles
+from sweep.bodies.body import Body, loops_of, whole_section
+from sweep.bodies.mass import Floats, Patches, Triangles
 
 VISCOSITY = 1.81e-5  # Pa s, of air at 20 °C and any pressure
 KARMAN = 0.616

@@ -5,19 +5,18 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sweep.bodies.body import Body
-from sweep.bodies.build import build_body
+from sweep.bodies.builder import Workshop, build_body
+from sweep.bodies.csg.shapes import NOT_LENGTHS
 from sweep.bodies.schema import BodyFile, Inertia
-from sweep.bodies.shapes import NOT_LENGTHS
-from sweep.bodies.slips import (
+from sweep.bodies.validation import (
     idle_cuts,
     slips_of_change,
     slips_of_drawing,
     slips_of_magnitude,
     slips_of_shape,
 )
-from sweep.bodies.workshop import Workshop
 from sweep.errors import FieldError, KeyPath
-from sweep.fields import shown, suggestion, validated
+from sweep.inputs.fields import shown, suggestion, validated
 
 _MEASURED = ("mass", "center_of_mass", "inertia")
 

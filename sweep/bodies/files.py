@@ -10,7 +10,7 @@ from sweep.bodies.drawing import drawing_mapping
 from sweep.bodies.mesh import read_mesh
 from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, Reading, unit_symbol
 from sweep.errors import FieldError, InputError
-from sweep.fields import printable, typed_path, validated
+from sweep.inputs.fields import printable, typed_path, validated
 
 BUNDLED_FOLDER = "bodies"
 BUNDLED_SUFFIXES: tuple[str, ...] = (".txt", ".stl", ".obj")

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sweep import units
+from sweep.bodies.csg.shapes import MAX_POINTS, MAX_SHAPES, Density, Length, Profile, ShapeItem
 from sweep.bodies.drawing import ROW_HEIGHT, clean_rows
-from sweep.bodies.shapes import MAX_POINTS, MAX_SHAPES, Density, Length, Profile, ShapeItem
-from sweep.fields import (
+from sweep.inputs import units
+from sweep.inputs.fields import (
     WITH_UNIT,
     FaultAt,
     Fields,

@@ -8,25 +8,13 @@ import atexit
 import gc
 import os
 import sys
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
+from typer import Exit, Option
 from typer.core import TyperCommand, TyperGroup
 
-from sweep.cli import (
-    body,
-    check,
-    export,
-    fit,
-    init,
-    optimize,
-    plot,
-    replay,
-    run,
-    show,
-    threshold,
-    version,
-)
+from sweep.cli import bodies, replay, results, simulate
 from sweep.cli.signals import stopping_on_signals
 from sweep.environment import cache_compiled_programs, share_the_gpu
 from sweep.errors import InputError, SweepError
@@ -71,22 +59,44 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.callback()(version.common_options)
-for command in (
-    run.run,
-    threshold.threshold,
-    fit.fit,
-    optimize.optimize,
-    show.show,
-    plot.plot,
-    replay.replay,
-    replay.play,
-    export.export,
-    check.check,
-    body.body,
-    init.init,
-):
-    app.command(cls=Command)(command)
+for module in (simulate, results, replay, bodies):
+    for command in module.COMMANDS:
+        app.command(cls=Command)(command)
+
+
+def _print_versions(asked: bool) -> None:
+    if not asked:
+        return
+    import platform
+    from contextlib import closing
+    from importlib.metadata import distributions, version
+
+    from sweep.cli.console import remark, say
+    from sweep.engine import Hardware, LocalEngine
+    from sweep.environment import gpu_plugins
+
+    names = ("jax", "jaxlib", "llvmlite", "numpy", "pandas", "pyarrow", "distributed")
+    installed = {name: each.version for name in names for each in distributions(name=name)}
+    say([f"sweep {version('tippe-sweep')}, on Python {platform.python_version()}"])
+    say(f"  {name} {number}" for name, number in (installed | gpu_plugins()).items())
+    with closing(LocalEngine(Hardware(), lambda message: remark(f"warning: {message}"))) as engine:
+        say([f"It would use {engine.description}, with {engine.best_kernel}."])
+    raise Exit
+
+
+@app.callback()
+def common_options(
+    version: Annotated[
+        bool,
+        Option(
+            "--version",
+            callback=_print_versions,
+            is_eager=True,
+            help="Show the versions, and the devices and kernel that would be used.",
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
@@ -106,7 +116,7 @@ def main() -> None:
 
 
 def _fail(error: Exception, status: int) -> NoReturn:
-    from sweep.view.text import plain
+    from sweep.report.text import plain
 
     print(f"error: {plain(error)}", file=sys.stderr)
     sys.exit(status)

@@ -2,16 +2,22 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from typing import TextIO
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TextIO
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from typer import Exit
 
+from sweep.environment import Device, Kernel
 from sweep.errors import InputError
-from sweep.view.observer import Observer
-from sweep.view.text import paragraph, plain
+from sweep.report.observer import Observer
+from sweep.report.text import listing, paragraph, plain, value
+
+if TYPE_CHECKING:
+    from sweep.studies.study import Study
 
 
 def say(lines: Iterable[str]) -> None:
@@ -52,6 +58,11 @@ class ProgressBar(Observer):
     def warn(self, message: str) -> None:
         remark(f"warning: {message}")
 
+    def read(self, files: Sequence[Path]) -> None:
+        here, paths = Path.cwd(), [file.resolve() for file in files]
+        nearby = (it.relative_to(here) if it.is_relative_to(here) else it for it in paths)
+        say(paragraph(f"Read {listing([value(str(each)) for each in nearby])}", indent="  "))
+
     def begin(self, activity: str, work: float) -> None:
         self._progress.reset(self._task, total=work, description=plain(activity))
 
@@ -77,14 +88,28 @@ def progress_bar() -> Iterator[Observer]:
         yield ProgressBar(progress)
 
 
-@contextmanager
-def resumable(overwrite: bool) -> Iterator[Observer]:
-    """A progress bar, for work that goes on after Ctrl-C when its command is repeated."""
-    from sweep.store import how_to_carry_on
+def run_study(
+    study: "Study[Any]",
+    device: Device,
+    kernel: Kernel,
+    scheduler: str | None,
+    out: Path | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Run a study under a progress bar, and print its report."""
+    from sweep.engine import Hardware
+    from sweep.store import how_to_resume
+    from sweep.studies.study import Context
 
+    hardware = Hardware(device, kernel, scheduler)
     try:
         with progress_bar() as observer:
-            yield observer
+            result = study.run(Context(observer, hardware, out, overwrite))
     except KeyboardInterrupt:
-        remark(f"Stopped. {how_to_carry_on(overwrite)}")
+        if study.resumable:
+            remark(f"Stopped. {how_to_resume(overwrite)}")
         raise
+    findings = study.findings(result)
+    say(findings.lines())
+    if not findings.succeeded:
+        raise Exit(1)

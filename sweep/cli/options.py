@@ -28,7 +28,7 @@ def in_unit(unit: str) -> Callable[[str], float]:
     """The parser of an option whose number may carry a unit."""
 
     def amount(typed: str) -> float:
-        from sweep.fields import number
+        from sweep.inputs.fields import number
 
         with _as_usage_error():
             return number(typed, unit)
@@ -42,7 +42,7 @@ def multiple(typed: str) -> float:
 
 
 def whole(typed: str) -> int:
-    from sweep import fields
+    from sweep.inputs import fields
 
     with suppress(ValueError):
         return int(typed)  # exact at any size
@@ -51,7 +51,7 @@ def whole(typed: str) -> int:
 
 
 def path(typed: str) -> Path:
-    from sweep.fields import typed_path
+    from sweep.inputs.fields import typed_path
 
     return typed_path(typed)
 

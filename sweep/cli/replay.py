@@ -1,3 +1,5 @@
+"""The commands that animate a run."""
+
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -120,7 +122,7 @@ def _present(animation: "Animation", viewing: "Viewing") -> None:
 
     from sweep.cli.console import progress_bar, say
     from sweep.replay.output import save_animation, show_animation
-    from sweep.view.text import counted
+    from sweep.report.text import counted
 
     viewing = replace(viewing, camera=animation.first_camera(viewing.camera))
     if viewing.save is None:
@@ -129,3 +131,6 @@ def _present(animation: "Animation", viewing: "Viewing") -> None:
         count = save_animation(animation, viewing, viewing.save, observer)
     size = decimal(viewing.save.stat().st_size)
     say([f"Saved {viewing.save}: {counted(count, 'frame')}, {size}"])
+
+
+COMMANDS = (replay, play)

@@ -1,14 +1,71 @@
 """The NAME=VALUE grammar, in which a value is one item, a list `a,b` or a range `from:to:step`."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from os import PathLike, fspath
 from typing import Any
 
-from sweep import commas
-from sweep.config.entry import Entry, Source
-from sweep.config.python_data import python_entry
-from sweep.fields import shown
+import numpy as np
+import pandas as pd
+
+from sweep.config import limits
+from sweep.config.axes import read_axis
+from sweep.config.entry import Entry, Source, refuse_unknown
+from sweep.config.settings import SETTINGS
+from sweep.errors import InputError
+from sweep.inputs import commas
+from sweep.inputs.fields import printable, shown
+from sweep.models.spec import Parameter, Value
+
+# What the Python API is given, as the plain data that a YAML file would hold.
+
+
+def python_entry(value: Any, label: str) -> Entry:
+    return Entry(_plain(value, printable(label), 0), Source(label))
+
+
+def as_numpy(value: Any, label: str) -> Any:
+    """Another library's array, such as JAX's, as NumPy's; and one of no dimensions as a scalar."""
+    if not hasattr(value, "__array__") or isinstance(value, pd.DataFrame):
+        return value
+    try:
+        array = np.asarray(value)
+    except TypeError:
+        raise InputError(
+            f"{label}: this array has no values that can be read, as under jax.jit, vmap or grad. "
+            "For those, use sweep.simulator."
+        ) from None
+    if array.dtype.kind == "V" and not array.dtype.names:  # bfloat16
+        array = array.astype(np.float32)
+    return array[()]
+
+
+def _plain(value: Any, label: str, depth: int) -> Any:
+    if depth > limits.NESTING:
+        raise InputError(f"{label}: this is nested more than {limits.NESTING} deep. Flatten it.")
+    value = as_numpy(value, label)
+    if isinstance(value, np.floating):
+        return float(str(value))  # a float32's 0.1 is 0.1, not 0.10000000149
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, PathLike):
+        return fspath(value)
+    if isinstance(value, pd.DataFrame):
+        value = [row.dropna().to_dict() for _, row in value.iterrows()]
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each, label, depth + 1) for key, each in value.items()}
+    if isinstance(value, bytes) or not isinstance(value, Collection):
+        return str(value)
+    if len(value) > limits.AXIS_VALUES:
+        raise InputError(
+            f"{label}: a list holds {len(value):,} values, and the limit is "
+            f"{limits.AXIS_VALUES:,}. Give fewer."
+        )
+    return [_plain(each, label, depth + 1) for each in value]
+
 
 Arguments = Sequence[str] | Mapping[str, Any]
 
@@ -44,3 +101,27 @@ def split_list(entry: Entry) -> Entry:
     if hint := commas.in_argument(text):
         raise entry.error(hint)
     return replace(entry, value=items if len(items) > 1 else items[0])
+
+
+# NAME=VALUE arguments that pick runs from results.
+
+
+def parse_selection(
+    arguments: Arguments, known: Mapping[str, type], unit_of: Callable[[str], str] = lambda name: ""
+) -> dict[str, tuple[Value | bool, ...]]:
+    """The values wanted of each column. `known` gives each column's type: float, str or bool."""
+    entries = read_arguments(arguments)
+    for name, entry in entries.items():
+        if name in SETTINGS and name not in known:
+            raise entry.error(f"all the runs share one {name}, so it picks none out. Remove this.")
+    refuse_unknown(entries, known, "a column of these results")
+    return {
+        name: _values(split_list(entry), name, known[name], unit_of(name))
+        for name, entry in entries.items()
+    }
+
+
+def _values(entry: Entry, name: str, kind: type, unit: str) -> tuple[Value | bool, ...]:
+    if kind not in (bool, str) or entry.value == []:
+        return read_axis(entry, Parameter(name, 0.0, unit, "")).values()
+    return tuple(dict.fromkeys(item.read(kind, name) for item in entry.items()))

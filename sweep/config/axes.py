@@ -15,9 +15,8 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from sweep.config import limits
-from sweep.config.entry import Entry
-from sweep.config.values import Allowed, Amount, parameter_value
-from sweep.fields import FaultAt, Fields, Whole, require_one_unit, shown
+from sweep.config.entry import Allowed, Amount, Entry, parameter_value
+from sweep.inputs.fields import FaultAt, Fields, Whole, require_one_unit, shown
 from sweep.models.spec import Parameter, Value
 
 

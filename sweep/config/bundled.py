@@ -8,7 +8,7 @@ from pathlib import Path
 from sweep.config.entry import sentence
 from sweep.config.settings import read_spec
 from sweep.errors import InputError
-from sweep.fields import printable, shown, suggestion, typed_path
+from sweep.inputs.fields import printable, shown, suggestion, typed_path
 from sweep.models.spec import Spec
 
 YAML_SUFFIXES = (".yaml", ".yml")

@@ -8,7 +8,7 @@ from sweep.config.bundled import YAML_SUFFIXES, bundled_designs, find_file, unus
 from sweep.config.entry import Entry, Source
 from sweep.config.yaml_file import read_text, read_yaml, refuse_large
 from sweep.errors import InputError
-from sweep.fields import printable, shown
+from sweep.inputs.fields import printable, shown
 from sweep.models.spec import Design, Spec
 
 STDIN = "stdin"

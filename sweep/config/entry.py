@@ -1,13 +1,17 @@
 """A value together with the place where the user wrote it, so that an error can point there."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from sweep import commas
+from pydantic import PlainValidator, ValidationInfo
+
 from sweep.errors import FieldError, InputError, KeyPath
-from sweep.fields import printable, shown, suggestion, validated
+from sweep.inputs import commas
+from sweep.inputs.fields import number, printable, shown, suggestion, validated
+from sweep.models.spec import Parameter, Value
 
 
 @dataclass(frozen=True)
@@ -82,3 +86,38 @@ def refuse_unknown(entries: Mapping[str, Entry], known: Iterable[str], what: str
 
 def sentence(text: str) -> str:
     return text if text.endswith((".", "?")) else f"{text}."
+
+
+# One value of a parameter, as a type for `sweep.inputs.fields`.
+
+
+def _allowed(value: object, info: "ValidationInfo[Parameter]") -> Value:
+    parameter = info.context
+    if hint := commas.in_bare_list(value):
+        raise ValueError(f"{shown(value)} is not one value; {hint}")
+    if parameter.choices:
+        if not isinstance(value, str):
+            raise ValueError(f"expected one of {', '.join(parameter.choices)}, not {shown(value)}")
+        if value not in parameter.choices:
+            raise ValueError(f"{shown(value)} is unknown; {suggestion(value, parameter.choices)}")
+        return str(value)
+    if not parameter.low <= (result := number(value, parameter.unit)) <= parameter.high:
+        span = f"{_span(parameter.low, parameter.high)} {parameter.unit}".rstrip()
+        raise ValueError(f"{shown(result)} is out of range; give a number {span}")
+    return result
+
+
+Allowed = Annotated[Any, PlainValidator(_allowed)]  # by the Parameter that is given as the context
+
+
+Amount = Annotated[float, PlainValidator(lambda value, info: number(value, info.context.unit))]
+
+
+def parameter_value(entry: Entry, parameter: Parameter) -> Value:
+    return entry.read(Allowed, parameter.name, context=parameter)
+
+
+def _span(low: float, high: float) -> str:
+    if math.isinf(high):
+        return f"of at least {low:,.12g}"
+    return f"of at most {high:,.12g}" if math.isinf(low) else f"from {low:,.12g} to {high:,.12g}"

@@ -7,22 +7,37 @@ from typing import Any
 
 import pandas as pd
 
-from sweep.config import checks, uncertainty
-from sweep.config.arguments import Arguments, read_arguments, split_list
-from sweep.config.bundled import YAML_SUFFIXES, bundled_configs, find_file, is_file, unused_copy
+from sweep.config import checks
+from sweep.config.arguments import Arguments, python_entry, read_arguments, split_list
+from sweep.config.bundled import (
+    YAML_SUFFIXES,
+    bundled_configs,
+    bundled_designs,
+    bundled_root,
+    find_file,
+    is_file,
+    unused_copy,
+)
+from sweep.config.checks import magnitude_warnings
 from sweep.config.designs import Designs
-from sweep.config.entry import Entry, refuse_unknown
-from sweep.config.magnitudes import magnitude_warnings
+from sweep.config.entry import Entry, refuse_unknown, sentence
 from sweep.config.points import PointsReader
-from sweep.config.python_data import python_entry
-from sweep.config.settings import SETTINGS, read_settings, read_spec
+from sweep.config.settings import (
+    KEY,
+    SETTINGS,
+    is_override,
+    read_settings,
+    read_spec,
+    read_uncertainty,
+)
 from sweep.config.yaml_file import read_yaml
-from sweep.fields import shown, suggestion, typed_path
+from sweep.errors import InputError, SweepError
+from sweep.inputs.fields import printable, shown, suggestion, typed_path
 from sweep.models import MODELS, load_model
 from sweep.models.spec import Spec
 from sweep.plan import Sweep
 
-SECTIONS = ("parameters", "cases", "sobol", uncertainty.KEY)
+SECTIONS = ("parameters", "cases", "sobol", KEY)
 
 
 def load_sweep(
@@ -111,15 +126,11 @@ def _assemble(
     written = {**top, **changes}
     settings = read_settings(written, spec)
     overrides = {
-        key: entry
-        for key, entry in changes.items()
-        if key not in SETTINGS and not uncertainty.is_override(key)
+        key: entry for key, entry in changes.items() if key not in SETTINGS and not is_override(key)
     }
     reader = PointsReader(spec, designs, overrides)
     points = reader.read(root, parameters, top)
-    deviations = uncertainty.read_uncertainty(
-        top.get(uncertainty.KEY), changes, spec, reader.parameter
-    )
+    deviations = read_uncertainty(top.get(KEY), changes, spec, reader.parameter)
     files = tuple(dict.fromkeys(designs.files))
     sweep = Sweep(name, settings, designs.by_name, points, files, (), deviations, tuple(changes))
     corners = checks.corners(points)
@@ -139,7 +150,7 @@ def _read_overrides(overrides: Arguments) -> dict[str, Entry]:
     entries = read_arguments(overrides)
     for name in SECTIONS:
         if name in entries:
-            cure = f", or give such as {name}.friction=0.05" * (name == uncertainty.KEY)
+            cure = f", or give such as {name}.friction=0.05" * (name == KEY)
             raise entries[name].error(
                 f"{name} can't be overridden as a whole. Edit the config{cure}."
             )
@@ -191,3 +202,35 @@ def _design_warnings(sweep: Sweep, designs: Designs, corners: pd.DataFrame) -> l
             [changes for own, changes in variants if own == name],
         )
     ]
+
+
+# Copies of bundled files, for people to edit.
+
+
+def copy_bundled(name: str, folder: Path) -> list[Path]:
+    """Copy a config and the files that it names, or else a design, keeping their relative paths."""
+    copies = {folder / path.relative_to(bundled_root()): path.read_bytes() for path in _files(name)}
+    try:
+        for target, content in copies.items():
+            if target.exists() and target.read_bytes() != content:
+                raise InputError(
+                    f"{printable(str(target))} already exists and differs from the bundled file, "
+                    "so nothing was copied. Rename it, or use another folder."
+                )
+        for target, content in copies.items():
+            if not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(content)
+    except OSError as error:
+        raise SweepError(f"{printable(str(target))} can't be written. {error.strerror}.") from error
+    return list(copies)
+
+
+def _files(name: str) -> tuple[Path, ...]:
+    configs, designs = bundled_configs(), bundled_designs()
+    if name in configs:
+        return load_sweep(configs[name]).files
+    if name in designs:
+        return load_design_sweep(str(designs[name])).files
+    advice = suggestion(name, configs | designs)
+    raise InputError(sentence(f"nothing bundled is named {shown(name)}; {advice}"))

@@ -15,11 +15,11 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from sweep import commas
 from sweep.config import limits
 from sweep.config.entry import Entry, Source
 from sweep.errors import InputError, KeyPath
-from sweep.fields import printable, shown
+from sweep.inputs import commas
+from sweep.inputs.fields import printable, shown
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit. Flatten it."

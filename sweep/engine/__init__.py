@@ -7,11 +7,9 @@ from collections.abc import Callable
 from contextlib import closing
 from importlib.util import find_spec
 
-from sweep.engine.clock import sample_times
-from sweep.engine.engine import Engine
+from sweep.engine.engine import Engine, LocalEngine, stream_run
 from sweep.engine.hardware import Hardware
-from sweep.engine.jobs import Batch, BatchKey, Finished, SaveAt, group_by_key
-from sweep.engine.local import LocalEngine, stream_run
+from sweep.engine.jobs import Batch, BatchKey, Finished, SaveAt, group_by_key, sample_times
 from sweep.errors import InputError
 
 __all__ = [

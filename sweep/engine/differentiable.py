@@ -13,8 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from sweep.engine.clock import instant
 from sweep.engine.jax_backend import JAX
+from sweep.engine.jobs import instant
 from sweep.engine.packing import with_tables, without_tables
 from sweep.errors import InputError
 from sweep.models.backend import Floats, Sample, Scalar

@@ -1,24 +1,28 @@
 """What the studies see of the hardware: hand it batches, and get results as they finish."""
 
 import sys
+import threading
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent import futures
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sweep.engine.hardware import Capacity
+from sweep.engine.hardware import Capacity, Hardware
 from sweep.engine.jobs import AS_CONFIGURED, Batch, BatchKey, Finished, Job, SaveAt, group_by_key
+from sweep.engine.machine import Machine
 from sweep.engine.widths import job_size
 from sweep.models import load_model
-from sweep.models.backend import Floats
+from sweep.models.backend import Columns, Floats
 from sweep.models.runs import Runs
-from sweep.plan import Settings
+from sweep.plan import Settings, Sweep
 
 JOBS_PER_THREAD = 2  # handed out and not yet collected
 ROLL_CALL_SECONDS = 3.0
@@ -151,3 +155,51 @@ def _with_room(machines: Mapping[str, Capacity], busy: list[str]) -> str | None:
     loads = {name: (jobs[name] / it.threads, it.platform == "cpu") for name, it in machines.items()}
     name = min(loads, key=loads.__getitem__)
     return name if loads[name][0] < JOBS_PER_THREAD else None
+
+
+# This machine's engine: a pool of threads, each of which feeds a core or a GPU.
+
+
+class LocalEngine(Engine):
+    def __init__(self, hardware: Hardware, warn: Callable[[str], None]) -> None:
+        self._machine = Machine(hardware, warn)
+        self._threads = futures.ThreadPoolExecutor(self._machine.capacity.threads)
+        self._closed = threading.Event()
+        self._shares = WeakKeyDictionary[futures.Future[Iterator[Finished]], list[float]]()
+
+    @property
+    def description(self) -> str:
+        return self._machine.description
+
+    @property
+    def best_kernel(self) -> str:
+        return self._machine.best_kernel
+
+    def machines(self) -> dict[str, Capacity]:
+        return {"this machine": self._machine.capacity}
+
+    def submit(self, job: Job, machine: str) -> futures.Future[Iterator[Finished]]:
+        done = [0.0]
+
+        def carry_on(share: float) -> None:
+            done[0] = share
+            if self._closed.is_set():
+                raise futures.CancelledError
+
+        future = self._threads.submit(self._machine.finish, job, carry_on)
+        self._shares[future] = done
+        return future
+
+    def share_done(self, future: futures.Future[Iterator[Finished]]) -> float:
+        return self._shares[future][0]
+
+    def close(self) -> None:
+        self._closed.set()
+        self._threads.shutdown(cancel_futures=True)
+
+
+def stream_run(sweep: Sweep) -> Iterator[Columns]:
+    """The trajectory of a sweep's first run, on the CPU, a few samples at a time and on demand."""
+    runs = sweep.runs(sweep.points.rows()[:1])
+    [(key, _)] = group_by_key(sweep.model, runs, sweep.steps(runs))
+    return Machine(Hardware("cpu"), lambda message: None).stream(Job(sweep.settings, key, runs))

@@ -10,8 +10,7 @@ import numpy as np
 
 from sweep.engine import cache
 from sweep.engine.blocks import Worker
-from sweep.engine.devices import cores, find_devices, jax_device
-from sweep.engine.hardware import Capacity, Hardware, Platform
+from sweep.engine.hardware import Capacity, Hardware, Platform, cores, find_devices, jax_device
 from sweep.engine.jobs import CarryOn, Finished, Job, regardless
 from sweep.engine.kernels import NAMES, kernel_named
 from sweep.engine.kernels.interface import Kernel, RejectedError, Signature, first_line
@@ -87,8 +86,7 @@ class Machine:
 
     def _solve(self, solver: Solver, job: Job, carry_on: CarryOn) -> Iterator[Finished]:
         """A large run waits until it has all the cores, or a card's share of the threads."""
-        from sweep.engine.processor import DeviceProcessor  # these two import JAX
-        from sweep.engine.solving import solve
+        from sweep.engine.solving import DeviceProcessor, solve
 
         gpu, (_, processors, threads) = self.platform == "gpu", self.capacity
         taken = 1 if not solver.is_large else threads // processors if gpu else threads

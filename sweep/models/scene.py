@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.bodies.triangles import Triangles
+from sweep.bodies.mass import Triangles
 from sweep.models.backend import Columns, Floats
 
 

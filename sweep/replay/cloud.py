@@ -14,8 +14,7 @@ from sweep.models.backend import Floats
 from sweep.replay.camera import Camera
 from sweep.replay.canvas import Canvas, Size, slope_glyphs
 from sweep.replay.solid import LIGHT, RAMP
-from sweep.studies.snapshots.cloud import Cloud, Points
-from sweep.studies.snapshots.field import brightness
+from sweep.studies.snapshots.cloud import Cloud, Points, brightness
 
 _DENSITIES = np.array(list(".:-=+*#%@"))
 _HUES = np.array(  # from dim to bright

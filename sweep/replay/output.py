@@ -1,22 +1,83 @@
 """Where an animation goes: to the player, to a file, or to a pipe as plain frames."""
 
+import json
 import os
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+from rich.color import Color, ColorSystem
 from rich.console import Console
 
 from sweep.errors import InputError, require_writable
-from sweep.replay import export
 from sweep.replay.animation import SMALLEST, Animation
 from sweep.replay.camera import Camera
-from sweep.replay.canvas import Canvas, Size
+from sweep.replay.canvas import TEXT, Canvas, Size
 from sweep.replay.controls import FASTEST, SLOWEST, Controls
-from sweep.view.files import replacing
-from sweep.view.observer import Observer
+from sweep.report.files import replacing
+from sweep.report.observer import Observer
+
+# Frames as files: an asciicast (version 2), or a GIF that looks like a dark terminal.
+
+FRAME_TIME = 0.04  # a GIF counts in hundredths of a second
+
+_CELL = (8, 16)  # pixels
+_MARGIN = 8
+_FONT = "mpl-data/fonts/ttf/DejaVuSansMono-Bold.ttf"
+_BACKGROUND, _FOREGROUND = (16, 16, 20), 253
+_LINGER = 1.0  # seconds on the last frame, before a GIF starts again
+
+
+def save_asciicast(path: Path, frames: Iterable[Canvas], size: Size, colored: bool) -> None:
+    with path.open("w", encoding="utf-8") as file:
+        print(json.dumps({"version": 2, "width": size.width, "height": size.height}), file=file)
+        for index, frame in enumerate(frames):
+            text = "\x1b[H" + "\r\n".join(frame.lines(ColorSystem.EIGHT_BIT if colored else None))
+            print(json.dumps([round(index * FRAME_TIME, 6), "o", text]), file=file)
+
+
+def save_gif(path: Path, frames: Iterable[Canvas], size: Size, colored: bool) -> None:
+    images = [_image(frame, colored) for frame in frames]
+    seconds = [FRAME_TIME] * (len(images) - 1) + [_LINGER]
+    durations = [round(1000 * each) for each in seconds]
+    images[0].save(path, "GIF", save_all=True, append_images=images[1:], duration=durations, loop=0)
+
+
+WRITERS = {".cast": save_asciicast, ".gif": save_gif}
+
+
+def _image(frame: Canvas, colored: bool) -> Image.Image:
+    """A palette image whose entries are the inks, with the background in place of `TEXT`."""
+    glyphs, index = np.unique(frame.glyphs, return_inverse=True)
+    stamps = np.array([_stamp(glyph) for glyph in glyphs.tolist()])[index]
+    inks = np.where((frame.inks != TEXT) & colored, frame.inks, _FOREGROUND).astype(np.uint8)
+    cells = stamps * inks[:, :, None, None]
+    pixels = cells.swapaxes(1, 2).reshape(len(cells) * _CELL[1], -1)
+    image = Image.fromarray(np.pad(pixels, _MARGIN))
+    image.putpalette(_palette())
+    return image
+
+
+@cache
+def _stamp(glyph: str) -> NDArray[np.bool_]:
+    font = ImageFont.truetype(str(files("matplotlib") / _FONT), 13)
+    cell = Image.new("1", _CELL)
+    ImageDraw.Draw(cell).text((0, 0), glyph, fill=1, font=font)
+    return np.array(cell)
+
+
+@cache
+def _palette() -> bytes:
+    colors = [Color.from_ansi(ink).get_truecolor() for ink in range(1, 256)]
+    return bytes(part for color in [_BACKGROUND, *colors] for part in color)
+
 
 USUAL = Size(80, 24)
 LARGEST = Size(1000, 300)
@@ -44,7 +105,7 @@ class Viewing:
             if (given := getattr(self, name)) is not None and not low <= given <= high:
                 raise InputError(f"--{name} is {given}. Give it from {low} to {high} characters.")
         if self.save:
-            require_writable(self.save, list(export.WRITERS))
+            require_writable(self.save, list(WRITERS))
 
     def size(self, default: Size) -> Size:
         return Size(self.width or default.width, self.height or default.height)
@@ -60,14 +121,14 @@ class Viewing:
 def save_animation(animation: Animation, viewing: Viewing, path: Path, observer: Observer) -> int:
     """Returns the number of frames."""
     size, suffix = viewing.size(USUAL), path.suffix.lower()
-    step = export.FRAME_TIME * viewing.speed * animation.pace
+    step = FRAME_TIME * viewing.speed * animation.pace
     count = animation.count(step) if viewing.at is None else 1
     if suffix == ".gif" and count * size.width * size.height > MAX_GIF_CELLS:
         raise InputError(
             f"{count:,} frames of {size.width} x {size.height} are too much for a GIF. "
             "Raise --speed, lower --width and --height, or save a .cast."
         )
-    frames = viewing.frames(animation, size, export.FRAME_TIME)
+    frames = viewing.frames(animation, size, FRAME_TIME)
 
     def counted() -> Iterator[Canvas]:
         observer.begin("Drawing", count)
@@ -76,7 +137,7 @@ def save_animation(animation: Animation, viewing: Viewing, path: Path, observer:
             observer.advance(1)
 
     with replacing(path) as staged:
-        export.WRITERS[suffix](staged, counted(), size, colored=not os.environ.get("NO_COLOR"))
+        WRITERS[suffix](staged, counted(), size, colored=not os.environ.get("NO_COLOR"))
     return count
 
 

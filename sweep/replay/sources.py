@@ -13,16 +13,15 @@ from sweep.errors import InputError, SweepError
 from sweep.models.backend import Columns
 from sweep.models.scene import Drawing
 from sweep.plan import Points, Sweep
-from sweep.replay.animation import Animation
-from sweep.replay.panel import Clip
+from sweep.replay.animation import Animation, Clip
 from sweep.replay.playback import Playback
+from sweep.report.observer import Observer
+from sweep.report.text import HEADLINE, assignments, listing, value
 from sweep.store import Results
-from sweep.store.select import pick_run
-from sweep.studies.answer import stored_answer
+from sweep.store.results import pick_run
 from sweep.studies.one_run import simulate, stored_result
-from sweep.studies.snapshots.source import cloud_of
-from sweep.view.observer import Observer
-from sweep.view.text import HEADLINE, assignments, listing, value
+from sweep.studies.show import stored_search
+from sweep.studies.snapshots.cloud import cloud_of
 
 MAX_RUNS = 2
 LONGEST_PLAY = 3600.0  # seconds, for a run that never comes to rest
@@ -35,8 +34,10 @@ _FIRST_SUMMARY = 24.0  # seconds, a little more than the timeline first shows
 def choose_runs(results: Results, arguments: Sequence[str]) -> tuple[list[int], str]:
     """The runs that ids or NAME=VALUE stand for, and a remark on how they were chosen."""
     ids = [each for each in arguments if each.strip().isdecimal()]
-    if not arguments and (answer := stored_answer(results)) and answer.run_id is not None:
-        return [answer.run_id], answer.remark
+    if not arguments and (found := stored_search(results)):
+        search, result = found
+        if result.run_id is not None:
+            return [result.run_id], f"This is {search.best_run}."
     if not ids:
         run_id, remark = pick_run(results, arguments)
         return [run_id], remark

@@ -12,12 +12,12 @@ from rich.filesize import decimal
 
 from sweep.engine import sample_times
 from sweep.errors import InputError, SweepError
-from sweep.fields import typed_path
+from sweep.inputs.fields import typed_path
 from sweep.plan import Sweep
+from sweep.report.observer import Observer
 from sweep.store.results import Results
-from sweep.store.snapshots import snapshot_bytes, snapshot_times
+from sweep.store.tables import snapshot_bytes, snapshot_times
 from sweep.store.writer import Writer, open_writer
-from sweep.view.observer import Observer
 
 COMPRESSED = 0.8  # of the raw size of the samples; the main config comes to less
 BYTES_PER_RUN = 100  # its summary, which is stored twice

@@ -21,10 +21,10 @@ from sweep.models.spec import Column
 from sweep.plan import Points, Sweep, Timing
 from sweep.store import index, tables
 from sweep.store.folder import Folder, Shard, shards_in
-from sweep.store.keys import RunKeys
+from sweep.store.index import RunKeys
 from sweep.store.lock import locked_for
 from sweep.store.manifest import Manifest, package_versions, write_manifest
-from sweep.store.snapshots import write_snapshots
+from sweep.store.tables import write_snapshots
 
 
 class Writer:
@@ -274,7 +274,7 @@ def open_writer(
         with locked_for(
             folder, sweep, overwrite=overwrite, may_move=may_move, warn=warn, clash=clash
         ) as manifest:
-            cure = how_to_carry_on(overwrite)
+            cure = how_to_resume(overwrite)
             writer = Writer(folder, manifest)
             writer.repair(warn)
             try:
@@ -290,6 +290,6 @@ def open_writer(
         raise SweepError(f"Can't write to {path}: {cause}. {cure}") from error
 
 
-def how_to_carry_on(overwrite: bool) -> str:
+def how_to_resume(overwrite: bool) -> str:
     but = " without --overwrite" * overwrite
     return f"What was finished is kept: repeat the command{but} to carry on."

@@ -1,1 +1,1 @@
-"""What the commands do: each question, put together from the packages below."""
+"""A study answers one question. Each has a folder, and `study.py` has their interface."""

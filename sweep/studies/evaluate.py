@@ -1,8 +1,11 @@
 """The evaluator that every study shares: rows of parameters in, summaries or samples out."""
 
+import hashlib
+import io
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,9 +16,9 @@ from sweep.engine import Batch, BatchKey, Engine, Finished, SaveAt, group_by_key
 from sweep.models.backend import Columns, Floats
 from sweep.models.runs import Runs
 from sweep.plan import Sweep
+from sweep.report.observer import Observer
 from sweep.store import Writer
-from sweep.store.snapshots import snapshot_times
-from sweep.view.observer import Observer
+from sweep.store.tables import snapshot_times
 
 Positions = NDArray[np.intp]
 
@@ -104,3 +107,20 @@ class Evaluator:
             rows = rows_at(positions[part]) | {"dt": np.full(len(part), key.dt)}
             writer.add(int(ids[part[0]]), rows, finished, self.engine.description, probe)
             yield key, ids[part], positions[part]
+
+
+# A search is repeatable, so one that was stopped goes on from its finished rounds on disk.
+
+
+def remembered(
+    folder: Path, asked: Iterable[object], compute: Callable[[], pd.DataFrame]
+) -> pd.DataFrame:
+    """`asked` is all that the answer depends on: arrays, and things with a whole `repr`."""
+    parts = (it.tobytes() if isinstance(it, np.ndarray) else repr(it).encode() for it in asked)
+    path = folder / f"{hashlib.sha256(b'|'.join(parts)).hexdigest()}.parquet"
+    if not path.exists():
+        table, staged = compute(), path.with_suffix(".part")
+        folder.mkdir(parents=True, exist_ok=True)
+        staged.write_bytes(table.to_parquet())
+        staged.replace(path)
+    return pd.read_parquet(io.BytesIO(path.read_bytes()))

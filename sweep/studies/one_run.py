@@ -9,15 +9,16 @@ import pandas as pd
 from sweep.config import limits
 from sweep.config.settings import usual_sample_rate
 from sweep.engine import Hardware, SaveAt, open_engine
+from sweep.errors import InputError
 from sweep.models.backend import Columns
 from sweep.models.scene import Snapshots, finite_rows
 from sweep.models.spec import Event, Spec
 from sweep.plan import Sweep
+from sweep.report.observer import Observer
+from sweep.report.text import listing, value
 from sweep.store import Results
-from sweep.store.snapshots import snapshot_times
+from sweep.store.tables import snapshot_times
 from sweep.studies.evaluate import Evaluator
-from sweep.view.observer import Observer
-from sweep.view.text import listing, value
 
 SNAPSHOT_MEMORY = 2**31  # bytes, for a run that has to be simulated
 
@@ -105,3 +106,25 @@ def _differences(spec: Spec, stored: pd.Series, again: Mapping[str, Any]) -> lis
         for name in (column.name for column in spec.summary)
         if name in stored and not agree(stored[name], again[name])
     ]
+
+
+# Columns that a model works out from a run's samples on demand.
+
+
+def derived_trajectory(results: Results, run_id: int, observer: Observer) -> pd.DataFrame:
+    model = results.sweep.model
+    if not model.derived:
+        raise InputError(f"Model {model.spec.name} has no derived quantities: all are stored.")
+    trajectory = stored_result(results, run_id, observer).trajectory
+    samples = {str(name): column.to_numpy(float) for name, column in trajectory.items()}
+    names = [column.name for column in model.derived]
+    return trajectory.assign(**derive(results.sweep, results.rows(run_id), samples, names))
+
+
+def derive(sweep: Sweep, row: pd.DataFrame, samples: Columns, names: Sequence[str]) -> Columns:
+    """For one row of parameters and `dt`."""
+    if not names:
+        return {}
+    by_run = {name: column[np.newaxis] for name, column in samples.items()}
+    found = sweep.model.derive(sweep.runs(row), row["dt"].to_numpy(float), by_run, names)
+    return {name: column[0] for name, column in found.items()}

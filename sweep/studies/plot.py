@@ -5,24 +5,20 @@ from dataclasses import replace
 
 from sweep.errors import InputError
 from sweep.models.spec import Column
+from sweep.report.observer import Observer
+from sweep.report.plots.captions import Diagram
+from sweep.report.plots.diagram import diagram_plot
+from sweep.report.plots.style import Plot
+from sweep.report.slices import happened, is_ratio, main_event, numeric_column, slice_with_ratios
+from sweep.report.text import assignments
 from sweep.store import Results
-from sweep.store.select import Arguments, read_selection, select_runs
+from sweep.store.results import Arguments, read_selection, select_runs
 from sweep.studies.fit.overlay import Comparison, plot_over_runs
-from sweep.studies.fit.plot import plot_fit
-from sweep.studies.fit.stored import stored_fit
-from sweep.studies.optimize.plot import plot_designs, plot_optimum
-from sweep.studies.optimize.stored import stored_optimum
-from sweep.studies.run_plot import plot_runs
+from sweep.studies.run.plot import plot_runs
+from sweep.studies.show import stored_search
 from sweep.studies.threshold.plot import diagram_with_thresholds, plot_thresholds
 from sweep.studies.threshold.stored import stored_thresholds
 from sweep.studies.threshold.table import EDGES
-from sweep.view.observer import Observer
-from sweep.view.plots.captions import Diagram
-from sweep.view.plots.diagram import diagram_plot
-from sweep.view.plots.files import Plot
-from sweep.view.ratios import is_ratio, slice_with_ratios
-from sweep.view.slices import happened, main_event, numeric_column
-from sweep.view.text import assignments
 
 
 def plot_results(
@@ -39,14 +35,12 @@ def plot_results(
     """Of runs, `y` names trajectory columns, with commas between them. Otherwise it is an axis."""
     sweep = results.sweep
     is_plain = run_ids is None and not (sweep.points.count or arguments or thresholds)
-    if is_plain and (fit := stored_fit(results)):
-        if x or color is not None:
-            raise InputError("--x and --color are for a diagram, and a fit has none.")
-        if not (y or comparison):
-            return plot_fit(fit)
-        run_ids = [fit.run_id]
-    elif is_plain and not comparison and (optimum := stored_optimum(results)):
-        return plot_designs(optimum, x, y, color) if x or y or color else plot_optimum(optimum)
+    if is_plain and (found := stored_search(results)):
+        search, result = found
+        plot = search.plot(result, x, y, color)
+        if plot and not comparison:
+            return plot
+        run_ids = None if result.run_id is None else [result.run_id]
     if run_ids is not None:
         if arguments or x or thresholds or color is not None:
             raise InputError(

@@ -16,11 +16,11 @@ from sweep.engine.differentiable import (
     trajectory_function,
 )
 from sweep.errors import InputError
-from sweep.fields import shown, suggestion
+from sweep.inputs.fields import shown, suggestion
 from sweep.models.backend import Floats, Sample, Scalar
 from sweep.plan import Sweep
-from sweep.view.observer import Observer
-from sweep.view.text import listing
+from sweep.report.observer import Observer
+from sweep.report.text import listing
 
 LEEWAY = 1.25  # by which the step may exceed what `dt: auto` would take, as a rung of it may
 

@@ -1,13 +1,14 @@
 """Which runs can't be believed, by the roles of their outcomes and by the model's health check."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
 from sweep.models.model import Model
 from sweep.models.spec import UNHEALTHY, Role, Spec
-from sweep.view.text import counted
+from sweep.report.findings import render
 
 
 def with_role(runs: pd.DataFrame, spec: Spec, role: Role) -> "pd.Series[bool]":
@@ -18,16 +19,26 @@ def unhealthy(runs: pd.DataFrame, spec: Spec) -> "pd.Series[bool]":
     return runs[spec.health].abs() > UNHEALTHY if spec.health else pd.Series(False, runs.index)
 
 
-def faults(runs: pd.DataFrame, spec: Spec) -> list[str]:
-    """Such as `3 runs diverged`."""
-    counts = {name: runs["outcome"].eq(name).sum() for name in spec.outcomes_that_are("failed")}
-    counts[f"had {spec.health} over {UNHEALTHY:.0%}"] = unhealthy(runs, spec).sum()
-    return [f"{counted(int(count), 'run')} {fault}" for fault, count in counts.items() if count]
+@dataclass(frozen=True)
+class Faults:
+    """How many runs can't be believed. It is true if there are any."""
+
+    failed: dict[str, int]  # by outcome, such as `diverged`
+    unhealthy: int  # their health column, such as the energy error, is over `limit`
+    remedies: list[str]  # that the model names for these outcomes
+    limit: float = UNHEALTHY
+
+    def __bool__(self) -> bool:
+        return bool(self.failed or self.unhealthy)
 
 
-def own_cures(runs: pd.DataFrame, spec: Spec) -> list[str]:
-    """For the failures among these runs that have one."""
-    return [it.cure for it in spec.outcomes if it.cure and runs["outcome"].eq(it.name).any()]
+def count_faults(runs: pd.DataFrame, spec: Spec) -> Faults:
+    counts = runs["outcome"].value_counts()
+    return Faults(
+        failed={it: int(counts[it]) for it in spec.outcomes_that_are("failed") if counts.get(it)},
+        unhealthy=int(unhealthy(runs, spec).sum()),
+        remedies=[it.cure for it in spec.outcomes if it.cure and counts.get(it.name)],
+    )
 
 
 def caveats(model: Model, runs: pd.DataFrame, subject_of: Callable[[int], Any]) -> list[str]:
@@ -36,8 +47,4 @@ def caveats(model: Model, runs: pd.DataFrame, subject_of: Callable[[int], Any]) 
 
 
 def outdated_remark(which: str, command: str, overwrite: bool = True) -> str:
-    cure = " with --overwrite, which empties the folder first" * overwrite
-    return (
-        f"{which} from an older revision of the model, which has since been corrected. To compute "
-        f"them again, repeat the `sweep {command}` command{cure}."
-    )
+    return " ".join(render("report/shared.jinja", "outdated", which, command, overwrite))

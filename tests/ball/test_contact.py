@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 from scipy.integrate import solve_ivp
 
-from sweep.engine.clock import chunks
+from sweep.engine.jobs import chunks
 from sweep.models.ball import dynamics
 from tests.ball.arenas import CLOSED_RING, RING, SQUARE, G, bounce, bounce_one, polygon
 

@@ -11,10 +11,11 @@ from sweep.replay.camera import Camera
 from sweep.replay.canvas import Size
 from sweep.replay.playback import Playback
 from sweep.replay.sources import stored_animation
+from sweep.report.observer import Observer
 from sweep.store import Results
 from sweep.store.destination import Destination
-from sweep.studies.run.grid import run_sweep
-from sweep.view.observer import Observer
+from sweep.studies.run.study import run_sweep
+from sweep.studies.study import Context
 from validation.drive import simulate_config
 
 REFERENCE = ["speed=1.931320792", "angle=21.25050551"]
@@ -51,7 +52,7 @@ def test_the_figure_shows_every_bounce_and_the_path_settling():
 @pytest.fixture(scope="module")
 def animation(tmp_path_factory):
     folder, sweep = tmp_path_factory.mktemp("ball") / "ring", load_sweep("ring", REFERENCE)
-    run_sweep(sweep, Destination.of(sweep, folder), Hardware("cpu"), Observer())
+    run_sweep(sweep, Destination.of(sweep, folder), Context(Observer(), Hardware("cpu")))
     return stored_animation(Results(folder), [0], Observer())
 
 

@@ -107,7 +107,7 @@ def test_weights_inside_a_ball_replace_it_and_leave_it_round(copies):
                     }
                 },
             ],
-            "sheet",
+            "spline",
         ),
     ],
 )
@@ -117,7 +117,7 @@ def test_shapes_get_the_simplest_hull_that_is_true(shapes, kinds):
     assert body.geometry.depths(ways) == pytest.approx((ways @ vertices.T).max(axis=1), abs=1e-4)
     if isinstance(kinds, tuple):
         slots = [
-            (len(it.corners), len(it.ellipsoids), it.sheet is not None) for it in body.hull.slots
+            (len(it.corners), len(it.ellipsoids), it.spline is not None) for it in body.hull.slots
         ]
         assert tuple(np.sum(slots, axis=0)) == kinds
 

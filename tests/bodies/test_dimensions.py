@@ -3,7 +3,7 @@
 import pytest
 
 from sweep.bodies.design import BodyDesign
-from sweep.studies.body.drawing import plot_body
+from sweep.studies.body.plot import plot_body
 
 BALL = {"sphere": {"radius": 0.016}}
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sweep.bodies.body import Mark
 from sweep.bodies.design import BodyDesign
 from sweep.bodies.drawing import drawing_mapping
 from sweep.bodies.files import inline_files
-from sweep.bodies.solid import Mark
 from sweep.errors import FieldError, InputError
 from tests.bodies.reference import build, depths, support
 

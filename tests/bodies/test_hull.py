@@ -34,7 +34,7 @@ def test_a_sampled_ellipsoid_has_its_curvature_everywhere(points):
 
 
 @pytest.mark.parametrize(
-    ("name", "faces", "sheets"),
+    ("name", "faces", "splines"),
     [
         ("d4", 4, 0),
         ("d12", 12, 0),
@@ -44,14 +44,16 @@ def test_a_sampled_ellipsoid_has_its_curvature_everywhere(points):
         ("ball-cut", 6, 3),
     ],
 )
-def test_a_die_keeps_its_shape_and_its_faces(name, faces, sheets):
+def test_a_die_keeps_its_shape_and_its_faces(name, faces, splines):
     vertices = np.array(meshes()[name].vertices, np.float32).astype(float)
     hull = hull_of_mesh(Convex.of(vertices))
     found = resting_faces(hull.convex, hull.flats, np.array(meshes()[name].center_mass))
     ways = np.vstack([WAYS, [face.normal for face in found]])
     assert hull.depths(ways) == pytest.approx((ways @ vertices.T).max(axis=1), rel=0.015, abs=0.1)
     assert len(found) == faces
-    assert sum(slot.sheet is not None for slot in hull.slots) in range(min(sheets, 1), sheets + 1)
+    assert sum(slot.spline is not None for slot in hull.slots) in range(
+        min(splines, 1), splines + 1
+    )
 
 
 def test_no_two_corners_of_a_cubes_face_share_a_contact():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import shapely
 
-from sweep.bodies.solid import loops_of
+from sweep.bodies.body import loops_of
 from sweep.errors import FieldError
 from tests.bodies import reference
 from tests.bodies.reference import TILTS, build, bundled, depths, down, support, track_points

@@ -5,7 +5,7 @@ import pytest
 import trimesh
 
 import sweep
-from sweep.bodies import workshop
+from sweep.bodies import builder
 from sweep.bodies.hull import directions
 from sweep.config import load_design_sweep
 
@@ -174,8 +174,8 @@ def test_the_drawing_has_its_dimensions_in_millimetres():
 
 
 def test_other_processes_build_the_same_bodies(monkeypatch):
-    monkeypatch.setattr(workshop, "POOL_START", -1)
-    monkeypatch.setattr(workshop, "SAMPLE", 0)
+    monkeypatch.setattr(builder, "POOL_START", -1)
+    monkeypatch.setattr(builder, "SAMPLE", 0)
     [design] = load_design_sweep("tippe").designs.values()
     every = [{"stem.length": 0.02 + n / 7919} for n in range(8)]
     design.build_ahead([{"stem.length": -1}, *every])

@@ -4,7 +4,7 @@ import pytest
 
 import sweep
 from sweep.config import load_design_sweep, load_sweep, parse_selection
-from sweep.fields import number
+from sweep.inputs.fields import number
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,11 @@ from sweep.engine import Hardware, open_engine
 from sweep.engine.hardware import Capacity
 from sweep.engine.machine import Machine
 from sweep.errors import SweepError
+from sweep.report.observer import Observer
 from sweep.store import Results
 from sweep.store.destination import Destination
-from sweep.studies.run.grid import run_sweep
-from sweep.view.observer import Observer
+from sweep.studies.run.study import run_sweep
+from sweep.studies.study import Context
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
@@ -46,7 +47,7 @@ def stored(folder):
 def test_a_cluster_that_loses_a_worker_gives_the_results_of_one_machine(tmp_path):
     sweep = load_sweep("tippe", ["duration=2", "sample_rate=5"])
     here, there = (Destination.of(sweep, tmp_path / name) for name in ("here", "there"))
-    run_sweep(sweep, here, Hardware("cpu"), Observer())
+    run_sweep(sweep, here, Context(Observer(), Hardware("cpu")))
     with (
         distributed.LocalCluster(
             n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
@@ -54,7 +55,9 @@ def test_a_cluster_that_loses_a_worker_gives_the_results_of_one_machine(tmp_path
         distributed.Client(cluster, set_as_default=False) as client,
     ):
         killer = Killer(client)
-        run_sweep(sweep, there, Hardware("cpu", scheduler=cluster.scheduler_address), killer)
+        run_sweep(
+            sweep, there, Context(killer, Hardware("cpu", scheduler=cluster.scheduler_address))
+        )
         assert killer.victim not in client.run(os.getpid).values()
     assert killer.most_in_flight <= 6
     assert "Dask" in Results(there.path).timing.device
@@ -117,7 +120,7 @@ def test_another_version_is_named_before_any_code_is_sent(worker, scheduler, sai
 
 
 def test_each_worker_gets_jobs_for_its_own_devices_and_threads(monkeypatch):
-    from sweep.engine import cluster as module
+    from sweep.engine import cluster
 
     sizes = {}
 
@@ -130,7 +133,7 @@ def test_each_worker_gets_jobs_for_its_own_devices_and_threads(monkeypatch):
         return SimpleNamespace(capacity=capacity, finish=noted)
 
     here = Machine(Hardware("cpu"), print)
-    monkeypatch.setattr(module, "_machine", machine)
+    monkeypatch.setattr(cluster, "_machine", machine)
     sweep = load_sweep("tippe", ["rpm=600:2500:1", "duration=0.002", "sample_rate=0"])
     runs = sweep.runs(sweep.points.rows())
     with (
@@ -153,7 +156,7 @@ def test_each_worker_gets_jobs_for_its_own_devices_and_threads(monkeypatch):
 
 @pytest.mark.parametrize("platforms", [["cpu", "cpu"], ["gpu", "cpu"]], ids=["alike", "mixed"])
 def test_a_worker_that_joins_after_all_have_left_finishes_the_sweep(monkeypatch, platforms):
-    from sweep.engine import cluster as module
+    from sweep.engine import cluster
 
     here, started, replaced = Machine(Hardware("cpu"), print), Event(), Event()
 
@@ -176,7 +179,7 @@ def test_a_worker_that_joins_after_all_have_left_finishes_the_sweep(monkeypatch,
         cluster.worker_spec[2] = cluster.new_spec
         cluster.scale(3)
 
-    monkeypatch.setattr(module, "_machine", machine)
+    monkeypatch.setattr(cluster, "_machine", machine)
     monkeypatch.setattr("sweep.engine.engine.ROLL_CALL_SECONDS", 0.1)
     sweep = load_sweep("tippe", ["rpm=2000", "duration=0.01", "sample_rate=0"])
     runs = sweep.runs(sweep.points.rows())

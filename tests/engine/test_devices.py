@@ -7,7 +7,7 @@ from subprocess import check_output
 import jax
 import pytest
 
-from sweep.engine import Hardware, devices, open_engine
+from sweep.engine import Hardware, hardware, open_engine
 from sweep.errors import InputError
 from validation.drive import run_command
 
@@ -88,15 +88,15 @@ def test_a_gpu_that_is_not_there_is_an_error():
 def test_an_unused_accelerator_gets_advice_that_fits(
     monkeypatch, tmp_path, plugins, backend, advice
 ):
-    monkeypatch.setattr(devices, "NVIDIA_DRIVER", [tmp_path] * (backend == "cpu"))
-    monkeypatch.setattr(devices, "gpu_plugins", lambda: plugins)
-    monkeypatch.setattr(devices, "_start_jax", lambda: None)
-    monkeypatch.setattr(devices, "_pinned_to_cpu", lambda: False)
+    monkeypatch.setattr(hardware, "NVIDIA_DRIVER", [tmp_path] * (backend == "cpu"))
+    monkeypatch.setattr(hardware, "gpu_plugins", lambda: plugins)
+    monkeypatch.setattr(hardware, "_start_jax", lambda: None)
+    monkeypatch.setattr(hardware, "_pinned_to_cpu", lambda: False)
     monkeypatch.setattr(jax, "default_backend", lambda: backend)
     said = []
-    devices.find_devices(Hardware("cpu"), said.append)
+    hardware.find_devices(Hardware("cpu"), said.append)
     assert not said
-    assert devices.find_devices(Hardware(), said.append)[0].platform == "cpu"
+    assert hardware.find_devices(Hardware(), said.append)[0].platform == "cpu"
     assert [advice in each for each in said] == [True]
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import sweep
-from sweep.engine import Hardware, spool, widths
+from sweep.engine import Hardware, blocks, widths
 from sweep.engine.blocks import Worker
 from sweep.engine.hardware import Capacity
 from sweep.engine.kernels import kernel_named
@@ -87,8 +87,8 @@ def test_samples_are_the_same_from_the_disk_and_in_pieces(monkeypatch):
     job = job_of("tippe", [*SMALL, "sample_rate=1000"])
     worker = Worker(None, "cpu", kernel_named("fused"))
     [in_memory] = worker.finish(job)
-    monkeypatch.setattr(spool, "BYTES_IN_MEMORY", 1000)
-    monkeypatch.setattr(spool, "SAMPLES_PER_PIECE", 5000)
+    monkeypatch.setattr(blocks, "BYTES_IN_MEMORY", 1000)
+    monkeypatch.setattr(blocks, "SAMPLES_PER_PIECE", 5000)
     pieces = list(worker.finish(job))
     assert [len(piece.summary) for piece in pieces] == [3, 1]
     assert whole(pieces).samples.equals(in_memory.samples.to_pandas())

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from scipy import signal, stats
 
-from sweep.studies.fit import intervals, noise, verdict
-from sweep.studies.fit.archive import Archive, clipped, propose, resampled
-from sweep.studies.fit.misfit import Misfit
+from sweep.studies.fit import likelihood, study
+from sweep.studies.fit.likelihood import Misfit
+from sweep.studies.fit.sampler import Archive, clipped, propose, resampled
 
 
 def sample(log_density, possible=lambda points: np.ones(len(points), bool)):
@@ -31,7 +31,7 @@ def test_two_modes_keep_their_shares_and_are_named():
     one, other = (stats.multivariate_normal([x, 0.5], 0.02**2) for x in (0.2, 0.7))
     points = sample(lambda it: np.logaddexp(one.logpdf(it), np.log(3) + other.logpdf(it)))
     assert np.mean(points[:, 0] < 0.45) == pytest.approx(0.25, abs=0.03)
-    [(name, modes)] = intervals.modes(pd.DataFrame(points, columns=["a", "b"])).items()
+    [(name, modes)] = study.modes(pd.DataFrame(points, columns=["a", "b"])).items()
     assert (name, modes) == ("a", pytest.approx([0.2, 0.7], abs=0.01))
 
 
@@ -44,16 +44,16 @@ def test_a_bound_and_an_impossible_region_cut_the_posterior():
 @pytest.mark.parametrize("memory", [0, 0.5, 0.9])
 def test_the_correlation_time_of_autoregressive_noise(memory):
     errors = signal.lfilter([1], [1, -memory], np.random.default_rng(1).normal(size=20_000))
-    time = noise.NORMAL.correlation_time(errors, noise.NORMAL.scale(errors, 0.01))
+    time = likelihood.NORMAL.correlation_time(errors, likelihood.NORMAL.scale(errors, 0.01))
     assert time == pytest.approx((1 + memory) / (1 - memory), rel=0.15)
-    assert verdict.is_white(errors) == (memory == 0)
+    assert likelihood.is_white(errors) == (memory == 0)
 
 
 def test_a_glitch_is_an_outlier_and_a_swing_is_not():
     errors = np.random.default_rng(2).normal(size=200)
     errors[[10, 11, 90]] += 30
     errors[120:160] += 20 * np.hanning(40)
-    assert np.flatnonzero(verdict.outliers(errors)).tolist() == [10, 11, 90]
+    assert np.flatnonzero(likelihood.outliers(errors)).tolist() == [10, 11, 90]
 
 
 @pytest.mark.parametrize("delay", np.random.default_rng(3).uniform(0, 0.5, 5))

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sweep import units
 from sweep.config import load_sweep
 from sweep.errors import InputError
-from sweep.studies.fit import sheets
+from sweep.inputs import units
+from sweep.report.observer import Observer
+from sweep.studies.fit import table
 from sweep.studies.fit.measurement import read_measurement
-from sweep.view.observer import Observer
 
 COLUMNS = load_sweep("tippe").trajectory_columns
 TIMES = np.round(np.cumsum(np.random.default_rng(0).uniform(0.005, 0.015, 30)), 5)
@@ -118,7 +118,7 @@ REFUSED = {
     "on line 2 takes in the rows": 't,tilt,note\n0,5,"\n' + rows("{},{},"),
     "not UTF-8": PLAIN.encode("utf-16"),
     "no table of numbers": "",
-    "past the limit": "t,tilt\n" + "1,2\n" * (sheets.MAX_ROWS + 5),
+    "past the limit": "t,tilt\n" + "1,2\n" * (table.MAX_ROWS + 5),
 }
 
 

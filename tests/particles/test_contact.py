@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from sweep.engine.processor import DeviceProcessor
+from sweep.engine.solving import DeviceProcessor
 from sweep.models.particles.census import near_pairs
 from sweep.models.particles.kernels.neighbours import find_neighbours
 from sweep.models.particles.state import KIN, SLOTS, Capacity, Constants

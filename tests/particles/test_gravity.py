@@ -5,11 +5,11 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from sweep.engine.processor import DeviceProcessor
+from sweep.engine.solving import DeviceProcessor
 from sweep.models import load_model
-from sweep.models.particles import shapes
+from sweep.models.particles import placing
 from sweep.models.particles.kernels.gravity import field
-from sweep.models.particles.kernels.hilbert import hilbert_order
+from sweep.models.particles.kernels.neighbours import hilbert_order
 from sweep.models.particles.state import Constants
 from tests.particles.systems import config, from_table, one, places, simulate
 
@@ -116,9 +116,9 @@ def direct_sum(position, mass, softening):
 
 def awkward(kind):
     random = np.random.default_rng(1)
-    position, mass = shapes.plummer(COUNT, random)[0], np.ones(COUNT)
+    position, mass = placing.plummer(COUNT, random)[0], np.ones(COUNT)
     if kind == "outliers":
-        position[:, ::600] = 1e6 * shapes.directions(5, random)
+        position[:, ::600] = 1e6 * placing.directions(5, random)
     elif kind == "two clusters":
         position[0, ::2] += 1000
     elif kind == "a sheet":

@@ -12,7 +12,7 @@ import sweep as api
 from sweep.config import bundled_configs, load_sweep
 from sweep.errors import InputError
 from sweep.models.particles.scales import cases
-from sweep.store.snapshots import snapshot_bytes, snapshot_times
+from sweep.store.tables import snapshot_bytes, snapshot_times
 from tests.particles.systems import config, one
 
 BALL = {"count": 50, "particle_radius": 1}

@@ -7,7 +7,7 @@ from distributed import LocalCluster
 
 import sweep
 from sweep.engine import Hardware, solving
-from sweep.models.particles import driver, integration
+from sweep.models.particles import integration
 from tests.particles.systems import NO_GRAVITY, config, one, simulate
 
 # A boulder ploughs into grains until it has more neighbours than the lists have room for.
@@ -37,8 +37,8 @@ def tables(results):
 
 @pytest.mark.slow
 def test_a_full_list_grows_and_a_killed_run_goes_on_to_the_same_bits(tmp_path, monkeypatch):
-    grown, grow = [], driver._grown
-    monkeypatch.setattr(driver, "_grown", lambda *it: grown.append(grow(*it)) or grown[-1])
+    grown, grow = [], integration._grown
+    monkeypatch.setattr(integration, "_grown", lambda *it: grown.append(grow(*it)) or grown[-1])
     unbroken = sweep.run(PLOUGH, out=tmp_path / "unbroken")
     assert grown and unbroken.runs()["energy_error"].item() < 0.005
 

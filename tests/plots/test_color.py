@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.models import load_model
-from sweep.view.plots.outcomes import Outcomes
+from sweep.report.plots.diagram import Outcomes
 from tests.plots.reading import legend, panel, words
 
 

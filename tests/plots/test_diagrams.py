@@ -5,10 +5,10 @@ from matplotlib.figure import Figure
 
 import sweep
 from sweep.models import load_model
-from sweep.studies.threshold.overlay import Edges, mark_missing
-from sweep.view.plots.diagram import SIZE
-from sweep.view.plots.scales import Scale
-from sweep.view.plots.style import ACCENT, finish, outcome_looks
+from sweep.report.plots.diagram import SIZE
+from sweep.report.plots.scales import Scale
+from sweep.report.plots.style import ACCENT, finish, outcome_looks
+from sweep.studies.threshold.plot import Edges, mark_missing
 from tests.plots.conftest import BASE, GRID, ODD_NAME
 from tests.plots.reading import curves, legend, words
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sweep.view.plots.style import ACCENT
+from sweep.report.plots.style import ACCENT
 from tests.plots.reading import curves, panel, words
 
 

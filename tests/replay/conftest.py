@@ -5,12 +5,12 @@ from sweep.config import load_design_sweep, load_sweep
 from sweep.engine import Hardware
 from sweep.models.backend import NUMPY
 from sweep.models.model import Instant
-from sweep.replay.animation import Animation
-from sweep.replay.panel import Clip
+from sweep.replay.animation import Animation, Clip
 from sweep.replay.playback import Playback
+from sweep.report.observer import Observer
 from sweep.store.destination import Destination
-from sweep.studies.run.grid import run_sweep
-from sweep.view.observer import Observer
+from sweep.studies.run.study import run_sweep
+from sweep.studies.study import Context
 
 DT = 0.001
 STEPS_PER_SAMPLE = 20
@@ -53,7 +53,7 @@ def store(folder, *overrides):
     """Two runs of the toy: run 0 is too slow to flip, and run 1 flips."""
     fixed = ["rpm=900,2200", "tilt=5", "friction=0.5", "restitution=0.5", "duration=2"]
     sweep = load_sweep("tippe", [*fixed, *overrides])
-    run_sweep(sweep, Destination.of(sweep, folder, False), Hardware("cpu"), Observer())
+    run_sweep(sweep, Destination.of(sweep, folder, False), Context(Observer(), Hardware("cpu")))
     return folder
 
 

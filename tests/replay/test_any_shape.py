@@ -5,12 +5,12 @@ import pytest
 import trimesh
 from scipy.spatial.transform import Rotation
 
-from sweep.bodies.triangles import Triangles
+from sweep.bodies.mass import Triangles
 from sweep.models.scene import Poses, SolidScene, Terrain
 from sweep.replay.camera import Camera
 from sweep.replay.canvas import Canvas, Size
-from sweep.replay.facets import facets_of
 from sweep.replay.solid import paint_solid
+from sweep.replay.surface import facets_of
 
 
 def triangles(mesh):

@@ -12,8 +12,8 @@ from sweep.replay.camera import Camera
 from sweep.replay.canvas import Size
 from sweep.replay.output import Viewing, save_animation, show_animation
 from sweep.replay.sources import choose_runs, live_animation, stored_animation
+from sweep.report.observer import Observer
 from sweep.store import Results
-from sweep.view.observer import Observer
 from validation.drive import run_command, sweep_command
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")

@@ -12,7 +12,7 @@ from rich.text import Text
 from sweep.replay.animation import Animation
 from sweep.replay.camera import Camera
 from sweep.replay.canvas import Size
-from sweep.replay.export import save_asciicast, save_gif
+from sweep.replay.output import save_asciicast, save_gif
 
 SIZE = Size(80, 24)
 

@@ -3,8 +3,7 @@ import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
 from sweep.replay.camera import Camera
-from sweep.replay.playback import Playback
-from sweep.replay.shutter import instants
+from sweep.replay.playback import Playback, instants
 
 
 def rotations(samples):

@@ -1,10 +1,8 @@
 import pytest
 
-from sweep.config import load_sweep
-from sweep.engine import Hardware
-from sweep.store.destination import Destination
-from sweep.studies.run.grid import run_sweep
-from sweep.view.observer import Observer
+from sweep.report.observer import Observer
+from sweep.studies.run.study import RunStudy
+from sweep.studies.study import Context
 
 SMALL = {"duration": 0.2, "rpm": [1000, 2000], "tilt": [2, 5], "friction": 0.3, "restitution": 0.5}
 
@@ -19,8 +17,8 @@ class Runner(Observer):
         self.warnings.append(message)
 
     def __call__(self, out=None, overwrite=False, **overrides):
-        sweep = load_sweep("tippe", SMALL | overrides)
-        return run_sweep(sweep, Destination.of(sweep, out, overwrite), Hardware(), self)
+        context = Context(self, out=out, overwrite=overwrite)
+        return RunStudy("tippe", SMALL | overrides).run(context).computed
 
 
 @pytest.fixture

@@ -1,10 +1,9 @@
 import pytest
 
 from sweep.config import load_sweep
-from sweep.engine import Hardware
 from sweep.store.destination import Destination
-from sweep.studies.threshold.search import find_thresholds
-from sweep.view.observer import Observer
+from sweep.studies.study import Context
+from sweep.studies.threshold.study import find_thresholds
 
 
 @pytest.fixture
@@ -14,6 +13,6 @@ def search(tmp_path):
     def find(config, overrides="", **options):
         sweep = load_sweep(config, overrides.split())
         destination = Destination.of(sweep, tmp_path)
-        return find_thresholds(sweep, destination, Hardware(), Observer(), **options)
+        return find_thresholds(sweep, destination, Context(), **options)
 
     return find

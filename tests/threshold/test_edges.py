@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from sweep.studies.check.convergence import choose_sample
-from sweep.studies.threshold import edges
-from sweep.studies.threshold.grid import SearchGrid
+from sweep.studies.threshold import probes
+from sweep.studies.threshold.probes import Trace
+from sweep.studies.threshold.question import SearchGrid
 from sweep.studies.threshold.table import read_traces
-from sweep.studies.threshold.trace import Trace
 
 
 def search(happens, axis=(600, 3000), tolerance=1e-3):
@@ -17,7 +17,7 @@ def search(happens, axis=(600, 3000), tolerance=1e-3):
         return Trace(positions, happens(grid.values[np.abs(positions)]), grid.blur)
 
     trace = probe(grid.scan).facing_the_event()
-    while len(more := edges.to_find_band(trace)):
+    while len(more := probes.to_find_band(trace)):
         assert not np.isin(more, trace.positions).any()
         trace = trace.joined(probe(more))
     return read_traces({0: trace}, grid).iloc[0]
@@ -52,7 +52,7 @@ def test_three_edges_between_two_scanned_values_are_all_seen():
 
 @pytest.mark.parametrize("distance", [10, 50, 200, 700])
 def test_a_gap_is_seen_if_it_is_as_wide_as_the_manual_says(distance):
-    width = distance / edges.FULL.after + 1
+    width = distance / probes.FULL.after + 1
     row = search(lambda x: (x >= 1100) & ~((x > 1100 + distance) & (x <= 1100 + distance + width)))
     assert row["reliable"] == np.floor(1100 + distance + width) + 1
 

@@ -11,8 +11,7 @@ from typer.testing import CliRunner
 
 from sweep.cli import app
 from sweep.models import load_model
-from sweep.studies.threshold.headline import ThresholdReport, answer
-from sweep.studies.threshold.report import threshold_lines
+from sweep.studies.threshold.findings import ThresholdReport, answer, threshold_lines
 from sweep.studies.threshold.table import Notes, columns
 
 FEW = "tippe tilt=5 restitution=0.5 drop=0 sample_rate=0"

@@ -7,7 +7,7 @@ import pytest
 from sweep.config import load_sweep
 from sweep.errors import InputError
 from sweep.store import Results
-from sweep.studies.threshold.report import threshold_lines
+from sweep.studies.threshold.findings import threshold_lines
 from sweep.studies.threshold.stored import report_on_thresholds
 from validation.drive import simulate
 from validation.published import THRESHOLDS

@@ -9,10 +9,9 @@ import sweep
 from sweep.cli import app
 from sweep.config import load_sweep
 from sweep.plan import Deviation
-from sweep.studies.threshold.grid import SearchGrid
-from sweep.studies.threshold.shares.curve import read_curve
-from sweep.studies.threshold.shares.population import draw_population
-from sweep.view.observer import Observer
+from sweep.report.observer import Observer
+from sweep.studies.threshold.question import SearchGrid
+from sweep.studies.threshold.uncertainty import draw_population, read_curve
 
 # The ball leaves within its one second if speed > arena.radius - x.
 DASH = {

@@ -8,8 +8,8 @@ import sweep
 from sweep.config import load_sweep
 from sweep.engine import open_engine
 from sweep.models import load_model
+from sweep.report.observer import Observer
 from sweep.studies.evaluate import Evaluator
-from sweep.view.observer import Observer
 
 G, RPM = 9.81, np.pi / 30
 RADIUS, MASS, AXIAL, TRANSVERSE = 0.02, 0.03, 5e-6, 4.5e-6

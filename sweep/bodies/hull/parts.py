@@ -1,4 +1,4 @@
-"""A hull as corners, ellipsoids and smooth sheets, dealt to the contacts that they make."""
+"""A hull as corners, ellipsoids and smooth splines, dealt to the contacts that they make."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sweep.bodies.hull.convex import Convex, depths
-from sweep.bodies.hull.faces import Flat, flats_of
-from sweep.bodies.hull.sheet import RESOLUTION, sheet_depths
+from sweep.bodies.hull.convex import Convex, Flat, depths, flats_of
+from sweep.bodies.hull.spline import RESOLUTION, spline_depths
 from sweep.bodies.mass import Floats
 
 
@@ -25,7 +24,7 @@ class Slot(NamedTuple):
 
     corners: Floats
     ellipsoids: tuple[Ellipsoid, ...] = ()
-    sheet: Floats | None = None  # of the whitened hull
+    spline: Floats | None = None  # of the whitened hull
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +47,7 @@ class Hull:
         found = [each.depths(ways) for each in slot.ellipsoids]
         if len(slot.corners):
             found.append(depths(slot.corners, ways))
-        if slot.sheet is not None:
-            whitened = sheet_depths(slot.sheet, ways @ self.convex.stretch)
+        if slot.spline is not None:
+            whitened = spline_depths(slot.spline, ways @ self.convex.stretch)
             found.append(ways @ self.convex.center + whitened)
         return np.max(found, axis=0)

@@ -15,7 +15,7 @@ from jax.experimental import serialize_executable
 from jaxlib import xla_client
 
 from sweep.engine import cache
-from sweep.engine.devices import jax_device
+from sweep.engine.hardware import jax_device
 from sweep.engine.kernels.interface import Program, Samples, Signature
 from sweep.engine.packing import Layout, Packed
 from sweep.engine.widths import stops_per_call

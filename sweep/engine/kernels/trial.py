@@ -12,9 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from sweep.engine import trees
-from sweep.engine.clock import instant
-from sweep.engine.jobs import Finished, Job
+from sweep.engine import packing
+from sweep.engine.jobs import Finished, Job, instant
 from sweep.models import load_model
 from sweep.models.backend import NUMPY, Backend, Columns
 from sweep.models.runs import Runs
@@ -77,7 +76,7 @@ def _disturbing(spared: int) -> Backend:
         return leaf * (1 + error)
 
     def after(step: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda *arguments: trees.mapped(disturbed, step(*arguments))
+        return lambda *arguments: packing.mapped(disturbed, step(*arguments))
 
     return replace(
         NUMPY,

@@ -21,7 +21,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from sweep.engine import trees
+from sweep.engine import packing
 from sweep.engine.jax_backend import JAX
 from sweep.engine.kernels.executables import BlockFunction, program_of
 from sweep.engine.kernels.interface import Kernel, Program, Signature
@@ -78,7 +78,7 @@ def _operations(signature: Signature) -> int:
 
     def one_run(layout: Layout) -> Any:
         leaves = (jax.ShapeDtypeStruct((), dtype) for dtype, _ in layout.leaves)
-        return trees.unflatten(layout.structure, leaves)
+        return packing.unflatten(layout.structure, leaves)
 
     once = replace(JAX, fori_loop=lambda step, fixed, state, first, _: step(fixed, state, first))
     start = Instant(np.int32(0), None, None)

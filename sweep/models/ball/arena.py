@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sweep.errors import FieldError
-from sweep.fields import (
+from sweep.inputs.fields import (
     FaultAt,
     Fields,
     NonNegative,

@@ -14,10 +14,17 @@ from numpy.typing import NDArray
 
 from sweep.models.backend import Array, Backend, Columns, Sample
 from sweep.models.ball import launch
-from sweep.models.ball.impacts import least_parting, pressing, strike_pair, strike_wall
+from sweep.models.ball.contact import (
+    Contacts,
+    Wall,
+    between_balls,
+    least_parting,
+    pressing,
+    strike_pair,
+    strike_wall,
+)
 from sweep.models.ball.spec import suffixes
 from sweep.models.ball.state import Anchor, Balls, State, Table, Vec2, anywhere, least
-from sweep.models.ball.walls import Contacts, Wall, between_balls
 from sweep.models.model import Instant
 from sweep.models.runs import Runs
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from sweep.models.backend import NUMPY, Array
 from sweep.models.ball.arena import Arena
+from sweep.models.ball.contact import Polygon, Ring, Wall, between_balls
 from sweep.models.ball.state import POINT, Anchor, Balls, State, Table, Vec2, anywhere, total
-from sweep.models.ball.walls import Polygon, Ring, Wall, between_balls
 from sweep.models.runs import Runs
 
 RPM = np.pi / 30  # rad/s

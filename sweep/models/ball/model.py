@@ -6,16 +6,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.models.backend import Columns, Floats
-from sweep.models.ball.checks import check_launch
-from sweep.models.ball.draw import BallDrawing
+from sweep.models.ball.display import BallDrawing, ball_panels
 from sweep.models.ball.dynamics import BallDynamics
-from sweep.models.ball.figure import ball_panels
 from sweep.models.ball.launch import edge_count
 from sweep.models.ball.spec import SPEC
 from sweep.models.figure import Panel
 from sweep.models.model import Model, Trial
 from sweep.models.runs import Runs
 from sweep.models.spec import Precision
+
+# Launches that were probably meant otherwise.
+
+
+def check_launch(runs: Runs) -> list[str]:
+    width = runs.of_subject(lambda arena: np.ptp(arena.bounds, axis=0).min())
+    if not len(too_large := np.flatnonzero(2 * runs["radius"] > width)):
+        return []
+    radius = runs["radius"][too_large[0]]
+    return [
+        f"radius is the ball's, in metres, and a ball of radius {radius:g} m doesn't fit in an "
+        f"arena {width[too_large[0]]:g} m across. If you meant centimetres, write "
+        f"radius={radius:g}cm."
+    ]
 
 
 class BallModel(Model):

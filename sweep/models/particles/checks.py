@@ -6,15 +6,14 @@ from contextlib import suppress
 import numpy as np
 
 from sweep.errors import InputError
+from sweep.inputs.units import AIR_DENSITY, LIKELY_DENSITY
 from sweep.models.particles.census import near_pairs
 from sweep.models.particles.launch import kinship
-from sweep.models.particles.orbits import HEAVY, INDIVIDUALS
 from sweep.models.particles.placing import Particles
-from sweep.models.particles.scales import Case, scales
+from sweep.models.particles.scales import HEAVY, INDIVIDUALS, Case, scales
 from sweep.models.particles.state import KIN, RESOLVED
 from sweep.models.particles.system import Grains, System
 from sweep.models.spec import Precision
-from sweep.units import AIR_DENSITY, LIKELY_DENSITY
 
 BYTES_PER_PARTICLE = 2500  # at the peak of a run with contacts
 DEEP = 0.1  # of the smaller diameter

@@ -1,8 +1,7 @@
 """The parameters, columns and outcomes of `model: particles`."""
 
 from sweep.models.particles import files
-from sweep.models.particles.design import SystemDesign
-from sweep.models.particles.system import EXTREME
+from sweep.models.particles.system import EXTREME, SystemDesign
 from sweep.models.spec import LIKELY_GRAVITY, Column, Event, Outcome, Parameter, SnapshotSpec, Spec
 
 PARAMETERS = (

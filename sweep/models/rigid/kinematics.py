@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.models.backend import NUMPY, Backend, Sample, Scalar
+from sweep.models.backend import NUMPY, Backend, Columns, Sample, Scalar
+from sweep.models.spec import Column
 from sweep.models.vectors import Quaternion, Vec3
 
 RPM = np.pi / 30  # rad/s
@@ -36,3 +37,34 @@ def from_samples(samples: Mapping[str, NDArray[Any]]) -> Kinematics:
         [np.asarray(samples[name], np.float64) for name in names] for names in _COLUMNS
     )
     return Vec3(*position), Quaternion(*orientation).normalized(NUMPY), Vec3(*velocity), Vec3(*spin)
+
+
+# What follows from any rigid body's pose and angular velocity, whatever its dynamics.
+
+VERTICAL = 1e-6  # radians; an axis nearer to the vertical than this leans no way
+
+RATES: tuple[Column, ...] = (
+    Column("spin_rpm", "rpm", "spin about the vertical", aliases=("spin", "rpm")),
+    Column("axial_rpm", "rpm", "spin about the body's own axis"),
+    Column(
+        "precession_rpm",
+        "rpm",
+        "rate at which the axis goes round the vertical",
+        aliases=("precession",),
+    ),
+    *(Column(f"w{axis}_body", "rad/s", f"angular velocity, body {axis}") for axis in "xyz"),
+)
+
+
+def rates(samples: Columns) -> Columns:
+    _, orientation, _, spin = from_samples(samples)
+    axis = orientation.z_axis
+    leaning = np.where(axis.horizontal.squared > VERTICAL**2, axis.horizontal.squared, np.nan)
+    return {
+        "spin_rpm": spin.z / RPM,
+        "axial_rpm": spin.dot(axis) / RPM,
+        "precession_rpm": axis.cross(spin.cross(axis)).z / leaning / RPM,
+        "wx_body": spin.dot(orientation.x_axis),
+        "wy_body": spin.dot(orientation.y_axis),
+        "wz_body": spin.dot(axis),
+    }

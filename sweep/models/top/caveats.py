@@ -6,7 +6,7 @@ import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.models.backend import Columns
-from sweep.models.rigid.ends import TILTS, find_ends
+from sweep.models.rigid.events import TILTS, find_ends
 
 ON_END = 1  # degrees from the vertical
 FACE = 0.3  # of the body's reach: the radius of a flat end that it can rattle on

@@ -6,7 +6,7 @@ import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.errors import InputError
-from sweep.models.rigid.ends import TILTS
+from sweep.models.rigid.events import TILTS
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
 
@@ -71,7 +71,7 @@ def _flattest(body: Body) -> float:
     heights = body.meridians(np.radians(TILTS))
     radii = heights[:, 1:-1] + np.diff(heights, 2) / np.radians(TILTS[1]) ** 2
     # A mesh's flat faces are a little domed, and its feet bear them.
-    domed = body.hull and any(slot.sheet is not None for slot in body.hull.slots)
+    domed = body.hull and any(slot.spline is not None for slot in body.hull.slots)
     width = 5 * KINK if domed else KINK
     return float(median_filter(radii, (1, width)).max())
 

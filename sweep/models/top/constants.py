@@ -15,7 +15,7 @@ from sweep.models.runs import Runs
 from sweep.models.top.geometry.floor import Floor
 from sweep.models.top.geometry.hull import Ellipsoid, Hull, Slot
 from sweep.models.top.geometry.outline import Outline, Piece, Rim
-from sweep.models.top.geometry.sheet import Sheet
+from sweep.models.top.geometry.spline import Spline
 from sweep.models.top.state import Air, InverseInertia, Top
 from sweep.models.top.structure import SlotShape, Structure, SupportShape
 from sweep.models.vectors import ZERO, Symmetric, Vec3, select
@@ -141,20 +141,20 @@ def _support(runs: Runs, index: int, shape: SupportShape) -> tuple[Piece, ...]:
 
 def _hull(runs: Runs, structure: Structure, dt: float) -> Hull:
     charts: list[Floats] = []
-    first_chart: dict[int, int] = {}  # by the identity of a sheet, which many bodies may share
+    first_chart: dict[int, int] = {}  # by the identity of a spline, which many bodies may share
     for body in runs.subjects:
-        for _, _, sheet in _hull_of(body).slots:
-            if sheet is not None and id(sheet) not in first_chart:
-                first_chart[id(sheet)] = len(charts)
-                charts += list(sheet)
+        for _, _, spline in _hull_of(body).slots:
+            if spline is not None and id(spline) not in first_chart:
+                first_chart[id(spline)] = len(charts)
+                charts += list(spline)
     slots = tuple(_slot(runs, *each, first_chart) for each in enumerate(structure.slots))
     hull = Hull(slots, HYSTERESIS * runs["gravity"] * dt**2, None)
     if not charts:
         return hull
     # Each size of table is a program to compile.
-    count = 2 * sum(each.sheet for each in structure.slots)
+    count = 2 * sum(each.spline for each in structure.slots)
     count *= 8 ** int(np.ceil(np.log(len(charts) / count) / np.log(8) - 1e-9))
-    return hull._replace(sheets=Table(np.resize(charts, (count, *charts[0].shape))))
+    return hull._replace(splines=Table(np.resize(charts, (count, *charts[0].shape))))
 
 
 def _slot(runs: Runs, index: int, shape: SlotShape, first_chart: dict[int, int]) -> Slot:
@@ -166,16 +166,16 @@ def _slot(runs: Runs, index: int, shape: SlotShape, first_chart: dict[int, int])
         return Ellipsoid(center, _tensors(runs, lambda body: own(body).ellipsoids[which].squared))
 
     corners = runs.of_subject(lambda body: own(body).corners - body.center).transpose(1, 2, 0)
-    sheet = None
-    if shape.sheet:
-        sheet = Sheet(
+    spline = None
+    if shape.spline:
+        spline = Spline(
             center=_vectors(runs, lambda body: _hull_of(body).convex.center - body.center),
             stretch=_tensors(runs, lambda body: _hull_of(body).convex.stretch),
             resolution=runs.of_subject(lambda body: float(_hull_of(body).resolution)),
-            chart=runs.of_subject(lambda body: np.int32(first_chart[id(own(body).sheet)])),
+            chart=runs.of_subject(lambda body: np.int32(first_chart[id(own(body).spline)])),
         )
     ellipsoids = tuple(map(ellipsoid, range(shape.ellipsoids)))
-    return Slot(tuple(Vec3(*each) for each in corners), ellipsoids, sheet)
+    return Slot(tuple(Vec3(*each) for each in corners), ellipsoids, spline)
 
 
 def _hull_of(body: Body) -> Any:

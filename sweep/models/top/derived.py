@@ -8,8 +8,7 @@ import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.models.backend import Columns, Floats
-from sweep.models.rigid.derived import RATES, rates
-from sweep.models.rigid.kinematics import from_samples
+from sweep.models.rigid.kinematics import RATES, from_samples, rates
 from sweep.models.runs import Runs
 from sweep.models.spec import Column
 from sweep.models.top.constants import make_top

@@ -15,8 +15,7 @@ from sweep.bodies.body import Body
 from sweep.models.backend import NUMPY, Backend, Columns, Floats, Sample, Scalar
 from sweep.models.model import Instant
 from sweep.models.rigid import events, outcomes
-from sweep.models.rigid.ends import TILTS
-from sweep.models.rigid.events import Constants, Criteria, EventDetector
+from sweep.models.rigid.events import TILTS, Constants, Criteria, EventDetector
 from sweep.models.rigid.kinematics import Kinematics, from_samples, to_sample
 from sweep.models.runs import Runs
 from sweep.models.top.ambient import ambient_impulse

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from sweep.bodies.body import Body
 from sweep.models.backend import Columns, Floats
 from sweep.models.model import TRIAL_STEPS, Perturbation, Theory, Trial
-from sweep.models.rigid.draw import RigidDrawing
-from sweep.models.rigid.figure import RigidModel
+from sweep.models.rigid.display import RigidDrawing, RigidModel
 from sweep.models.runs import Runs
 from sweep.models.scene import Terrain
 from sweep.models.spec import Precision

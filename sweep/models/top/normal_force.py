@@ -9,7 +9,7 @@ import numpy as np
 
 from sweep.models.backend import NUMPY, Columns, Floats, Scalar
 from sweep.models.model import Instant
-from sweep.models.rigid.draw import Resumable
+from sweep.models.rigid.display import Resumable
 from sweep.models.rigid.kinematics import Kinematics, from_samples, to_sample
 from sweep.models.runs import Runs
 from sweep.models.top.state import Top

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
-from sweep.models.rigid.ends import TILTS
+from sweep.models.rigid.events import TILTS
 from sweep.models.runs import Runs
 
 OPTIONAL_TERMS = (
@@ -28,7 +28,7 @@ class SupportShape(NamedTuple):
 class SlotShape(NamedTuple):
     corners: int
     ellipsoids: int
-    sheet: bool
+    spline: bool
 
 
 class Structure(NamedTuple):
@@ -74,7 +74,7 @@ def _of_body(body: Body) -> Structure:
         for support in body.supports
     )
     slots = tuple(
-        SlotShape(len(it.corners), len(it.ellipsoids), it.sheet is not None)
+        SlotShape(len(it.corners), len(it.ellipsoids), it.spline is not None)
         for it in (body.hull.slots if body.hull else ())
     )
     return Structure(

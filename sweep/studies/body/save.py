@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
+from sweep.bodies.csg.printing import Material, materials_of
 from sweep.bodies.design import BodyDesign
-from sweep.bodies.materials import Material, materials_of
-from sweep.bodies.triangles import Triangles
+from sweep.bodies.mass import Triangles
 from sweep.config.bundled import YAML_SUFFIXES
 from sweep.errors import InputError, require_writable
-from sweep.units import MM
-from sweep.view.files import replacing
-from sweep.view.observer import Observer
-from sweep.view.text import listing, value
+from sweep.inputs.units import MM
+from sweep.report.files import replacing
+from sweep.report.observer import Observer
+from sweep.report.text import listing, value
 
 MESHES, FIGURES = (".stl", ".3mf"), (".png", ".svg", ".pdf")
 DISTINCT = 1e-5  # of the size. Nearer vertices could be one in a file's float32, and leave a hole
@@ -39,8 +39,8 @@ def save_body(
         with replacing(path) as staged:
             staged.write_text(_body_file(design, path.resolve().parent), encoding="utf-8")
         return {path: "the body file"}
-    from sweep.studies.body.drawing import plot_body
-    from sweep.view.plots.files import save_figure
+    from sweep.report.plots.style import save_figure
+    from sweep.studies.body.plot import plot_body
 
     save_figure(plot_body(design), path, observer.warn)
     return {path: "a dimensioned section"}

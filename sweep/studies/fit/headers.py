@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from sweep import units
 from sweep.errors import InputError
-from sweep.fields import shown, suggestion
+from sweep.inputs import units
+from sweep.inputs.fields import shown, suggestion
 from sweep.models.spec import Column
-from sweep.view.text import listing
+from sweep.report.text import listing
 
 TIME = Column(
     "t",

@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sweep import units
 from sweep.errors import InputError
-from sweep.fields import WITH_UNIT, number, printable, shown, typed_path
+from sweep.inputs import units
+from sweep.inputs.fields import WITH_UNIT, number, printable, shown, typed_path
 from sweep.models.backend import Floats
 from sweep.models.spec import Column
-from sweep.studies.fit.cells import read_cells
+from sweep.report.observer import Observer
+from sweep.report.text import listing
 from sweep.studies.fit.headers import TIME, Source, by_own_names
-from sweep.studies.fit.sheets import read_sheets
-from sweep.view.observer import Observer
-from sweep.view.text import listing
+from sweep.studies.fit.table import read_cells, read_sheets
 
 MAX_FITTED_ROWS = 2000
 LIKE_RADIANS = 1.05 * math.pi  # angles that stay under this many degrees

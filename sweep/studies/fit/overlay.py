@@ -7,17 +7,15 @@ import numpy as np
 
 from sweep.errors import InputError
 from sweep.models.figure import Curve, Series
+from sweep.report.observer import Observer
+from sweep.report.plots.runs import RunStory
+from sweep.report.plots.style import Plot, shortened
+from sweep.report.text import value
 from sweep.store import Results
-from sweep.studies.fit import noise
+from sweep.studies.fit.likelihood import Misfit, instruments
 from sweep.studies.fit.measurement import Data, Measurement, read_measurement
-from sweep.studies.fit.misfit import Misfit
-from sweep.studies.fit.unknowns import read_delay
-from sweep.studies.run_plot import plot_stories, tell_runs
-from sweep.view.observer import Observer
-from sweep.view.plots.files import Plot
-from sweep.view.plots.run import RunStory
-from sweep.view.plots.style import shortened
-from sweep.view.text import value
+from sweep.studies.fit.question import read_delay
+from sweep.studies.run.plot import plot_stories, tell_runs
 
 
 @dataclass(frozen=True)
@@ -76,8 +74,8 @@ def _best_delay(measurement: Measurement, bounds: tuple[float, float], story: Ru
     lively = [n for n, each in enumerate(values) if len(np.unique(each[~np.isnan(each)])) > 1]
     if not lively or not np.ptp(measurement.elapsed[within]):
         return bounds[0]
-    instruments = noise.instruments([measurement.names[n] for n in lively])
-    misfit = Misfit(measurement.elapsed[within], values[lively], instruments, bounds, dt=0)
+    measured = instruments([measurement.names[n] for n in lively])
+    misfit = Misfit(measurement.elapsed[within], values[lively], measured, bounds, dt=0)
     curves = [panel.curves[0] for panel in story.panels if isinstance(panel, Series)]
     run = np.array([np.interp(misfit.times, curves[n].x, curves[n].y) for n in lively])
     return float(misfit.best_delays(run[:, None])[0][0])

@@ -9,12 +9,11 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from sweep.models.spec import Column
-from sweep.studies.fit.report import exact_values, rounded
+from sweep.report.plots import style
+from sweep.report.plots.style import ACCENT, INK, LINE_COLORS, MAX_VECTORS, SMALL, Legend, Plot
+from sweep.report.text import assignments, counted, value
+from sweep.studies.fit.findings import exact_values, rounded
 from sweep.studies.fit.stored import StoredFit
-from sweep.view.plots import style
-from sweep.view.plots.files import Plot
-from sweep.view.plots.style import ACCENT, INK, LINE_COLORS, MAX_VECTORS, SMALL, Legend
-from sweep.view.text import assignments, counted, value
 
 BLUE = LINE_COLORS[0]
 CORNER_DOTS = 700

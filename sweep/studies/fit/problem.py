@@ -9,10 +9,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sweep.models.backend import Columns, Floats
-from sweep.studies.evaluate import Evaluator
-from sweep.studies.fit.misfit import Misfit
-from sweep.studies.fit.unknowns import Unknowns
-from sweep.studies.memory import remembered
+from sweep.studies.evaluate import Evaluator, remembered
+from sweep.studies.fit.likelihood import Misfit
+from sweep.studies.fit.question import Unknowns
 
 BLOCKS = 288  # runs that fill two of the engine's blocks, and so need no other program
 SAMPLES_AT_ONCE = 2**22

@@ -1,6 +1,7 @@
 """A fit as a results folder holds it: four tables, and what is noted of them."""
 
 from dataclasses import asdict, dataclass
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,11 +10,11 @@ from sweep.models.spec import Column, Value
 from sweep.plan import Sweep
 from sweep.store import Results, Writer
 from sweep.studies.fit.headers import TIME
-from sweep.studies.fit.unknowns import DELAY
-from sweep.studies.fit.verdict import Residual, Verdict
+from sweep.studies.fit.likelihood import Residual, Verdict
+from sweep.studies.fit.question import DELAY
 
 TABLE, SAMPLES, DATA, CURVES = "fit", "fit_samples", "data", "fit_curves"
-FIGURE = "fit.png"  # which the command saves beside them
+FIGURE = "fit.png"
 CURVE_MEANINGS = {
     "best": "in the best run",
     "lower": "which 2.5% of the sampled runs are under",
@@ -55,6 +56,7 @@ class Notes:
 
 @dataclass(frozen=True)
 class StoredFit:
+    folder: Path
     sweep: Sweep
     table: pd.DataFrame
     samples: pd.DataFrame
@@ -99,7 +101,7 @@ def stored_fit(results: Results) -> StoredFit | None:
         others.append(other[0])
     notes["residuals"] = {name: Residual(**each) for name, each in notes["residuals"].items()}
     samples, data, curves = others
-    return StoredFit(results.sweep, table, samples, data, curves, Notes(**notes))
+    return StoredFit(results.path, results.sweep, table, samples, data, curves, Notes(**notes))
 
 
 def require_fit(results: Results) -> StoredFit:

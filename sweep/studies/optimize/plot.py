@@ -5,16 +5,15 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sweep.errors import InputError
-from sweep.fields import shown
-from sweep.studies.body.drawing import draw_section
-from sweep.studies.optimize.goal import quantities
-from sweep.studies.optimize.report import failure
+from sweep.inputs.fields import shown
+from sweep.report.plots import style
+from sweep.report.plots.diagram import SIZE
+from sweep.report.plots.style import ACCENT, LINE_COLORS, MAX_VECTORS, Legend, Plot, shortened
+from sweep.report.text import counted, value
+from sweep.studies.body.plot import draw_section
+from sweep.studies.optimize.findings import failure
+from sweep.studies.optimize.question import quantities
 from sweep.studies.optimize.stored import StoredOptimum
-from sweep.view.plots import style
-from sweep.view.plots.diagram import SIZE
-from sweep.view.plots.files import Plot
-from sweep.view.plots.style import ACCENT, LINE_COLORS, MAX_VECTORS, Legend, shortened
-from sweep.view.text import counted, value
 
 
 def plot_optimum(optimum: StoredOptimum) -> Plot:
@@ -39,7 +38,7 @@ def plot_optimum(optimum: StoredOptimum) -> Plot:
 
 
 def _draw_course(axes: Axes, optimum: StoredOptimum) -> Legend:
-    designs = optimum.designs[optimum.designs["status"] == "ok"]
+    designs = optimum.table[optimum.table["status"] == "ok"]
     style.tidy(axes)
     label = style.axis_label(optimum.column.name, optimum.column.unit)
     axes.set(xlabel="design, in the order tried", ylabel=label)
@@ -49,7 +48,7 @@ def _draw_course(axes: Axes, optimum: StoredOptimum) -> Legend:
 
 
 def _mark_best(axes: Axes, optimum: StoredOptimum, x: str, y: str) -> Legend:
-    best = optimum.designs[optimum.designs["best"]]
+    best = optimum.table[optimum.table["best"]]
     [star] = axes.plot(best[x], best[y], "*", ms=14, color=ACCENT, mec="white", clip_on=False)
     return {"the best": star} if len(best) else {}
 
@@ -72,7 +71,7 @@ def plot_designs(optimum: StoredOptimum, x: str | None, y: str | None, color: st
                 f"{flag}: the designs can't be mapped by {shown(name)}; "
                 f"choose from {', '.join(labels)}"
             )
-    designs = optimum.designs.sort_values("score", ascending=notes.goal.maximize)
+    designs = optimum.table.sort_values("score", ascending=notes.goal.maximize)
     shaded = designs["status"].eq("ok") & designs[color].notna()
     figure = Figure(SIZE, layout="constrained")
     style.tidy(axes := figure.subplots())
@@ -93,4 +92,4 @@ def _title(optimum: StoredOptimum) -> str:
 
 
 def _notes(optimum: StoredOptimum, *more: str) -> list[str]:
-    return [counted(len(optimum.designs), "design"), *map(str, optimum.notes.requirements), *more]
+    return [counted(len(optimum.table), "design"), *map(str, optimum.notes.requirements), *more]

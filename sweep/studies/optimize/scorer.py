@@ -12,13 +12,45 @@ from sweep.bodies.body import Body
 from sweep.bodies.design import mass_properties
 from sweep.config import limits
 from sweep.models.backend import Columns, Floats
-from sweep.studies.evaluate import Evaluator
-from sweep.studies.memory import remembered
-from sweep.studies.optimize.edges import find_edges
-from sweep.studies.optimize.goal import EDGES
-from sweep.studies.optimize.question import Question
+from sweep.report.observer import Observer
+from sweep.studies.evaluate import Evaluator, remembered
+from sweep.studies.optimize.question import EDGES, Question
 from sweep.studies.soundness import unhealthy, with_role
-from sweep.view.observer import Observer
+from sweep.studies.threshold.probes import Indices, Prober, Trace, cuts, to_find_band
+from sweep.studies.threshold.question import CLOSE, SearchGrid
+
+# The threshold and the reliable spin of many designs, which all show the event at the top.
+
+QUICK = CLOSE._replace(tolerance=0.004, scanned=8)
+STRAYS = 3  # probes are as far apart as their distance from the edge, over this
+
+
+def find_edges(
+    question: Question, evaluator: Evaluator, rows: pd.DataFrame, closely: bool
+) -> pd.DataFrame:
+    """`closely` is as `sweep threshold` looks. The quick way takes a tenth of the probes."""
+    assert question.span
+    settings, along = CLOSE if closely else QUICK, str(question.sweep.along)
+    grid = SearchGrid.over(question.span, settings.tolerance, settings)
+    prober = Prober(evaluator, rows.reset_index(drop=True), along, question.event, grid)
+
+    def quickly(trace: Trace) -> Indices:
+        allowed = np.full(len(trace.positions) - 1, np.inf)
+        if "threshold" in question.columns:
+            allowed[trace.edges[:1]] = 1
+        for last in trace.edges[-1:] if "reliable" in question.columns else ():
+            allowed[last + 1 :] = (trace.positions[last + 2 :] - trace.positions[last]) / STRAYS
+            allowed[last + 1 :] = np.maximum(allowed[last + 1 :], 2)
+            allowed[last] = 1
+        return cuts(trace.positions, allowed)
+
+    found = []
+    for trace in prober.refine(prober.scan(), to_find_band if closely else quickly).values():
+        values, misses = grid.values[trace.positions], np.flatnonzero(~trace.happened)
+        reliable = np.append(values, np.nan)[misses[-1] + 1 if len(misses) else 0]
+        found.append((np.append(values[trace.happened], np.nan)[0], reliable))
+    return pd.DataFrame(found, rows.index, ["threshold", "reliable"])
+
 
 LONGER = (2, 4, 8, 16)  # times the duration, for a run that outlasts it
 RUNS_AT_ONCE = 4096

@@ -13,7 +13,7 @@ from sweep.errors import InputError
 from sweep.models.spec import Column, Value
 from sweep.plan import Sweep
 from sweep.store import Results, Writer
-from sweep.studies.optimize.goal import Goal, Requirement, quantities
+from sweep.studies.optimize.question import Goal, Requirement, quantities
 
 TABLE = "designs"
 FILES, FIGURE = "best", "best.png"  # the stem of the body's files beside it
@@ -57,13 +57,14 @@ class Notes:
 
 @dataclass(frozen=True)
 class StoredOptimum:
+    folder: Path
     sweep: Sweep
-    designs: pd.DataFrame
+    table: pd.DataFrame  # a row for each design
     notes: Notes
 
     @property
     def run_id(self) -> int | None:
-        return next(map(int, self.designs["run_id"].dropna()), None)
+        return next(map(int, self.table["run_id"].dropna()), None)
 
     @property
     def best(self) -> Best:
@@ -73,7 +74,7 @@ class StoredOptimum:
     @property
     def values(self) -> dict[str, float]:
         """Of the best design."""
-        row = self.designs[self.designs["best"]].iloc[0]
+        row = self.table[self.table["best"]].iloc[0]
         return {name: float(row[name]) for name in self.notes.bounds}
 
     @property
@@ -86,11 +87,11 @@ class StoredOptimum:
         assert isinstance(design, BodyDesign)
         return design.changed(changes_of(self.notes.fixed | values))
 
-    def to_print(self, folder: Path) -> BodyDesign:
+    def to_print(self) -> BodyDesign:
         """The best design. Its body file names any mesh file, as the manifest doesn't."""
         design = self.design(best=True)
         with suppress(InputError):
-            [saved] = load_design_sweep(str(folder / f"{FILES}.yaml")).designs.values()
+            [saved] = load_design_sweep(str(self.folder / f"{FILES}.yaml")).designs.values()
             if isinstance(saved, BodyDesign) and saved.identity == design.identity:
                 return saved
         return design
@@ -109,7 +110,7 @@ class StoredOptimum:
         ]
         required = (known[each.column] for each in self.notes.requirements)
         described += [Column(each.name, each.unit, each.meaning) for each in required]
-        writer.write_table(TABLE, "optimize", self.designs, described, asdict(self.notes))
+        writer.write_table(TABLE, "optimize", self.table, described, asdict(self.notes))
 
 
 def changes_of(values: dict[str, Any]) -> dict[str, float]:
@@ -123,7 +124,7 @@ def stored_optimum(results: Results) -> StoredOptimum | None:
     designs, notes = stored
     notes["goal"], notes["best"] = Goal(*notes["goal"]), notes["best"] and Best(**notes["best"])
     notes["requirements"] = [Requirement(*each) for each in notes["requirements"]]
-    return StoredOptimum(results.sweep, designs, Notes(**notes))
+    return StoredOptimum(results.path, results.sweep, designs, Notes(**notes))
 
 
 def require_optimum(results: Results) -> StoredOptimum:

@@ -2,22 +2,24 @@
 
 import hashlib
 import shutil
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from sweep.engine import Hardware, open_engine
+from sweep.config import load_sweep
+from sweep.config.arguments import Arguments
+from sweep.report.observer import Observer
+from sweep.store import Results
 from sweep.store.destination import Destination
 from sweep.studies.body.save import save_body
-from sweep.studies.evaluate import Evaluator
-from sweep.studies.optimize.archive import Archive, by_merit
-from sweep.studies.optimize.confirm import Winner, confirm
-from sweep.studies.optimize.question import Question
+from sweep.studies.optimize.findings import OptimumFindings
+from sweep.studies.optimize.question import Question, pose_question
 from sweep.studies.optimize.scorer import Care, Scorer
-from sweep.studies.optimize.search import search
+from sweep.studies.optimize.search import Archive, Winner, by_merit, confirm, search
 from sweep.studies.optimize.stored import (
     FIGURE,
     FILES,
@@ -27,24 +29,72 @@ from sweep.studies.optimize.stored import (
     Scores,
     StoredOptimum,
     changes_of,
+    require_optimum,
+    stored_optimum,
 )
-from sweep.view.observer import Observer
+from sweep.studies.study import Config, Context, Search
+
+if TYPE_CHECKING:
+    from sweep.report.plots.style import Plot
 
 
-def run_optimization(
-    question: Question, destination: Destination, hardware: Hardware, observer: Observer
-) -> None:
+@dataclass(frozen=True)
+class OptimizeStudy(Search[StoredOptimum]):
+    config: Config
+    overrides: Arguments = ()
+    minimize: str | None = None
+    maximize: str | None = None
+    require: Sequence[str] = ()
+    worst: bool = False
+    event: str | None = None
+    print_tolerance: float | None = None
+    budget: int | None = None
+    seed: int = 0
+
+    best_run = "the best design"
+    load = staticmethod(stored_optimum)
+    findings = staticmethod(OptimumFindings)
+
+    def run(self, context: Context) -> StoredOptimum:
+        sweep = load_sweep(self.config, self.overrides, as_bounds=True)
+        question = pose_question(
+            sweep,
+            (self.minimize, self.maximize),
+            self.require,
+            self.worst,
+            self.event,
+            self.print_tolerance,
+            self.budget,
+            self.seed,
+            context.observer,
+        )
+        destination = context.start(sweep)
+        run_optimization(question, destination, context)
+        optimum = require_optimum(Results(destination.path))
+        if optimum.notes.best:
+            from sweep.report.plots.style import save_figure
+
+            figure = self.plot(optimum, None, None, None).figure
+            save_figure(figure, optimum.folder / FIGURE, context.observer.warn)
+        return optimum
+
+    @staticmethod
+    def plot(result: StoredOptimum, x: str | None, y: str | None, color: str | None) -> "Plot":
+        from sweep.studies.optimize.plot import plot_designs, plot_optimum
+
+        return plot_designs(result, x, y, color) if x or y or color else plot_optimum(result)
+
+
+def run_optimization(question: Question, destination: Destination, context: Context) -> None:
+    observer = context.observer
     sweep, earlier = question.sweep, destination.stored_table(TABLE)
     if earlier and earlier[1]["question"] != _digest(question):
         destination = replace(
             destination,
             clash="the goal, the bounds, the conditions, the budget or the seed changed",
         )
-    with (
-        destination.open(sweep, observer) as writer,
-        open_engine(hardware, observer.warn) as engine,
-    ):
-        evaluator, memory = Evaluator(sweep, engine, observer), writer.checkpoints / "optimize"
+    with context.open(sweep, destination) as (evaluator, writer):
+        memory = writer.checkpoints / "optimize"
         archive = Archive(scorer := Scorer(question, evaluator, memory))
         observer.begin("Trying designs", question.budget)
         as_written = np.full((1, len(question.variables.names)), np.nan)
@@ -55,7 +105,7 @@ def run_optimization(
             winner = confirm(archive)
         except (KeyboardInterrupt, SystemExit):
             if len(archive) and not (kept and kept[1]["finished"]):
-                StoredOptimum(sweep, _table(archive), notes).write(writer)
+                StoredOptimum(destination.path, sweep, _table(archive), notes).write(writer)
             raise
         table = _table(archive)
         if winner:
@@ -70,7 +120,9 @@ def run_optimization(
         best = _best(question, winner, notes, destination.path, observer) if winner else None
         if best:
             table.loc[table["best"], "worst_score"] = best.worst["score"] or np.nan
-        StoredOptimum(sweep, table, replace(notes, finished=True, best=best)).write(writer)
+        StoredOptimum(
+            destination.path, sweep, table, replace(notes, finished=True, best=best)
+        ).write(writer)
         shutil.rmtree(memory, ignore_errors=True)
 
 

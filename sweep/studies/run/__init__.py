@@ -1,1 +1,1 @@
-"""`sweep run` and `sweep show`: a whole grid, and the report on it."""
+"""`sweep run`: simulate every point of a sweep, and map the outcomes."""

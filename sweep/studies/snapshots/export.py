@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 
 from sweep.errors import InputError
-from sweep.studies.snapshots.cloud import Cloud
-from sweep.studies.snapshots.field import Field, View, brightness, density, usual_view
-from sweep.view.files import replacing
-from sweep.view.observer import Observer
-from sweep.view.text import counted, value
+from sweep.report.files import replacing
+from sweep.report.observer import Observer
+from sweep.report.text import counted, value
+from sweep.studies.snapshots.cloud import Cloud, Field, View, brightness, density, usual_view
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -1,28 +1,272 @@
 """Figures of the stored thresholds: alone, or over the runs of a slice that they cross."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import PercentFormatter
 
 from sweep.errors import InputError
+from sweep.inputs.fields import shown, suggestion
+from sweep.models.backend import Floats
+from sweep.models.spec import Event, Outcome
 from sweep.plan import Points, Sweep
+from sweep.report.observer import Observer
+from sweep.report.plots import style
+from sweep.report.plots.captions import Diagram, parameter_names
+from sweep.report.plots.diagram import SIZE, diagram_plot
+from sweep.report.plots.scales import Scale, Side
+from sweep.report.plots.style import ACCENT, DASHES, HALO, SMALL, Legend, Plot
+from sweep.report.slices import Slice, choose_slice, is_ratio, slice_with_ratios
+from sweep.report.text import assignments, command, counted, value
 from sweep.store import Results
-from sweep.store.select import Arguments
-from sweep.studies.threshold.map import plot_map, wants_a_map
-from sweep.studies.threshold.overlay import Edges, label_values, mark_missing
-from sweep.studies.threshold.shares.plot import MAX_CURVES, plot_shares
+from sweep.store.results import Arguments
+from sweep.studies.threshold.findings import spreads
 from sweep.studies.threshold.stored import require_thresholds, stored_thresholds, with_fixed
-from sweep.studies.threshold.table import SHARES, Notes
-from sweep.view.observer import Observer
-from sweep.view.plots import style
-from sweep.view.plots.captions import Diagram, parameter_names
-from sweep.view.plots.diagram import SIZE
-from sweep.view.plots.files import Plot
-from sweep.view.plots.scales import Side
-from sweep.view.slices import Slice, choose_slice
-from sweep.view.text import command
+from sweep.studies.threshold.table import LEVELS, NAME, SHARES, Notes, columns, share_columns
+
+# Thresholds as the shade of a map, over two of the other axes.
+
+STATUSES = (  # a symbol picks a marker
+    Outcome("found", ".", ""),
+    Outcome("ragged", "~", ""),
+    Outcome("window", "^", ""),
+    Outcome("too_short", "?", ""),
+    Outcome("never", "-", ""),
+    Outcome("always", "v", ""),
+    Outcome("failed", "!", "", "failed"),
+)
+
+
+def wants_a_map(sweep: Sweep, notes: Notes, x: str | None, y: str | None) -> bool:
+    if x or y:
+        return notes.along not in (x, y) and (bool(x and y) or is_ratio(sweep, x, y))
+    return len(sweep.subject_keys(notes.axes)) > 2
+
+
+def plot_map(
+    sweep: Sweep, rows: pd.DataFrame, notes: Notes, x: str | None, y: str | None, color: str | None
+) -> Plot:
+    """The sweep's points are the combinations that were searched."""
+    spec, color = sweep.model.spec, color or "threshold"
+    described = columns(unit := spec.unit(notes.along), notes.nudges) + share_columns(unit)
+    known = {each.name: each for each in described if each.kind == "float" and each.name in rows}
+    if color not in known:
+        raise InputError(
+            f"--color: {shown(color)} is not a numeric column of the thresholds; "
+            f"{suggestion(color, known)}"
+        )
+    if notes.along in (x, y):
+        raise InputError(f"With --color, {notes.along} is the shade. Put other axes on the map.")
+    if not (x or y) and len(designed := sweep.subject_keys(sweep.points.varying)[1:]) > 1:
+        x, y = sorted(designed, key=lambda name: -rows[name].nunique())[:2]
+    cut = slice_with_ratios(rows.assign(outcome=rows["status"]), sweep, x, y)
+    if cut.x is None:
+        raise InputError("A map takes several thresholds, and there is only one.")
+    event = next(each for each in spec.all_events if each.name == notes.event)
+    return diagram_plot(Diagram(sweep, cut, event, None, known[color], STATUSES, "threshold"))
+
+
+# Thresholds on a pair of axes, one of which is the parameter that they were sought along.
+
+MAX_MARKED = 40  # thresholds; a curve of more is drawn without its points
+MAX_LABELLED = 10
+THICKEST_BAND = 0.05  # of the axis
+_LINE: dict[str, Any] = {"linewidth": 2.2, "ms": 6.5, "path_effects": HALO, "zorder": 4}
+_THEORY: dict[str, Any] = {  # thin, so that a threshold that agrees with it still shows
+    "color": "black",
+    "linestyle": DASHES[1],
+    "linewidth": 0.9,
+    "marker": "D",
+    "ms": 2.5,
+    "path_effects": [withStroke(linewidth=1.4, foreground="white")],
+}
+_BAND: dict[str, Any] = {"facecolor": (1, 1, 1, 0.45), "edgecolor": ACCENT, "hatch": "/////"}
+_GAP: dict[str, Any] = {"facecolor": "#bdbdbd", "edgecolor": ACCENT}
+
+
+@dataclass(frozen=True)
+class Edges:
+    rows: pd.DataFrame  # of the table of thresholds
+    event: Event
+    along: str
+    scanned: tuple[float, float]
+    by: str | None  # None if the figure has no other axis
+    joined: bool  # the rows differ in `by` alone, so they make a curve
+    name: ClassVar[str] = NAME
+
+    def draw(self, axes: Axes, side: Side, along: Scale, by: Scale | None) -> Legend:
+        """`side` is the axis of `along`. Without `by`, a threshold is a line across the figure."""
+        rows = self.rows if self.by is None else self.rows.sort_values(self.by)
+        places = None if by is None else by.place(rows[self.by])
+        pen = _Pen(axes, side, along, by, places, self.joined)
+        status, first = rows["status"], rows["threshold"]
+        far_end = pd.Series(np.where(rows["flips"] == "above", *self.scanned[::-1]), rows.index)
+        reliable = rows["reliable"].fillna(rows["mostly"]).fillna(far_end)
+        sides = set(rows["flips"].dropna())
+        name = f"threshold ({self.event.verb}s {sides.pop()})" if len(sides) == 1 else "threshold"
+        until, late = rows["until"], status == "too_short"
+        beyond, dashes = rows["reliable"].where(rows["reliable"] != first), "" if by else "-"
+        solid = rows["gap_from"].notna()
+        mixed = reliable.where((status == "ragged") & ~solid)
+        bands = [pen.band(first, mixed, _BAND), pen.band(until, rows["last"], _BAND)]
+        legend = {
+            name: pen.line(first, color=ACCENT, marker="o"),
+            "reliable": pen.line(beyond, color=ACCENT, marker="D", ms=4.5, linestyle=dashes),
+            "few failures beyond": pen.points(rows["mostly"], "D"),
+            "mixed outcomes": next((each for each in bands if each is not None), None),
+            f"gap: no {self.event.verb}": pen.band(rows["gap_from"], rows["gap_to"], _GAP),
+            "end of the window": pen.line(
+                until.mask(late), color=ACCENT, marker="s", linestyle=DASHES[2]
+            ),
+            "end within the duration": pen.points(until.where(late), "s"),
+            "needs a longer duration": pen.points(first.where(late), "o"),
+            "not converged": pen.points(first.where(rows["converged"].isin([False])), "*"),
+            "theory": pen.line(rows["theory"], **_THEORY),
+        }
+        return {label: artist for label, artist in legend.items() if artist is not None}
+
+
+def mark_missing(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) -> Legend:
+    """A mark at an end of the scanned range, for each row that has no threshold inside it."""
+    rows, (low, high) = edges.rows, edges.scanned
+    pen = _Pen(axes, side, along, by, by.place(rows[edges.by]), edges.joined)
+    legend = {}
+    for status, label, end, marker in (
+        ("never", f"never {edges.event.verb}s in the range", high, "X"),
+        ("always", f"always {edges.event.verb}s in the range", low, "P"),
+        ("too_short", "none within the duration", high, "h"),
+        ("failed", "trial runs failed", high, "v"),
+    ):
+        missing = (rows["status"] == status) & rows["threshold"].isna()
+        legend[label] = pen.points(pd.Series(np.where(missing, end, np.nan)), marker)
+    return {label: artist for label, artist in legend.items() if artist is not None}
+
+
+def label_values(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) -> None:
+    """Write each of a few thresholds beside its point, on the side where nothing happens."""
+    rows = edges.rows.dropna(subset="threshold")
+    if len(rows) > MAX_LABELLED:
+        return
+    places = zip(along.place(rows["threshold"]), by.place(rows[edges.by]), strict=True)
+    for (_, row), place in zip(rows.iterrows(), places, strict=True):
+        ends = row[["threshold", "reliable"] if row["status"] == "ragged" else ["threshold"]]
+        between = " to " if ends.min() < 0 else "–"
+        text = between.join(dict.fromkeys(value(each, 4) for each in sorted(ends.dropna())))
+        if pd.notna(row["gap_from"]):
+            text = f"first {value(row['threshold'], 4)},\nreliably {value(row['reliable'], 4)}"
+        sign = -1 if row["flips"] == "above" else 1
+        point, offset = (place, (8 * sign, 0)) if side == "x" else (place[::-1], (0, 12 * sign))
+        label = axes.annotate(text, point, offset, textcoords="offset points", fontsize=SMALL)
+        align = "center" if side == "y" else "right" if sign < 0 else "left"
+        label.set(ha=align, va="center", path_effects=HALO, zorder=6)
+
+
+@dataclass(frozen=True)
+class _Pen:
+    """Draws a value of `along` for each row. Each method gives None if all of them are null."""
+
+    axes: Axes
+    side: Side
+    along: Scale
+    by: Scale | None
+    places: Floats | None  # of the rows, on the other axis
+    joined: bool
+
+    def line(self, values: pd.Series, **changes: Any) -> Line2D | None:
+        if values.isna().all():
+            return None
+        look = _LINE | changes
+        levels = self.along.place(values)
+        if self.by is None or self.places is None:
+            look["marker"] = ""
+            return self.axes.axvline(levels[0], **look)
+        if not (self.joined and self.by.continuous):
+            look["linestyle"] = ""
+        elif len(values) > MAX_MARKED:
+            look["marker"] = ""
+        points = (levels, self.places) if self.side == "x" else (self.places, levels)
+        return self.axes.plot(*points, **look)[0]
+
+    def points(self, values: pd.Series, marker: str) -> Line2D | None:
+        look = {"linestyle": "" if self.by else DASHES[1], "mfc": "white", "ms": 8, "zorder": 5}
+        return self.line(values, color=ACCENT, gapcolor="white", marker=marker, **look)
+
+    def band(self, starts: pd.Series, stops: pd.Series, look: dict[str, Any]) -> object:
+        """A bar for each row, since nothing is known of the band between two of them."""
+        if not (known := (starts.notna() & stops.notna()).to_numpy()).any():
+            return None
+        start, stop = self.along.place(starts[known]), self.along.place(stops[known])
+        if self.by is None or self.places is None:
+            return self.axes.axvspan(start[0], stop[0], linewidth=0.6, **look)
+        places = self.places[known]
+        share = min(0.5, len(self.by.values) * THICKEST_BAND)
+        low, high = (places + share * (edge - places) for edge in self.by.cell_around(places))
+        draw = self.axes.barh if self.side == "x" else self.axes.bar
+        bars = draw(low, stop - start, high - low, start, align="edge", lw=0.6, zorder=3, **look)
+        return bars[0]
+
+
+# The share of the sampled tops that show the event, against what was searched.
+
+MAX_CURVES = len(style.LINE_COLORS)
+
+
+def plot_shares(sweep: Sweep, table: pd.DataFrame, shares: pd.DataFrame, notes: Notes) -> Plot:
+    spec, figure = sweep.model.spec, Figure(SIZE, layout="constrained")
+    axes, legend = figure.subplots(), style.Legend()
+    verb = next(each.verb for each in spec.all_events if each.name == notes.event)
+    differing = [name for name in notes.axes if table[name].nunique(dropna=False) > 1]
+    for index, (row, own) in enumerate(table.iterrows()):
+        curve, look = shares[shares["row"] == row], style.line_style(index)
+        label = (
+            assignments({it: own[it] for it in differing if pd.notna(own[it])})
+            or f"sampled {spec.noun}s"
+        )
+        [legend[label]] = axes.plot(curve[notes.along], curve["share"], **look)
+        reached = {it: own[name] for name, it in LEVELS.items() if np.isfinite(own[name])}
+        axes.plot(list(reached.values()), list(reached), "o", color=look["color"], markersize=5)
+        if len(table) == 1:
+            legend |= _annotate(
+                axes, own, reached, falling=curve[notes.along].is_monotonic_decreasing
+            )
+    style.tidy(axes)
+    axes.set(xlim=notes.range, ylim=(-0.02, 1.02), yticks=[0.05, 0.25, 0.5, 0.75, 0.95])
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set_xlabel(style.parameter_label(spec, notes.along))
+    axes.set_ylabel(f"share that {verb} within {value(sweep.settings.duration)} s")
+    held = {name: table[name].iloc[0] for name in notes.axes if name not in differing}
+    remarks = [assignments({name: each}) for name, each in held.items()]
+    remarks += spreads(notes)
+    subject = style.shortened(notes.fixed.get(spec.subject) or sweep.name)
+    title = f"{subject}: how many of {counted(notes.drawn, f'sampled {spec.noun}')} {verb}"
+    caption = f"the share of the sampled {spec.noun}s that {verb}, against {value(notes.along)}"
+    return Plot(style.finish(figure, title, remarks, legend), f"{sweep.name}-thresholds", caption)
+
+
+def _annotate(
+    axes: Axes, row: pd.Series, reached: dict[float, float], falling: bool
+) -> style.Legend:
+    for level, each in reached.items():
+        axes.annotate(
+            f"{level:.0%}: {value(each)}",
+            (each, level),
+            (-8 if falling else 8, -9),
+            textcoords="offset points",
+            ha="right" if falling else "left",
+            fontsize=style.SMALL,
+            path_effects=style.HALO,
+        )
+    if pd.isna(row["threshold"]):
+        return {}
+    line = axes.axvline(row["threshold"], color=style.ACCENT, linewidth=1, linestyle=":")
+    return {"the threshold, if every number is exact": line}
+
 
 LOW = 2.6  # inches: the height for a single threshold
 

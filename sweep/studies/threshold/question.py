@@ -1,15 +1,106 @@
 """What a threshold search is asked: which event, along what range, and for which combinations."""
 
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from sweep.errors import InputError
-from sweep.fields import shown, suggestion
+from sweep.inputs.fields import shown, suggestion
+from sweep.models.backend import Floats
+from sweep.models.spec import Spec
 from sweep.plan import Points, Sweep
-from sweep.studies.threshold.grid import SearchGrid
-from sweep.studies.threshold.scrutiny import scrutiny_of
-from sweep.view.observer import Observer
-from sweep.view.text import listing, value
+from sweep.report.observer import Observer
+from sweep.report.text import listing, value
+
+# How closely a search looks.
+
+
+class SearchSettings(NamedTuple):
+    tolerance: float  # by default
+    scanned: int  # values, at least
+    max_edge_shift: float  # two steps agree if no edge differs by more
+    max_longer_shift: float  # an edge that more time moves farther than this is `too_short`
+    max_halvings: int
+    rechecked: int  # combinations, by `sweep check`
+    sampled: int  # tops, where numbers are uncertain
+    seeks_strays: bool
+
+
+# From 1 ms, a fifth halving would drown in float32's rounding.
+CLOSE = SearchSettings(0.001, 32, 0.005, 0.01, 4, 32, 256, seeks_strays=True)
+ROUGH = SearchSettings(0.02, 6, 0.05, 0.05, 1, 1, 32, seeks_strays=False)
+
+
+def search_settings(spec: Spec) -> SearchSettings:
+    return ROUGH if spec.chaotic else CLOSE
+
+
+# The values that a threshold search may try: round numbers, no farther apart than a tolerance.
+
+BLUR = 0.015  # over the tolerance, since the values are on average closer than that
+NEAR_ZERO = 0.01  # of the range's larger end: under this, a tolerance is no longer relative
+
+
+@dataclass(frozen=True)
+class SearchGrid:
+    values: Floats  # rising
+    scan: NDArray[np.intp]  # the indices that are tried first
+    floor: float  # the least size that a tolerance or a shift is relative to
+    blur: float  # how many values make about a hundredth
+    settings: SearchSettings
+
+    @classmethod
+    def over(
+        cls, axis: Sequence[float], tolerance: float, settings: SearchSettings = CLOSE
+    ) -> "SearchGrid":
+        low, high = min(axis), max(axis)
+        ends = sorted([abs(low), abs(high)])
+        floor = ends[0] if low * high > 0 else NEAR_ZERO * ends[1]
+        sizes = _round_sizes(floor, ends[1], tolerance, from_zero=low * high <= 0)
+        values = np.union1d(np.concatenate([sizes, 0 - sizes]), axis)
+        values = values[(low <= values) & (values <= high)]
+        scan = np.unique(np.searchsorted(values, _filled(axis, settings.scanned)))
+        return cls(values, scan, floor, BLUR / tolerance, settings)
+
+    def shift(self, old: Floats, new: Floats) -> Floats:
+        """How far apart two values are, as a share of the first."""
+        return np.abs(new - old) / np.maximum(np.abs(old), self.floor)
+
+    def grid_size(self, tolerance: float) -> int:
+        """The fewest values with which a plain grid would resolve the whole range as finely."""
+        sizes = np.maximum(np.abs(self.values[1:]), self.floor)
+        return math.ceil(np.sum(np.diff(self.values) / sizes) / tolerance) + 1
+
+
+def _round_sizes(least: float, most: float, tolerance: float, from_zero: bool) -> Floats:
+    """Multiples of 1, 2 or 5 times a power of ten: at each size, of the largest that will do."""
+    powers = range(math.floor(math.log10(least * tolerance)), math.ceil(math.log10(most)) + 1)
+    steps = [Decimal(digit).scaleb(power) for power in powers for digit in (1, 2, 5)]
+    parts, start = [], 0.0 if from_zero else least
+    for step, next_step in pairwise(steps):
+        stop = min(float(next_step) / tolerance, most)
+        if stop > least and stop > start:
+            counts = np.arange(math.floor(start / float(step)), math.ceil(stop / float(step)) + 1)
+            numerator, denominator = step.as_integer_ratio()
+            parts.append(counts * float(numerator) / float(denominator))
+            start = stop
+    return np.concatenate(parts)
+
+
+def _filled(axis: Sequence[float], least: int) -> Floats:
+    """The axis, with more values wherever it is too sparse to scan."""
+    values = np.unique(axis)
+    pieces = np.ceil(np.diff(values) / np.ptp(values) * (least - 1) - 1e-6).astype(int)
+    gaps = zip(values, values[1:], pieces, strict=False)
+    return np.concatenate([values, *(np.linspace(low, high, n + 1) for low, high, n in gaps)])
+
 
 TOLERANCES = (1e-5, 0.1)
 AROUND = 4  # the usual parameter, if it has one value, is searched within this factor of it
@@ -46,7 +137,7 @@ def choose_grid(sweep: Sweep, along: str, tolerance: float, observer: Observer) 
             f"{along}=FROM,TO sets another range."
         )
     axis = [axis[0], axis[-1]] if along in points.cases else axis
-    return SearchGrid.over(axis, tolerance, scrutiny_of(sweep.model.spec))
+    return SearchGrid.over(axis, tolerance, search_settings(sweep.model.spec))
 
 
 def _require_numeric(sweep: Sweep, along: str) -> None:

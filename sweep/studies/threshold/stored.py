@@ -5,15 +5,14 @@ import pandas as pd
 
 from sweep.config import parse_selection
 from sweep.errors import InputError
-from sweep.fields import shown, suggestion
+from sweep.inputs.fields import shown, suggestion
+from sweep.report.observer import Observer
+from sweep.report.slices import Selection, matching
+from sweep.report.text import assignments, listing, value
 from sweep.store import Results
-from sweep.store.select import Arguments
-from sweep.studies.threshold.headline import ThresholdReport
-from sweep.studies.threshold.report import STATUSES
+from sweep.store.results import Arguments
+from sweep.studies.threshold.findings import STATUSES, ThresholdReport
 from sweep.studies.threshold.table import NAME, Notes, columns
-from sweep.view.export import Rows
-from sweep.view.slices import Selection, matching
-from sweep.view.text import assignments, listing, value
 
 MAX_OFFERED = 8
 _KINDS: dict[str, type] = {"b": bool, "f": float, "i": float}
@@ -56,12 +55,18 @@ def require_thresholds(results: Results, arguments: Arguments) -> tuple[pd.DataF
     return table, notes
 
 
-def report_on_thresholds(results: Results, arguments: Arguments) -> ThresholdReport:
+def report_on_thresholds(
+    results: Results, arguments: Arguments, explain: bool = False
+) -> ThresholdReport:
     sweep, (table, notes) = results.sweep, require_thresholds(results, arguments)
-    return ThresholdReport(results.path, sweep.model.spec, sweep.settings.duration, table, notes)
+    return ThresholdReport(
+        results.path, sweep.model.spec, sweep.settings.duration, table, notes, explain
+    )
 
 
-def report_beside_runs(results: Results, selection: Selection) -> ThresholdReport | None:
+def report_beside_runs(
+    results: Results, selection: Selection, explain: bool
+) -> ThresholdReport | None:
     """None if there are no thresholds, or if the selection picks runs and not combinations."""
     if (stored := stored_thresholds(results)) is None:
         return None
@@ -69,13 +74,10 @@ def report_beside_runs(results: Results, selection: Selection) -> ThresholdRepor
     if not set(selection) <= {*notes.axes, *notes.fixed}:
         return None
     table = table.loc[matching(with_fixed(table, notes), selection).index]
-    report = ThresholdReport(results.path, sweep.model.spec, sweep.settings.duration, table, notes)
+    report = ThresholdReport(
+        results.path, sweep.model.spec, sweep.settings.duration, table, notes, explain
+    )
     return report if len(table) else None
-
-
-def threshold_rows(results: Results, arguments: Arguments) -> Rows:
-    table, _ = select_thresholds(results, arguments)
-    return Rows(list(table.columns), [table])
 
 
 def with_fixed(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
@@ -93,3 +95,29 @@ def _require_known(results: Results, parameters: pd.DataFrame, selection: Select
                 f"No threshold in {results.path} has {assignments({name: values})}. "
                 f"They were found for {offer}."
             )
+
+
+# A folder has one table of thresholds, which may be of another sweep than a result's own.
+
+
+def without_foreign_thresholds(results: Results) -> Results:
+    """So that a later sweep's search has no say in a check or a diagram."""
+    return results.without(NAME) if results.superseded and _off_grid(results) else results
+
+
+def require_own_thresholds(results: Results, observer: Observer) -> None:
+    """The table has no column for a fixed parameter, so it would pass for the result's own."""
+    if not (results.pinned and _off_grid(results)):
+        return
+    fault = f"The last threshold search in {results.path} was at other parameters than these runs."
+    if results.superseded:
+        raise InputError(
+            f"{fault} Search again with their config, or read that table with "
+            f"sweep.Results({str(results.path)!r})."
+        )
+    observer.warn(fault)
+
+
+def _off_grid(results: Results) -> bool:
+    stored = stored_thresholds(results)
+    return stored is not None and not results.crosses_grid(with_fixed(*stored), stored[1].along)

@@ -8,8 +8,8 @@ import pandas as pd
 
 from sweep.models.backend import Floats
 from sweep.models.spec import Column, Value
-from sweep.studies.threshold.grid import SearchGrid
-from sweep.studies.threshold.trace import Trace
+from sweep.studies.threshold.probes import Trace
+from sweep.studies.threshold.question import SearchGrid
 
 NAME, SHARES = "thresholds", "shares"  # in the store
 
@@ -159,4 +159,4 @@ def steady_stretch_grows(before: Trace, after: Trace, grid: SearchGrid) -> bool:
     old = grid.values[np.abs(before.positions[list(was)])]
     new = grid.values[np.abs(after.positions[list(now)])]
     reaches_the_end = after.happened[-1] and not before.happened[-1]
-    return bool(reaches_the_end or grid.shift(old, new).max() > grid.scrutiny.max_longer_shift)
+    return bool(reaches_the_end or grid.shift(old, new).max() > grid.settings.max_longer_shift)

@@ -16,7 +16,7 @@ from jax.custom_batching import custom_vmap
 from jax.experimental.buffer_callback import buffer_callback
 
 from sweep.engine import cache
-from sweep.engine.devices import jax_device
+from sweep.engine.hardware import jax_device
 from sweep.engine.kernels.executables import BlockFunction, program_of
 from sweep.engine.kernels.fused import cpu
 from sweep.engine.kernels.fused.ir import Printer, Vector, parameters

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.engine import cache, trees
+from sweep.engine import cache, packing
 from sweep.engine.kernels.fused import functions
 from sweep.engine.kernels.fused.graph import Buffer, Graph
 from sweep.engine.kernels.fused.tracer import TableInMemory, Trace
@@ -50,7 +50,7 @@ def _trace(signature: Signature) -> Traced:
 
     def load(name: str, layout: Layout) -> Any:
         leaves = (trace.load(*each, "load_each") for each in places(name, layout))
-        return trees.unflatten(layout.structure, leaves)
+        return packing.unflatten(layout.structure, leaves)
 
     def to_next_stop(constants: Any, state: Any, index: Scalar) -> Any:
         begin, end = (Instant(*(trace.load(it, index + n) for it in stops)) for n in range(2))
@@ -64,7 +64,9 @@ def _trace(signature: Signature) -> Traced:
     constants = load("constants", signature.constants)
     constants = with_tables(constants, tuple(map(TableInMemory, tables, signature.tables)))
     state = xp.fori_loop(to_next_stop, constants, load("state", signature.state), 0, count)
-    for place, leaf in zip(places("final", signature.state), trees.flatten(state)[0], strict=True):
+    for place, leaf in zip(
+        places("final", signature.state), packing.flatten(state)[0], strict=True
+    ):
         trace.store_each(*place, leaf)
 
     def packed(name: str, layout: Layout) -> list[Buffer]:

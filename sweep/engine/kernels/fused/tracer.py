@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.engine import trees
+from sweep.engine import packing
 from sweep.engine.kernels.fused.graph import Buffer, Graph, Node
 from sweep.models.backend import Scalar, Step
 
@@ -109,13 +109,13 @@ class Trace:
         state: Any,
         first: Scalar,
     ) -> Any:
-        leaves, structure = trees.flatten(state)
+        leaves, structure = packing.flatten(state)
         forms = [(np.shape(leaf), self.type_of(leaf)) for leaf in leaves]
 
         def flat(index: Scalar, tree: Any) -> list[Node]:
             arrays = (
                 np.broadcast_to(self.nodes(leaf, dtype), shape)
-                for leaf, (shape, dtype) in zip(trees.flatten(tree)[0], forms, strict=True)
+                for leaf, (shape, dtype) in zip(packing.flatten(tree)[0], forms, strict=True)
             )
             own = (self.graph.splat(node) for array in arrays for node in array.flat)
             return [self.nodes(index, "int32").item(), *own]
@@ -123,7 +123,7 @@ class Trace:
         def tree(nodes: list[Node]) -> tuple[Tracer, Any]:
             rest = iter(nodes[1:])
             arrays = (_each(lambda _: next(rest), np.empty(shape)) for shape, _ in forms)
-            return self.wrap(nodes[0]), trees.unflatten(structure, map(self.wrap, arrays))
+            return self.wrap(nodes[0]), packing.unflatten(structure, map(self.wrap, arrays))
 
         def following(nodes: list[Node]) -> list[Node]:
             index, state = tree(nodes)
@@ -141,14 +141,14 @@ class Trace:
             nonlocal result
             result = compute()
             found = []
-            for own, other in trees.paired(result, default):
+            for own, other in packing.paired(result, default):
                 if isinstance(own, Tracer):
                     stand_in = self.nodes(0 if other is None else other, own.dtype.name).item()
                     found.append((self.graph.splat(own.nodes.item()), self.graph.splat(stand_in)))
             return found
 
         joined = map(self.wrap, self.graph.branch(needed.nodes.item(), pairs))
-        return trees.mapped(lambda it: next(joined) if isinstance(it, Tracer) else it, result)
+        return packing.mapped(lambda it: next(joined) if isinstance(it, Tracer) else it, result)
 
 
 def _each(function: Callable[..., Any], *arrays: Any) -> NDArray[Any]:

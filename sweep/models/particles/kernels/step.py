@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from sweep.models.particles.kernels import contact, gravity, neighbours, strands
-from sweep.models.particles.kernels.arrays import compensated, dot, inner, larger, stored
-from sweep.models.particles.kernels.batches import Inline
-from sweep.models.particles.kernels.hilbert import hilbert_order
+from sweep.models.particles.kernels import contact, gravity, neighbours
+from sweep.models.particles.kernels.arrays import Inline, compensated, dot, inner, larger, stored
+from sweep.models.particles.kernels.contact import strand_energy, strand_loads
+from sweep.models.particles.kernels.neighbours import hilbert_order
 from sweep.models.particles.state import (
     FEW,
     SPHERE,
@@ -162,7 +162,7 @@ class Stepper:
             loads = _sum(loads, touch.loads)
             deepest = larger(deepest, touch.deepest)
         if structure.stranded:
-            loads = _sum(loads, strands.strand_loads(constants, state))
+            loads = _sum(loads, strand_loads(constants, state))
         contacts = state.contacts and state.contacts._replace(lists=tuple(lists))
         return state._replace(loads=loads, contacts=contacts, max_overlap=deepest)
 
@@ -181,7 +181,7 @@ def _elastic_energy(structure: Structure, constants: Constants, state: State) ->
     if structure.walled:
         squares += (contact.wall_overlaps(constants, state.position) ** 2).sum()
     elastic = constants.stiffness * squares / 2
-    return elastic + (strands.strand_energy(constants, state) if structure.stranded else 0)
+    return elastic + (strand_energy(constants, state) if structure.stranded else 0)
 
 
 def _sum(loads: Loads, more: Loads, owners: Array | None = None) -> Loads:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sweep.models.backend import Backend, Scalar, Table
 from sweep.models.top.geometry.frames import Frame, SurfacePoint, Tracking
-from sweep.models.top.geometry.sheet import Sheet
+from sweep.models.top.geometry.spline import Spline
 from sweep.models.vectors import Symmetric, Vec3, select
 
 
@@ -30,7 +30,7 @@ class Ellipsoid(NamedTuple):
 class Slot(NamedTuple):
     corners: tuple[Vec3, ...]
     ellipsoids: tuple[Ellipsoid, ...]
-    sheet: Sheet | None
+    spline: Spline | None
 
 
 class Hull(NamedTuple):
@@ -39,7 +39,7 @@ class Hull(NamedTuple):
     slots: tuple[Slot, ...]
     # By which a corner has to be lower to take over. On a face, they would swap for ever.
     hysteresis: Scalar
-    sheets: Table | None
+    splines: Table | None
 
     @property
     def contacts(self) -> int:
@@ -61,8 +61,8 @@ class Hull(NamedTuple):
         self, xp: Backend, slot: Slot, pose: Frame, last: Scalar, curved: bool
     ) -> SurfacePoint:
         parts = [each.lowest(xp, pose, curved) for each in slot.ellipsoids]
-        if slot.sheet and self.sheets:
-            parts.append(slot.sheet.lowest(xp, self.sheets, pose, curved))
+        if slot.spline and self.splines:
+            parts.append(slot.spline.lowest(xp, self.splines, pose, curved))
         if slot.corners:
             parts.append(_lowest_corner(xp, slot.corners, pose, last, self.hysteresis))
         lowest = reduce(lambda old, new: select(xp, new.point.z < old.point.z, new, old), parts)

@@ -1,0 +1,1 @@
+"""Constructive solid geometry: shapes, and how they combine into one solid."""

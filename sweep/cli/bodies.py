@@ -1,0 +1,72 @@
+"""The commands that show, save and copy a body."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sweep.cli import options
+from sweep.errors import InputError
+
+
+def body(
+    name: Annotated[
+        str | None,
+        Argument(metavar="[BODY]", help="A file, a bundled name, or - for a drawing on stdin."),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        Argument(metavar="[NAME=VALUE]...", help="Such as body.stem.length=0.03."),
+    ] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, in SI units.")] = False,
+    save: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            parser=options.path,
+            help="A .stl or .3mf to print, a .yaml, or a cross-section as .png, .svg or .pdf.",
+        ),
+    ] = None,
+) -> None:
+    """Show a body and what theory expects of it, or save it.
+
+    With no body, it lists the bundled ones.
+    """
+    from sweep.cli.console import progress_bar, read_stdin, remark, say
+    from sweep.studies.body.findings import catalogue_lines
+    from sweep.studies.body.save import save_body
+    from sweep.studies.body.study import BodyStudy, bundled_descriptions
+    from sweep.studies.study import Context
+
+    if name is None and save:
+        raise InputError(f"Say which body to save: sweep body BODY --save {save}")
+    if name is None:
+        bundled = bundled_descriptions()
+        return say([json.dumps(bundled, indent=2)] if as_json else catalogue_lines(bundled))
+    drawing = read_stdin("body") if name == "-" else None
+    with progress_bar() as observer:
+        findings = BodyStudy(name, overrides or [], drawing).run(Context(observer))
+        saved = save_body(findings.design, save, observer, findings.files) if save else {}
+    lines = [f"Saved {path}: {holds}" for path, holds in saved.items()]
+    if as_json:
+        say([json.dumps(findings.to_dict(), indent=2)])
+        return remark("\n".join(lines))
+    say(lines or findings.lines())
+
+
+def init(
+    name: Annotated[str, Argument(metavar="NAME", help="A bundled config or body, such as tippe.")],
+) -> None:
+    """Make your own copy of a bundled config and its body."""
+    from sweep.cli.console import say
+    from sweep.config import copy_bundled
+    from sweep.report.text import command
+
+    files = copy_bundled(name, Path())
+    verb = "run" if files[0].parent.name == "configs" else "body"
+    say(f"Wrote {file}" for file in files)
+    say(["Edit them, and then:", f"  {command(verb, files[0])}"])
+
+
+COMMANDS = (body, init)

@@ -1,0 +1,178 @@
+"""The commands that read a results folder."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from sweep.cli import options
+from sweep.errors import InputError, require_writable
+
+Format = Literal["text", "csv", "json"]
+
+
+def show(
+    results: options.ResultsFolder,
+    selection: options.Selection = None,
+    x: options.Across = None,
+    y: options.Up = None,
+    thresholds: options.Thresholds = False,
+    explain: options.Explain = False,
+    color: Annotated[
+        str | None, Option(metavar="COLUMN", help="Map a result, such as fall_time, in digits.")
+    ] = None,
+    form: Annotated[
+        Format, Option("--format", help="csv and json print every row that matches, exactly.")
+    ] = "text",
+) -> None:
+    """Report on stored runs, thresholds, a fit or designs.
+
+    With NAME=VALUE, it lists the runs that match.
+    """
+    from sweep.cli.console import say
+    from sweep.report.files import WRITERS
+    from sweep.report.text import sections
+    from sweep.store import Results
+    from sweep.studies.show import stored_findings, stored_rows
+
+    stored, arguments = Results(results), selection or []
+    if (x or y or color) and (thresholds or form != "text"):
+        raise InputError(
+            "--x, --y and --color are for the map. Leave them out with --format or --thresholds."
+        )
+    if form == "text":
+        found = stored_findings(stored, arguments, thresholds, explain, x, y, color)
+        say(sections(each.lines() for each in found))
+    else:
+        WRITERS[form](stored_rows(stored, arguments, thresholds), sys.stdout)
+
+
+def plot(
+    results: options.ResultsFolder,
+    selection: options.Selection = None,
+    x: options.Across = None,
+    y: Annotated[
+        list[str] | None,
+        Option(
+            "--y",
+            metavar="NAME",
+            help="The axis up the map or, for runs, columns to draw, such as tilt_deg,slip.",
+        ),
+    ] = None,
+    run: Annotated[
+        list[int] | None,
+        Option(
+            metavar="RUN_ID",
+            parser=options.whole,
+            help="Plot a run against time. Repeat it for up to 6 runs.",
+        ),
+    ] = None,
+    color: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN", help="Shade the diagram by this number, such as max_tilt or reliable."
+        ),
+    ] = None,
+    thresholds: options.Thresholds = False,
+    data: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE", parser=options.path, help="Lay this measurement over the runs of --run."
+        ),
+    ] = None,
+    column: options.DataColumns = None,
+    delay: options.Delay = None,
+    start: options.From = None,
+    stop: options.To = None,
+    save: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            parser=options.path,
+            help="A .png, .svg or .pdf. [default: <config's name>.png]",
+        ),
+    ] = None,
+) -> None:
+    """Draw a phase diagram, runs against time, a fit or designs."""
+    from sweep.cli.console import progress_bar, say
+    from sweep.report.plots.style import FORMATS, save_figure
+    from sweep.report.text import paragraph
+    from sweep.store import Results
+    from sweep.studies.fit.headers import read_choices
+    from sweep.studies.fit.overlay import compared_with
+    from sweep.studies.plot import plot_results
+
+    if save:
+        require_writable(save, FORMATS)
+    comparison = compared_with(data, read_choices(column or []), delay, (start, stop))
+    with progress_bar() as observer:
+        stored, up = Results(results), ",".join(y) if y else None
+        drawn = plot_results(
+            stored, selection or [], observer, x, up, run or None, thresholds, color, comparison
+        )
+        path = save or Path(f"{drawn.name}.png")
+        save_figure(drawn.figure, path, observer.warn)
+    say(paragraph(f"Saved {path}: {drawn.caption}", indent="  "))
+
+
+def export(
+    results: options.ResultsFolder,
+    save: Annotated[
+        Path,
+        Option(
+            metavar="FILE",
+            parser=options.path,
+            help="Density as .png, .pgm, .gif or .npy; a snapshot as .csv, .txt, .raw or .rad.",
+        ),
+    ],
+    run: Annotated[
+        list[str] | None,
+        Argument(metavar="[RUN_ID | NAME=VALUE...]", help="One id, or the run nearest to these."),
+    ] = None,
+    at: Annotated[
+        float | None,
+        Option(
+            metavar="SECONDS",
+            parser=options.in_unit("s"),
+            help="The nearest snapshot. [default: the last]",
+        ),
+    ] = None,
+    view: Annotated[Literal["x", "y", "z"] | None, Option(help="The axis to look along.")] = None,
+    cells: Annotated[
+        int | None,
+        Option(
+            metavar="COUNT",
+            parser=options.whole,
+            help="Along the longest side. [default: 512, or 128 with --volume]",
+        ),
+    ] = None,
+    volume: Annotated[bool, Option("--volume", help="A field in three dimensions.")] = False,
+) -> None:
+    """Save a picture or a table of a galaxy, rubble or grains.
+
+    It is for runs of many small bodies, such as those of the configs galaxy, moon and pile, and
+    not for a top or a ball. It saves their density, or one snapshot as text or for Radiance.
+    """
+    from sweep.cli.console import progress_bar, remark, say
+    from sweep.replay.sources import choose_runs
+    from sweep.report.text import paragraph
+    from sweep.store import Results
+    from sweep.studies.snapshots.cloud import stored_cloud
+    from sweep.studies.snapshots.export import WRITERS, Export, save_export, snapshot_at
+
+    require_writable(save, list(WRITERS))
+    stored = Results(results)
+    run_ids, how = choose_runs(stored, run or [])
+    if len(run_ids) > 1:
+        raise InputError("An export is of one run. Give one id.")
+    remark(how)
+    with progress_bar() as observer:
+        cloud = stored_cloud(stored, run_ids[0], observer)
+        said = save_export(
+            Export(cloud, snapshot_at(cloud, at), view, cells, volume), save, observer
+        )
+    say(paragraph(f"Saved {save}: {said}", indent="  "))
+
+
+COMMANDS = (show, plot, export)

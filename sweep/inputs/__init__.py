@@ -1,0 +1,1 @@
+"""Numbers, units and tables as people type them."""

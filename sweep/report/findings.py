@@ -1,0 +1,108 @@
+"""A study's findings are data, and a Jinja template turns them into text.
+
+A template is a set of macros. `report` is the whole report, and the others are parts of it. They
+see the fields of the findings by name, the object itself as `findings`, and the functions of
+`text.py` as filters. Indentation in a template is ignored, and an empty line starts a section.
+
+    {% filter paragraph %}       joins its lines, and wraps them to the terminal's width
+    {{ items | listing }}        joins a list, or the lines of a macro, as "a, b and c"
+    {% filter table(left=[0]) %} aligns lines of {{ row(cell, cell) }}; so does `folded_table`
+    {{ lines | verbatim }}       prints a list of lines as they are, such as a drawing
+
+Pass a user's text through `value`, which escapes control characters. `row` does so itself.
+"""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from typing import Any, ClassVar
+
+import jinja2
+from jinja2.runtime import Context
+from rich.filesize import decimal
+
+from sweep.report import text
+from sweep.report.phase_map import phase_map
+
+_CELL_END = "\t"  # `text.value` escapes any tab within a cell
+
+
+class Findings:
+    """The base class of each study's findings, which are a frozen dataclass."""
+
+    template: ClassVar[str]  # its path within the package
+
+    @property
+    def succeeded(self) -> bool:
+        """If not, the command's exit status is 1."""
+        return True
+
+    def lines(self, macro: str = "report", width: int = text.WIDTH) -> list[str]:
+        """The lines that one macro of the template gives."""
+        return render(self.template, macro, **vars(self), findings=self, width=width)
+
+    def paragraphs(self, macro: str) -> list[str]:
+        """The same with each paragraph on one line, for a warning, an error or a caption."""
+        return [line for line in self.lines(macro, sys.maxsize) if line]
+
+
+def render(template: str, macro: str, /, *arguments: Any, **data: Any) -> list[str]:
+    module = _environment().get_template(template).make_module(data)
+    sections = re.sub(r"\n{3,}", "\n\n", getattr(module, macro)(*arguments).strip("\n"))
+    return [line.rstrip() for line in sections.split("\n")] if sections else []
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    def source(template: str) -> tuple[str, str, None]:
+        file = files("sweep") / template
+        return re.sub(r"(?m)^ +", "", file.read_text("utf-8")), str(file), None
+
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(source), undefined=jinja2.StrictUndefined, trim_blocks=True
+    )
+    shared = (text.value, text.seconds, text.assignments, text.counted, text.percent, text.labelled)
+    environment.filters |= {each.__name__: each for each in shared} | {
+        "paragraph": _paragraph,
+        "listing": _listing,
+        "table": _table,
+        "folded_table": lambda block: _verbatim(text.folded_table(_rows(block))),
+        "verbatim": _verbatim,
+        "number": lambda number, spec=",": format(number, spec),
+        "filesize": decimal,
+    }
+    environment.globals |= {"row": _row, "command": text.command, "phase_map": phase_map}
+    return environment
+
+
+def _sentence(block: str) -> str:
+    """A line that starts with punctuation continues the line before it without a space."""
+    return re.sub(r"\n+", " ", re.sub(r"\n+(?=[,.:;)](\s|$))", "", block.strip("\n")))
+
+
+@jinja2.pass_context
+def _paragraph(context: Context, block: str, indent: str = "") -> str:
+    return _verbatim(text.paragraph(_sentence(block), indent, context.get("width", sys.maxsize)))
+
+
+def _listing(items: str | Iterable[str]) -> str:
+    return text.listing([*filter(None, items.split("\n") if isinstance(items, str) else items)])
+
+
+def _row(*cells: Any, digits: int = 10, missing: str = "-") -> str:
+    return _CELL_END.join(missing if it is None else text.value(it, digits) for it in cells)
+
+
+def _rows(block: str) -> list[list[str]]:
+    return [line.split(_CELL_END) for line in block.split("\n") if line]
+
+
+def _table(block: str, left: Sequence[int] = (), indent: str = "  ") -> str:
+    return _verbatim(indent + line for line in text.table(_rows(block), left))
+
+
+def _verbatim(lines: Iterable[str]) -> str:
+    """An empty line becomes a space, so that it isn't taken for the end of a section."""
+    return "".join(f"{line or ' '}\n" for line in lines)

@@ -1,0 +1,95 @@
+"""What a figure says about the runs that it shows, so that it can stand alone in a report."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Protocol
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from sweep.models.spec import Column, Event, Outcome, Spec
+from sweep.plan import Sweep
+from sweep.report.plots.scales import Scale, Side
+from sweep.report.plots.style import Legend, parameter_label, shortened, written_unit
+from sweep.report.slices import Slice
+from sweep.report.text import HEADLINE, assignments, listing, value
+
+
+class Overlay(Protocol):
+    """What a study draws over runs: values of one parameter, for each value of the other."""
+
+    name: ClassVar[str]
+
+    @property
+    def along(self) -> str: ...
+
+    def draw(self, axes: Axes, side: Side, along: Scale, by: Scale | None) -> Legend: ...
+
+
+@dataclass(frozen=True)
+class Diagram:
+    sweep: Sweep
+    slice: Slice
+    event: Event
+    overlay: Overlay | None = None
+    color: Column | None = None  # shades the runs, in place of the event's time
+    outcomes: tuple[Outcome, ...] = ()  # in place of the model's, where the rows aren't runs
+    noun: str = "run"
+
+    @property
+    def kind(self) -> str:
+        if self.color:
+            return self.color.name
+        return "phase diagram" if self.slice.y else f"{self.event.verb} time"
+
+    def scale(self, name: str, values: pd.Series) -> Scale:
+        ratios = {each.name: each.meaning for each in self.sweep.model.ratios}
+        return Scale.fitting(
+            ratios.get(name) or parameter_label(self.sweep.model.spec, name), values
+        )
+
+    def title(self, kind: str) -> str:
+        subjects = self.slice.runs[self.sweep.model.spec.subject].unique()
+        heading = kind if self.color else kind.capitalize()  # a column's name is as it is typed
+        return heading + f" of {shortened(subjects[0], 40)}" * (len(subjects) == 1)
+
+    def notes(self, runs: str) -> list[str]:
+        pooled = listing([value(name) for name in self.slice.pooled])
+        return [
+            f"{runs} of {value(self.sweep.settings.duration)} s",
+            *conditions(self.sweep, self.slice.runs),
+            *[f"over every {pooled}"] * bool(pooled),
+        ]
+
+    def caption(self, kind: str, *axes: str | None) -> str:
+        caption = f"{kind} by {listing([value(name) for name in axes if name])}"
+        caption += f" with {self.overlay.name}" if self.overlay else ""
+        return caption + f", at {assignments(self.slice.fixed)}" * bool(self.slice.fixed)
+
+
+def conditions(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
+    """`tilt=5 deg`, for each parameter worth saying. The space doesn't break."""
+    said = []
+    for name, each in worth_saying(sweep, rows).items():
+        unit = written_unit(sweep.model.spec.unit(name))
+        after = "" if unit in ("", name) else f" {unit}".replace(" ", "\N{NO-BREAK SPACE}")
+        said.append(assignments({name: each}) + after)
+    return said
+
+
+def worth_saying(sweep: Sweep, rows: pd.DataFrame) -> dict[str, Any]:
+    """The parameters that these rows share: the main ones, axes, and any off its default."""
+    spec = sweep.model.spec
+    shared = {
+        name: rows[name].iloc[0]
+        for name in parameter_names(spec, rows)
+        if name != spec.subject and rows[name].notna().all() and rows[name].nunique() == 1
+    }
+    defaults = {each.name: each.default for each in spec.parameters}
+    changed = [name for name, each in shared.items() if each != defaults.get(name)]
+    names = (*list(defaults)[:HEADLINE], *sweep.points.varying, *changed)
+    return {name: shared[name] for name in names if name in shared}
+
+
+def parameter_names(spec: Spec, rows: pd.DataFrame) -> list[str]:
+    """The columns that are parameters, the design and its numbers included."""
+    return [it for it in rows.columns if spec.parameter(it) or it.split(".")[0] == spec.subject]

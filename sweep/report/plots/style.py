@@ -1,0 +1,161 @@
+"""Figures as files."""
+
+import math
+import textwrap
+import warnings
+from collections.abc import Callable, Sequence
+from itertools import cycle
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
+from matplotlib.text import Annotation, Text
+
+from sweep.models.spec import Event, Spec
+from sweep.report.files import replacing
+from sweep.report.text import labelled, value
+
+# The look that all figures share.
+#
+# Lines take Okabe and Ito's colours and times take viridis, which colour-blind readers can tell
+# apart. Whatever differs in colour also differs in marker or in dashes, for printing in grey.
+
+TIME_COLORS = "viridis"
+LINE_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#000000")
+DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
+ACCENT = "#d55e00"  # events and thresholds
+INK, FAINT = "#333333", "#e6e6e6"
+HALO = [withStroke(linewidth=4, foreground="white")]  # keeps a line clear over any colour
+SMALL = 9  # points
+MAX_VECTORS = 5000  # more shapes than this are a picture inside an SVG or a PDF
+CHARACTERS_PER_INCH = 13
+_LEGEND_KEY = 7  # characters: the room for a label's symbol, and the gap after the label
+
+Legend = dict[str, Any]  # the artist, or the tuple of artists, of each label
+
+
+class Look(NamedTuple):
+    fill: str
+    marker: str
+
+
+_LOOKS = {  # by an outcome's symbol in the terminal's map
+    ".": Look("#ececec", "."),
+    "-": Look("#bdbdbd", "_"),
+    "^": Look("#c6d7ee", "^"),
+    "v": Look("#e3d5c8", "v"),
+    "~": Look("#d5e8e4", r"$\sim$"),
+    "?": Look("#f2b3d4", "$?$"),
+    "!": Look("#f08a5d", "x"),
+}
+_SPARE_LOOKS = (Look("#d9d0ea", "s"), Look("#d5e8e4", "D"), Look("#f6dcb0", "p"))
+
+
+def outcome_looks(spec: Spec) -> dict[str, Look]:
+    """Pale fills, so that only times are vivid. An outcome looks the same in every figure."""
+    spare = cycle(_SPARE_LOOKS)
+    return {each.name: _LOOKS.get(each.symbol) or next(spare) for each in spec.outcomes}
+
+
+def line_style(index: int) -> dict[str, Any]:
+    color, dashes = LINE_COLORS[index % len(LINE_COLORS)], DASHES[index % len(DASHES)]
+    return {"color": color, "linestyle": dashes}
+
+
+def written_unit(unit: str) -> str:
+    return unit.replace("^2", "²").replace("^3", "³")
+
+
+def axis_label(name: str, unit: str) -> str:
+    return labelled(name, written_unit(unit))
+
+
+def parameter_label(spec: Spec, name: str) -> str:
+    """`tilt (deg)`. A parameter that is named after its unit is called by what it means."""
+    parameter = spec.parameter(name)
+    if parameter and parameter.unit == name:
+        return axis_label(parameter.meaning.partition(";")[0], name)
+    return axis_label(name, spec.unit(name))
+
+
+def time_label(event: Event) -> str:
+    return f"{event.time.replace('_', ' ')} (s)"
+
+
+def shortened(name: object, most: int = 28, digits: int = 6) -> str:
+    text = value(name, digits)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
+
+
+def tidy(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(color=FAINT, linewidth=0.6)
+    axes.set_axisbelow(True)
+
+
+def finish(figure: Figure, title: str, notes: Sequence[str], legend: Legend) -> Figure:
+    """Add the heading and the legend, and make sure that no name is read as math."""
+    width = int(figure.get_figwidth() * CHARACTERS_PER_INCH)
+    lines = textwrap.wrap(", ".join(notes), width, max_lines=4, placeholder=" …")
+    # The layout makes room for one title only, so the notes hang in blank lines of it.
+    heading = figure.suptitle(title + "\n" * len(lines), fontsize=12, fontweight="bold")
+    figure.add_artist(_under(heading, "\n".join(lines)))
+    if legend:
+        figure.legend(
+            list(legend.values()),
+            list(legend),
+            loc="outside lower center",
+            ncols=_legend_columns(list(legend), width),
+            frameon=False,
+            fontsize=SMALL,
+        )
+    for text in figure.findobj(Text):
+        text.set(parse_math=False, usetex=False)
+    return figure
+
+
+def _legend_columns(labels: list[str], width: int) -> int:
+    """The columns of the fewest rows that fit in so many characters."""
+    for rows in range(1, len(labels)):
+        columns = np.array_split([len(label) for label in labels], math.ceil(len(labels) / rows))
+        if sum(column.max() + _LEGEND_KEY for column in columns) <= width:
+            return len(columns)
+    return 1
+
+
+def _under(heading: Text, notes: str) -> Text:
+    return Annotation(
+        notes,
+        (0.5, 1),
+        (0, -17),
+        xycoords=heading,
+        textcoords="offset points",
+        ha="center",
+        va="top",
+        fontsize=SMALL,
+        color=INK,
+        linespacing=1.4,
+    )
+
+
+FORMATS = (".png", ".svg", ".pdf")
+DPI = 200
+
+
+class Plot(NamedTuple):
+    figure: Figure
+    name: str  # for its file
+    caption: str  # what it shows
+
+
+def save_figure(figure: Figure, path: Path, warn: Callable[[str], None]) -> None:
+    with warnings.catch_warnings(record=True) as caught, replacing(path) as staged:
+        warnings.simplefilter("always", UserWarning)
+        figure.savefig(staged, dpi=DPI)
+    messages = [str(each.message) for each in caught]
+    lacking = "The font lacks some characters of a name, so the figure shows boxes for them."
+    for message in dict.fromkeys(lacking if "Glyph" in each else each for each in messages):
+        warn(message)

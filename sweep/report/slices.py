@@ -1,0 +1,162 @@
+"""Slices along the dimensionless numbers that papers use, in place of a design's own numbers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from sweep.errors import InputError
+from sweep.inputs.fields import shown, suggestion
+from sweep.models.spec import Column, Event, Spec, Value
+from sweep.plan import Sweep
+from sweep.report.text import listing
+
+# Cutting a sweep of many axes down to the two that a map can show.
+
+Selection = Mapping[str, tuple[Value | bool, ...]]
+
+
+@dataclass(frozen=True)
+class Slice:
+    runs: pd.DataFrame
+    x: str | None  # None if nothing varies
+    y: str | None  # None if only x does
+    fixed: dict[str, Value]  # the other axes of the grid, each held at one value
+    pooled: list[str]  # listed or sampled parameters, which can't be held
+    scattered: bool = False  # the runs make no grid over x and y
+
+
+def matching(runs: pd.DataFrame, selection: Selection) -> pd.DataFrame:
+    keep = np.ones(len(runs), bool)
+    for name, values in selection.items():
+        keep &= runs[name].isin(values).to_numpy()
+    return runs if keep.all() else runs[keep]
+
+
+def choose_slice(
+    runs: pd.DataFrame, sweep: Sweep, x: str | None, y: str | None, most: int = 2
+) -> Slice:
+    """The axes asked for or else the longest, with the others at their most ordinary values."""
+    spec, varying = sweep.model.spec, sweep.points.varying
+    for flag, name in (("--x", x), ("--y", y)):
+        if name is not None and name not in varying:
+            axes = f"Its axes are {', '.join(varying)}" if varying else "It has none"
+            raise InputError(f"{flag} {name} is not an axis of this sweep. {axes}.")
+    if x is not None and x == y:
+        raise InputError(f"--x and --y are both {x}. Name two different axes.")
+    lengths = {name: runs[name].nunique(dropna=False) for name in varying}
+    free = [name for name in varying if lengths[name] > 1 and name not in (x, y)]
+    free.sort(key=lambda name: (runs[name].dtype != float, name != spec.along, -lengths[name]))
+    x = x or (free.pop(0) if free else None)
+    y = y or (free.pop(0) if free and most > 1 else None)
+    if x is None:
+        x, y = y, None
+    held = [name for name in sweep.points.axes if name not in (x, y) and lengths[name]]
+    fixed = {}
+    for name in held:
+        fixed[name] = ordinary_value(runs[name], spec, name)
+        runs = runs[runs[name] == fixed[name]]
+    return Slice(runs, x, y, fixed, [name for name in free if name not in held])
+
+
+def ordinary_value(values: pd.Series, spec: Spec, name: str) -> Value:
+    """The value nearest to the parameter's default or, for a design's number, the middle one."""
+    distinct, parameter = list(values.unique()), spec.parameter(name)
+    if isinstance(distinct[0], str):
+        return parameter.default if parameter and parameter.default in distinct else distinct[0]
+    aim = float(parameter.default) if parameter else np.nanmedian(distinct)
+    return float(min(distinct, key=lambda each: abs(each - aim) if each == each else np.inf))
+
+
+def numeric_column(spec: Spec, name: str) -> Column:
+    known = {each.name: each for each in spec.summary if each.kind in ("float", "int")}
+    if name not in known:
+        raise InputError(
+            f"--color: {shown(name)} is not a numeric column of the runs; {suggestion(name, known)}"
+        )
+    return known[name]
+
+
+def happened(runs: pd.DataFrame, event: Event) -> "pd.Series[bool]":
+    """A run from before an event was known has null for it."""
+    return runs[event.name].eq(True)
+
+
+def unmapped_event(runs: pd.DataFrame, spec: Spec) -> Event | None:
+    """The main event, if no outcome shows it, so that its time has to."""
+    event = main_event(runs, spec)
+    is_outcome = any(each.name == event.name for each in spec.outcomes)
+    return None if is_outcome or event == spec.events[0] else event
+
+
+def main_event(runs: pd.DataFrame, spec: Spec) -> Event:
+    """The first of the model's events that any of these runs shows."""
+    return next((event for event in spec.events if runs[event.name].any()), spec.events[0])
+
+
+def typical_run(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> pd.Series:
+    """A run that shows an event if any does: at ordinary values, and clear of the threshold."""
+    for event in spec.events:
+        if runs[event.name].any():
+            runs = runs[happened(runs, event)]
+            break
+    for name in varying:
+        if name != spec.along and runs[name].notna().any():
+            runs = runs[runs[name] == ordinary_value(runs[name], spec, name)]
+    if spec.along and spec.along in varying:
+        runs = runs.sort_values(spec.along, kind="stable")
+    return runs.iloc[[len(runs) // 2]].astype(object).iloc[0]
+
+
+DIGITS = 7  # so that ratios which differ by rounding share a cell
+
+
+def is_ratio(sweep: Sweep, *names: str | None) -> bool:
+    return any(each.name in names for each in sweep.model.ratios)
+
+
+def slice_with_ratios(rows: pd.DataFrame, sweep: Sweep, x: str | None, y: str | None) -> Slice:
+    """Each ratio takes the place of the design's axis that changes it most."""
+    if not is_ratio(sweep, x, y):
+        return choose_slice(rows, sweep, x, y)
+    if x == y:
+        raise InputError(f"--x and --y are both {x}. Name two different axes.")
+    axes = [it for it in sweep.subject_keys(rows.columns) if it in sweep.points.varying]
+    axes = [it for it in axes if it not in (x, y) and rows[it].nunique(dropna=False) > 1]
+    if len(axes) > 1 and None in (x, y):
+        other = next((it.name for it in sweep.model.ratios if it.name not in (x, y)), None)
+        x, y = x or other, y or other
+    asked = [name for name in (x, y) if name and is_ratio(sweep, name)]
+    if not axes:
+        raise InputError(f"{listing(asked)} can't vary, since every run has the same design.")
+    rows = _with_ratios(rows, sweep, asked)
+    stand_ins: dict[str | None, str | None] = {}
+    for name in asked:
+        free = [it for it in axes if it not in stand_ins.values()]
+        stand_ins[name] = max(free, key=lambda it: _effect(rows, it, axes, name), default=None)
+    if len(axes) == 1 and len(asked) == 2:  # the designs lie along a curve
+        cut = choose_slice(rows, sweep, axes[0], None, most=1)
+    else:
+        cut = choose_slice(rows, sweep, stand_ins.get(x, x), stand_ins.get(y, y))
+    x, y = x or cut.x, y or cut.y
+    if x == y or stand_ins.get(y) == x:
+        x, y = y, None
+    cells = np.prod([cut.runs[name].nunique() for name in (x, y) if name])
+    return replace(cut, x=x, y=y, scattered=bool(cells != len(cut.runs)))
+
+
+def _with_ratios(rows: pd.DataFrame, sweep: Sweep, names: list[str]) -> pd.DataFrame:
+    runs = sweep.runs(rows)
+    for name in names:
+        values = runs.of_subject(lambda it: float(f"{sweep.model.ratio(it, name):.{DIGITS}g}"))  # noqa: B023
+        rows = rows.assign(**{name: values})
+    if (rows := rows.dropna(subset=names)).empty:
+        meanings = (it.meaning for it in sweep.model.ratios if it.name in names)
+        raise InputError(f"None of these designs has {listing(names)}: {'; '.join(meanings)}.")
+    return rows
+
+
+def _effect(rows: pd.DataFrame, axis: str, axes: list[str], ratio: str) -> float:
+    others = [rows[each] for each in axes if each != axis] or np.zeros(len(rows))
+    return float(np.nan_to_num(rows[ratio].groupby(others, dropna=False).std().mean()))

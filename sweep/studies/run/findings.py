@@ -1,0 +1,255 @@
+"""What `sweep run` and `sweep show` say of a sweep's runs, as data for `report.jinja`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from sweep.models.spec import Column, Event, Outcome, Spec, Value
+from sweep.plan import Sweep, Timing
+from sweep.report.findings import Findings
+from sweep.report.slices import (
+    Selection,
+    Slice,
+    choose_slice,
+    happened,
+    main_event,
+    numeric_column,
+    typical_run,
+    unmapped_event,
+)
+from sweep.report.text import WIDTH, value
+from sweep.store import Results
+from sweep.store.results import beyond_grid, select_runs
+from sweep.studies.soundness import Faults, caveats, count_faults, with_role
+
+ALWAYS_LISTED, MAX_LISTED = 8, 40  # runs
+MAX_LOWEST = 32  # values of y, in the table of lowest values
+MAX_VARIANTS = 16  # rows of a tally
+MIN_FOR_SHARES = 30  # runs. Fewer are counted, and not given as shares
+RARE = 0.1  # of the runs: a tumbling body may hold a flip now and then by chance
+
+
+class Duration(NamedTuple):
+    """A summary column that holds a time, over the runs in which it is above 0."""
+
+    column: Column
+    runs: int
+    median: float
+    longest: float
+
+
+class Tally(NamedTuple):
+    """How often each value of a column comes up, such as the faces of a die."""
+
+    column: Column
+    by: list[str]  # the parameters that label its rows
+    counts: pd.DataFrame  # a column for each value, and one named None for the runs with none
+    margin: float | None  # the 95% sampling error of a share, if there are enough runs
+
+
+class Lowest(NamedTuple):
+    """The lowest x at which a run showed the event: overall, and for each y if there are few."""
+
+    by_magnitude: bool  # x takes both signs, as a spin may
+    overall: float
+    by_y: pd.DataFrame | None  # a column for each y; the runs on the map, and then all runs
+
+
+class Example(NamedTuple):
+    run_id: int
+    time: float | None  # of the event
+    parameters: dict[str, Value]
+
+
+@dataclass(frozen=True)
+class RunFindings(Findings):
+    template = "studies/run/report.jinja"
+
+    folder: Path
+    spec: Spec
+    duration: float
+    designs: Sequence[Value]
+    selection: Selection
+    run_count: int  # stored runs that match the selection
+    grid_size: int
+    computed: int | None  # by this command, if it is `run`
+    timing: Timing | None
+    event: Event
+    outcomes: dict[Outcome, int]
+    durations: list[Duration]
+    tallies: list[Tally]
+    map: Slice | None
+    color: Column | None  # a result to map in place of the outcome
+    lowest: Lowest | None
+    listed: dict[str, list[str]]  # the first runs, in as many columns as fit
+    undecided: int
+    faults: Faults
+    outdated: int  # stored runs of an older revision of the model
+    caveats: Sequence[str]  # the model's own sentences
+    advice: Sequence[str]  # likewise, on designs that seldom or never show an event
+    example: Example | None  # a run worth watching
+
+
+@dataclass(frozen=True)
+class Preview(Findings):
+    """What a sweep would do."""
+
+    template = "studies/run/preview.jinja"
+
+    sweep: Sweep
+    axes: dict[str, Sequence[Value]]
+    fixed: dict[str, Value]
+    steps: list[float]  # none for a model that has no time step
+    folder: Path
+    bytes_needed: int
+    bytes_free: int
+
+
+def run_findings(
+    results: Results,
+    selection: Selection,
+    x: str | None = None,
+    y: str | None = None,
+    color: str | None = None,
+    computed: int | None = None,
+) -> RunFindings:
+    """Summarise the stored runs that match a selection, on a map of `x` across and `y` up."""
+    sweep = results.sweep
+    spec, varying = sweep.model.spec, sweep.points.varying
+    if beyond_grid(selection):
+        varying = [name for name in results.parameters if _varies(results, name)]
+    summary = [column.name for column in spec.summary]
+    runs = select_runs(
+        results, selection, ["run_id", "in_grid", *sweep.points.varying, *varying, *summary]
+    )
+    event, unmapped = main_event(runs, spec), unmapped_event(runs, spec)
+    if color is None and unmapped:
+        color = unmapped.time
+    shown, counts = choose_slice(runs, sweep, x, y), runs["outcome"].value_counts()
+    # A selection by result leaves only holes to map.
+    is_mapped = all(name in sweep.points.names for name in selection)
+    is_listed = bool(selection) or len(runs) <= ALWAYS_LISTED
+    unselected = [name for name in varying if len(selection.get(name, ())) != 1]
+    subject = spec.subject
+
+    def subject_of(row: int) -> object:
+        return sweep.runs(results.rows(runs["run_id"].iloc[row])).subjects[0]
+
+    return RunFindings(
+        folder=results.path,
+        spec=spec,
+        duration=sweep.settings.duration,
+        designs=list(runs[subject].unique() if subject in runs else sweep.points.values(subject)),
+        selection=selection,
+        run_count=len(runs),
+        grid_size=results.grid_size,
+        computed=computed,
+        timing=results.timing,
+        event=event,
+        outcomes={it: int(counts[it.name]) for it in spec.outcomes if counts.get(it.name)},
+        durations=_durations(runs, spec, unmapped),
+        tallies=_tallies(runs, spec, varying),
+        map=shown if is_mapped else None,
+        color=None if color is None else numeric_column(spec, color),
+        lowest=_lowest(runs, spec, shown, event) if is_mapped else None,
+        listed=_listed(runs.head(MAX_LISTED), spec, unselected) if is_listed else {},
+        undecided=int(with_role(runs, spec, "undecided").sum()),
+        faults=count_faults(runs, spec),
+        outdated=results.outdated_runs(),
+        caveats=caveats(sweep.model, runs, subject_of),
+        advice=[] if selection else _advice(results, runs),
+        example=_example(runs, spec, varying, event) if len(runs) else None,
+    )
+
+
+def _varies(results: Results, name: str) -> bool:
+    return results.runs([name])[name].nunique(dropna=False) > 1
+
+
+def _durations(runs: pd.DataFrame, spec: Spec, unmapped: Event | None) -> list[Duration]:
+    columns = {each.name: each for each in spec.summary}
+    return [
+        Duration(columns[name], len(times), times.median(), times.max())
+        for name in ((unmapped.time, *spec.durations) if unmapped else spec.durations)
+        if len(times := runs[name][runs[name] > 0])
+    ]
+
+
+def _tallies(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> list[Tally]:
+    """Each has a row for each variant of the design, if there are few."""
+    columns = [it for it in spec.summary if it.name in spec.tallies and runs[it.name].nunique() > 1]
+    if not columns:
+        return []
+    by = [name for name in varying if name.partition(".")[0] == spec.subject]
+    labels = pd.Series("", runs.index)
+    if by and len(variants := runs[by].drop_duplicates()) <= MAX_VARIANTS:
+        # Worded once for each variant, since there may be millions of runs.
+        worded = variants.map(value).agg(" ".join, axis=1).to_numpy()
+        labels[:] = worded[runs.groupby(by, sort=False, dropna=False).ngroup()]
+    else:
+        by = []
+    return [_tally(runs[column.name], column, by, labels) for column in columns]
+
+
+def _tally(values: pd.Series, column: Column, by: list[str], labels: pd.Series) -> Tally:
+    counts = pd.crosstab(labels, values.astype(float).fillna(np.inf)).loc[labels.unique()]
+    counts.columns = pd.Index(np.where(counts.columns == np.inf, np.array(None), counts.columns))
+    totals = counts.sum(axis=1)
+    shares = counts.div(totals, axis=0)
+    margin = 1.96 * np.sqrt((shares * (1 - shares)).div(totals, axis=0).to_numpy().max())
+    return Tally(column, by, counts, margin if totals.min() >= MIN_FOR_SHARES else None)
+
+
+def _lowest(runs: pd.DataFrame, spec: Spec, shown: Slice, event: Event) -> Lowest | None:
+    x, y, hits = shown.x, shown.y, runs[happened(runs, event)]
+    if x is None or hits.empty or hits[x].dtype != float:
+        return None
+    # A spin of -2400 is no lower than one of -1800, but a height of -3 mm is lower than -2.
+    by_magnitude = spec.parameter(x) is not None and bool((hits[x] < 0).any())
+    hits = hits.sort_values(x, key=abs if by_magnitude else None, kind="stable")
+    if y is None or runs[y].nunique() > MAX_LOWEST:
+        return Lowest(by_magnitude, hits[x].iloc[0], None)
+    groups = {"on this map": hits[hits.index.isin(shown.runs.index)]}
+    if len(shown.runs) < len(runs):
+        groups["in any run"] = hits
+    by_y = pd.DataFrame({label: each.groupby(y)[x].first() for label, each in groups.items()})
+    return Lowest(by_magnitude, hits[x].iloc[0], by_y.reindex(sorted(runs[y].dropna().unique())).T)
+
+
+def _listed(runs: pd.DataFrame, spec: Spec, parameters: list[str]) -> dict[str, list[str]]:
+    results = [it.name for it in spec.summary if it.kind != "bool" and runs[it.name].notna().any()]
+    if not any(runs[event.name].any() for event in spec.events):  # then how long is the answer
+        results.sort(
+            key=lambda it: it != "outcome" and not (it in spec.durations and runs[it].any())
+        )
+    columns = {value(it): [value(each, 6) for each in runs[it]] for it in ["run_id", *parameters]}
+    for name in results:
+        wider = columns | {name: [value(each, 4) for each in runs[name]]}
+        width = sum(max(map(len, [header, *cells])) + 2 for header, cells in wider.items()) - 2
+        if width <= WIDTH or name == "outcome":
+            columns = wider
+    return columns
+
+
+def _advice(results: Results, runs: pd.DataFrame) -> list[str]:
+    sweep, spec = results.sweep, results.sweep.model.spec
+    if any(_varies(results, name) for name in sweep.subject_keys(runs.columns)[1:]):
+        return []  # what stops one variant needn't stop the others
+    eventful = runs[[event.name for event in spec.events]].any(axis=1)
+    designs: Any = runs.get(spec.subject, np.zeros(len(runs)))
+    sentences = []
+    for _, shown in eventful.groupby(designs, sort=False, observed=True):
+        if shown.mean() < RARE:
+            run = results.run(runs["run_id"][shown.index[0]])
+            sentences += sweep.model.advice(sweep.runs(pd.DataFrame([run])).subjects[0])
+    return sentences
+
+
+def _example(runs: pd.DataFrame, spec: Spec, varying: Sequence[str], event: Event) -> Example:
+    run = typical_run(runs, spec, varying)
+    time = run[event.time] if pd.notna(run[event.time]) else None
+    return Example(run["run_id"], time, {it: run[it] for it in varying if pd.notna(run[it])})

@@ -1,0 +1,106 @@
+"""Simulating a sweep into a results folder, and the preview of that for `--dry-run`."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sweep.config import load_sweep
+from sweep.config.arguments import Arguments
+from sweep.engine import BatchKey, group_by_key
+from sweep.plan import Sweep, Timing
+from sweep.report.text import counted
+from sweep.store import Results, Writer
+from sweep.store.destination import Destination
+from sweep.studies.evaluate import Evaluator
+from sweep.studies.run.findings import Preview, RunFindings, run_findings
+from sweep.studies.study import Config, Context, Study
+
+
+class FinishedSweep(NamedTuple):
+    sweep: Sweep
+    folder: Path
+    computed: int  # the runs that the folder didn't have yet
+
+
+@dataclass(frozen=True)
+class RunStudy(Study[FinishedSweep]):
+    config: Config
+    overrides: Arguments = ()
+
+    resumable = True
+
+    def run(self, context: Context) -> FinishedSweep:
+        sweep = load_sweep(self.config, self.overrides)
+        destination = context.start(sweep)
+        return FinishedSweep(sweep, destination.path, run_sweep(sweep, destination, context))
+
+    def findings(self, result: FinishedSweep) -> RunFindings:
+        return run_findings(Results(result.folder), {}, computed=result.computed)
+
+
+@dataclass(frozen=True)
+class DryRun(Study[Preview]):
+    config: Config
+    overrides: Arguments = ()
+
+    def run(self, context: Context) -> Preview:
+        sweep = load_sweep(self.config, self.overrides)
+        destination, points = context.start(sweep), sweep.points
+        return Preview(
+            sweep=sweep,
+            axes={name: points.values(name) for name in points.varying},
+            fixed={it: points.values(it)[0] for it in points.names if it not in points.varying},
+            steps=sorted({key.dt for key in batch_keys(sweep)} - {0}),
+            folder=destination.path,
+            bytes_needed=destination.bytes_needed(sweep, points.count),
+            bytes_free=destination.free_bytes(),
+        )
+
+    def findings(self, result: Preview) -> Preview:
+        return result
+
+
+def run_sweep(sweep: Sweep, destination: Destination, context: Context) -> int:
+    """Compute the runs that the folder lacks, and return how many they were."""
+    destination.require_room(sweep, sweep.points.count, counting_stored=True)
+    with destination.open(sweep, context.observer) as writer:
+        missing = writer.lacks(sweep.points)
+        count = int(missing.sum())
+        destination.require_room(sweep, count)
+        writer.ask_for(sweep.points)
+        if count:  # a finished sweep needs no device
+            with context.evaluator(sweep) as evaluator:
+                started = time.perf_counter()
+                _compute(evaluator, missing, writer)
+                seconds = time.perf_counter() - started
+                writer.record(Timing(evaluator.engine.description, count, seconds))
+    return count
+
+
+def _compute(evaluator: Evaluator, missing: NDArray[np.bool_], writer: Writer) -> None:
+    sweep = evaluator.sweep
+    groups = {key: positions[missing[positions]] for key, positions in batch_keys(sweep).items()}
+    work = sum(len(positions) * _relative_cost(key) for key, positions in groups.items())
+    evaluator.observer.begin(counted(int(missing.sum()), "run"), work)
+    for _ in evaluator.store(sweep.points.columns, groups, writer, work=_relative_cost):
+        pass
+
+
+def batch_keys(sweep: Sweep) -> dict[BatchKey, NDArray[np.intp]]:
+    """The positions of the sweep's points by batch key, in the order of first appearance."""
+    found: dict[BatchKey, list[NDArray[np.intp]]] = {}
+    for positions in sweep.points.batches():
+        runs = sweep.runs(sweep.points.columns(positions))
+        for key, rows in group_by_key(sweep.model, runs, sweep.steps(runs)):
+            found.setdefault(key, []).append(positions[rows])
+    in_order = sorted(found, key=lambda key: found[key][0][0])
+    return {key: np.concatenate(found[key]) for key in in_order}
+
+
+def _relative_cost(key: BatchKey) -> float:
+    """Of one run, for the progress bar."""
+    return 1 / key.dt if key.dt else 1

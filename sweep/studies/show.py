@@ -1,0 +1,71 @@
+"""`sweep show`: the findings or the rows of whatever a results folder holds."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from sweep.config.arguments import Arguments
+from sweep.report.files import Rows
+from sweep.report.findings import Findings
+from sweep.store import Results
+from sweep.store.results import read_selection, select_runs
+from sweep.studies.fit.study import FitStudy
+from sweep.studies.optimize.study import OptimizeStudy
+from sweep.studies.run.findings import run_findings
+from sweep.studies.study import Search
+from sweep.studies.threshold.stored import (
+    report_beside_runs,
+    report_on_thresholds,
+    select_thresholds,
+)
+
+SEARCHES: tuple[type[Search[Any]], ...] = (FitStudy, OptimizeStudy)
+
+
+def stored_search(results: Results) -> tuple[type[Search[Any]], Any] | None:
+    """The search that a folder with no grid of its own is about, and its result."""
+    for search in () if results.sweep.points.count else SEARCHES:
+        if result := search.load(results):
+            return search, result
+    return None
+
+
+def stored_findings(
+    results: Results,
+    arguments: Arguments = (),
+    thresholds: bool = False,
+    explain: bool = False,
+    x: str | None = None,
+    y: str | None = None,
+    color: str | None = None,
+) -> list[Findings]:
+    """Of a search, or else of the runs and the thresholds that match NAME=VALUE."""
+    if thresholds:
+        return [report_on_thresholds(results, arguments, explain)]
+    if not arguments and (found := stored_search(results)):
+        search, result = found
+        return [search.findings(result)]
+    selection = read_selection(results, arguments)
+    beside = report_beside_runs(results, selection, explain)
+    if beside and not results.sweep.points.count:
+        return [beside]
+    return [run_findings(results, selection, x, y, color), *filter(None, [beside])]
+
+
+def stored_rows(results: Results, arguments: Arguments = (), thresholds: bool = False) -> Rows:
+    """The same as a table, for export. Runs are read a batch at a time."""
+    if thresholds:
+        table = select_thresholds(results, arguments)[0]
+    elif not arguments and (found := stored_search(results)):
+        table = found[1].table
+    else:
+        chosen = select_runs(results, read_selection(results, arguments), ["run_id"])
+        return Rows(results.schema.names, _batches(results, pd.Index(chosen["run_id"])))
+    return Rows(list(table.columns), [table])
+
+
+def _batches(results: Results, run_ids: pd.Index) -> Iterator[pd.DataFrame]:
+    for table in results.batches():
+        wanted = run_ids.get_indexer(pd.Index(table["run_id"].to_numpy())) >= 0
+        yield table.filter(wanted).to_pandas()

@@ -1,1 +1,0 @@
-"""Where numbers are uncertain, the share of the tops that they allow which shows the event."""

@@ -1,1 +1,0 @@
-"""Text, maps, plots and animation. Nothing here reads results or simulates."""
