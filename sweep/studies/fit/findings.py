@@ -63,10 +63,10 @@ def headline(fit: StoredFit) -> str:
 
 def doubts(fit: StoredFit) -> list[str]:
     """All that a caller who sees only the numbers has to be told."""
-    return [*_ambiguities(fit), *doubts_of_samples(fit)]
+    return [*_ambiguities(fit), *sample_warnings(fit)]
 
 
-def doubts_of_samples(fit: StoredFit) -> list[str]:
+def sample_warnings(fit: StoredFit) -> list[str]:
     """Those that the spread of the samples doesn't allow for."""
     doubted = fit.notes.verdict in ("mismatch", "unclear")
     return [*[headline(fit)] * doubted, *_bounds(fit), *_numerics(fit)]

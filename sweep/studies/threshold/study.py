@@ -19,7 +19,7 @@ from sweep.report.observer import Observer
 from sweep.report.text import assignments, listing, value
 from sweep.store import Results, Writer
 from sweep.store.destination import Destination
-from sweep.studies.fit.findings import doubts_of_samples
+from sweep.studies.fit.findings import sample_warnings
 from sweep.studies.fit.question import DELAY
 from sweep.studies.fit.stored import StoredFit
 from sweep.studies.soundness import caveats
@@ -72,7 +72,7 @@ def load_with_fit(
         sweep = load_sweep(config, {**overrides, **best})
     else:
         sweep = load_sweep(config, [*overrides, *(f"{k}={v!r}" for k, v in best.items())])
-    doubts = [f"Of the fit: {each}" for each in doubts_of_samples(fit)]
+    doubts = [f"Of the fit: {each}" for each in sample_warnings(fit)]
     for warning in [*_differences(sweep, fit, kept), *doubts]:
         observer.warn(warning)
     source = f"the fit to {value(fit.notes.source)}"
