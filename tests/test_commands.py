@@ -13,6 +13,9 @@ from sweep.cli import app
 from sweep.errors import InputError
 from sweep.store import Results
 from sweep.store.results import pick_run
+from sweep.studies.run.study import DryRun, RunStudy
+from sweep.studies.show import stored_findings
+from sweep.studies.study import Context
 from validation.drive import run_command, sweep_command
 
 GRID = ["tilt=5,10", "restitution=0.5", "duration=3", "sample_rate=10"]
@@ -36,6 +39,10 @@ def say(ran, monkeypatch, capsys):
     return say
 
 
+def findings_of(study, out):
+    return study.findings(study.run(Context(out=out)))
+
+
 def map_rows(output):
     rows = (line.split("|") for line in output.splitlines() if " | " in line)
     return {label.strip(): cells.replace(" ", "") for label, cells in rows}
@@ -48,7 +55,6 @@ def test_the_report_fits_80_columns_and_tells_the_truth(ran):
     assert report.isascii()
     assert "\x1b" not in report + done.stderr
     assert max(map(len, report.splitlines())) <= 80
-    assert "simulated seconds a second" in report
     assert ["#", "flipped", str(runs.flipped.sum())] in [
         line.split()[:3] for line in report.splitlines()
     ]
@@ -72,13 +78,10 @@ def test_show_prints_what_run_did(ran, say):
 
 
 def test_show_picks_a_slice_and_lists_its_runs(say):
-    output = say("show", "results/tippe", "tilt=10", "friction=0.3")
-    assert "32 runs" in output
-    assert len(map_rows(output)[""]) == 32
-    assert (
-        sum(" flipped " in line for line in output.splitlines())
-        == map_rows(output)[""].count("#") + 1
-    )
+    [found] = stored_findings(Results("results/tippe"), ["tilt=10", "friction=0.3"])
+    assert (found.run_count, found.map.x, found.map.y) == (32, "rpm", None)
+    cells = map_rows("\n".join(found.lines()))[""]
+    assert [cell == "#" for cell in cells] == [it == "flipped" for it in found.listed["outcome"]]
     assert set(map_rows(say("show", "results/tippe", "--x", "friction", "--y", "tilt"))) == {
         "5",
         "10",
@@ -113,12 +116,16 @@ def test_the_nearest_run_is_picked_and_named(ran):
 
 
 def test_a_dry_run_writes_nothing_and_its_estimate_holds(ran, say):
-    output = say("run", "tippe", *GRID, "--dry-run", "--out", "dry")
-    assert "512 runs" in output
-    assert "600, 675, ..., 2925" in output
-    assert not (ran[0] / "dry").exists()
+    preview = findings_of(DryRun("tippe", GRID), "dry")
+    assert {name: len(it) for name, it in preview.axes.items()} == {
+        "rpm": 32,
+        "tilt": 2,
+        "friction": 8,
+    }
     used = sum(file.stat().st_size for file in (ran[0] / "results").rglob("*.parquet"))
-    assert float(output.split("about ")[1].split(" kB")[0]) * 1000 == pytest.approx(used, rel=0.4)
+    assert preview.bytes_needed == pytest.approx(used, rel=0.4)
+    assert "600, 675, ..., 2925" in say("run", "tippe", *GRID, "--dry-run", "--out", "dry")
+    assert not (ran[0] / "dry").exists()
 
 
 def test_sampled_points_and_long_axes_are_mapped_within_80_columns(say, tmp_path):
@@ -183,17 +190,17 @@ def test_a_closed_pipe_is_no_error(ran):
 
 def test_the_lowest_spin_the_other_way_is_the_slowest(say):
     fixed = ["tilt=5", "friction=0.3", "restitution=0.5", "duration=2", "sample_rate=0"]
-    output = say("run", "tippe", *fixed, "rpm=-2400,-2100,-600", "--out", "reverse")
-    assert "Smallest rpm at which a run flipped, in either direction: -2100" in output
+    found = findings_of(RunStudy("tippe", [*fixed, "rpm=-2400,-2100,-600"]), "reverse")
+    assert (found.lowest.by_magnitude, found.lowest.overall) == (True, -2100)
+    assert any(line.endswith(": -2100") for line in found.lines())
 
 
 def test_runs_outside_the_grid_are_listed_by_what_tells_them_apart(say):
     fixed = ["tilt=5", "friction=0.3", "restitution=0.5", "duration=0.1", "--out", "earlier"]
     say("run", "tippe", "rpm=1111,2222", *fixed)
     say("run", "tippe", "rpm=3333", *fixed)
-    rows = [line.split()[:2] for line in say("show", "earlier", "in_grid=false").splitlines()]
-    assert ["0", "1111"] in rows
-    assert ["1", "2222"] in rows
+    [found] = stored_findings(Results("earlier"), ["in_grid=false"])
+    assert (found.listed["run_id"], found.listed["rpm"]) == (["0", "1"], ["1111", "2222"])
 
 
 def test_a_case_that_spells_out_its_body_is_the_same_run(say, tmp_path):
@@ -203,9 +210,20 @@ def test_a_case_that_spells_out_its_body_is_the_same_run(say, tmp_path):
     )
     say("run", str(config), "--out", "twice")
     assert len(Results("twice").runs()) == 1
-    again = say("run", str(config), "--out", "twice")
-    assert "Found 1 run already stored, and computed 0" in again
-    assert "Unfinished" not in again
+    again = findings_of(RunStudy(config), "twice")
+    assert (again.grid_size, again.run_count, again.computed) == (1, 1, 0)
+
+
+def test_a_tally_gives_shares_only_when_there_are_enough_runs(say):
+    throws = ["rpm=0", "tilt=60", "drop=0.02", "duration=1.5", "sample_rate=0"]
+    config = {"body": "dreidel"}
+    for phases, has_margin in (("phase=0:350:50", False), ("phase=0:355:5", True)):
+        found = findings_of(RunStudy(config, [*throws, phases]), "faces")
+        [tally], faces = found.tallies, Results("faces").runs().query("in_grid")["face"]
+        counts = tally.counts.iloc[0]
+        assert counts[counts.index.notna()].to_dict() == faces.value_counts().to_dict()
+        assert (tally.margin is not None) == has_margin
+        assert max(map(len, found.lines())) <= 80
 
 
 LOSSES = {

@@ -1,6 +1,7 @@
-"""Imports run down the list of packages, never up, and never in a circle."""
+"""The shape of the source: imports run down the list of packages, and folders stay small."""
 
 import ast
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -12,6 +13,7 @@ LAYERS = [
 ]
 SOURCE = Path(__file__).parents[1] / "sweep"
 FILES = sorted(file.relative_to(SOURCE) for file in SOURCE.rglob("*.py"))
+MOST_FILES = 14  # in one folder, so that it can be taken in at a glance
 
 
 def imports(file):
@@ -33,6 +35,12 @@ def offenders(breaks_rule):
         for name in imports(file)
         if breaks_rule(file, name)
     ]
+
+
+def test_no_folder_is_crowded():
+    sources = (*FILES, *(file.relative_to(SOURCE) for file in SOURCE.rglob("*.jinja")))
+    counts = Counter(file.parent for file in sources)
+    assert [folder for folder, count in counts.items() if count > MOST_FILES] == []
 
 
 def test_imports_run_down():

@@ -15,7 +15,6 @@ UNFUSED = {"xla_disable_hlo_passes": "fusion"}  # which compiles several times a
 CONFIG = {"body": "leine-glocker", "parameters": {"rpm": 1800, "friction": 0.3}}
 
 
-@pytest.mark.slow
 def test_the_gradient_of_the_tilt():
     """Against its own finite differences, and in the friction against the independent solver's."""
     at = {"friction": 0.3, "rpm": 1800.0, "body.inertia.axial": 7e-7}

@@ -22,7 +22,7 @@ from sweep.errors import InputError, SweepError
 
 class Commands(TyperGroup):
     def invoke(self, ctx: Any) -> None:
-        """A reader that stops listening, such as `| head`, is no failure."""
+        """A closed pipe, as after `| head`, is no failure."""
         try:
             super().invoke(ctx)
             sys.stdout.flush()
@@ -123,12 +123,12 @@ def _fail(error: Exception, status: int) -> NoReturn:
 
 
 def _collect_garbage_rarely() -> None:
-    """The imports make half a million objects that live to the end. Walking them takes a second."""
+    """The imports make half a million objects that live to the end. Scanning them takes 1 s."""
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 
 
 def _quieten_dask() -> None:
-    """It logs pages of traceback for a lost connection, which the engine tells in a sentence."""
+    """Dask logs pages of traceback for a lost connection, which sweep reports in a sentence."""
     levels = dict.fromkeys(["distributed", "distributed.client"], "critical")
     os.environ.setdefault("DASK_LOGGING", repr(levels))

@@ -29,7 +29,7 @@ def remark(message: str) -> None:
 
 
 def _print(lines: Iterable[str], stream: TextIO) -> None:
-    """A reader that stops listening, such as `| head`, doesn't stop the work."""
+    """A closed pipe, as after `| head`, doesn't stop the work."""
     try:
         print(*(f"{line}\n" for line in lines), sep="", end="", file=stream, flush=True)
     except BrokenPipeError:

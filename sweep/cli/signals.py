@@ -1,8 +1,8 @@
-"""Ctrl-C and a polite kill unwind the command, so that the folder and terminal are left in order.
+"""SIGINT and SIGTERM raise an exception, so that the folder and the terminal are left in order.
 
 Python raises the exception wherever the signal finds it. A compiled module that is loading turns it
 into an ImportError, a callback of the garbage collector drops it, and compiled code may clear it
-without a trace. So it is raised again, by a timer, whenever the command is found carrying on.
+without a trace. So it is raised again, by a timer, for as long as the command keeps running.
 """
 
 import signal
@@ -20,10 +20,10 @@ def stopping_on_signals() -> Iterator[None]:
 
     def stop(number: int, frame: Any) -> None:
         received.append(number)
-        _repeat(insist, RETRY_SECONDS)
+        _repeat(raise_again, RETRY_SECONDS)
         raise KeyboardInterrupt if number == signal.SIGINT else SystemExit(128 + number)
 
-    def insist(_: int, frame: Any) -> None:
+    def raise_again(_: int, frame: Any) -> None:
         if sys.exception() is None:  # otherwise it is cleaning up
             stop(received[-1], frame)
 

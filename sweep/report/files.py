@@ -1,4 +1,7 @@
-"""Tables as CSV or JSON, a batch at a time. Each number reads back as exactly the stored one."""
+"""Writing a user's files: atomic replacement, and tables as CSV or JSON.
+
+Tables are written a batch at a time, and each number reads back as exactly the stored one.
+"""
 
 import csv
 import json
@@ -13,12 +16,13 @@ import pandas as pd
 
 from sweep.report.text import plain
 
-# Saving a file, so that a failure leaves an older one as it was.
+ROWS_PER_BATCH = 8192
+_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A path to write to, with the same suffix. It becomes `path` once it is whole."""
+    """Give a temporary file that replaces `path` once it is whole, so a failure loses nothing."""
     target = path.resolve()
     staged = target.with_name(f".sweep-{os.getpid()}{path.suffix}")
     try:
@@ -28,10 +32,6 @@ def replacing(path: Path) -> Iterator[Path]:
         raise OSError(f"Can't write {path}: {error.strerror or error}.") from error
     finally:
         staged.unlink(missing_ok=True)
-
-
-ROWS_PER_BATCH = 8192
-_FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 class Rows(NamedTuple):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 class Observer:
-    """Raises Python warnings, and is otherwise silent."""
+    """The default raises Python warnings, and shows no progress. The command line draws a bar."""
 
     def warn(self, message: str) -> None:
         warnings.warn(message, stacklevel=2)

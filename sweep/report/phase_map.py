@@ -50,9 +50,8 @@ def phase_map(shown: Slice, spec: Spec, color: Column | None = None) -> list[str
     symbols = _commonest(runs["outcome"], rows, columns, spec)
     lines = paragraph(_title(shown, spec, rows.binned or columns.binned))
     if color:
-        lines += paragraph(
-            _put_digits(symbols, runs[color.name], rows, columns, color, color.name in spec.tallies)
-        )
+        put = _put_modes if color.name in spec.tallies else _put_medians
+        lines += paragraph(put(symbols, runs[color.name], rows, columns, color))
     for label, row in reversed(list(zip(rows.labels, symbols, strict=True))):
         lines.append(f"{label:>{margin}} | {''.join(each.ljust(pitch) for each in row)}".rstrip())
     ticks, labels = _ruler(columns.labels, pitch, room)
@@ -77,27 +76,29 @@ def _commonest(outcomes: pd.Series, rows: Cells, columns: Cells, spec: Spec) -> 
     return np.where(counts.any(axis=2), symbols[counts.argmax(axis=2)], " ")
 
 
-def _put_digits(
-    symbols: NDArray[np.str_],
-    values: pd.Series,
-    rows: Cells,
-    columns: Cells,
-    color: Column,
-    named: bool,
+def _put_modes(
+    symbols: NDArray[np.str_], values: pd.Series, rows: Cells, columns: Cells, color: Column
 ) -> str:
-    """Write each cell's median over its symbol, and say what the digits mean."""
-    if named:
-        cells = pd.DataFrame({"row": rows.cell, "column": columns.cell, "value": values.to_numpy()})
-        for row, column, each in cells.value_counts(ascending=True).index:
-            symbols[row, column] = np.base_repr(int(each), 36)[-1].lower()
-        return f"Digits show the commonest {color.name}, and letters go on from 10."
+    """Replace each cell's symbol by its commonest value, and return the legend."""
+    cells = pd.DataFrame({"row": rows.cell, "column": columns.cell, "value": values.to_numpy()})
+    for row, column, each in cells.value_counts(ascending=True).index:
+        symbols[row, column] = np.base_repr(int(each), 36)[-1].lower()
+    return f"Digits show the commonest {color.name}, and letters go on from 10."
+
+
+def _put_medians(
+    symbols: NDArray[np.str_], values: pd.Series, rows: Cells, columns: Cells, color: Column
+) -> str:
+    """Replace each cell's symbol by its median on a scale of 0 to 9, and return the legend."""
     medians = values.astype(float).groupby([rows.cell, columns.cell]).median().dropna()
     if medians.empty:
         return f"{color.name} is null in every one of these runs."
     low, high = medians.min(), medians.max()
     digits = (9 * (medians - low) / ((high - low) or 1)).round().astype(int)
     symbols[tuple(np.array(medians.index.to_list()).T)] = digits.astype(str).to_numpy()
-    ends = f"0 stands for {value(low, 3)}" + f", and 9 for {value(high, 3)}" * int(high > low)
+    ends = f"0 stands for {value(low, 3)}"
+    if high > low:
+        ends += f", and 9 for {value(high, 3)}"
     return f"Digits show {labelled(color.name, color.unit)}: {ends}"
 
 

@@ -1,7 +1,12 @@
-"""Slices along the dimensionless numbers that papers use, in place of a design's own numbers."""
+"""Cutting a sweep of many axes down to the two that a map can show.
+
+An axis of the map may also be one of the dimensionless ratios that papers use, such as a top's
+ratio of inertias. It then stands in for a number of the design.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,7 +17,7 @@ from sweep.models.spec import Column, Event, Spec, Value
 from sweep.plan import Sweep
 from sweep.report.text import listing
 
-# Cutting a sweep of many axes down to the two that a map can show.
+RATIO_DIGITS = 7  # so that ratios which differ by rounding share a cell
 
 Selection = Mapping[str, tuple[Value | bool, ...]]
 
@@ -28,16 +33,16 @@ class Slice:
 
 
 def matching(runs: pd.DataFrame, selection: Selection) -> pd.DataFrame:
-    keep = np.ones(len(runs), bool)
+    mask = np.ones(len(runs), bool)
     for name, values in selection.items():
-        keep &= runs[name].isin(values).to_numpy()
-    return runs if keep.all() else runs[keep]
+        mask &= runs[name].isin(values).to_numpy()
+    return runs if mask.all() else runs[mask]
 
 
 def choose_slice(
     runs: pd.DataFrame, sweep: Sweep, x: str | None, y: str | None, most: int = 2
 ) -> Slice:
-    """The axes asked for or else the longest, with the others at their most ordinary values."""
+    """Slice along `x` and `y`, or else the longest axes. The rest are held at typical values."""
     spec, varying = sweep.model.spec, sweep.points.varying
     for flag, name in (("--x", x), ("--y", y)):
         if name is not None and name not in varying:
@@ -79,12 +84,12 @@ def numeric_column(spec: Spec, name: str) -> Column:
 
 
 def happened(runs: pd.DataFrame, event: Event) -> "pd.Series[bool]":
-    """A run from before an event was known has null for it."""
+    """Which runs show an event. One that was stored before the model had it holds null."""
     return runs[event.name].eq(True)
 
 
 def unmapped_event(runs: pd.DataFrame, spec: Spec) -> Event | None:
-    """The main event, if no outcome shows it, so that its time has to."""
+    """The main event, if a map of the outcomes wouldn't show it. Its time is mapped instead."""
     event = main_event(runs, spec)
     is_outcome = any(each.name == event.name for each in spec.outcomes)
     return None if is_outcome or event == spec.events[0] else event
@@ -96,7 +101,7 @@ def main_event(runs: pd.DataFrame, spec: Spec) -> Event:
 
 
 def typical_run(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> pd.Series:
-    """A run that shows an event if any does: at ordinary values, and clear of the threshold."""
+    """A run to watch: it shows an event if any does, at typical values, far from the threshold."""
     for event in spec.events:
         if runs[event.name].any():
             runs = runs[happened(runs, event)]
@@ -107,9 +112,6 @@ def typical_run(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> pd.Se
     if spec.along and spec.along in varying:
         runs = runs.sort_values(spec.along, kind="stable")
     return runs.iloc[[len(runs) // 2]].astype(object).iloc[0]
-
-
-DIGITS = 7  # so that ratios which differ by rounding share a cell
 
 
 def is_ratio(sweep: Sweep, *names: str | None) -> bool:
@@ -147,10 +149,11 @@ def slice_with_ratios(rows: pd.DataFrame, sweep: Sweep, x: str | None, y: str | 
 
 
 def _with_ratios(rows: pd.DataFrame, sweep: Sweep, names: list[str]) -> pd.DataFrame:
+    def ratio(name: str, subject: object) -> float:
+        return float(f"{sweep.model.ratio(subject, name):.{RATIO_DIGITS}g}")
+
     runs = sweep.runs(rows)
-    for name in names:
-        values = runs.of_subject(lambda it: float(f"{sweep.model.ratio(it, name):.{DIGITS}g}"))  # noqa: B023
-        rows = rows.assign(**{name: values})
+    rows = rows.assign(**{name: runs.of_subject(partial(ratio, name)) for name in names})
     if (rows := rows.dropna(subset=names)).empty:
         meanings = (it.meaning for it in sweep.model.ratios if it.name in names)
         raise InputError(f"None of these designs has {listing(names)}: {'; '.join(meanings)}.")
@@ -158,5 +161,6 @@ def _with_ratios(rows: pd.DataFrame, sweep: Sweep, names: list[str]) -> pd.DataF
 
 
 def _effect(rows: pd.DataFrame, axis: str, axes: list[str], ratio: str) -> float:
+    """How much a ratio varies along one axis, while the others are held."""
     others = [rows[each] for each in axes if each != axis] or np.zeros(len(rows))
     return float(np.nan_to_num(rows[ratio].groupby(others, dropna=False).std().mean()))

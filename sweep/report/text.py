@@ -8,12 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-HEADLINE = 4  # so many of a model's first parameters are named even at their defaults
+HEADLINE = 4  # reports name this many of a model's first parameters, even at their defaults
 WIDTH = 80
 
 
 def plain(text: object) -> str:
-    """Text that a terminal shows and doesn't obey: control characters appear as escapes."""
+    """Escape control characters, so that a terminal shows them and doesn't act on them."""
     return "".join(
         char if char.isprintable() or char == "\n" else char.encode("unicode_escape").decode()
         for char in str(text)
@@ -21,7 +21,7 @@ def plain(text: object) -> str:
 
 
 def value(item: Any, digits: int = 10) -> str:
-    """A parameter as it would be typed or, with fewer digits, a result."""
+    """Format a parameter as it would be typed or, given fewer digits, a result."""
     if isinstance(item, str):
         return plain(item).replace("\n", "\\n")
     if pd.isna(item):
@@ -36,7 +36,7 @@ def value(item: Any, digits: int = 10) -> str:
 
 
 def seconds(time: float, decimals: int) -> str:
-    """With so many decimals, unless that would make a long number or lose a short time."""
+    """A time with fixed decimals or, if it is very short or very long, with four digits."""
     plain_enough = time == 0 or 10.0**-decimals / 2 <= time < 1e4
     return f"{time:.{decimals}f} s" if plain_enough else f"{time:.4g} s"
 

@@ -25,7 +25,10 @@ Positions = NDArray[np.intp]
 
 @dataclass(frozen=True)
 class Evaluator:
-    """Rows may have a column `dt`. Without one, each takes the sweep's step."""
+    """Simulates rows of parameters under one sweep's settings.
+
+    The rows may have a column `dt`. Without it, each takes the sweep's step.
+    """
 
     sweep: Sweep
     engine: Engine
@@ -45,14 +48,17 @@ class Evaluator:
         return self.engine.simulate(self.sweep.settings, runs, steps, self.observer.advance, save)
 
     def summaries(self, rows: pd.DataFrame, until: str | None = None) -> pd.DataFrame:
-        """With `until`, each is that of the run up to when this event was decided."""
+        """Each run's summary. With `until`, a run stops once that event has happened or can't."""
         summary = self.simulate(rows, SaveAt(np.empty(0), until)).summary
         return summary.to_pandas().set_axis(rows.index)
 
     def samples(
         self, rows: pd.DataFrame, times: ArrayLike, names: Sequence[str] | None = None
     ) -> Columns:
-        """These stored or derived columns, or all stored ones, by row and time in any order."""
+        """Trajectory columns as arrays of (row, time). The times may be in any order.
+
+        `names` picks stored or derived columns. By default all stored ones are given.
+        """
         rising, order = np.unique(np.asarray(times, float), return_inverse=True)
         model, (runs, steps) = self.sweep.model, self._runs_and_steps(rows)
         derived = [each.name for each in model.derived if each.name in (names or ())]
@@ -64,7 +70,7 @@ class Evaluator:
         return {name: found[name][:, order] for name in names or found}
 
     def store_probes(self, rows: pd.DataFrame, writer: Writer, activity: str) -> NDArray[np.int64]:
-        """The ids of these rows of parameters and `dt`. Those that aren't stored are run."""
+        """Make sure that these rows, with their `dt`, are stored as runs. Return their ids."""
         ids = writer.probe_ids(rows)
         if len(lacking := np.flatnonzero(ids < 0)):
             self.observer.begin(activity, len(lacking))
@@ -86,9 +92,9 @@ class Evaluator:
         probe: bool = False,
         work: Callable[[BatchKey], float] = lambda key: 1,
     ) -> Iterator[tuple[BatchKey, Positions, Positions]]:
-        """Simulate and store the rows at these positions. Gives a shard's key, ids, positions.
+        """Simulate and store the grouped rows, and yield each shard's key, run ids and positions.
 
-        The observer is told of so much `work` for each run.
+        `work` is the progress that one run of a group stands for.
         """
         positions = np.concatenate(list(groups.values()))
         ids, batches, first = writer.free_ids(len(positions)), [], 0
@@ -109,13 +115,13 @@ class Evaluator:
             yield key, ids[part], positions[part]
 
 
-# A search is repeatable, so one that was stopped goes on from its finished rounds on disk.
-
-
 def remembered(
     folder: Path, asked: Iterable[object], compute: Callable[[], pd.DataFrame]
 ) -> pd.DataFrame:
-    """`asked` is all that the answer depends on: arrays, and things with a whole `repr`."""
+    """Memoise `compute` on disk, so that a search that was stopped resumes at its last round.
+
+    `asked` is the key. It holds all that the result depends on, as arrays or with a full `repr`.
+    """
     parts = (it.tobytes() if isinstance(it, np.ndarray) else repr(it).encode() for it in asked)
     path = folder / f"{hashlib.sha256(b'|'.join(parts)).hexdigest()}.parquet"
     if not path.exists():

@@ -21,10 +21,8 @@ from sweep.store.tables import snapshot_times
 from sweep.studies.evaluate import Evaluator
 
 SNAPSHOT_MEMORY = 2**31  # bytes, for a run that has to be simulated
-
-MAX_STEPS_FILLED = 1000  # between two samples
-
-_AGREEMENT = 1e-3
+MAX_STEPS_FILLED = 1000  # between two samples. Beyond that, simulating the run again is quicker
+_AGREEMENT = 1e-3  # of a summary that is simulated again with the stored one
 
 
 class RunResult(NamedTuple):
@@ -52,9 +50,10 @@ def stored_result(
     with_snapshots: bool = False,
     to_fill_in: bool = False,
 ) -> RunResult:
-    """It has any snapshots that are stored. `with_snapshots`, it has them if its model does.
+    """Read one run, or simulate it again if too little of it was stored.
 
-    `to_fill_in` between samples that lie far apart takes longer than to simulate the run again.
+    `with_snapshots` needs its snapshots too, if its model has any. `to_fill_in` says that the
+    caller will integrate between the samples, which therefore mustn't lie far apart.
     """
     sweep, run, spec = results.sweep, results.run(run_id), results.sweep.model.spec
     trajectory, snapshots = results.trajectory(run_id), results.snapshots(run_id)
@@ -80,7 +79,7 @@ def stored_result(
 
 
 def simulate(sweep: Sweep, row: pd.DataFrame, hardware: Hardware, observer: Observer) -> RunResult:
-    """One row of parameters and `dt`."""
+    """Simulate one row of parameters and `dt` in memory."""
     times = snapshot_times(sweep, 1, SNAPSHOT_MEMORY)
     with open_engine(hardware) as engine:
         finished = Evaluator(sweep, engine, observer).simulate(
@@ -108,9 +107,6 @@ def _differences(spec: Spec, stored: pd.Series, again: Mapping[str, Any]) -> lis
     ]
 
 
-# Columns that a model works out from a run's samples on demand.
-
-
 def derived_trajectory(results: Results, run_id: int, observer: Observer) -> pd.DataFrame:
     model = results.sweep.model
     if not model.derived:
@@ -122,7 +118,7 @@ def derived_trajectory(results: Results, run_id: int, observer: Observer) -> pd.
 
 
 def derive(sweep: Sweep, row: pd.DataFrame, samples: Columns, names: Sequence[str]) -> Columns:
-    """For one row of parameters and `dt`."""
+    """Compute the named derived columns from the samples of one row of parameters and `dt`."""
     if not names:
         return {}
     by_run = {name: column[np.newaxis] for name, column in samples.items()}

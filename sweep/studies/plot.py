@@ -32,7 +32,10 @@ def plot_results(
     color: str | None = None,
     comparison: Comparison | None = None,
 ) -> Plot:
-    """Of runs, `y` names trajectory columns, with commas between them. Otherwise it is an axis."""
+    """Choose and draw the figure that suits what the folder holds and what was asked.
+
+    With `run_ids`, `y` names trajectory columns, with commas between them. Otherwise it is an axis.
+    """
     sweep = results.sweep
     is_plain = run_ids is None and not (sweep.points.count or arguments or thresholds)
     if is_plain and (found := stored_search(results)):
@@ -84,7 +87,7 @@ def plot_results(
 
 
 def _time_to_draw_instead(diagram: Diagram) -> Column | None:
-    """Along one axis, an event that no run shows would leave the figure empty."""
+    """The time of an ending, such as the fall, if no run on a single axis shows the main event."""
     runs, spec = diagram.slice.runs, diagram.sweep.model.spec
     if diagram.slice.y or happened(runs, diagram.event).any():
         return None

@@ -22,7 +22,7 @@ from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.report.text import listing
 
-LEEWAY = 1.25  # by which the step may exceed what `dt: auto` would take, as a rung of it may
+STEP_SLACK = 1.25  # the step may exceed the ideal one by this factor, as `dt: auto` may too
 
 
 def make_simulator(
@@ -32,7 +32,7 @@ def make_simulator(
     run, dt = sweep.runs(corners[:1]), float(sweep.steps(sweep.runs(corners)).min())
     [(design, changes)] = sweep.variants(corners[:1])
     numbers = {**sweep.designs[design].numbers(), **changes}
-    model.differentiable(run, numbers, sweep.points.varying)  # for its refusal
+    model.differentiable(run, numbers, sweep.points.varying)  # raises if the model has none
     known = [each.name for each in model.spec.parameters if not each.choices]
     known += [f"{model.spec.subject}.{key}" for key in numbers]
     if choices := [name for name in sweep.points.varying if name not in known]:
@@ -71,7 +71,7 @@ def make_simulator(
         faults = _out_of_range(sweep, values) | own.faults(SMOOTH, values)
         if sweep.settings.dt is None:
             clause = f"they need a finer step than {dt:g} s. Give a dt, or axes that span them"
-            faults[clause] = LEEWAY * own.longest_step(SMOOTH, values) < dt
+            faults[clause] = STEP_SLACK * own.longest_step(SMOOTH, values) < dt
         for clause, holds in faults.items():
             if is_known(holds) and holds.any():
                 raise InputError(f"The simulator can't run these values: {clause}.")

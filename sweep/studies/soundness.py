@@ -1,4 +1,4 @@
-"""Which runs can't be believed, by the roles of their outcomes and by the model's health check."""
+"""Finding the runs that can't be trusted: those that failed, or whose error column is large."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
