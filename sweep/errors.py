@@ -1,9 +1,14 @@
-"""The failures that a user is told about in words, never with a traceback."""
+"""The errors that a user sees as a message, never as a traceback, and helpers to word them."""
 
-from collections.abc import Sequence
+import difflib
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-KeyPath = tuple[str | int, ...]
+LONGEST_QUOTE = 40
+MIN_SIMILARITY = 0.65  # of words that begin differently; duration is not like friction
+
+KeyPath = tuple[str | int, ...]  # the keys and indices that lead to a value in nested data
 
 
 class SweepError(Exception):
@@ -19,11 +24,54 @@ class InputError(SweepError):
 
 
 class FieldError(InputError):
-    """A fault at `path` inside a mapping. Whoever read the file adds its name and the line."""
+    """An error at `path` inside a mapping. The reader of the file adds its name and the line."""
 
     def __init__(self, message: str, path: KeyPath = ()) -> None:
         super().__init__(message)
         self.path = path
+
+
+def shown(value: object) -> str:
+    """A typed value as a message quotes it: short, and with no control characters."""
+    if value is None:
+        return "an empty value"
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, Mapping):
+        return "a mapping"
+    if isinstance(value, list | tuple):
+        return "a list"
+    if isinstance(value, float):
+        return f"{value:.12g}"
+    text = repr(str(value)) if isinstance(value, str) else str(value)
+    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "..."
+
+
+def printable(text: str) -> str:
+    """The text with control and invisible characters spelt out."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word: the likely one, or else all of them."""
+    choices = list(known)
+    typed = str(word)[:100].lower()
+    # A shared prefix, such as `body.stem.`, narrows the choice but doesn't count as similar.
+    prefixes = [typed[: dot.end()] for dot in re.finditer(r"\.", typed)]
+    prefix = max(
+        (it for it in prefixes if any(each.startswith(it) for each in choices)), default=""
+    )
+    choices = [each for each in choices if each.startswith(prefix)]
+    rests = [each.removeprefix(prefix) for each in choices]
+    rest = typed.removeprefix(prefix)
+    close = [
+        each
+        for each in difflib.get_close_matches(rest, rests)
+        if each[:1] == rest[:1]
+        or rest in each
+        or difflib.SequenceMatcher(None, each, rest).ratio() >= MIN_SIMILARITY
+    ]
+    return f"did you mean {prefix}{close[0]}?" if close else f"choose from {', '.join(choices)}"
 
 
 def require_writable(path: Path, suffixes: Sequence[str]) -> None:

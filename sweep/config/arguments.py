@@ -1,8 +1,12 @@
-"""The NAME=VALUE grammar, in which a value is one item, a list `a,b` or a range `from:to:step`."""
+"""NAME=VALUE arguments, and their counterparts from Python, as overrides or to select runs.
+
+A value is one item, a list `a,b` or a range `from:to:step`.
+"""
 
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from os import PathLike, fspath
 from typing import Any
 
@@ -11,17 +15,71 @@ import pandas as pd
 
 from sweep.config import limits
 from sweep.config.axes import read_axis
-from sweep.config.entry import Entry, Source, refuse_unknown
+from sweep.config.entry import Entry, Source, refuse_unknown, split_number
 from sweep.config.settings import SETTINGS
-from sweep.errors import InputError
-from sweep.inputs import commas
-from sweep.inputs.fields import printable, shown
+from sweep.errors import InputError, printable, shown
 from sweep.models.spec import Parameter, Value
 
-# What the Python API is given, as the plain data that a YAML file would hold.
+Arguments = Sequence[str] | Mapping[str, Any]
+
+
+def read_arguments(arguments: Arguments) -> dict[str, Entry]:
+    """Each name's value, with text as it was typed."""
+    if isinstance(arguments, Mapping):
+        return {str(name): python_entry(value, str(name)) for name, value in arguments.items()}
+    entries: dict[str, Entry] = {}
+    for argument in [arguments] if isinstance(arguments, str) else arguments:
+        name, equals, text = (part.strip() for part in argument.partition("="))
+        entry = Entry(text, Source(argument if len(argument) <= 80 else f"{argument[:77]}..."))
+        if not (name and equals and text):
+            raise entry.error(
+                "this is not NAME=VALUE. Write it with no spaces, like duration=8 or tilt=2,5,10."
+            )
+        if name in entries:
+            raise entry.error(
+                f"{shown(name)} is given twice. Give it once, with commas between its values."
+            )
+        entries[name] = entry
+    return entries
+
+
+def split_list(entry: Entry) -> Entry:
+    """The entry with text split at its commas. Brackets around it, as in a config, are allowed."""
+    if not isinstance(entry.value, str):
+        return entry
+    text = entry.value[1:-1] if re.fullmatch(r"\[.*\]", entry.value) else entry.value
+    items = [item.strip() for item in text.split(",")]
+    if not all(items):
+        raise entry.error("a value is missing. Write a list with no spaces, like 2,5,10.")
+    # In 0,5mm only the second value has a unit, which is as odd as uneven spaces.
+    uneven = bool(re.fullmatch(r"0,\d+ ?(?![eE][-+]?\d)[^\W\d][^,:]*", text))
+    for left, right in pairwise(items):
+        if refusal := split_number(left.rpartition(":")[2], right, uneven):
+            raise entry.error(refusal)
+    return replace(entry, value=items if len(items) > 1 else items[0])
+
+
+def parse_selection(
+    arguments: Arguments, known: Mapping[str, type], unit_of: Callable[[str], str] = lambda name: ""
+) -> dict[str, tuple[Value | bool, ...]]:
+    """The values wanted of each column. `known` gives each column's type: float, str or bool."""
+    entries = read_arguments(arguments)
+    for name, entry in entries.items():
+        if name in SETTINGS and name not in known:
+            raise entry.error(f"all the runs share one {name}, so it picks none out. Remove this.")
+    refuse_unknown(entries, known, "a column of these results")
+    wanted: dict[str, tuple[Value | bool, ...]] = {}
+    for name, entry in entries.items():
+        entry = split_list(entry)
+        if known[name] in (bool, str) and entry.value != []:
+            wanted[name] = tuple(dict.fromkeys(it.read(known[name], name) for it in entry.items()))
+        else:
+            wanted[name] = read_axis(entry, Parameter(name, 0.0, unit_of(name), "")).values()
+    return wanted
 
 
 def python_entry(value: Any, label: str) -> Entry:
+    """A Python value as the plain data that a YAML file would hold."""
     return Entry(_plain(value, printable(label), 0), Source(label))
 
 
@@ -65,63 +123,3 @@ def _plain(value: Any, label: str, depth: int) -> Any:
             f"{limits.AXIS_VALUES:,}. Give fewer."
         )
     return [_plain(each, label, depth + 1) for each in value]
-
-
-Arguments = Sequence[str] | Mapping[str, Any]
-
-
-def read_arguments(arguments: Arguments) -> dict[str, Entry]:
-    """Each name's value, with text as it was typed."""
-    if isinstance(arguments, Mapping):
-        return {str(name): python_entry(value, str(name)) for name, value in arguments.items()}
-    entries: dict[str, Entry] = {}
-    for argument in [arguments] if isinstance(arguments, str) else arguments:
-        name, equals, text = (part.strip() for part in argument.partition("="))
-        entry = Entry(text, Source(argument if len(argument) <= 80 else f"{argument[:77]}..."))
-        if not (name and equals and text):
-            raise entry.error(
-                "this is not NAME=VALUE. Write it with no spaces, like duration=8 or tilt=2,5,10."
-            )
-        if name in entries:
-            raise entry.error(
-                f"{shown(name)} is given twice. Give it once, with commas between its values."
-            )
-        entries[name] = entry
-    return entries
-
-
-def split_list(entry: Entry) -> Entry:
-    """Text with commas in it, as a list. Brackets around it, as in a config, do no harm."""
-    if not isinstance(entry.value, str):
-        return entry
-    text = entry.value[1:-1] if re.fullmatch(r"\[.*\]", entry.value) else entry.value
-    items = [item.strip() for item in text.split(",")]
-    if not all(items):
-        raise entry.error("a value is missing. Write a list with no spaces, like 2,5,10.")
-    if hint := commas.in_argument(text):
-        raise entry.error(hint)
-    return replace(entry, value=items if len(items) > 1 else items[0])
-
-
-# NAME=VALUE arguments that pick runs from results.
-
-
-def parse_selection(
-    arguments: Arguments, known: Mapping[str, type], unit_of: Callable[[str], str] = lambda name: ""
-) -> dict[str, tuple[Value | bool, ...]]:
-    """The values wanted of each column. `known` gives each column's type: float, str or bool."""
-    entries = read_arguments(arguments)
-    for name, entry in entries.items():
-        if name in SETTINGS and name not in known:
-            raise entry.error(f"all the runs share one {name}, so it picks none out. Remove this.")
-    refuse_unknown(entries, known, "a column of these results")
-    return {
-        name: _values(split_list(entry), name, known[name], unit_of(name))
-        for name, entry in entries.items()
-    }
-
-
-def _values(entry: Entry, name: str, kind: type, unit: str) -> tuple[Value | bool, ...]:
-    if kind not in (bool, str) or entry.value == []:
-        return read_axis(entry, Parameter(name, 0.0, unit, "")).values()
-    return tuple(dict.fromkeys(item.read(kind, name) for item in entry.items()))

@@ -1,7 +1,8 @@
-"""The values of one name: single ones, lists and ranges, counted before any range is built.
+"""Axes: the values of one name, written as single values, lists and ranges.
 
-Ranges are worked out exactly from the decimals that were typed and rounded once, so a value is 0.3,
-never 0.30000000000000004, and a refined range shares its old values bit for bit.
+A range is counted before it is built. Its values are computed exactly from the decimals that were
+typed and rounded once, so a value is 0.3, never 0.30000000000000004, and a refined range shares its
+old values bit for bit.
 """
 
 import math
@@ -16,11 +17,15 @@ from pydantic import Field, model_validator
 
 from sweep.config import limits
 from sweep.config.entry import Allowed, Amount, Entry, parameter_value
-from sweep.inputs.fields import FaultAt, Fields, Whole, require_one_unit, shown
+from sweep.errors import shown
+from sweep.inputs.fields import FaultAt, Fields, Whole
+from sweep.inputs.units import require_one_unit
 from sweep.models.spec import Parameter, Value
 
 
-class Span(Fields):
+class Interval(Fields):
+    """The ends of a range, as written."""
+
     start: Allowed = Field(alias="from")
     stop: Allowed = Field(alias="to")
     log: bool = False
@@ -32,7 +37,9 @@ class Span(Fields):
         return self
 
 
-class SpacedSpan(Span):
+class RangeFields(Interval):
+    """A range as written, with its step or its count."""
+
     step: Amount = 0.0  # a descending range takes either sign
     count: Whole = 0
 
@@ -54,6 +61,8 @@ class SpacedSpan(Span):
 
 @dataclass(frozen=True)
 class Range:
+    """`count` values in arithmetic or, with `log`, geometric progression."""
+
     first: Fraction
     last: Fraction
     count: int
@@ -107,7 +116,10 @@ def read_axis(entry: Entry, parameter: Parameter) -> Axis:
     singles: dict[Value, None] = {}
     ranges = []
     for item in entry.items():
-        if _is_range(item) and not parameter.choices:
+        is_range = isinstance(item.value, dict) or (
+            isinstance(item.value, str) and ":" in item.value
+        )
+        if is_range and not parameter.choices:
             ranges.append(_read_range(item, parameter))
         else:
             singles[parameter_value(item, parameter)] = None
@@ -132,14 +144,16 @@ def refuse_mixed_units(entry: Entry, parameter: Parameter) -> None:
         raise entry.error(f"{parameter.name}: {error}") from None
 
 
-def _is_range(entry: Entry) -> bool:
-    return isinstance(entry.value, dict) or (isinstance(entry.value, str) and ":" in entry.value)
-
-
 def _read_range(entry: Entry, parameter: Parameter) -> Range:
     name = parameter.name
-    written = _as_mapping(entry, name)
-    span = written.read(SpacedSpan, f"the range of {name}", context=parameter)
+    if isinstance(entry.value, str):
+        if len(parts := entry.value.split(":")) != 3:
+            raise entry.error(
+                f"{name} is {shown(entry.value)}, which is not a range. "
+                "Write from:to:step, like 600:3000:100."
+            )
+        entry = replace(entry, value=dict(zip(("from", "to", "step"), parts, strict=True)))
+    span = entry.read(RangeFields, f"the range of {name}", context=parameter)
     first, last, count = Fraction(repr(span.start)), Fraction(repr(span.stop)), span.count
     if span.step:
         step = Fraction(repr(math.copysign(span.step, span.stop - span.start)))
@@ -147,18 +161,6 @@ def _read_range(entry: Entry, parameter: Parameter) -> Range:
         last = first + (count - 1) * step
     _refuse_long(entry, name, count)
     return Range(min(first, last), max(first, last), count, span.log)
-
-
-def _as_mapping(entry: Entry, name: str) -> Entry:
-    if isinstance(entry.value, dict):
-        return entry
-    parts = entry.value.split(":")
-    if len(parts) != 3:
-        raise entry.error(
-            f"{name} is {shown(entry.value)}, which is not a range. "
-            "Write from:to:step, like 600:3000:100."
-        )
-    return replace(entry, value=dict(zip(("from", "to", "step"), parts, strict=True)))
 
 
 def _refuse_long(entry: Entry, name: str, count: int) -> None:

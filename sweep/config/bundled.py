@@ -7,8 +7,8 @@ from pathlib import Path
 
 from sweep.config.entry import sentence
 from sweep.config.settings import read_spec
-from sweep.errors import InputError
-from sweep.inputs.fields import printable, shown, suggestion, typed_path
+from sweep.errors import InputError, printable, shown, suggestion
+from sweep.inputs.fields import typed_path
 from sweep.models.spec import Spec
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -16,7 +16,7 @@ MAX_SUGGESTIONS = 20
 
 
 def bundled_root() -> Path:
-    """What holds the bundled folders: inside an installed package, or beside a checkout's."""
+    """The parent of the bundled folders: inside an installed package, or a checkout's root."""
     package = Path(__file__).resolve().parents[1]
     return package / "bundled" if (package / "bundled").is_dir() else package.parent
 
@@ -26,7 +26,7 @@ def bundled_configs() -> dict[str, Path]:
 
 
 def bundled_designs(spec: Spec | None = None) -> dict[str, Path]:
-    """Those of a model, or else of the default one."""
+    """The paths of a model's bundled designs, by name. `spec` defaults to the default model."""
     if (files := (spec or read_spec()).design_files) and files.BUNDLED_FOLDER:
         return _by_stem(files.BUNDLED_FOLDER, (*YAML_SUFFIXES, *files.BUNDLED_SUFFIXES))
     return {}
@@ -38,7 +38,7 @@ def _by_stem(folder: str, suffixes: tuple[str, ...]) -> dict[str, Path]:
 
 
 def is_file(path: str | Path) -> bool:
-    """Unlike Path.is_file, this takes a pipe too, and never raises for an impossible name."""
+    """Whether a path is a file or a pipe. Unlike Path.is_file, it takes an impossible name."""
     return os.path.exists(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112
 
 

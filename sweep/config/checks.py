@@ -1,9 +1,11 @@
-"""What can be learnt before any run starts: designs that can't be built, and steps that won't do.
+"""Checks before any run starts: suspect values, designs that can't be built, and bad time steps.
 
-A grid may hold millions of points, so these checks look at its corners, where each axis takes its
+A grid may hold millions of points, so the checks look at its corners, where each axis takes its
 least or its greatest value.
 """
 
+import math
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -14,46 +16,58 @@ from sweep.config.axes import typed_values
 from sweep.config.designs import Designs
 from sweep.config.entry import Entry
 from sweep.config.points import crossed
-from sweep.errors import InputError
-from sweep.inputs import commas
-from sweep.inputs.fields import shown, suggestion
+from sweep.errors import InputError, shown, suggestion
 from sweep.models.spec import Parameter, Value
 from sweep.plan import Points, Sweep
 
-# Warnings of values that are allowed, but were probably meant otherwise.
-
+MAX_CORNERS = 1024  # of more, a random sample is checked
+MAX_SUBJECTS = 64  # up to this many, every one is built and not only those at the corners
 IN_THOUSANDS = 100  # a parameter whose default is this large often has four digits
-_HUNDREDTHS = {"": "%", "m/s^2": "cm/s^2"}
+_HUNDREDTHS = {"": "%", "m/s^2": "cm/s^2"}  # the unit that a value 100 times too large is in
 
 
-def magnitude_warnings(sweep: Sweep, origins: Mapping[str, Entry]) -> list[str]:
-    """At most one for each parameter that was written."""
+def value_warnings(sweep: Sweep, origins: Mapping[str, Entry]) -> list[str]:
+    """A warning for each name whose values are allowed, but were probably meant otherwise."""
     warnings = []
     for name, entry in origins.items():
-        parameter, hint = sweep.model.spec.parameter(name), ""
-        if parameter is None:  # a number of the design, which judges its size itself
-            hint = commas.as_thousands(_listed(entry))
-        elif not parameter.choices:
+        parameter = sweep.model.spec.parameter(name)
+        if parameter and parameter.choices:
+            continue
+        hint = _separator_hint(entry, parameter)
+        if parameter and not hint:  # a design judges the sizes of its own numbers
             most = max(map(float, sweep.points.values(name)))
-            hint = _of_marks(parameter, entry) or _of_size(parameter, most, sweep.settings.duration)
-        warnings += [f"{entry.place}: {name} {hint}"] * bool(hint)
+            hint = _size_hint(parameter, most, sweep.settings.duration)
+        if hint:
+            warnings.append(f"{entry.place}: {name} {hint}")
     return warnings
 
 
-def _listed(entry: Entry) -> list[str]:
-    """The values as typed, if they are a list with no range in it."""
+def _separator_hint(entry: Entry, parameter: Parameter | None) -> str:
+    """A hint if the values also read as numbers with the separators of another locale.
+
+    That is 1,500 or 1.500 for a parameter that runs into thousands, and 0,3 for a small one.
+    """
     typed = typed_values(entry)
-    return typed if isinstance(entry.value, list) and len(entry.value) == len(typed) else []
+    is_list = isinstance(entry.value, list) and len(entry.value) == len(typed)
+    meant = text = ("," if is_list else ":").join(typed)
+    if parameter is None or float(parameter.default) >= IN_THOUSANDS:
+        marks = "[,.]" if parameter else ","
+        meant = re.sub(rf"(?<![\d.])([1-9]\d?){marks}(\d{{3}})(?![\d.])", r"\1\2", text)
+        # A plain list shows itself by 4 digits in a row, or by small values, as in 1,10,100.
+        if "." not in text and re.search(r"\d{4}|^[1-9],1\d,", text):
+            return ""
+    elif (float(parameter.default) % 1 or parameter.likely < math.inf) and text != "0,1":
+        meant = re.sub(r"^(\d+),(\d+)(?![\d.])(?=[^,]*$)", r"\1.\2", text)
+    if meant == text:
+        return ""
+    return (
+        f"is read as {', '.join(typed):.80}, since commas separate values and a point marks "
+        f"decimals. If you meant {meant.replace(',', ' and '):.80}, write it so."
+    )
 
 
-def _of_marks(parameter: Parameter, entry: Entry) -> str:
-    listed, default = _listed(entry), float(parameter.default)
-    if default >= IN_THOUSANDS:
-        return commas.as_thousands(listed) or commas.point_as_thousands(typed_values(entry))
-    return commas.as_decimal_point(listed, default, parameter.likely)
-
-
-def _of_size(parameter: Parameter, most: float, duration: float) -> str:
+def _size_hint(parameter: Parameter, most: float, duration: float) -> str:
+    """A hint if the greatest value is so large that it is probably in another unit."""
     name, unit = parameter.name, parameter.unit
     if unit == "s" and most > duration:
         return (
@@ -68,11 +82,8 @@ def _of_size(parameter: Parameter, most: float, duration: float) -> str:
     return f"is {amount}, where more than {parameter.likely:g} is rare.{hint}"
 
 
-MAX_CORNERS = 1024
-MAX_SUBJECTS = 64  # up to this many, every one is built and not only those at the corners
-
-
 def corners(points: Points) -> pd.DataFrame:
+    """The points at which each name has its least or its greatest value."""
     extreme_rows = sorted(
         {column.index(value) for column in points.cases.values() for value in _extremes(column)}
     )
@@ -94,6 +105,7 @@ def _extremes(values: tuple[Value | None, ...]) -> tuple[Value, ...]:
 def check_subjects(
     sweep: Sweep, corner_rows: pd.DataFrame, designs: Designs, origins: Mapping[str, Entry]
 ) -> None:
+    """Build the bodies or arenas, and blame the first that fails on the place that set it."""
     model, points = sweep.model, sweep.points
     keys = sweep.subject_keys(points.names)
     subjects = Points(
@@ -121,7 +133,7 @@ def check_subjects(
 def possible_rows(
     sweep: Sweep, corner_rows: pd.DataFrame, designs: Designs, origins: Mapping[str, Entry]
 ) -> pd.DataFrame:
-    """The corners whose subject can be built or, if none can, such points between them."""
+    """The corners whose subject can be built or, if none can, such points inside the box."""
     possible = sweep.possible(corner_rows)
     if possible.any():
         return corner_rows[possible]
@@ -133,7 +145,7 @@ def possible_rows(
         some = rows.iloc[first : first + MAX_SUBJECTS]
         if (possible := sweep.possible(some)).any():
             return some[possible]
-    check_subjects(sweep, corner_rows, designs, origins)  # for its account of the first fault
+    check_subjects(sweep, corner_rows, designs, origins)  # raises, with the first fault
     return corner_rows
 
 

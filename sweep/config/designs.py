@@ -7,14 +7,15 @@ from pathlib import Path
 from sweep.config.bundled import YAML_SUFFIXES, bundled_designs, find_file, unused_copy
 from sweep.config.entry import Entry, Source
 from sweep.config.yaml_file import read_text, read_yaml, refuse_large
-from sweep.errors import InputError
-from sweep.inputs.fields import printable, shown
+from sweep.errors import InputError, printable, shown
 from sweep.models.spec import Design, Spec
 
 STDIN = "stdin"
 
 
 class Designs:
+    """The designs that have been read so far, with their files and warnings."""
+
     def __init__(self, spec: Spec, inline_name: str) -> None:
         self.by_name: dict[str, Design] = {}
         self.entries: dict[str, Entry] = {}  # where each one's mapping was written
@@ -22,11 +23,11 @@ class Designs:
         self.files: list[Path] = []
         self.warnings: list[str] = []
         self.spec = spec
-        self.inline_name = inline_name
+        self.inline_name = inline_name  # of a design that is written inside the config
         self._names: dict[Path | str, str] = {}  # by file, or by the text of a mapping
 
     def add(self, entry: Entry) -> str:
-        """The name of the design that a path, a bundled name or a mapping stands for."""
+        """Add the design that a path, a bundled name or a mapping stands for. Returns its name."""
         subject = self.spec.subject
         if isinstance(entry.value, dict):
             key = json.dumps(entry.value, sort_keys=True)

@@ -1,6 +1,7 @@
 """A value together with the place where the user wrote it, so that an error can point there."""
 
 import math
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,15 +9,15 @@ from typing import Annotated, Any
 
 from pydantic import PlainValidator, ValidationInfo
 
-from sweep.errors import FieldError, InputError, KeyPath
-from sweep.inputs import commas
-from sweep.inputs.fields import number, printable, shown, suggestion, validated
+from sweep.errors import FieldError, InputError, KeyPath, printable, shown, suggestion
+from sweep.inputs.fields import validated
+from sweep.inputs.units import number
 from sweep.models.spec import Parameter, Value
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file, a dict or one NAME=VALUE argument."""
+    """Where values were written: a file, a dict or one NAME=VALUE argument."""
 
     label: str
     folder: Path = Path()  # what relative paths start from
@@ -50,7 +51,7 @@ class Entry:
         return InputError(f"{self.place}: {sentence(printable(message))}")
 
     def located(self, error: InputError) -> InputError:
-        """An error from code that saw only the value, with the file and line before it."""
+        """The error of code that saw only the value, with the file and line put before it."""
         inner = error.path if isinstance(error, FieldError) else ()
         return Entry(None, self.source, (*self.path, *inner)).error(str(error))
 
@@ -59,7 +60,8 @@ class Entry:
         try:
             return validated(kind, self.value, context)
         except FieldError as error:
-            cure = cure or commas.in_refused_argument(self.source.label)
+            if not cure and re.search(r"=0,\d+$", self.source.label):
+                cure = "Commas separate values, so write a fraction with a decimal point."
             message = f"{name}: {sentence(str(error))} {cure}".rstrip()
             raise self.located(FieldError(message, error.path)) from None
 
@@ -84,20 +86,32 @@ def refuse_unknown(entries: Mapping[str, Entry], known: Iterable[str], what: str
             raise entry.error(f"{shown(key)} is not {what}; {suggestion(key, names)}")
 
 
+def split_number(left: str, right: str, spaced: bool) -> str:
+    """A refusal if two values with a bare comma between them must be one number, or else "".
+
+    They must if the second has a leading zero, as in 0,05, or if the list's other commas are
+    `spaced`, as in [0,1, 0,2]. What may be either is left to `checks.value_warnings`.
+    """
+    is_number = re.fullmatch(r"[-+]?\d+", left) and re.match(r"\d+(?![\d.])", right)
+    if not (is_number and (spaced or re.match(r"0\d", right))):
+        return ""
+    return (
+        f"{shown(f'{left},{right}')} looks like one number, but commas separate values. Write a "
+        "decimal point and no thousands separator or, in YAML, a space after each comma."
+    )
+
+
 def sentence(text: str) -> str:
     return text if text.endswith((".", "?")) else f"{text}."
 
 
-# One value of a parameter, as a type for `sweep.inputs.fields`.
-
-
 def _allowed(value: object, info: "ValidationInfo[Parameter]") -> Value:
     parameter = info.context
-    if hint := commas.in_bare_list(value):
-        raise ValueError(f"{shown(value)} is not one value; {hint}")
     if parameter.choices:
         if not isinstance(value, str):
             raise ValueError(f"expected one of {', '.join(parameter.choices)}, not {shown(value)}")
+        if "," in value:
+            raise ValueError(f"{shown(value)} is not one value; a list needs brackets")
         if value not in parameter.choices:
             raise ValueError(f"{shown(value)} is unknown; {suggestion(value, parameter.choices)}")
         return str(value)
@@ -107,9 +121,8 @@ def _allowed(value: object, info: "ValidationInfo[Parameter]") -> Value:
     return result
 
 
-Allowed = Annotated[Any, PlainValidator(_allowed)]  # by the Parameter that is given as the context
-
-
+# pydantic types whose validation context is a Parameter: one of its values, and a difference.
+Allowed = Annotated[Any, PlainValidator(_allowed)]
 Amount = Annotated[float, PlainValidator(lambda value, info: number(value, info.context.unit))]
 
 

@@ -1,4 +1,4 @@
-"""A config, or one design, with its overrides, to a validated sweep."""
+"""Loading a config or a single design, with its overrides, as a validated `Sweep`."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,26 +18,18 @@ from sweep.config.bundled import (
     is_file,
     unused_copy,
 )
-from sweep.config.checks import magnitude_warnings
 from sweep.config.designs import Designs
 from sweep.config.entry import Entry, refuse_unknown, sentence
 from sweep.config.points import PointsReader
-from sweep.config.settings import (
-    KEY,
-    SETTINGS,
-    is_override,
-    read_settings,
-    read_spec,
-    read_uncertainty,
-)
+from sweep.config.settings import SETTINGS, UNCERTAINTY, read_settings, read_spec, read_uncertainty
 from sweep.config.yaml_file import read_yaml
-from sweep.errors import InputError, SweepError
-from sweep.inputs.fields import printable, shown, suggestion, typed_path
+from sweep.errors import InputError, SweepError, printable, shown, suggestion
+from sweep.inputs.fields import typed_path
 from sweep.models import MODELS, load_model
 from sweep.models.spec import Spec
 from sweep.plan import Sweep
 
-SECTIONS = ("parameters", "cases", "sobol", KEY)
+SECTIONS = ("parameters", "cases", "sobol", UNCERTAINTY)
 
 
 def load_sweep(
@@ -45,7 +37,7 @@ def load_sweep(
 ) -> Sweep:
     """The sweep of a config, which is a path, a bundled name or a dict.
 
-    `as_bounds`, its axes only bound a search, so not every design within them has to be possible.
+    With `as_bounds`, the axes only bound a search, so not every design in them must be possible.
     """
     if isinstance(config, Mapping):
         return _load_config("sweep", python_entry(config, "config"), overrides, as_bounds)
@@ -59,7 +51,7 @@ def load_sweep(
 def load_design_sweep(
     design: str | Mapping[str, Any], overrides: Arguments = (), stdin_text: str | None = None
 ) -> Sweep:
-    """One design at the launch that it suggests. `-` is the one in `stdin_text`."""
+    """The sweep of one design at its suggested launch. The design `-` is in `stdin_text`."""
     changes = _read_overrides(overrides)
     spec = read_spec(changes.get("model"))
     if spec.subject in changes:
@@ -70,14 +62,39 @@ def load_design_sweep(
     elif design == "-":
         name = designs.add_stdin(stdin_text or "")
     else:
-        name = _add_design_or_that_of_a_config(designs, designs.find(design, Path()))
+        name = _add_design_from(designs, designs.find(design, Path()))
     written = designs.entries[name]
     launch, warnings = _launch(designs.by_name[name].definition.get("launch"), written, spec)
     sweep = _assemble(name, written, {}, launch, changes, designs)
     return replace(sweep, warnings=(*warnings, *sweep.warnings))
 
 
-def _add_design_or_that_of_a_config(designs: Designs, path: Path) -> str:
+def copy_bundled(name: str, folder: Path) -> list[Path]:
+    """Copy a config and the files that it names, or else a design, keeping their relative paths."""
+    configs, designs = bundled_configs(), bundled_designs()
+    if name not in configs | designs:
+        advice = suggestion(name, configs | designs)
+        raise InputError(sentence(f"nothing bundled is named {shown(name)}; {advice}"))
+    sweep = load_sweep(configs[name]) if name in configs else load_design_sweep(str(designs[name]))
+    copies = {folder / path.relative_to(bundled_root()): path.read_bytes() for path in sweep.files}
+    try:
+        for target, content in copies.items():
+            if target.exists() and target.read_bytes() != content:
+                raise InputError(
+                    f"{printable(str(target))} already exists and differs from the bundled file, "
+                    "so nothing was copied. Rename it, or use another folder."
+                )
+        for target, content in copies.items():
+            if not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                target.write_bytes(content)
+    except OSError as error:
+        raise SweepError(f"{printable(str(target))} can't be written. {error.strerror}.") from error
+    return list(copies)
+
+
+def _add_design_from(designs: Designs, path: Path) -> str:
+    """Add the design in a file or, if that is a config, the first design that it names."""
     subject = designs.spec.subject
     root = read_yaml(path) if path.suffix.lower() in YAML_SUFFIXES and path.is_file() else None
     if not (root and isinstance(root.value, dict) and {subject, "model"} & set(root.value)):
@@ -122,15 +139,15 @@ def _assemble(
     designs: Designs,
     as_bounds: bool = False,
 ) -> Sweep:
+    """Build a sweep from a config's `top` level and `parameters`, with `changes`, and check it."""
     spec = designs.spec
     written = {**top, **changes}
     settings = read_settings(written, spec)
-    overrides = {
-        key: entry for key, entry in changes.items() if key not in SETTINGS and not is_override(key)
-    }
+    uncertain = {key: it for key, it in changes.items() if key.startswith(f"{UNCERTAINTY}.")}
+    overrides = {key: it for key, it in changes.items() if key not in (*SETTINGS, *uncertain)}
     reader = PointsReader(spec, designs, overrides)
     points = reader.read(root, parameters, top)
-    deviations = read_uncertainty(top.get(KEY), changes, spec, reader.parameter)
+    deviations = read_uncertainty(top.get(UNCERTAINTY), uncertain, spec, reader.parameter)
     files = tuple(dict.fromkeys(designs.files))
     sweep = Sweep(name, settings, designs.by_name, points, files, (), deviations, tuple(changes))
     corners = checks.corners(points)
@@ -138,7 +155,7 @@ def _assemble(
         corners = checks.possible_rows(sweep, corners, designs, reader.origins)
     else:
         checks.check_subjects(sweep, corners, designs, reader.origins)
-    warnings = magnitude_warnings(sweep, reader.origins)
+    warnings = checks.value_warnings(sweep, reader.origins)
     warnings += checks.check_launch(sweep, corners, root)
     blamed = written["dt"] if settings.dt else written.get("duration", root)
     warnings += designs.warnings + _design_warnings(sweep, designs, corners)
@@ -150,18 +167,14 @@ def _read_overrides(overrides: Arguments) -> dict[str, Entry]:
     entries = read_arguments(overrides)
     for name in SECTIONS:
         if name in entries:
-            cure = f", or give such as {name}.friction=0.05" * (name == KEY)
+            cure = f", or give such as {name}.friction=0.05" if name == UNCERTAINTY else ""
             raise entries[name].error(
                 f"{name} can't be overridden as a whole. Edit the config{cure}."
             )
-    return {
-        name: entry if _names_a_file(entry) else split_list(entry)
-        for name, entry in entries.items()
-    }
-
-
-def _names_a_file(entry: Entry) -> bool:
-    return isinstance(entry.value, str) and is_file(typed_path(entry.value))
+    for name, entry in entries.items():
+        if not (isinstance(entry.value, str) and is_file(typed_path(entry.value))):
+            entries[name] = split_list(entry)  # a file's name may hold a comma
+    return entries
 
 
 def _check_top_level(top: Mapping[str, Entry], spec: Spec) -> None:
@@ -202,35 +215,3 @@ def _design_warnings(sweep: Sweep, designs: Designs, corners: pd.DataFrame) -> l
             [changes for own, changes in variants if own == name],
         )
     ]
-
-
-# Copies of bundled files, for people to edit.
-
-
-def copy_bundled(name: str, folder: Path) -> list[Path]:
-    """Copy a config and the files that it names, or else a design, keeping their relative paths."""
-    copies = {folder / path.relative_to(bundled_root()): path.read_bytes() for path in _files(name)}
-    try:
-        for target, content in copies.items():
-            if target.exists() and target.read_bytes() != content:
-                raise InputError(
-                    f"{printable(str(target))} already exists and differs from the bundled file, "
-                    "so nothing was copied. Rename it, or use another folder."
-                )
-        for target, content in copies.items():
-            if not target.exists():
-                target.parent.mkdir(parents=True, exist_ok=True)
-                target.write_bytes(content)
-    except OSError as error:
-        raise SweepError(f"{printable(str(target))} can't be written. {error.strerror}.") from error
-    return list(copies)
-
-
-def _files(name: str) -> tuple[Path, ...]:
-    configs, designs = bundled_configs(), bundled_designs()
-    if name in configs:
-        return load_sweep(configs[name]).files
-    if name in designs:
-        return load_design_sweep(str(designs[name])).files
-    advice = suggestion(name, configs | designs)
-    raise InputError(sentence(f"nothing bundled is named {shown(name)}; {advice}"))

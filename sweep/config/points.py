@@ -1,4 +1,4 @@
-"""Parameters, cases and a Sobol sample, joined into the points of a sweep."""
+"""Reading `parameters`, `cases` and a `sobol` sample, and crossing them into a sweep's points."""
 
 import math
 from collections.abc import Mapping
@@ -9,93 +9,49 @@ import numpy as np
 from pydantic import Field
 
 from sweep.config import limits
-from sweep.config.axes import Axis, Span, read_axis, refuse_mixed_units
+from sweep.config.axes import Axis, Interval, read_axis, refuse_mixed_units
 from sweep.config.designs import Designs
 from sweep.config.entry import Entry, parameter_value
 from sweep.config.settings import SETTINGS
-from sweep.inputs.fields import Fields, Whole, shown, suggestion
+from sweep.errors import shown, suggestion
+from sweep.inputs.fields import Fields, Whole
 from sweep.models.spec import Parameter, Spec, Value
 from sweep.plan import Points
 
-# Points that lie on no grid: listed `cases`, and a seeded `sobol` sample of some ranges.
-
-Table = dict[str, tuple[Value | None, ...]]  # columns of equal length
+CaseColumns = dict[str, tuple[Value | None, ...]]  # columns of equal length
 
 # Sampled values keep this many digits, so that another machine's `exp` gives the same points.
 SOBOL_DIGITS = 10
-
-_Cases = Annotated[list[Any], Field(min_length=1)]
-
-
-def read_cases(entry: Entry) -> list[dict[str, Entry]]:
-    entry.read(_Cases, "cases", "List one case or more, each like `- {rpm: 900, tilt: 5}`.")
-    cases = [item.fields("a case", "- {rpm: 900, tilt: 5}") for item in entry.items()]
-    for case in cases:
-        for name, each in case.items():
-            if isinstance(each.value, list):
-                raise each.error(f"a case takes one value of {name}. Write a case for each value.")
-    return cases
 
 
 class Sobol(Fields):
     count: Annotated[Whole, Field(ge=1, le=limits.AXIS_VALUES)]
     seed: Annotated[Whole, Field(ge=0, le=2**32 - 1)] = 0
-    ranges: Annotated[dict[str, Any], Field(min_length=1)]  # for `read_span`, with their parameters
+    ranges: Annotated[dict[str, Any], Field(min_length=1)]  # checked by `_read_interval`
 
-    def draw(self, spans: Mapping[str, Span]) -> Table:
+    def draw(self, spans: Mapping[str, Interval]) -> CaseColumns:
         """The first `count` points of the scrambled sequence, whatever the order of the ranges."""
         from scipy.stats import qmc
 
         names = sorted(spans)
         sequence = qmc.Sobol(len(names), rng=self.seed)
         unit = sequence.random_base2((self.count - 1).bit_length())[: self.count]
-        return {name: _stretch(unit[:, names.index(name)], span) for name, span in spans.items()}
-
-
-def read_span(entry: Entry, parameter: Parameter) -> Span:
-    name = parameter.name
-    if parameter.choices:
-        raise entry.error(f"{name} is not a number to sample. List its values under parameters.")
-    refuse_mixed_units(entry, parameter)
-    cure = "" if isinstance(entry.value, dict) else "Write it like `{from: 1, to: 2}`."
-    span = entry.read(Span, f"the range of {name}", cure, parameter)
-    if span.start == span.stop:
-        raise entry.error(f"the range of {name} has no width. Fix its value under parameters.")
-    return span
-
-
-def _stretch(unit: np.ndarray, span: Span) -> tuple[float, ...]:
-    low, high = sorted((span.start, span.stop))
-    if span.log:
-        values = np.sign(low) * abs(low) ** (1 - unit) * abs(high) ** unit
-    else:
-        values = low * (1 - unit) + high * unit
-    rounded = [float(f"{value:.{SOBOL_DIGITS}g}") for value in values.tolist()]
-    return tuple((np.clip(rounded, low, high) + 0.0).tolist())
-
-
-def crossed(first: Table, second: Table) -> Table:
-    """Each distinct row of `first` with each of `second`."""
-    left, right = distinct_rows(first), distinct_rows(second)
-    rows = [one + other for one in left for other in right]
-    return dict(zip([*first, *second], zip(*rows, strict=True), strict=True))
-
-
-def distinct_rows(table: Mapping[str, tuple[Value | None, ...]]) -> list[tuple[Value | None, ...]]:
-    return list(dict.fromkeys(zip(*table.values(), strict=True))) or [()]
+        return {name: _scale(unit[:, names.index(name)], span) for name, span in spans.items()}
 
 
 @dataclass
 class PointsReader:
+    """Reads the points of one config, and records where each name got its values."""
+
     spec: Spec
     designs: Designs
     overrides: Mapping[str, Entry]  # each replaces whatever the config says of its name
-    origins: dict[str, Entry] = field(default_factory=dict)  # where each name got its values
+    origins: dict[str, Entry] = field(default_factory=dict)
 
     def read(
         self, root: Entry, parameters: Mapping[str, Entry], sections: Mapping[str, Entry]
     ) -> Points:
-        """`parameters` includes the subject; `sections` may hold `cases` and `sobol`."""
+        """The points. `parameters` includes the subject; `sections` may hold cases and sobol."""
         subject = self.spec.subject
         written = {**parameters, **self.overrides}
         cases = self._cases(sections.get("cases"))
@@ -103,10 +59,10 @@ class PointsReader:
         for name, entry in written.items():
             axes[name] = read_axis(entry, self.parameter(name, entry))
         self.origins |= {name: axis.entry for name, axis in axes.items()}
-        listed = self._listed(cases, axes)
-        counts = {"cases": len(distinct_rows(listed))}
+        listed = self._case_columns(cases, axes)
+        counts = {"cases": len(_distinct_rows(listed))}
         counts |= {name: axis.count for name, axis in axes.items() if name not in listed}
-        sampled = self._sampled(sections.get("sobol"), root, counts)
+        sampled = self._sobol_columns(sections.get("sobol"), root, counts)
         _refuse_many(root, counts)
         table = crossed(listed, sampled)
         grid = {name: axis.values() for name, axis in axes.items() if name not in table}
@@ -116,15 +72,21 @@ class PointsReader:
         return Points(grid, table)
 
     def _cases(self, entry: Entry | None) -> list[dict[str, Entry]]:
-        return [
-            {name: each for name, each in case.items() if name not in self.overrides}
-            for case in ([] if entry is None else read_cases(entry))
-        ]
+        """The entries of each case, without the names that are overridden."""
+        if entry is None:
+            return []
+        cure = "List one case or more, each like `- {rpm: 900, tilt: 5}`."
+        entry.read(Annotated[list[Any], Field(min_length=1)], "cases", cure)
+        cases = [item.fields("a case", "- {rpm: 900, tilt: 5}") for item in entry.items()]
+        for name, each in (pair for case in cases for pair in case.items()):
+            if isinstance(each.value, list):
+                raise each.error(f"a case takes one value of {name}. Write a case for each value.")
+        return [{k: v for k, v in case.items() if k not in self.overrides} for case in cases]
 
     def _subject_axis(
         self, entry: Entry | None, cases: list[dict[str, Entry]], root: Entry
     ) -> dict[str, Axis]:
-        """Read every design, since they decide which of their numbers can be swept."""
+        """The axis of bodies or arenas. It comes first, since their numbers are parameters."""
         subject = self.spec.subject
         if self.designs.by_name:  # a sweep with no config was handed its design
             return {subject: Axis(root, (tuple(self.designs.by_name),))}
@@ -138,8 +100,8 @@ class PointsReader:
         names = tuple(dict.fromkeys(self.designs.add(item) for item in entry.items()))
         return {subject: Axis(entry, (names,))}
 
-    def _listed(self, cases: list[dict[str, Entry]], axes: Mapping[str, Axis]) -> Table:
-        table: Table = {}
+    def _case_columns(self, cases: list[dict[str, Entry]], axes: Mapping[str, Axis]) -> CaseColumns:
+        table: CaseColumns = {}
         for name in dict.fromkeys(name for case in cases for name in case):
             first = self.origins[name] = next(case[name] for case in cases if name in case)
             fallback = self._fallback(name, first, axes.get(name))
@@ -165,13 +127,17 @@ class PointsReader:
             return self.designs.add(entry)
         return parameter_value(entry, self.parameter(name, entry))
 
-    def _sampled(self, entry: Entry | None, root: Entry, counts: dict[str, int]) -> Table:
+    def _sobol_columns(
+        self, entry: Entry | None, root: Entry, counts: dict[str, int]
+    ) -> CaseColumns:
         if entry is None:
             return {}
         cure = "Write it like `sobol: {count: 256, ranges: {rpm: {from: 600, to: 3000}}}`."
         sobol: Sobol = entry.read(Sobol, "sobol", cure)
         ranges = {name: entry.child("ranges").child(name) for name in sobol.ranges}
-        spans = {key: read_span(each, self.parameter(key, each)) for key, each in ranges.items()}
+        spans = {
+            key: _read_interval(each, self.parameter(key, each)) for key, each in ranges.items()
+        }
         kept = [name for name in ranges if name not in self.overrides]
         if not kept:
             return {}
@@ -213,6 +179,40 @@ class PointsReader:
         if f"{subject}.{name}" in numbers:
             advice = f"did you mean {subject}.{name}?"
         raise entry.error(f"{shown(name)} is not a parameter of model {self.spec.name}; {advice}")
+
+
+def crossed(first: CaseColumns, second: CaseColumns) -> CaseColumns:
+    """Each distinct row of `first` with each of `second`."""
+    left, right = _distinct_rows(first), _distinct_rows(second)
+    rows = [one + other for one in left for other in right]
+    return dict(zip([*first, *second], zip(*rows, strict=True), strict=True))
+
+
+def _distinct_rows(table: Mapping[str, tuple[Value | None, ...]]) -> list[tuple[Value | None, ...]]:
+    return list(dict.fromkeys(zip(*table.values(), strict=True))) or [()]
+
+
+def _read_interval(entry: Entry, parameter: Parameter) -> Interval:
+    name = parameter.name
+    if parameter.choices:
+        raise entry.error(f"{name} is not a number to sample. List its values under parameters.")
+    refuse_mixed_units(entry, parameter)
+    cure = "" if isinstance(entry.value, dict) else "Write it like `{from: 1, to: 2}`."
+    span = entry.read(Interval, f"the range of {name}", cure, parameter)
+    if span.start == span.stop:
+        raise entry.error(f"the range of {name} has no width. Fix its value under parameters.")
+    return span
+
+
+def _scale(unit: np.ndarray, span: Interval) -> tuple[float, ...]:
+    """Samples from the unit interval, mapped onto `span`."""
+    low, high = sorted((span.start, span.stop))
+    if span.log:
+        values = np.sign(low) * abs(low) ** (1 - unit) * abs(high) ** unit
+    else:
+        values = low * (1 - unit) + high * unit
+    rounded = [float(f"{value:.{SOBOL_DIGITS}g}") for value in values.tolist()]
+    return tuple((np.clip(rounded, low, high) + 0.0).tolist())
 
 
 def _refuse_many(root: Entry, counts: Mapping[str, int]) -> None:

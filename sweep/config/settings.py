@@ -1,4 +1,4 @@
-"""The keys of a config that hold for all of its runs."""
+"""The keys of a config that hold for all of its runs: the settings, and `uncertainty`."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -14,12 +14,13 @@ from sweep.models.spec import Parameter, Precision, Spec
 from sweep.plan import Deviation, Settings
 
 DEFAULT_MODEL = "top"
+DURATION = 10.0
 SAMPLE_RATE = 50.0
-SCALE_FREE_SAMPLES = 100  # a run
+SCALE_FREE_SAMPLES = 100  # of a run whose times may be of any size
 
 _OR_AUTO = WrapValidator(lambda value, read: None if str(value).lower() == "auto" else read(value))
 _SECONDS, _HERTZ = in_unit("s"), in_unit("1/s")
-_KINDS: dict[str, tuple[Any, str]] = {  # each with its cure
+_KINDS: dict[str, tuple[Any, str]] = {  # each setting's type, and the cure for a bad value
     "duration": (Annotated[Positive, _SECONDS], "Give it in seconds."),
     "sample_rate": (Annotated[NonNegative, _HERTZ], "Use 0 to keep the summary only."),
     "snapshot_rate": (Annotated[NonNegative, _HERTZ, _OR_AUTO], "Use 0 to keep none, or auto."),
@@ -27,15 +28,13 @@ _KINDS: dict[str, tuple[Any, str]] = {  # each with its cure
     "precision": (Precision, ""),
 }
 SETTINGS = ("model", *_KINDS)
-
-
-def read_model(entry: Entry | None) -> str:
-    model = Parameter("model", DEFAULT_MODEL, "", "", choices=tuple(MODELS))
-    return DEFAULT_MODEL if entry is None else str(parameter_value(entry, model))
+UNCERTAINTY = "uncertainty"
 
 
 def read_spec(entry: Entry | None = None) -> Spec:
-    return load_model(read_model(entry)).spec
+    """The spec of the model that `entry` names, or of the default one."""
+    model = Parameter("model", DEFAULT_MODEL, "", "", choices=tuple(MODELS))
+    return load_model(str(parameter_value(entry, model)) if entry else DEFAULT_MODEL).spec
 
 
 def usual_sample_rate(spec: Spec, duration: float) -> float:
@@ -43,10 +42,7 @@ def usual_sample_rate(spec: Spec, duration: float) -> float:
 
 
 def read_settings(entries: Mapping[str, Entry], spec: Spec) -> Settings:
-    model = read_model(entries.get("model"))
-    settings = Settings(
-        model, duration=10.0, sample_rate=SAMPLE_RATE, dt=None, precision=spec.precision
-    )
+    settings = Settings(spec.name, DURATION, SAMPLE_RATE, dt=None, precision=spec.precision)
     for name, (kind, cure) in _KINDS.items():
         if entry := entries.get(name):
             if isinstance(entry.value, list | dict):
@@ -55,7 +51,7 @@ def read_settings(entries: Mapping[str, Entry], spec: Spec) -> Settings:
     if spec.scale_free and "sample_rate" not in entries:
         settings = replace(settings, sample_rate=usual_sample_rate(spec, settings.duration))
     if settings.snapshot_rate and not spec.snapshots:
-        raise entries["snapshot_rate"].error(f"model {model} has no snapshots. Remove this.")
+        raise entries["snapshot_rate"].error(f"model {spec.name} has no snapshots. Remove this.")
     for name in ("sample_rate", "snapshot_rate"):
         if settings.duration * (rate := getattr(settings, name) or 0) > limits.SAMPLES:
             raise (entries.get(name) or entries["duration"]).error(
@@ -65,36 +61,23 @@ def read_settings(entries: Mapping[str, Entry], spec: Spec) -> Settings:
     return settings
 
 
-# The key `uncertainty`: a standard deviation for each number that isn't known exactly.
-
-KEY = "uncertainty"
-
-
-def is_override(name: str) -> bool:
-    return name.startswith(f"{KEY}.")
-
-
 def read_uncertainty(
     section: Entry | None,
     overrides: Mapping[str, Entry],
     spec: Spec,
     parameter_of: Callable[[str, Entry], Parameter],
 ) -> dict[str, Deviation]:
-    """`overrides` may hold such as `uncertainty.friction`. A deviation of 0 is left out."""
+    """Each name's standard deviation, unless 0. `overrides` are as `uncertainty.friction`."""
     entries = {}
     if section is not None and section.value is not None:
-        entries = section.fields(KEY, "uncertainty: {friction: 0.05}")
-    entries |= {name.partition(".")[2]: it for name, it in overrides.items() if is_override(name)}
+        entries = section.fields(UNCERTAINTY, "uncertainty: {friction: 0.05}")
+    entries |= {name.partition(".")[2]: it for name, it in overrides.items()}
     found = {}
     for name, entry in entries.items():
         if parameter_of(name, entry).choices:
             raise entry.error(f"{name} is not a number, so it has no standard deviation.")
-        found[name] = _deviation(name, entry, spec.unit(name))
+        relative = str(entry.value).endswith("%")
+        kind = Annotated[NonNegative, in_unit("" if relative else spec.unit(name))]
+        cure = "Give one standard deviation, as a number or as a share such as 5%."
+        found[name] = Deviation(entry.read(kind, f"the uncertainty of {name}", cure), relative)
     return {name: each for name, each in found.items() if each.size}
-
-
-def _deviation(name: str, entry: Entry, unit: str) -> Deviation:
-    relative = str(entry.value).endswith("%")
-    kind = Annotated[NonNegative, in_unit("" if relative else unit)]
-    cure = "Give one standard deviation, as a number or as a share such as 5%."
-    return Deviation(entry.read(kind, f"the uncertainty of {name}", cure), relative)

@@ -1,4 +1,4 @@
-"""YAML text to plain data that remembers its lines.
+"""Reading a YAML file into plain data, with the line of each key.
 
 ruamel.yaml parses the text into nodes. Walking those here, and not its finished objects, keeps what
 good messages need: the line of each key, duplicate keys, and how closely a comma was typed.
@@ -16,10 +16,8 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
 from sweep.config import limits
-from sweep.config.entry import Entry, Source
-from sweep.errors import InputError, KeyPath
-from sweep.inputs import commas
-from sweep.inputs.fields import printable, shown
+from sweep.config.entry import Entry, Source, split_number
+from sweep.errors import InputError, KeyPath, printable, shown
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit. Flatten it."
@@ -51,10 +49,10 @@ def refuse_large(text: str, label: str) -> None:
 
 def read_yaml(path: Path) -> Entry:
     text = KEY_OR_EMPTY_LINE.sub(lambda line: re.sub(r"[\t\xa0]", " ", line[0]), read_text(path))
-    walk = _Walk(printable(str(path)))
-    root = _compose(text, walk.label)
-    value = None if root is None else walk.value(root, ())
-    return Entry(value, Source(str(path), path.parent, walk.lines, walk.numerals))
+    reader = _NodeReader(printable(str(path)))
+    root = _compose(text, reader.label)
+    value = None if root is None else reader.value(root, ())
+    return Entry(value, Source(str(path), path.parent, reader.lines, reader.numerals))
 
 
 def _compose(text: str, label: str) -> Node | None:
@@ -104,8 +102,8 @@ def _syntax_fault(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     return index + 1, f"this is not valid YAML ({problem}). Check its indentation and colons."
 
 
-class _Walk:
-    """One pass over the nodes of a file."""
+class _NodeReader:
+    """Converts YAML nodes to plain data, and records their lines and the text of floats."""
 
     def __init__(self, label: str) -> None:
         self.label = label
@@ -115,7 +113,7 @@ class _Walk:
         self._aliased = 0
 
     def value(self, node: Node, path: KeyPath) -> Any:
-        self._count(node)
+        self._count_aliases(node)
         if len(path) > limits.NESTING:
             raise self._error(node, TOO_DEEP)
         if not str(node.tag).startswith(STANDARD_TAG):
@@ -128,7 +126,7 @@ class _Walk:
             self.numerals[path] = node.value
         return value
 
-    def _count(self, node: Node) -> None:
+    def _count_aliases(self, node: Node) -> None:
         self._aliased += id(node) in self._seen
         self._seen.add(id(node))
         if self._aliased > limits.ALIASED_VALUES:
@@ -185,16 +183,16 @@ class _Walk:
 
     def _refuse_split_number(self, left: Node, right: Node, spaced: bool) -> None:
         plain = all(isinstance(node, ScalarNode) and not node.style for node in (left, right))
-        hint = plain and commas.between_values(left.value, right.value, spaced)
-        if hint and _touching(left, right):
-            raise self._error(left, f"{hint}.")
+        refusal = plain and split_number(left.value, right.value, spaced)
+        if refusal and _touching(left, right):
+            raise self._error(left, refusal)
 
     def _error(self, node: Node, message: str) -> InputError:
         return InputError(f"{self.label}:{node.start_mark.line + 1}: {message}")
 
 
 def _scalar(node: Node) -> Any:
-    """Dates and hexadecimal stay text. YAML's .nan and .inf are floats, to be refused later."""
+    """A scalar's value. Dates and hexadecimal stay text; .nan and .inf are refused later."""
     kind = str(node.tag).removeprefix(STANDARD_TAG)
     if kind == "null":
         return None

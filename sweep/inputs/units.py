@@ -1,13 +1,26 @@
-"""Units as people write them. pint is slow to import, so it waits for one that needs converting."""
+"""Numbers and units as people write them.
+
+pint is slow to import, so it is loaded only when a unit needs converting.
+"""
 
 import math
 import re
+from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
+
+from sweep.errors import shown
 
 MM = 1000  # in a metre
 AIR_DENSITY = 1.2  # kg/m³
 LIKELY_DENSITY = (25, 25_000)  # kg/m³; less is likelier in g/cm³, and no metal has more
+
+DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+WITH_UNIT = re.compile(  # its groups are the amount and the unit
+    r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*"
+    r'((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?:(?<=\s)1)?/(?! ?\d)).*)'
+)
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 # Spellings that pint lacks, or takes for something else.
 _SPELLINGS = {
@@ -21,7 +34,7 @@ _SPELLINGS = {
     "g/cc": "g/cm^3",
     '"': "in",
 }
-# Words that are the same in any case, but for those of _MEGA, which SI writes just so.
+# Symbols that are accepted in any case, except as in _MEGA, where SI means mega by the M.
 _WORDS = {
     each.lower(): each
     for each in (
@@ -32,16 +45,62 @@ _WORDS = {
 _MEGA = ("Mm", "Ms")
 _MASSES = ("Msun = 1.98841e30 kg = M_sun = Msol", "Mearth = 5.9722e24 kg = M_earth")
 _RUN_TOGETHER = re.compile(r"\b(k?g|N)(?=[kcm]?m(?![a-z]))|\b([kcm]?m)(?=s\^?[-⁻])")  # kgm2, ms-1
-_COMMONEST = {("mm", "m"): 1e-3, ("g", "kg"): 1e-3, ("%", ""): 0.01}
+_COMMONEST = {("mm", "m"): 1e-3, ("g", "kg"): 1e-3, ("%", ""): 0.01}  # these need no pint
 _POWER = r"(?:\^|\*\*)?-?\d|⁻?[¹²³]"
 _FACTOR = rf"(?:[^\W\d¹²³]+|[°%]|\d+(?:\.\d+)?)(?:{_POWER})?"
 _UNIT = re.compile(rf"{_FACTOR}(?:(?: ?[/*·] ?| ){_FACTOR})*")
-_LONGEST = 24
+_LONGEST = 24  # characters of a unit that pint is asked to parse
+
+
+def number(value: object, unit: str | None = None) -> float:
+    """A finite number, quoted or not. Raises ValueError with the cause and the cure.
+
+    If `unit` is given, the number may carry any unit that converts to that one.
+    """
+    if isinstance(value, str):
+        value = _parse(_tidy(value), unit)
+    if isinstance(value, bool) or not hasattr(value, "__float__"):
+        raise ValueError(f"expected a number, not {shown(value)}")
+    try:
+        result = float(value)
+    except OverflowError:
+        result = math.inf
+    if not math.isfinite(result):
+        raise ValueError(f"expected a finite number, not {result}")
+    return result + 0.0  # -0.0 becomes 0.0
+
+
+def has_unit(value: object) -> bool:
+    return isinstance(value, str) and bool(WITH_UNIT.fullmatch(_tidy(value)))
+
+
+def require_one_unit(values: Sequence[object], unit: str) -> None:
+    """Raise ValueError for a list such as 1,2,3mm, whose bare numbers would be in metres."""
+    texts = [_tidy(str(each)) for each in _flatten(values)]
+    bare = next((it for it in texts if re.fullmatch(DECIMAL, it) and float(it)), None)
+    written = {parts[2]: text for text in texts if (parts := WITH_UNIT.fullmatch(text))}
+    for own, text in written.items() if bare else ():
+        if not math.isclose(factor(own, unit), 1):
+            meaning = f"in {unit}" if unit else "a plain number"
+            raise ValueError(
+                f"{shown(text)} has a unit but {shown(bare)} has none, so it would be {meaning}. "
+                "Give each its unit, and write decimals with a point"
+            )
+
+
+def split_header(header: str) -> tuple[str, str]:
+    """The name and the unit of a header such as `x (mm)` or `x [mm]`. The unit may be empty."""
+    parts = _BRACKETED.fullmatch(header)
+    return (parts[1], parts[2].strip()) if parts else (header, "")
+
+
+def is_unit(written: str) -> bool:
+    return _in_root_units(_respell(written)) is not None
 
 
 def factor(written: str, unit: str) -> float:
-    """What turns an amount in the `written` unit into one in `unit`, or ValueError."""
-    text = _respelt(written.strip())
+    """The factor that converts from the `written` unit to `unit`. Raises ValueError."""
+    text = _respell(written.strip())
     for reading in dict.fromkeys([text, _RUN_TOGETHER.sub(r"\1\2 ", text)]):
         if (found := _factor(reading, unit)) is not None:
             return found
@@ -50,10 +109,34 @@ def factor(written: str, unit: str) -> float:
     raise ValueError(f"{written!r:.30} is not a unit that converts to {unit or 'a plain number'}")
 
 
-def _respelt(text: str) -> str:
+def _tidy(text: str) -> str:
+    return text.strip().replace("−", "-")
+
+
+def _flatten(values: Sequence[object]) -> Iterator[object]:
+    for each in values:
+        yield from _flatten(each) if isinstance(each, list | tuple) else [each]
+
+
+def _parse(text: str, unit: str | None) -> float:
+    if re.fullmatch(rf"{DECIMAL}|[-+]?(?i:nan|inf)", text):
+        return float(text)
+    if re.search(r",\s*\d", text):
+        raise ValueError(
+            f"{shown(text)} is not one number. If it has a decimal comma, write a point, and no "
+            "thousands separator. In a config, a list needs brackets, like [2, 5, 10]"
+        )
+    if not (parts := WITH_UNIT.fullmatch(text)) or not re.fullmatch(DECIMAL, parts[1]):
+        raise ValueError(f"expected a number, not {shown(text)}")
+    if unit is None:
+        raise ValueError(f"{shown(text)} takes no unit; write the number alone")
+    return float(f"{float(parts[1]) * factor(parts[2], unit):.14g}")  # 15 mm is 0.015 exactly
+
+
+def _respell(text: str) -> str:
     if text.lower() in _SPELLINGS:
         return _SPELLINGS[text.lower()]
-    text = re.sub(r"[.⋅](?=[^\W\d])", " ", "1" * text.startswith("/") + text)
+    text = re.sub(r"[.⋅](?=[^\W\d])", " ", re.sub("^/", "1/", text))
     return re.sub(
         r"[^\W\d¹²³]+",
         lambda it: it[0] if it[0] in _MEGA else _WORDS.get(it[0].lower(), it[0]),

@@ -20,7 +20,7 @@ ROWS_PER_BATCH = 65_536
 class Points:
     """Every combination of one value from each entry of `grid` with one row of `cases`.
 
-    Between them the two name every parameter of the model and the design (`body`), each once. A
+    Together the two name every parameter of the model and the design (`body`), each once. A
     fixed parameter is a grid entry of one value. `cases` holds columns of equal length, listed or
     sampled. No value of an entry, and no row of `cases`, stands twice. In a column such as
     `body.mass`, None leaves the number as the design has it.
@@ -108,7 +108,7 @@ class Points:
 
 
 def is_broadcast(column: NDArray[Any]) -> bool:
-    """Whether it is a view that repeats one value."""
+    """Whether a column is a view that repeats one value."""
     return len(column) > 1 and column.strides == (0,)
 
 

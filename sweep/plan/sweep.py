@@ -1,4 +1,4 @@
-"""A validated sweep, which stands without the files that it was read from."""
+"""`Sweep`: the validated settings, designs and points, independent of the files they came from."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ Variant = tuple[str, dict[str, float]]  # a design's name, and the changes to bu
 
 @dataclass(frozen=True)
 class Settings:
-    """What all the runs of a results folder have in common."""
+    """The settings that all the runs of a results folder share."""
 
     model: str
     duration: float
@@ -37,7 +37,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Timing:
-    """The last time that runs of a grid were computed."""
+    """How long the latest computation of a grid's runs took, and on what device."""
 
     device: str
     runs: int
@@ -68,7 +68,7 @@ class Sweep:
 
     @property
     def along(self) -> str | None:
-        """What a threshold is sought along by default: the model's choice, or the longest axis."""
+        """The default parameter of a threshold: the model's choice, or the longest axis."""
         if self.model.spec.along:
             return self.model.spec.along
         values = {name: self.points.values(name) for name in self.points.varying}
@@ -78,7 +78,7 @@ class Sweep:
 
     @property
     def trajectory_columns(self) -> dict[str, Column]:
-        """Stored and derived."""
+        """The stored and the derived columns of a trajectory, by name."""
         stored = self.model.spec.trajectory(list(self.designs.values()))
         return {column.name: column for column in (*stored, *self.model.derived)}
 
@@ -86,11 +86,11 @@ class Sweep:
         return replace(self, settings=replace(self.settings, **changes))
 
     def variants(self, rows: Rows) -> list[Variant]:
-        """Each distinct subject of these rows, in the order of first appearance."""
+        """Each distinct body or arena that these rows need, in the order of first appearance."""
         return self._variants(rows)[0]
 
     def _variants(self, rows: Rows) -> tuple[list[Variant], NDArray[np.intp]]:
-        """Also which of them each row has."""
+        """The distinct variants, and each row's index into them."""
         subjects = {name: np.asarray(rows[name]) for name in self.subject_keys(map(str, rows))}
         index = np.zeros(len(subjects[self.model.spec.subject]), np.intp)
         for values in subjects.values():
@@ -123,6 +123,7 @@ class Sweep:
         return np.array([can_build(*each) for each in self._built_ahead(variants)], bool)[index]
 
     def _built_ahead(self, variants: list[Variant]) -> Iterator[Variant]:
+        """The same variants, after the model has built and cached them a batch at a time."""
         for first in range(0, len(variants), BUILT_AHEAD):
             some = variants[first : first + BUILT_AHEAD]
             for name, design in self.designs.items():

@@ -45,9 +45,9 @@ def assert_clean(sweep):
     assert sweep.points.grid["drop"] == (0.001,)
 
 
-@pytest.mark.parametrize("way", SAVED)
-def test_as_saved(load, way):
-    assert_clean(load(SAVED[way], head=""))
+@pytest.mark.parametrize("form", SAVED)
+def test_as_saved(load, form):
+    assert_clean(load(SAVED[form], head=""))
 
 
 @pytest.mark.parametrize("suffix", [".yml", ".YAML", ".Yml"])
@@ -69,7 +69,7 @@ def test_extensions_and_non_ascii_paths(suffix):
         ("rpm: 5", "given twice, here and on line 3"),
         ("duration: 5", "Move it to the top level"),
         ("body: tippe", "Move it to the top level"),
-        ("friction: 0,3", "0.3"),
+        ("friction: 0,3", "decimal comma"),
         ("friction: [0,1, 0,2]", "'0,1' looks like one number"),
         ("drop: [0,005]", "'0,005' looks like one number"),
         ("push: [1,500, 2,000]", "thousands separator"),

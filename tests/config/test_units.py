@@ -4,7 +4,7 @@ import pytest
 
 import sweep
 from sweep.config import load_design_sweep, load_sweep, parse_selection
-from sweep.inputs.fields import number
+from sweep.inputs.units import number
 
 
 @pytest.mark.parametrize(
@@ -64,8 +64,8 @@ def test_in_an_arena_and_a_system():
         ("friction=1/3", "expected a number"),
         ("gravity=1g", "not a unit that converts to m/s"),
         ("drop=1,2,3mm", "'1' has none, so it would be in m. Give each its unit"),
-        ("body.mass=7,5g", "decimal comma, write 7.5g"),
-        ("drop=1,5mm", "decimal comma, write 1.5mm"),
+        ("body.mass=7,5g", "write decimals with a point"),
+        ("drop=0,5mm", "looks like one number"),
         ("tilt=4rad", "out of range"),
     ],
 )

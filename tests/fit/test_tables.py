@@ -11,8 +11,7 @@ from sweep.config import load_sweep
 from sweep.errors import InputError
 from sweep.inputs import units
 from sweep.report.observer import Observer
-from sweep.studies.fit import table
-from sweep.studies.fit.measurement import read_measurement
+from sweep.studies.fit.measurement import MAX_ROWS, read_measurement
 
 COLUMNS = load_sweep("tippe").trajectory_columns
 TIMES = np.round(np.cumsum(np.random.default_rng(0).uniform(0.005, 0.015, 30)), 5)
@@ -65,6 +64,12 @@ SAVED = {
     "a column of units": "t,tilt,Unit\n" + rows("{},{},rad", TIMES, np.radians(TILTS)),
     "words that start with a digit": "t,tilt,2nd take\n" + rows("{},{},") + "30 rows exported\n",
     "its error beside it": "t,θ,±θ\n" + rows("{},{},5"),
+    "a number among the headers": "t,tilt,240\n" + rows("{},{},1"),
+    "Tracker with spaces and decimal commas": "mass_A\nt θ\n" + rows("{} {}").replace(".", ","),
+    "and with units": "mass_A\nt (s) θ (°)\n" + rows("{} {}").replace(".", ","),
+    "known names in the preamble": "Tilt against time\ntime 12:03\nt tilt n\n" + rows("{} {} a"),
+    "units in a comment": "# t,tilt\n# ms,deg\n" + rows("{},{}", 1000 * TIMES),
+    "a # that is no comment": "Frame #,t,note,tilt\n" + rows("7,{},take # 3,{}"),
     "other columns": "frame,note,t,tilt\n" + rows("7,ok,{},{}"),
 }
 
@@ -84,6 +89,32 @@ def test_a_zip_a_workbook_and_a_frame(read):
     assert_is_the_curve(read(book.getvalue(), "book.xlsx"))
     assert_is_the_curve(read(frame.to_parquet(), "frame.parquet"))
     assert_is_the_curve(read(frame.set_index("t")))
+
+
+def test_a_frame_of_text_may_hold_a_row_of_units_and_quotes(read):
+    frame = pd.read_csv(io.StringIO("t,tilt\nms,deg\n" + rows("{},{}", 1000 * TIMES)))
+    assert_is_the_curve(read(frame.assign(note='"')))
+
+
+def test_two_measurements_in_one_zip_are_refused(read):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w") as packed:
+        packed.writestr("a.csv", PLAIN)
+        packed.writestr("b.csv", PLAIN)
+    with pytest.raises(InputError, match="both fit"):
+        read(archive.getvalue(), "export.zip")
+
+
+def test_the_limit_of_rows_is_exact(read):
+    steps = np.arange(MAX_ROWS)
+    text = "A title\nt,tilt\n" + rows("{},{}", steps, steps % 90)
+    assert len(read(text).table) == MAX_ROWS
+
+
+def test_a_huge_workbook_is_refused_before_it_is_parsed(read):
+    with zipfile.ZipFile(book := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr("xl/worksheets/sheet1.xml", bytes(70_000_000))
+    with pytest.raises(InputError, match="past the limit of 20 MB"):
+        read(book.getvalue(), "book.xlsx")
 
 
 def test_columns_are_chosen_by_header_or_number_with_any_unit(read):
@@ -116,9 +147,11 @@ REFUSED = {
     "spaces don't show which": "t tilt spin\n" + rows("{} {} 2000") + "0.9  1900\n",
     "its times are in 'hh:mm'": "time (hh:mm),tilt\n12:00,10\n12:01,20\n",
     "on line 2 takes in the rows": 't,tilt,note\n0,5,"\n' + rows("{},{},"),
+    "line 32 has a NUL byte": PLAIN + "\0\0",
+    "line 32 has 't' under": PLAIN + PLAIN,
     "not UTF-8": PLAIN.encode("utf-16"),
     "no table of numbers": "",
-    "past the limit": "t,tilt\n" + "1,2\n" * (table.MAX_ROWS + 5),
+    "past the limit": "t,tilt\n" + "1,2\n" * (MAX_ROWS + 1),
 }
 
 

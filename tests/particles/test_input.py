@@ -1,8 +1,10 @@
 """Systems and particle files as people write them, and as they get them wrong."""
 
+import io
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -132,6 +134,9 @@ def from_text(folder, text, **keys):
         "name,x,y,z,mass\ngrain #1,0,0,0.5,2\ngrain #2,1.25,-3,0,1e3\n",
         "x [m] y [m] z [m] vx [km s-1] mass [kg]\n0 0 0.5 0 2\n1.25 -3 0 0 1e3\n",
         "\tx\ty\tz\tmass\n0\t0\t0\t0.5\t2\n1\t1.25\t-3\t0\t1e3\n",
+        "My start, take 2\n\n" + CLEAN,
+        "x,y,z,mass\nmm,mm,mm,g\n0,0,500,2000\n1250,-3000,0,1e6\n",
+        'name,x,y,z,mass\n"grain\n1",0,0,0.5,2\nb,1.25,-3,0,1e3\n',
         "x y z mass\n0 0 0.5 2 \n1.25 -3 0 1e3\n",
         "x (mm),y (cm),z,mass (t)\n0,0,0.5,0.002\n1250,-300,0,1\n",
         '"","x (m)","y (m)","z (m)","m [kg]"\n"1",0,0,0.5,2\n"2",1.25,−3,0,1000',
@@ -146,7 +151,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "fault"),
     [
-        ("", "not a table"),
+        ("", "no table"),
         ("x,y,z,mass\n", "0 rows"),
         (CLEAN.partition("\n")[2], "first line must name x, y and z"),
         (CLEAN.replace("mass", "weight"), "a column 'weight'"),
@@ -154,13 +159,17 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
         (CLEAN + "#N/A,0,0,1\n", "line 4, '#N/A,0,0,1', starts with # but looks like a row"),
         (CLEAN + "#N/A,#N/A,#N/A,#N/A\n", "looks like a row"),
         ("id x y z mass\n#1 0 0 0 1\n2 1 0 0 1\n", "looks like a row"),
-        (CLEAN + "NaN,NaN,NaN,NaN\n", "particle 3 has 'NaN' for x"),
-        (CLEAN + ",#N/A,,\n", "particle 3 has an empty value for x"),
-        (CLEAN.replace("-3", ""), "particle 2 has an empty value for y"),
-        (CLEAN.replace("1e3", "-1"), "particle 2 has mass -1"),
+        (CLEAN + "NaN,NaN,NaN,NaN\n", "line 4 has 'NaN' for x"),
+        (CLEAN + ",#N/A,,\n", "line 4 has an empty value for x"),
+        (CLEAN.replace("-3", ""), "line 3 has an empty value for y"),
+        (CLEAN.replace("1e3", "-1"), "line 3 has '-1' for mass"),
         ("x;y;z;mass\n0;0;0;2\n1;-3;0;1,000\n", "mark thousands"),
         ("x;y;z;mass\n0;0;0;1.500\n2,5;0;0;12.000\n", "mark thousands"),
-        (CLEAN + "1,2,3,4,5\n", "as many values"),
+        (CLEAN + "1,2,3,4,5\n", "more values than there are headers"),
+        ("x,y,z,name\n0,5,1,2,sun\n", "more values than there are headers"),
+        ("name,x,y,z\na,0,0,0\nb,1,2,3\nTotal,1,2,3\n", "line 4 looks like a row of totals"),
+        ("x (m),y (m),z (m)\n#1,1,1\n0,0,0\n", "looks like a row"),
+        ("x,y,z,t\n0,0,0,0\n0,0,0,1\n", "several times"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("x,y,z\n0,0,0\n", "no mass or radius"),
     ],
@@ -168,6 +177,13 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, text):
 def test_a_faulty_file_is_refused_with_its_cause(tmp_path, text, fault):
     with pytest.raises(InputError, match=re.escape(fault)):
         from_text(tmp_path, text)
+
+
+@pytest.mark.parametrize(("suffix", "save"), [("xlsx", "to_excel"), ("parquet", "to_parquet")])
+def test_a_spreadsheet_and_parquet(tmp_path, suffix, save):
+    getattr(pd.read_csv(io.StringIO(CLEAN)), save)(path := tmp_path / f"start.{suffix}")
+    found = particles(config([{"file": str(path)}]))
+    assert found.position.T.tolist() == [[0, 0, 0.5], [1.25, -3, 0]]
 
 
 def test_a_files_group_sets_its_size_and_place(tmp_path):

@@ -1,6 +1,7 @@
-"""A measurement: times and some columns of a trajectory, in the model's units."""
+"""Reading a measurement: times and some columns of a trajectory, in the model's units."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,31 +10,35 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sweep.errors import InputError
-from sweep.inputs import units
-from sweep.inputs.fields import WITH_UNIT, number, printable, shown, typed_path
+from sweep.errors import InputError, printable, shown
+from sweep.inputs import tables, units
+from sweep.inputs.fields import typed_path
 from sweep.models.backend import Floats
 from sweep.models.spec import Column
 from sweep.report.observer import Observer
 from sweep.report.text import listing
-from sweep.studies.fit.headers import TIME, Source, by_own_names
-from sweep.studies.fit.table import read_cells, read_sheets
+from sweep.studies.fit.headers import TIME, Source, find_sources, is_header, resolve_aliases
 
+MAX_BYTES = 20_000_000
+MAX_ROWS = 100_000
 MAX_FITTED_ROWS = 2000
-LIKE_RADIANS = 1.05 * math.pi  # angles that stay under this many degrees
+LIKE_RADIANS = 1.05 * math.pi  # angles that stay under this many degrees are probably radians
+VIDEOS = (".mp4", ".mov", ".avi", ".mkv", ".trk", ".trz")
+
+_CLOCK = r"^(?:\d{4}-\d\d-\d\d[ T])?(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)(?:Z|[-+]\d\d:\d\d)?$"
+_CLOCK_UNIT = r"(?i)[^:]*|(?:h+:)?m\w*:s\w*(?:[.,]\w+)?"  # hh:mm:ss or mm:ss, but not hh:mm
 
 Data = str | Path | pd.DataFrame
 
 
 class Seconds(float):
-    """A time that was given with a unit, where a bare one is in that of the measurement."""
+    """A time that was given with a unit. A bare number is in the measurement's own unit."""
 
 
 def read_time(given: object) -> float:
-    """Of --from or --to. Raises ValueError."""
-    time = number(given, TIME.unit)
-    has_unit = isinstance(given, str) and WITH_UNIT.fullmatch(given.strip().replace("−", "-"))
-    return Seconds(time) if has_unit else time
+    """The value of --from or --to. Raises ValueError."""
+    time = units.number(given, TIME.unit)
+    return Seconds(time) if units.has_unit(given) else time
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Measurement:
     table: pd.DataFrame  # `t`, rising, and each quantity, with NaN for an empty cell
     columns: tuple[Column, ...]  # the quantities
     sources: Mapping[str, Source]
-    kept: NDArray[np.bool_]  # the rows that count
+    kept: NDArray[np.bool_]  # which rows are fitted
 
     @property
     def names(self) -> list[str]:
@@ -54,17 +59,17 @@ class Measurement:
 
     @property
     def elapsed(self) -> Floats:
-        """Since the first row that counts."""
+        """The seconds since the first fitted row."""
         return self.times - self.times[0]
 
     @property
     def values(self) -> Floats:
-        """By column and row."""
+        """The fitted values, indexed by column and row."""
         return self.table[self.names].to_numpy(float)[self.kept].T
 
     @property
     def skipped(self) -> float:
-        """The seconds before the first row that counts."""
+        """The seconds of data before the first fitted row."""
         return float(self.times[0] - self.table[TIME.name].iloc[0])
 
     def is_in(self, table: pd.DataFrame) -> bool:
@@ -73,7 +78,7 @@ class Measurement:
         return len(shared) > 1 and self.table[shared].equals(table[shared])
 
     def between(self, start: float | None, stop: float | None) -> "Measurement":
-        """The ends are in the measurement's own times, and in their unit unless `Seconds`."""
+        """The rows in a window of the measurement's own times, in their unit unless `Seconds`."""
         unit = self.sources[TIME.name].unit or TIME.unit
         factor = units.factor(unit, TIME.unit)
         times = self.table[TIME.name].to_numpy() / factor
@@ -89,7 +94,7 @@ class Measurement:
         return replace(self, kept=kept)
 
     def thinned(self) -> "Measurement":
-        """Every so many rows of each column, since a fit's time grows with their number."""
+        """Every n-th row of each column, since a fit's time grows with their number."""
         kept = np.zeros_like(self.kept)
         for name in self.names:
             rows = np.flatnonzero(self.kept & self.table[name].notna())
@@ -109,16 +114,23 @@ class Measurement:
 def read_measurement(
     data: Data, quantities: Mapping[str, Column], choices: Mapping[str, object], observer: Observer
 ) -> Measurement:
-    """`choices` gives the header of a quantity, or none to leave it out."""
+    """The measurement in `data`. `choices` maps a quantity to its header, or None to omit it."""
     if not isinstance(data, str | Path | pd.DataFrame):
         raise InputError(f"The data are a path or a DataFrame, not a {type(data).__name__}.")
     source = data if isinstance(data, pd.DataFrame) else typed_path(data)
     name = printable(source.name) if isinstance(source, Path) else "the data"
     known = {TIME.name: TIME, **quantities}
-    chosen = by_own_names(choices, known)
+    chosen = resolve_aliases(choices, known)
+    spec = tables.TableSpec(lambda cell: is_header(cell, known, chosen), MAX_ROWS, MAX_BYTES)
     try:
-        table, sources = _the_table(source, known, chosen)
-        table = _in_order(table).apply(lambda it: _converted(it, sources, known, name, observer))
+        if isinstance(source, Path) and source.suffix.lower() in VIDEOS:
+            raise InputError("a table is needed. Track the video, as with Tracker, and export that")
+        table, sources = tables.read_table(
+            source, spec, lambda it: _read_columns(it, known, chosen)
+        )
+        table = _in_time_order(table)
+        for key in table.columns:
+            table[key] = _in_own_unit(table[key], known[key], sources[key], name, observer)
     except InputError as error:
         place = printable(str(source)) if isinstance(source, Path) else "The data"
         raise InputError(f"{place}: {error}.") from None
@@ -126,26 +138,64 @@ def read_measurement(
     return Measurement(name, table, columns, sources, np.ones(len(table), bool))
 
 
-def _the_table(
-    data: Path | pd.DataFrame, known: Mapping[str, Column], choices: Mapping[str, str]
+def restated(column: Column, source: Source, unit: str) -> str:
+    """The --column option that would give a column this unit."""
+    return f'--column "{column.name}={source.place + 1} ({unit})"'
+
+
+def _read_columns(
+    table: tables.Table, known: Mapping[str, Column], choices: Mapping[str, str]
 ) -> tuple[pd.DataFrame, dict[str, Source]]:
-    found, faults = {}, []
-    for name, sheet in sorted(read_sheets(data).items(), key=lambda it: -len(it[1])):
-        try:
-            found[name] = read_cells(sheet, known, choices)
-        except InputError as error:
-            faults.append(f"in {shown(name)}, {error}" if name else str(error))
-    if len(found) > 1:
+    """Each quantity's numbers by line, in the unit of the file, and each one's source."""
+    sources = find_sources(table.headers, known, choices)
+    cells, time = table.cells.astype(tables.TEXT).fillna(""), sources[TIME.name]
+    timed = cells.index[cells[time.place].map(tables.has_number).astype(bool)]
+    if timed.empty:
+        raise InputError(f"it has no numbers under {shown(time.header)}")
+    table.require_aligned(timed)
+    cells = cells.loc[: timed[-1]]  # the rest is a footer
+    for place, header in enumerate(table.headers[1:]):
+        if re.fullmatch("(?i)units?", header):  # of the column before, row by row
+            cells[place] += (" " + cells[place + 1]).where(cells[place] != "", "")
+    text = {}
+    for name, source in sources.items():
+        text[name], unit = _split_unit(cells[source.place])
+        sources[name] = source._replace(unit=source.unit or unit)
+        _require_no_thousands(text[name], known[name], sources[name])
+    cells = tables.with_decimal_points(pd.DataFrame(text))
+    if cells[TIME.name].str.contains(":").any():
+        if not re.fullmatch(_CLOCK_UNIT, unit := sources[TIME.name].unit):
+            raise InputError(f"its times are in {shown(unit)}. Write them as h:mm:ss.s or seconds")
+        clock = cells[TIME.name].str.extract(_CLOCK).astype(float)
+        seconds = 3600 * clock[0].fillna(0) + 60 * clock[1] + clock[2]
+        cells[TIME.name] = seconds.astype(tables.TEXT).fillna(cells[TIME.name])
+        sources[TIME.name] = time._replace(unit=TIME.unit)
+    numbers = pd.DataFrame(
+        {name: tables.to_numbers(cells[name], it.label) for name, it in sources.items()}
+    )
+    return numbers.where(np.isfinite(numbers)), sources
+
+
+def _split_unit(cells: "pd.Series[str]") -> tuple["pd.Series[str]", str]:
+    """The bare numbers and their unit, if the same one follows each, as in 14.1°."""
+    parts = cells.str.extract(r"^([-+−\d.,]*\d)\s*([^\W\d][^\d]*|°)$")
+    if parts[1].nunique() != 1 or parts[1].count() < cells.str.contains(r"\d").sum():
+        return cells, ""
+    return parts[0].fillna(cells), str(parts[1].dropna().iloc[0])
+
+
+def _require_no_thousands(cells: "pd.Series[str]", column: Column, source: Source) -> None:
+    """Refuse spins such as 2.400, which is how a tachometer shows 2400 in some countries."""
+    marked, whole = cells.str.fullmatch(r"-?[1-9]\d?\.\d{3}"), cells.str.fullmatch(r"-?\d{0,3}")
+    in_rpm = (source.unit or column.unit).lower() in ("rpm", "u/min", "1/min")
+    if in_rpm and marked.any() and (marked | whole).all() and not source.explicit:
         raise InputError(
-            f"{listing([shown(each) for each in list(found)[:4]])} each hold a measurement. Save "
-            "the one that you want as a file of its own"
+            f"the point in {shown(cells[marked].iloc[0])} may mark thousands. Remove it if so, or "
+            f"else give {restated(column, source, 'rpm')}"
         )
-    if not found:
-        raise InputError(faults[0] if faults else "it holds no table")
-    return next(iter(found.values()))
 
 
-def _in_order(table: pd.DataFrame) -> pd.DataFrame:
+def _in_time_order(table: pd.DataFrame) -> pd.DataFrame:
     table = table[table[TIME.name].notna()].dropna(axis=1, how="all")
     table = table[table.count(axis=1) > 1]
     if len(table) < 2 or table[TIME.name].nunique() < 2:
@@ -160,15 +210,11 @@ def _in_order(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def _converted(
-    numbers: "pd.Series[float]",
-    sources: Mapping[str, Source],
-    known: Mapping[str, Column],
-    file: str,
-    observer: Observer,
+def _in_own_unit(
+    numbers: "pd.Series[float]", column: Column, source: Source, file: str, observer: Observer
 ) -> "pd.Series[float]":
-    column, source = known[str(numbers.name)], sources[str(numbers.name)]
-    header = source.header or str(source.place + 1)
+    """The numbers in the unit of the model's column. Implausible angles are refused."""
+    header = source.label
     try:
         factor = units.factor(source.unit, column.unit) if source.unit else 1
     except ValueError as error:
@@ -176,22 +222,17 @@ def _converted(
             f"in {shown(header)}, {error}. Put it right with {restated(column, source, '...')}"
         ) from None
     largest = numbers.abs().quantile(0.98)
-    if column.unit == "deg" and factor == 1 and largest <= LIKE_RADIANS and not source.insisted:
-        doubt = f"stays under {max(largest, 0.01):.2f}, so it looks like radians"
+    if column.unit == "deg" and factor == 1 and largest <= LIKE_RADIANS and not source.explicit:
+        suspicion = f"stays under {max(largest, 0.01):.2f}, so it looks like radians"
         if not source.unit or source.header == column.name:
             raise InputError(
-                f"{shown(header)} {doubt}. Say which it is, with "
+                f"{shown(header)} {suspicion}. Say which it is, with "
                 f"{restated(column, source, 'rad')} or {restated(column, source, 'deg')}"
             )
-        observer.warn(f"{shown(header)} of {file} {doubt}, but is read in degrees as it says.")
+        observer.warn(f"{shown(header)} of {file} {suspicion}, but is read in degrees as it says.")
     if column.unit == "deg" and numbers.abs().quantile(0.9) * factor > 370:
         raise InputError(
             f"{shown(header)} reaches {largest:.4g}, which is more than a turn. Check that "
             f"it is {column.name}, and give its unit, as with {restated(column, source, 'deg')}"
         )
     return numbers * factor
-
-
-def restated(column: Column, source: Source, unit: str) -> str:
-    """The option that gives a column this unit."""
-    return f'--column "{column.name}={source.place + 1} ({unit})"'

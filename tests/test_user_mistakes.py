@@ -44,6 +44,8 @@ def say(capsys):
     [
         ("patch_radius=0.5", "write patch_radius=0.5mm"),
         ("drop=0,5", "write drop=5mm"),
+        ("friction=1,2", "If you meant 1.2"),
+        ("rpm=1,500", "If you meant 1500"),
         ("rolling_friction=0.02", "write rolling_friction=0.02mm"),
         ("floor_radius=150", "write floor_radius=150mm"),
         ("body.stem.length=0.024,24", "24 m across: lengths are in metres"),
@@ -87,9 +89,9 @@ def test_ordinary_values_and_the_bundled_bodies_get_none():
 
 
 @pytest.mark.parametrize(
-    "typed", ["rpm=2.2", "rpm=1,10,100", "rpm=10,100,1000", "gravity=1,10", "friction=1,2"]
+    "typed", ["rpm=2.2", "rpm=1,10,100", "rpm=10,100,1000", "friction=0,1", "tilt=2,5"]
 )
-def test_what_only_resembles_a_slip_gets_none(typed):
+def test_what_only_resembles_a_mistake_gets_none(typed):
     assert not load_sweep("tippe", [typed]).warnings
 
 
@@ -97,6 +99,7 @@ def test_what_only_resembles_a_slip_gets_none(typed):
     ("text", "hint"),
     [
         ("body: tippe\nparameters: {rpm: 2.200}", "If you meant 2200"),
+        ("body: tippe\nparameters: {friction: [0,3]}", "If you meant 0.3"),
         ("body: tippe\ncases: [{friction: 0.3}, {friction: 30}]", "write friction=0.3"),
         ("model: ball\narena: {shape: ring}\nparameters: {radius: 5}", "doesn't fit"),
         (
@@ -106,7 +109,7 @@ def test_what_only_resembles_a_slip_gets_none(typed):
         ),
     ],
 )
-def test_a_slip_in_a_config_gets_a_warning(text, hint):
+def test_a_mistake_in_a_config_gets_a_warning(text, hint):
     Path("c.yaml").write_text(text)
     [warning] = load_sweep("c.yaml").warnings
     assert hint in warning
@@ -149,7 +152,7 @@ def test_a_drawing_that_is_probably_not_what_was_meant(drawing, hint):
         ("projectile", "system.clump.vx", "choose from .*system.clump.velocity.x"),
     ],
 )
-def test_a_shared_prefix_is_no_likeness(config, typed, cure):
+def test_a_shared_prefix_does_not_count_as_similar(config, typed, cure):
     with pytest.raises(sweep.InputError, match=cure):
         load_sweep(config, [f"{typed}=1"])
 

@@ -1,0 +1,386 @@
+"""The table reader: delimited text, a spreadsheet, a zip, Parquet or a DataFrame, to a `Table`.
+
+The message of each InputError is a clause, which the caller puts after the name of the file.
+"""
+
+import csv
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path, PurePosixPath
+from statistics import mode
+from typing import IO, TypeVar
+
+import pandas as pd
+
+from sweep.errors import InputError, shown
+from sweep.inputs import units
+
+MAX_COLUMNS = 200
+MAX_PREAMBLE = 200  # the header is sought in this many rows
+SNIFFED_LINES = 120
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+WORKBOOK_MARKUP = 3  # a workbook's XML may be this many times the limit on bytes
+TEXT = pd.StringDtype("pyarrow")
+
+# But not 1/min, 2nd take or 12 rows exported.
+_STARTS_AS_NUMBER = re.compile(r"(?!1/[a-z]|\d+ ?[a-z]{2,} [a-z])[-+−]?[.,]?\d")
+_DIGITS_AND_MARKS = r"[-+]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?"
+_NO_VALUE = r"(?i:|[-–—?]+|nan|nat|<?n/?a>?|null|none|[-+]?(?:inf|infinity|∞)|#.*)"
+_COMMENT_LINE = re.compile(r' *(?:#|"# )')
+# Not inside quotes (the group), nor where it would hide values, as in `take # 3,12` or `5 #N/A`.
+_TRAILING_COMMENT = re.compile(r'("[^"]*")|(?<=\d) +# .*|\s#(?:[ a-z]|$)(?!.*(?:\t|[,;]-?\d)).*')
+_COMMENT_LIKE_ROW = re.compile(r"""(?!#{1,2} )#.*?(?:[,;\s]"?[-+−]?[.,]?\d|[,;\t]#| #[A-Z])""")
+
+Rows = dict[int, tuple[str, ...]]  # by line number, from 1
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """What the caller expects of a table."""
+
+    is_header: Callable[[str], bool]  # whether a cell names a column that the caller knows
+    max_rows: int
+    max_bytes: int  # unpacked
+    strict: bool = False  # every row counts, so one that may be a remark is refused, not skipped
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: list[str]  # empty where a column has none. A row of units is added, as in `t (ms)`
+    cells: pd.DataFrame  # by line and by column from 0: text, or the floats of a numeric column
+    spaced: bool = False  # spaces separate the columns, so an empty cell leaves no trace
+
+    def require_aligned(self, lines: pd.Index, strict: bool = False) -> None:
+        """Refuse lines whose values may have slipped from under their headers."""
+        cells, width = self.cells.loc[lines], len(self.headers)
+        if self.spaced and len(short := lines[cells.ne("").sum(axis=1).between(2, width - 1)]):
+            raise InputError(
+                f"line {short[0]} has fewer values than there are headers, and spaces don't show "
+                "which is missing. Save it with commas or tabs between the columns"
+            )
+        for _, extra in cells.iloc[:, width:].items():
+            for line, cell in extra[extra != ""].items():
+                if strict or has_number(cell):
+                    raise InputError(
+                        f"line {line} has more values than there are headers. If its commas mark "
+                        "decimals too, save it with semicolons or tabs between the columns"
+                    )
+
+
+def read_table(
+    data: Path | pd.DataFrame, spec: TableSpec, interpret: Callable[[Table], Result]
+) -> Result:
+    """`interpret` of the table. Of several sheets or zipped files, it must accept just one."""
+    sheets = {"": data} if isinstance(data, pd.DataFrame) else _read_sheets(data, spec)
+    found, faults = {}, []
+    for name, sheet in sorted(sheets.items(), key=lambda it: -len(it[1])):
+        parse = _from_frame if isinstance(sheet, pd.DataFrame) else _from_lines
+        try:
+            found[name] = interpret(parse(sheet, spec))  # type: ignore[arg-type]
+        except InputError as error:
+            faults.append(f"in {shown(name)}, {error}" if name else str(error))
+    if len(found) > 1:
+        first, second, *_ = map(shown, found)
+        raise InputError(f"{first} and {second} both fit. Save one as a file of its own")
+    if not found:
+        raise InputError(faults[0] if faults else "it holds no table")
+    return next(iter(found.values()))
+
+
+def has_number(cell: str) -> bool:
+    return bool(_STARTS_AS_NUMBER.match(cell))
+
+
+def with_decimal_points(cells: pd.DataFrame) -> pd.DataFrame:
+    """Text columns with a point as their decimal mark, and no thousands separators.
+
+    Only all the numbers together can tell what a comma means, and if they don't it is refused.
+    """
+    text = {name: it.str.replace("−", "-") for name, it in cells.items() if it.dtype == TEXT}
+    if any(it.str.contains(",", regex=False).any() for it in text.values()):
+        numeric = {name: it.str.fullmatch(r"[-+\d.,:eE]+") for name, it in text.items()}
+        thousands = _thousands_separator(pd.concat(text.values()))
+        for name, it in text.items():
+            plain = it.str.replace(thousands, "").str.replace(",", ".")
+            text[name] = plain.where(numeric[name], it)
+    return pd.DataFrame({name: text.get(name, it) for name, it in cells.items()})
+
+
+def to_numbers(cells: pd.Series, header: str) -> "pd.Series[float]":
+    """A column of `with_decimal_points` as floats, with NaN for an empty cell, n/a and the like."""
+    if cells.dtype != TEXT:
+        return cells
+    is_number = cells.str.fullmatch(units.DECIMAL)
+    words = cells[~is_number]
+    if len(faulty := words[~words.str.fullmatch(_NO_VALUE)]):
+        raise InputError(
+            f"line {faulty.index[0]} has {shown(faulty.iloc[0])} under {shown(header)}, "
+            "which is not a number. Correct it"
+        )
+    return cells.where(is_number).astype(float)
+
+
+def _thousands_separator(cells: pd.Series) -> str:
+    def groups_thousands(marked: pd.Series, mark: str, decimal: str) -> bool:
+        grouped = rf"[-+]?[1-9]\d?\d?(?:[{mark}]\d{{3}})+(?:[{decimal}]\d*)?"
+        return bool(marked.str.fullmatch(grouped).all())
+
+    cells = cells[cells.str.fullmatch(_DIGITS_AND_MARKS)]
+    commas, points = (cells[cells.str.contains(mark, regex=False)] for mark in ",.")
+    cure = "Write numbers with a decimal point alone"
+    if commas.empty:
+        return ""
+    if groups_thousands(commas, ",", "."):
+        if not groups_thousands(points, ".", ","):
+            return ","
+        example = shown(commas.iloc[0])
+        raise InputError(f"the comma of {example} may mark thousands or decimals. {cure}")
+    if points.str.contains(",", regex=False).all():
+        return "."
+    both = f"{shown(commas.iloc[0])} and {shown(points.iloc[0])}"
+    raise InputError(f"it has {both}, so a comma or a point may mark thousands. {cure}")
+
+
+def _read_sheets(path: Path, spec: TableSpec) -> dict[str, list[str] | pd.DataFrame]:
+    """The lines or the cells of each table in a file, by name. Limits are checked early."""
+    suffix = path.suffix.lower()
+    try:
+        _require_bytes(path.stat().st_size, spec)
+        with path.open("rb") as file:  # given a name, Arrow may take it for a URI
+            if suffix == ".zip":
+                return dict(_read_archive(file, spec))
+            if suffix in WORKBOOKS:
+                return dict(_read_workbook(file, spec))
+            if suffix != ".parquet":
+                return {"": _read_lines(file, spec)}
+            import pyarrow.parquet as pq
+
+            stored = pq.read_metadata(file)
+            _require_shape(stored.num_rows, stored.num_columns, spec)
+            return {"": pd.read_parquet(file)}
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, ValueError) as error:
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"it can't be read: {cause}") from None
+        raise InputError(f"it can't be read as a {suffix or 'text'} file. Save it again") from None
+
+
+def _read_archive(file: IO[bytes], spec: TableSpec) -> Iterator[tuple[str, list[str]]]:
+    with zipfile.ZipFile(file) as archive:
+        members = [
+            each
+            for each in archive.infolist()
+            if (name := PurePosixPath(each.filename)).suffix.lower() in (".csv", ".tsv", ".txt")
+            and not {"meta", "__MACOSX"} & set(name.parts)  # phyphox describes the phone in meta
+        ]
+        _require_bytes(sum(each.file_size for each in members), spec)
+        for each in members:
+            yield each.filename, _read_lines(archive.open(each), spec)
+
+
+def _read_workbook(file: IO[bytes], spec: TableSpec) -> Iterator[tuple[str, pd.DataFrame]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    if zipfile.is_zipfile(file):
+        unpacked = sum(each.file_size for each in zipfile.ZipFile(file).infolist())
+        _require_bytes(unpacked // WORKBOOK_MARKUP, spec)
+    file.seek(0)
+    try:
+        book = CalamineWorkbook.from_filelike(file)
+        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+    except CalamineError as error:
+        raise ValueError from error
+    for sheet in sheets:
+        if sheet.end and not sheet.name.startswith("Metadata "):  # phyphox's
+            _require_shape(sheet.end[0] - MAX_PREAMBLE, sheet.end[1], spec)
+            yield sheet.name, pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
+
+
+def _read_lines(file: IO[bytes], spec: TableSpec) -> list[str]:
+    try:
+        with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
+            lines = list(islice(text, spec.max_rows + MAX_PREAMBLE + 1))
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx") from None
+    _require_shape(len(lines) - MAX_PREAMBLE, 0, spec)
+    return lines
+
+
+def _require_bytes(size: int, spec: TableSpec) -> None:
+    if size > spec.max_bytes:
+        raise InputError(f"it is past the limit of {spec.max_bytes / 1e6:g} MB. Save less of it")
+
+
+def _require_shape(rows: int, columns: int, spec: TableSpec) -> None:
+    if rows > spec.max_rows or columns > MAX_COLUMNS:
+        limit = f"{spec.max_rows:,} rows and {MAX_COLUMNS} columns"
+        raise InputError(f"it is past the limit of {limit}. Save less of it")
+
+
+def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
+    """Rows are numbered as the lines that the frame would have in a CSV file."""
+    _require_shape(len(frame) - MAX_PREAMBLE, frame.shape[1], spec)
+    if any(name is not None and name not in frame for name in frame.index.names):
+        frame = frame.reset_index()
+    named = frame.columns.dtype.kind not in "iuf"
+    headers = [str(name).strip() if named else "" for name in frame.columns]
+    if all(kind.kind == "O" for kind in frame.dtypes):  # it may hold a title or a row of units
+        rows = [headers] if named else []
+        rows += frame.astype(object).fillna("").to_numpy().tolist()
+        text = io.StringIO()
+        writer = csv.writer(text, delimiter="\t")
+        writer.writerows([" ".join(str(cell).split()) for cell in row] for row in rows)
+        return _from_lines(text.getvalue().splitlines(), spec, delimiter="\t")
+    _require_shape(*frame.shape, spec)
+    columns: dict[int, pd.Series] = {}
+    for place, (_, column) in enumerate(frame.set_axis(range(2, len(frame) + 2)).items()):
+        if column.dtype.kind == "m":
+            column = column.dt.total_seconds()
+        if column.dtype.kind in "iuf":
+            columns[place] = column.astype(float)
+        else:
+            columns[place] = column.astype(TEXT).fillna("").str.strip()
+    return Table(headers, pd.DataFrame(columns))
+
+
+def _from_lines(lines: list[str], spec: TableSpec, delimiter: str | None = None) -> Table:
+    lines, comments = list(lines), {}
+    for number, line in enumerate(lines, 1):
+        if "\0" in line:
+            raise InputError(f"line {number} has a NUL byte. Save it again, as CSV UTF-8")
+        if "#" in line and _COMMENT_LINE.match(line):
+            comments[number], lines[number - 1] = line.strip(" \n"), ""
+        elif "#" in line:
+            lines[number - 1] = _TRAILING_COMMENT.sub(r"\1", line)
+    delimiter = delimiter or _sniff(lines)
+    rows = _split(lines, delimiter)
+    _require_shape(0, max(map(len, rows.values()), default=0), spec)
+
+    # A header or a row of units may be a comment, as NumPy's savetxt writes them.
+    head = dict(islice(rows.items(), MAX_PREAMBLE))
+    end = max(head, default=0)
+    for number in [line for line in comments if line < end][-MAX_PREAMBLE:]:
+        for row in _split([comments[number].lstrip("# ")], delimiter).values():
+            head[number] = row
+    head = {line: _head_cells(head[line], delimiter) for line in sorted(head)}
+    headers, start = _find_headers(head, set(comments), spec)
+
+    body = {line: row for line, row in rows.items() if line > start}
+    _require_shape(len(body), 0, spec)
+    columns = {}
+    for place in range(max(len(headers), max(map(len, body.values()), default=0))):
+        column = [row[place] if place < len(row) else "" for row in body.values()]
+        columns[place] = pd.Series(column, dtype=TEXT).str.strip()
+    cells = pd.DataFrame(columns).set_axis(list(body))
+    table = Table(headers, cells, spaced=delimiter == " ")
+    if spec.strict:
+        _require_no_remarks(body, {line: it for line, it in comments.items() if line > start})
+        table.require_aligned(cells.index, strict=True)
+    return table
+
+
+def _sniff(lines: list[str]) -> str:
+    """The delimiter. A title would mislead the sniffer, so it starts just above the numbers."""
+    from clevercsv import Sniffer
+
+    filled = (line[:2000].strip(" \n").replace(" (", "(") for line in lines if line.strip())
+    sample = list(islice(filled, MAX_PREAMBLE + SNIFFED_LINES))
+    start = next((n for n, line in enumerate(sample[1:]) if has_number(line)), 0)
+    dialect = Sniffer().sniff("\n".join(sample[start:][:SNIFFED_LINES]), delimiters=",;\t| ")
+    return (dialect and dialect.delimiter) or ","
+
+
+def _split(lines: list[str], delimiter: str) -> Rows:
+    """The cells of each row that has any."""
+    stripped = (line.rstrip(" \n") + "\n" for line in lines)
+    reader = csv.reader(stripped, delimiter=delimiter, skipinitialspace=True)
+    swallowed_row = re.compile(rf"\n(.*[{delimiter}] *-?\d|-?\d.*[{delimiter}])")
+    rows, line = {}, 1
+    try:
+        for row in reader:
+            if reader.line_num > line and any(map(swallowed_row.search, row)):
+                raise csv.Error
+            if "".join(row).strip():
+                rows[line] = tuple(row)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(f'a " on line {line} takes in the rows after it. Remove it') from None
+    return rows
+
+
+def _head_cells(row: tuple[str, ...], delimiter: str) -> tuple[str, ...]:
+    """Where spaces separate the columns, `vx [km s-1]` is still one header."""
+    cells: list[str] = []
+    for word in map(str.strip, row):
+        joined = f"{cells[-1]} {word}" if cells and delimiter == " " else ""
+        if re.fullmatch(r"[^()\[\]]*[(\[][^()\[\]]*[)\]]?", joined):
+            cells[-1] = joined
+        else:
+            cells.append(word)
+    return tuple(cells)
+
+
+def _header_line(head: Rows, comments: set[int], spec: TableSpec) -> int:
+    """The line above the data that best names known columns, or 0 if none names any."""
+    width = mode([*(len(head[line]) for line in reversed(head) if line not in comments), 0])
+    ranks: dict[tuple[str, ...], tuple[int, ...]] = {}  # a repeated header counts where it's first
+    data_rows = 0
+    for line, row in head.items():
+        numbers = sum(map(has_number, row))
+        known = sum(spec.is_header(cell) for cell in row if cell and not has_number(cell))
+        # One known name is not enough in a title, or in a pair such as `time,12:03`.
+        if known > 1 or (known and not numbers and sum(map(bool, row)) >= min(2, width)):
+            ranks.setdefault(row, (known > 1, line not in comments, len(row) == width, known, line))
+        elif ranks and numbers > 1 and line not in comments and len(row) == width:
+            data_rows += 1
+            if data_rows > 1:  # a single one may be a date
+                break
+    return max(ranks.values())[-1] if ranks else 0
+
+
+def _find_headers(head: Rows, comments: set[int], spec: TableSpec) -> tuple[list[str], int]:
+    """The headers with their units, and the last line above the data."""
+    numbers = {line: sum(map(has_number, head[line])) for line in head if line not in comments}
+    if not (header := _header_line(head, comments, spec)):
+        if not (first := next((line for line in numbers if numbers[line] > 1), 0)):
+            raise InputError("it holds no table of numbers under a row of headers")
+        header = max((line for line in head if line < first), default=0)
+        if not header or len(head[header]) < len(head[first]):
+            return [""] * max(len(head[line]) for line in numbers), first - 1
+    headers, start = list(head[header]), header
+    first = next((line for line in numbers if line > header and numbers[line]), header)
+    for line in (line for line in head if header < line < first):
+        if _is_row_of_units(head[line], head[first], line in comments):
+            for place, unit in enumerate(head[line][: len(headers)]):
+                if not re.fullmatch(_NO_VALUE, unit) and not headers[place].endswith((")", "]")):
+                    headers[place] += f" ({unit.strip('()[] ')})"
+            start = line
+            break
+    return headers, start if spec.strict else max(start, first - 1)
+
+
+def _is_row_of_units(row: tuple[str, ...], data: tuple[str, ...], is_comment: bool) -> bool:
+    """Whether a row under the headers has words where the first row of data has numbers."""
+    pairs = zip(row, data, strict=False)
+    words = [it for it, below in pairs if has_number(below) and not re.fullmatch(_NO_VALUE, it)]
+    if is_comment and not all(units.is_unit(word.strip("()[] ")) for word in words):
+        return False
+    return len(row) > 1 and bool(words) and not any(map(has_number, row))
+
+
+def _require_no_remarks(body: Rows, comments: dict[int, str]) -> None:
+    """Refuse a comment that may be a row, such as `#N/A,0,0`, and a row that may be a total."""
+    for line, comment in comments.items():
+        if _COMMENT_LIKE_ROW.match(comment):
+            raise InputError(
+                f"line {line}, {shown(comment)}, starts with # but looks like a row. Mend its "
+                "first value or, if it is a comment, put a space after the #"
+            )
+    for line in islice(reversed(body), 1):
+        if re.fullmatch(r"(?i)\s*(totals?|sum|mean|average):?\s*", body[line][0]):
+            raise InputError(f"line {line} looks like a row of totals. Remove it, or rename it")
