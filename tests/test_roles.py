@@ -40,4 +40,6 @@ def test_diverged_probes_spoil_only_their_own_combination(tmp_path):
 @pytest.mark.parametrize(("failed", "status"), [(0, "failed"), (1, "failed"), (4, "window")])
 def test_a_failed_probe_counts_if_it_could_hide_the_first_edge(failed, status):
     happened = np.array([False, False, True, True, False])
-    assert Trace(np.arange(5), happened, blur=0, failed=frozenset([failed])).status == status
+    assert (
+        Trace(np.arange(5), happened, cluster_width=0, failed=frozenset([failed])).status == status
+    )

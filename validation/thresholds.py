@@ -7,31 +7,29 @@ import tempfile
 
 import numpy as np
 
-from sweep.config import load_sweep
-from sweep.engine import Hardware, open_engine
+from sweep.engine import open_engine
 from sweep.report.observer import Observer
 from sweep.store import Results
-from sweep.store.destination import Destination
 from sweep.studies.evaluate import Evaluator
 from sweep.studies.study import Context
 from sweep.studies.threshold import question
 from sweep.studies.threshold.probes import Prober
 from sweep.studies.threshold.stored import stored_thresholds
-from sweep.studies.threshold.study import find_thresholds
+from sweep.studies.threshold.study import ThresholdStudy
 from sweep.studies.threshold.table import read_traces
 
 
 def main() -> None:
-    sweep, observer = load_sweep("tippe", ["sample_rate=0"]), Observer()
+    observer = Observer()
     with tempfile.TemporaryDirectory() as folder:
-        find_thresholds(sweep, Destination.of(sweep, folder), Context(observer, Hardware()))
+        sweep = ThresholdStudy("tippe", ["sample_rate=0"]).run(Context(out=folder)).sweep
         stored = stored_thresholds(Results(folder))
     assert stored
     table, notes = stored
     print(f"{notes.probes:,} probes: {notes.probes / notes.grid_runs:.1%} of {notes.grid_runs:,}")
 
     search_grid = question.choose_grid(sweep, "rpm", notes.tolerance, observer)
-    rows = question.other_points(sweep, "rpm").rows().assign(dt=table["dt"] / 4)
+    rows = question.choose_combinations(sweep, "rpm").rows().assign(dt=table["dt"] / 4)
     with open_engine() as engine:
         prober = Prober(Evaluator(sweep, engine, observer), rows, "rpm", "flipped", search_grid)
         traces = prober.probe(dict.fromkeys(rows.index, np.arange(len(search_grid.values))))

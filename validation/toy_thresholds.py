@@ -31,7 +31,7 @@ def compare(engine, config):
     """The search's row, the grid's, and how far apart their `threshold` and `reliable` are."""
     grid = SearchGrid.over(config["parameters"]["rpm"], tolerance=0.001)
     happened = flips(engine, config, grid.values, **EXACT)
-    exact = read_traces({0: Trace(np.arange(len(happened)), happened, grid.blur)}, grid)
+    exact = read_traces({0: Trace(np.arange(len(happened)), happened, grid.cluster_width)}, grid)
     with tempfile.TemporaryDirectory() as folder:
         found = sweep.threshold(config, out=folder)
     [error] = edge_shifts(*(each.assign(until=np.nan) for each in (exact, found)), grid)

@@ -14,11 +14,8 @@ from sweep.studies.fit.study import FitStudy
 from sweep.studies.optimize.study import OptimizeStudy
 from sweep.studies.run.findings import run_findings
 from sweep.studies.study import Search
-from sweep.studies.threshold.stored import (
-    report_beside_runs,
-    report_on_thresholds,
-    select_thresholds,
-)
+from sweep.studies.threshold.findings import threshold_findings, threshold_findings_for_runs
+from sweep.studies.threshold.stored import select_thresholds
 
 SEARCHES: tuple[type[Search[Any]], ...] = (FitStudy, OptimizeStudy)
 
@@ -42,12 +39,12 @@ def stored_findings(
 ) -> list[Findings]:
     """Of a search, or else of the runs and the thresholds that match NAME=VALUE."""
     if thresholds:
-        return [report_on_thresholds(results, arguments, explain)]
+        return [threshold_findings(results, arguments, explain)]
     if not arguments and (found := stored_search(results)):
         search, result = found
         return [search.findings(result)]
     selection = read_selection(results, arguments)
-    beside = report_beside_runs(results, selection, explain)
+    beside = threshold_findings_for_runs(results, selection, explain)
     if beside and not results.sweep.points.count:
         return [beside]
     return [run_findings(results, selection, x, y, color), *filter(None, [beside])]

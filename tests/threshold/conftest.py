@@ -1,9 +1,9 @@
 import pytest
 
-from sweep.config import load_sweep
-from sweep.store.destination import Destination
+from sweep.store import Results
 from sweep.studies.study import Context
-from sweep.studies.threshold.study import find_thresholds
+from sweep.studies.threshold.stored import stored_thresholds
+from sweep.studies.threshold.study import ThresholdStudy
 
 
 @pytest.fixture
@@ -11,8 +11,7 @@ def search(tmp_path):
     """Find thresholds into tmp_path, from a config and its overrides as they are typed."""
 
     def find(config, overrides="", **options):
-        sweep = load_sweep(config, overrides.split())
-        destination = Destination.of(sweep, tmp_path)
-        return find_thresholds(sweep, destination, Context(), **options)
+        ThresholdStudy(config, overrides.split(), **options).run(Context(out=tmp_path))
+        return stored_thresholds(Results(tmp_path))[0]
 
     return find

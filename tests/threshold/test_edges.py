@@ -1,6 +1,7 @@
 """The search by itself, on made-up events whose edges are known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from sweep.studies.check.convergence import choose_sample
@@ -14,9 +15,9 @@ def search(happens, axis=(600, 3000), tolerance=1e-3):
     grid = SearchGrid.over(axis, tolerance)
 
     def probe(positions):
-        return Trace(positions, happens(grid.values[np.abs(positions)]), grid.blur)
+        return Trace(positions, happens(grid.values[np.abs(positions)]), grid.cluster_width)
 
-    trace = probe(grid.scan).facing_the_event()
+    trace = probe(grid.scan).oriented()
     while len(more := probes.to_find_band(trace)):
         assert not np.isin(more, trace.positions).any()
         trace = trace.joined(probe(more))
@@ -42,7 +43,7 @@ def test_probes_are_round_numbers_and_include_the_axis():
     rpm = SearchGrid.over([1000, 2000], 1e-3)
     assert rpm.values.tolist() == list(range(1000, 2001))
     assert len(rpm.scan) == 32
-    assert rpm.grid_size(1e-3) == pytest.approx(np.log(2) / 1e-3, abs=2)
+    assert rpm.plain_size() == pytest.approx(np.log(2) / 1e-3, abs=2)
 
 
 def test_three_edges_between_two_scanned_values_are_all_seen():
@@ -52,7 +53,7 @@ def test_three_edges_between_two_scanned_values_are_all_seen():
 
 @pytest.mark.parametrize("distance", [10, 50, 200, 700])
 def test_a_gap_is_seen_if_it_is_as_wide_as_the_manual_says(distance):
-    width = distance / probes.FULL.after + 1
+    width = distance / probes.USUAL.within + 1
     row = search(lambda x: (x >= 1100) & ~((x > 1100 + distance) & (x <= 1100 + distance + width)))
     assert row["reliable"] == np.floor(1100 + distance + width) + 1
 
@@ -96,10 +97,10 @@ def test_an_event_at_both_ends_has_a_band_between():
 
 @pytest.mark.parametrize(("near", "far", "expected"), [(900, 900, 50), (10, 900, 10), (900, 5, 95)])
 def test_half_of_a_sample_is_on_the_boundary_where_it_can_be(near, far, expected):
-    boundary = np.arange(near + far) < near
-    sample = choose_sample(boundary, 100)
-    assert len(set(sample)) == 100
-    assert boundary[sample].sum() == expected
+    x = np.arange(near + far)
+    sample = choose_sample(pd.DataFrame({"x": x, "outcome": (x < near) & (x % 2 == 0)}), ["x"], 100)
+    assert sample["x"].nunique() == 100
+    assert sample["boundary"].sum() == expected
 
 
 def test_isolated_failures_leave_no_reliable_stretch_but_one_where_it_mostly_happens():
@@ -107,9 +108,9 @@ def test_isolated_failures_leave_no_reliable_stretch_but_one_where_it_mostly_hap
         return ((rpm >= 1458) & (rpm < 1600) | (rpm >= 1916)) & (rpm % 100 > 1)
 
     values = (grid := SearchGrid.over((1000, 2950), 1e-3)).values
-    trace = Trace(np.arange(len(values)), happens(values), grid.blur)
+    trace = Trace(np.arange(len(values)), happens(values), grid.cluster_width)
     row = read_traces({0: trace}, grid).iloc[0]
     assert np.isnan(row["reliable"])
     assert row[["status", "threshold", "mostly"]].tolist() == ["ragged", 1458, 1916]
-    often = Trace(trace.positions, (values >= 1458) & (values % 100 > 20), grid.blur)
+    often = Trace(trace.positions, (values >= 1458) & (values % 100 > 20), grid.cluster_width)
     assert np.isnan(read_traces({0: often}, grid).iloc[0]["mostly"])

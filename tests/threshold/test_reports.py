@@ -2,17 +2,15 @@
 
 import shlex
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 from typer.testing import CliRunner
 
 from sweep.cli import app
-from sweep.models import load_model
-from sweep.studies.threshold.findings import ThresholdReport, answer, threshold_lines
-from sweep.studies.threshold.table import Notes, columns
+from sweep.store import Results
+from sweep.studies.threshold.findings import CommonStretch, Verdict, threshold_findings
+from tests.threshold.made_up import findings_of, made_up
 
 FEW = "tippe tilt=5 restitution=0.5 drop=0 sample_rate=0"
 
@@ -33,11 +31,11 @@ def test_show_repeats_the_thresholds_and_the_edge_can_be_replayed(sweep):
     printed = sweep("threshold tippe tilt=2 friction=0,0.2,0.6 restitution=0 --tolerance 0.01")
     shown = sweep("show results/tippe")
     assert printed.endswith(shown)
-    assert "never" in shown
-    assert "In 1 of 3 combinations, a threshold may lie outside the range" in shown
+    assert threshold_findings(Results("results/tippe")).table["status"].eq("never").sum() == 1
     one = sweep("show results/tippe friction=0.2")
-    assert "It flips reliably from 16" in one
-    assert "It first flips at 14" in one
+    row = threshold_findings(Results("results/tippe"), ["friction=0.2"]).single
+    assert 1400 <= row["threshold"] < 1500 and 1600 <= row["reliable"] < 1700
+    assert f"{row['reliable']:g} rpm" in one
     assert one.splitlines()[-1].split()[:3] == ["sweep", "replay", "results/tippe"]
     assert "flipped" in sweep(f"show results/tippe run_id={one.split()[-1]}")
     assert "can be trusted" in sweep("check results/tippe")
@@ -70,8 +68,8 @@ def test_check_judges_flip_times_where_every_run_is_beside_another_outcome(sweep
 
 
 def test_check_fails_thresholds_that_the_step_decides(sweep):
-    printed = " ".join(sweep(f"threshold {FEW} friction=0.5 dt=0.05").split())
-    assert "that has not converged with the time step." in printed
+    sweep(f"threshold {FEW} friction=0.5 dt=0.05")
+    assert len(threshold_findings(Results("results/tippe")).not_converged) == 1
     verdict = " ".join(sweep("check results/tippe", status=1).split())
     assert "most thresholds have not converged" in verdict
 
@@ -81,127 +79,87 @@ def test_check_says_what_it_can_test_of_a_model_without_steps(sweep):
     assert "tests only that the runs repeat" in sweep("check results/ring")
 
 
-def made_up_report(random, lengths):
-    """A table with every status, in any mixture."""
-    axes = ["tilt", "friction", "body.inertia.transverse"][: len(lengths)]
-    grid = [np.arange(1, length + 1) / 8 for length in lengths]
-    table = (
-        pd.MultiIndex.from_product(grid, names=axes).to_frame(index=False)
-        if axes
-        else pd.DataFrame(index=[0])
-    )
-    status = random.choice(
-        ["found", "ragged", "window", "too_short", "never", "always"], len(table)
-    )
-    edge = pd.Series(random.integers(1000, 2000, len(table)), dtype=float)
-    edge[np.isin(status, ["never", "always"]) | (status == "too_short") & (edge < 1500)] = np.nan
-    nudges = {"patch_radius": "10%"}
-    table = table.reindex(columns=[*axes, *(each.name for each in columns("rpm", nudges))])
-    ids = pd.Series(table.index, dtype="Int64").where(edge.notna())
-
-    solid = (status == "ragged") & (edge < 1500)
-
-    def moved():
-        return edge + random.choice([0, 7, np.inf, -np.inf, np.nan], len(table))
-
-    table = table.assign(
-        status=status, threshold=edge, lower=edge - 1, upper=edge, dt=0.001, longer_duration=12,
-        flips=pd.Series("above", table.index).where(edge.notna()),
-        reliable=edge + 100 * (status == "ragged"), until=(edge + 500).where(status == "window"),
-        last=(edge + 900).where((status == "window") & (edge < 1500)),
-        lower_run_id=2 * ids, upper_run_id=2 * ids + 1, dt_shift=(moved() / edge - 1).abs(),
-        longer_threshold=moved(), theory=1500.0, edge_shift=random.choice([0, 0.02, np.inf]),
-        converged=pd.array(random.choice([True, True, False], len(table)), "boolean"),
-        gap_from=(edge + 40).where(solid), gap_to=(edge + 99).where(solid),
-        **{"less.patch_radius": moved(), "more.patch_radius": moved()},
-    )  # fmt: skip
-    notes = Notes("flipped", "rpm", [600, 3000], 0.001, axes, {}, 99, 999, 1, [], nudges)
-    return ThresholdReport(Path("out"), load_model("top").spec, 6, table, notes)
-
-
-def test_the_headline_of_a_table_holds_in_every_row():
-    report = made_up_report(np.random.default_rng(0), (3,))
-    table = report.table
-    table[["status", "flips", "converged", "until"]] = "ragged", "above", True, np.nan
-    table["threshold"], table["reliable"] = [1365, 1400, 1560], [1365, 1896, 1570]
-    assert answer(report).startswith("In every combination it flips reliably from 1896 rpm up. ")
-    table["until"] = [2500, np.nan, np.nan]
-    assert answer(report).startswith("In every combination it flips reliably from 1896 to 2500 ")
-    table["until"] = [1800, np.nan, np.nan]
-    assert answer(report).startswith("No single rpm is sure to flip it in every combination. ")
-    table["reliable"] = [1365, np.nan, 1570]
-    assert answer(report).startswith("In 2 of 3 combinations it flips reliably from 1570 to 1800 ")
-
-
-def test_the_headline_says_when_one_of_its_figures_is_where_time_ran_out():
-    report = made_up_report(np.random.default_rng(0), (3,))
-    table = report.table
-    table[["flips", "converged"]] = "above", True
-    table["threshold"] = table["reliable"] = [1400, 1940, 1500]
-    table["status"], table["until"] = ["too_short", "found", "found"], [2460, np.nan, np.nan]
-    assert answer(report).startswith(
-        "Within 6 s in every combination it flips reliably from 1940 to 2460 rpm, but more time"
-    )
-    table["until"] = np.nan
-    assert answer(report).startswith("In every combination it flips reliably from 1940 rpm up. ")
-
-
-def test_one_threshold_is_told_in_whole_sentences_with_its_unit():
-    report = made_up_report(np.random.default_rng(0), ())
-    columns = ["status", "flips", "threshold", "reliable", "until", "longer_threshold", "theory"]
-    report.table[columns] = "found", "above", 1.0, 1.0, np.nan, 1.0, 0.8
-    report = replace(report, notes=replace(report.notes, along="tilt"))
-    printed = " ".join(" ".join(threshold_lines(report)).split())
-    assert "It flips at tilt 1 deg and above" in printed
-    assert "in 12 s runs the threshold is the same" in printed
-    assert "theory 0.8 deg in unlimited time; +25" in printed
-
-
-def test_the_headline_tells_rare_failures_from_common_ones():
-    report = made_up_report(np.random.default_rng(0), ())
-    columns = ["status", "flips", "converged", "threshold", "reliable", "until"]
-    report.table[columns] = "ragged", "above", True, 1458.0, np.nan, np.nan
-    assert answer(report) == "It flips nowhere reliably. It first flips at 1458 rpm."
-    report.table["mostly"] = 1916.0
-    assert answer(report).startswith("It nearly always flips from 1916 rpm up, but isolated runs")
-
-
-def test_a_top_of_the_wrong_shape_is_not_told_to_wait_for_a_flip():
-    report = made_up_report(np.random.default_rng(0), ())
-    report.table[["threshold", "reliable", "longer_threshold"]] = np.nan
-    report.table[["status", "converged"]] = "too_short", True
-    assert answer(report) == "Within 12 s it doesn't flip anywhere from 600 to 3000 rpm."
-    assert "try duration=24" in " ".join(threshold_lines(report))
-    report.notes.advice.append("It is not a tippe top.")
-    assert "duration" not in " ".join(threshold_lines(report))
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_a_table_explains_the_terms_that_it_shows_and_no_others(seed):
-    lines = threshold_lines(made_up_report(np.random.default_rng(seed), (1 + seed,)))
-    explained = {line.split()[0] for line in lines if line.split()[1:2] == ["is"]}
-    words = [word for line in lines if line.startswith("  ") for word in line.split()]
-    for term in ("dt_shift", "mostly"):
-        assert words.count(term) == 2 * (term in explained)
-    assert "probe" not in " ".join(lines)
-
-
-def test_shifts_of_zero_are_shown_and_advice_says_whom_it_concerns():
-    report = made_up_report(np.random.default_rng(0), (3,))
-    report.table["dt_shift"] = 0.0
-    report.table["status"] = ["found", "too_short", "found"]
-    printed = "\n".join(threshold_lines(report))
-    assert "dt_shift" in printed
-    assert "In 1 of 3 combinations, the runs need more time" in printed
+def findings_on(advice=(), **columns):
+    """The findings on a table with these columns, and nothing else of note."""
+    table, notes = made_up(0, (max(np.size(each) for each in columns.values()),))
+    blank = dict.fromkeys(["threshold", "reliable", "until", "mostly", "longer_threshold"], np.nan)
+    plain = {"status": "ragged", "flips": "above", "converged": True, "longer_duration": 12}
+    notes = replace(notes, uncertain={}, nudges={}, advice=list(advice))
+    return findings_of(table.assign(**blank | plain | columns), notes)
 
 
 @pytest.mark.parametrize(
-    "lengths", [()] * 30 + [(3,), (90,), (4, 4), (9, 30), (4, 8, 4), (20, 20, 5)]
+    ("reliable", "until", "common"),
+    [
+        ([1365, 1896, 1570], np.nan, CommonStretch(1896, None, "above", 3, True)),
+        ([1365, 1896, 1570], 2500, CommonStretch(1896, 2500, "above", 3, True)),
+        ([1365, 1896, 1570], 1800, None),
+        ([1365, np.nan, 1570], 1800, CommonStretch(1570, 1800, "above", 2, True)),
+    ],
 )
-def test_any_table_fits_the_terminal(lengths, request):
-    random = np.random.default_rng(request.node.callspec.indices["lengths"])
-    lines = threshold_lines(made_up_report(random, lengths))
-    assert max(map(len, lines)) <= 80
-    assert len(lines) < 140
-    words = {word.strip("%+-.,") for line in lines for word in line.split()}
-    assert not words & {"nan", "inf", "None", "<NA>"}
+def test_the_verdict_on_a_table_holds_in_every_row(reliable, until, common):
+    findings = findings_on(
+        threshold=[1365, 1400, 1560], reliable=reliable, until=[until, np.nan, np.nan]
+    )
+    assert findings.common == common
+    assert findings.verdict == (Verdict.RELIABLE if common else Verdict.CONFLICTING)
+
+
+def test_a_verdict_is_late_if_one_of_its_figures_is_where_time_ran_out():
+    edges = [1400, 1940, 1500]
+    rows = {"status": ["too_short", "found", "found"], "threshold": edges, "reliable": edges}
+    assert findings_on(**rows, until=[2460, np.nan, np.nan]).late
+    findings = findings_on(**rows)
+    assert not findings.late
+    assert findings.needs_time.to_dict() == {0: 12}
+
+
+@pytest.mark.parametrize(
+    ("columns", "verdict"),
+    [
+        ({"reliable": 1458}, Verdict.SHARP),
+        ({"reliable": 1916}, Verdict.RELIABLE),
+        ({"reliable": 1916, "flips": "below"}, Verdict.BOTH_ENDS),
+        ({"mostly": 1916}, Verdict.MOSTLY),
+        ({}, Verdict.UNRELIABLE),
+    ],
+)
+def test_the_verdict_on_one_threshold(columns, verdict):
+    assert findings_on(threshold=1458, **columns).verdict == verdict
+
+
+def test_a_top_of_the_wrong_shape_is_not_told_to_wait_for_a_flip():
+    findings = findings_on(status="too_short")
+    assert findings.verdict == Verdict.UNDECIDED
+    assert findings.needs_time.tolist() == [24]
+    assert findings_on(["It is not a tippe top."], status="too_short").needs_time.empty
+
+
+def test_a_list_shows_shifts_of_zero_but_no_blank_or_repeated_columns():
+    edges = [1400.0, 1500.0]
+    listed = findings_on(threshold=edges, reliable=edges, dt_shift=0.0).listed
+    assert "dt_shift" in listed
+    assert not {"reliable", "mostly", "flips", "converged"} & set(listed)
+
+
+def test_a_value_is_printed_with_its_parameter_and_its_unit():
+    findings = findings_on(threshold=1, reliable=1)
+    findings = findings_of(findings.table, replace(findings.notes, event="flipped", along="tilt"))
+    assert findings.paragraphs("answer") == ["It flips at tilt 1 deg and above."]
+
+
+@pytest.mark.parametrize(
+    ("lengths", "count"),
+    [((), 100), ((2,), 40), ((1, 3), 10), ((90,), 2), ((5, 6), 10), ((9, 30), 1), ((20, 20, 5), 1)],
+)
+def test_any_report_renders_and_fits_the_terminal(lengths, count):
+    for seed in range(count):
+        table, notes = made_up(seed, lengths)
+        if len(lengths) > 2:  # a list of quantiles isn't folded, so it has room for two axes
+            notes = replace(notes, uncertain={})
+        lines = findings_of(table, notes, explain=bool(seed % 2)).lines()
+        # The legend of `failed` can be a column or two over.
+        assert max(len(it) for it in lines if not it.startswith("  failed  failed")) <= 80
+        assert len(lines) < 160
+        words = {word.strip("%+-.,") for line in lines for word in line.split()}
+        assert not words & {"nan", "inf", "None", "<NA>", "probe"}

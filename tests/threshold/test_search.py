@@ -7,18 +7,13 @@ import pytest
 from sweep.config import load_sweep
 from sweep.errors import InputError
 from sweep.store import Results
-from sweep.studies.threshold.findings import threshold_lines
-from sweep.studies.threshold.stored import report_on_thresholds
+from sweep.studies.threshold.findings import Verdict, threshold_findings
 from validation.drive import simulate
 from validation.published import THRESHOLDS
 from validation.reference.stored import load
 
 LEINE = "tilt=5 spin_axis=vertical sample_rate=0 rpm=600,3000"
 TOY = "tilt=2 restitution=0 sample_rate=0"
-
-
-def said(folder):
-    return " ".join(threshold_lines(report_on_thresholds(Results(folder), [])))
 
 
 def test_leine_and_glockers_top(search):
@@ -88,8 +83,7 @@ def test_a_coarse_step_is_halved_until_two_agree(search, tmp_path):
     assert row.converged and row.dt <= 0.001
     found = [row.threshold, row.gap_from, row.reliable]
     assert found == pytest.approx([first, gap, reliable], rel=0.01)
-    assert f"It flips reliably from {row.reliable:g} rpm up. It first flips at" in said(tmp_path)
-    assert f"fails again from {row.gap_from:g} to {row.gap_to:g} rpm" in said(tmp_path)
+    assert threshold_findings(Results(tmp_path)).verdict == Verdict.RELIABLE
     assert set(Results(tmp_path).runs()["dt"]) == {row.dt}
 
 
@@ -101,7 +95,7 @@ def test_only_a_window_of_inertias_flips(search):
     assert 0.8 < row["threshold"] / 7e-7 < 1 < row["until"] / 7e-7 < 1.25  # theory's class, roughly
 
 
-def test_flips_beyond_a_window_are_not_passed_over(search, tmp_path):
+def test_flips_beyond_a_window_are_not_passed_over(search):
     overrides = "rpm=1700 tilt=5 restitution=0.5 friction=0,1 sample_rate=0"
     [row] = search("tippe", overrides, along="friction", tolerance=0.01).to_dict("records")
     runs, _ = simulate(
@@ -109,12 +103,13 @@ def test_flips_beyond_a_window_are_not_passed_over(search, tmp_path):
     )
     assert runs["flipped"].tolist() == [False, True, False]
     assert row["until"] < 0.4 and 0.5 <= row["last"] < 0.7
-    assert "in places beyond that" in said(tmp_path)
 
 
 def test_a_search_for_a_flip_points_an_egg_to_its_rise(search, tmp_path):
     search("egg", "friction=0.5 duration=2 rpm=1200,2000 sample_rate=0")
-    assert "--event rose" in said(tmp_path)
+    findings = threshold_findings(Results(tmp_path))
+    assert findings.never_seen
+    assert findings.notes.other_events == ["rose"]
 
 
 def test_never_and_always(search):

@@ -6,10 +6,11 @@ import pytest
 from scipy import stats
 
 import sweep
-from sweep.cli import app
 from sweep.config import load_sweep
 from sweep.plan import Deviation
 from sweep.report.observer import Observer
+from sweep.store import Results
+from sweep.studies.threshold.findings import threshold_findings
 from sweep.studies.threshold.question import SearchGrid
 from sweep.studies.threshold.uncertainty import draw_population, read_curve
 
@@ -25,7 +26,7 @@ SCORES = stats.norm.ppf([0.05, 0.5, 0.95])
 LEVELS = ["p05", "p50", "p95"]
 
 
-def test_the_quantiles_of_a_normal_threshold(tmp_path, capsys):
+def test_the_quantiles_of_a_normal_threshold(tmp_path):
     table = sweep.threshold(DASH, {"x": [0, 1]}, out=tmp_path)
     expected = np.add.outer([10, 9], np.hypot(0.3, 0.4) * SCORES)
     assert table[LEVELS].to_numpy() == pytest.approx(expected, abs=0.06)
@@ -35,10 +36,10 @@ def test_the_quantiles_of_a_normal_threshold(tmp_path, capsys):
 
     [line, _] = sweep.Results(tmp_path).plot({"x": 1}, thresholds=True).axes[0].lines[:2]
     assert line.get_ydata().tolist() == curves["share"][curves["row"] == 1].tolist()
-    app(["show", str(tmp_path), "x=0"], standalone_mode=False)
-    printed = " ".join(capsys.readouterr().out.split())
-    assert f"95% past speed {table['p95'][0]:g} m/s" in printed
-    assert "256 draws of x ± 0.3 m; arena.radius ± 4%" in printed
+    findings = threshold_findings(Results(tmp_path), ["x=0"])
+    assert findings.quantiles[0.95] == table["p95"][0]
+    assert findings.notes.drawn == 256
+    assert findings.notes.spreads == ["x ± 0.3 m", "arena.radius ± 4%"]
 
     assert "p50" not in sweep.threshold(DASH | {"uncertainty": None}, out=tmp_path)
     assert not (tmp_path / "shares.parquet").exists()
@@ -68,19 +69,19 @@ def population(*overrides):
     loaded = load_sweep("tippe", ["tilt=5", "friction=0.3", "restitution=0.5", *overrides])
     rows = loaded.points.rows().drop(columns="rpm").head(1)
     grid = SearchGrid.over([600, 3000], 0.001)
-    return loaded, draw_population(loaded, rows, "rpm", grid, None, Observer()).tops
+    return loaded, draw_population(loaded, rows, "rpm", grid, None, Observer()).rows
 
 
 def test_a_computed_number_varies_about_what_the_rest_make_it():
-    loaded, tops = population("uncertainty.body.density=10%", "uncertainty.body.inertia.axial=1%")
+    loaded, draws = population("uncertainty.body.density=10%", "uncertainty.body.inertia.axial=1%")
     body = loaded.designs["tippe"].build({})
-    ratios = tops["body.inertia.axial"] / body.inertia_axial / (tops["body.density"] / 700)
+    ratios = draws["body.inertia.axial"] / body.inertia_axial / (draws["body.density"] / 700)
     assert (ratios.mean(), ratios.std()) == pytest.approx((1, 0.01), rel=0.02)
 
 
 def test_impossible_draws_are_left_out():
-    _, tops = population("uncertainty.tilt=5")
-    assert len(tops) == pytest.approx(256 * stats.norm.cdf(1), abs=1)
+    _, draws = population("uncertainty.tilt=5")
+    assert len(draws) == pytest.approx(256 * stats.norm.cdf(1), abs=1)
     with pytest.raises(sweep.InputError, match=r"draws are possible\. Check the size and the unit"):
         population("uncertainty.restitution=900%")
 

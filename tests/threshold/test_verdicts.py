@@ -30,8 +30,9 @@ def toy(tip, rim=0.01, hollow=0.011, flat_end=False, flattening=0):
     """A hollowed ball whose stem ends `tip` above its centre."""
     end = tip if flat_end else tip - 0.003
     stem = [{"cylinder": {"radius": 0.003, "bottom": -0.002, "length": end + 0.002}}]
-    stem += [{"sphere": {"radius": 0.003, "z": end}}] * (not flat_end)
-    pole = [cut(flattening - RADIUS - 0.04)] * bool(flattening)
+    if not flat_end:
+        stem.append({"sphere": {"radius": 0.003, "z": end}})
+    pole = [cut(flattening - RADIUS - 0.04)] if flattening else []
     shapes = [{"sphere": {"radius": RADIUS}}, cut(rim), cut(-0.002, hollow), *stem, *pole]
     return {"density": 1240, "shapes": shapes}
 
@@ -107,8 +108,10 @@ def revolved(points, sides=48):
     lines = [f"v {1000 * x} {1000 * y} {1000 * z}" for ring in rings for x, y, z in ring]
     for ring, side in np.ndindex(len(points) - 1, sides):
         a, b = (1 + ring * sides + each % sides for each in (side, side + 1))
-        lines += [f"f {a} {b} {b + sides}"] * (ring > 0)
-        lines += [f"f {a} {b + sides} {a + sides}"] * (ring < len(points) - 2)
+        if ring > 0:
+            lines.append(f"f {a} {b} {b + sides}")
+        if ring < len(points) - 2:
+            lines.append(f"f {a} {b + sides} {a + sides}")
     return "\n".join(lines)
 
 

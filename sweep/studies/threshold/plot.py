@@ -1,4 +1,8 @@
-"""Figures of the stored thresholds: alone, or over the runs of a slice that they cross."""
+"""Figures of the stored thresholds.
+
+They are drawn as lines against one other axis, alone or over a diagram of runs, or as the shade of
+a map over two other axes. With uncertain numbers, they are curves of the share of the draws.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
@@ -26,56 +30,13 @@ from sweep.report.slices import Slice, choose_slice, is_ratio, slice_with_ratios
 from sweep.report.text import assignments, command, counted, value
 from sweep.store import Results
 from sweep.store.results import Arguments
-from sweep.studies.threshold.findings import spreads
 from sweep.studies.threshold.stored import require_thresholds, stored_thresholds, with_fixed
-from sweep.studies.threshold.table import LEVELS, NAME, SHARES, Notes, columns, share_columns
+from sweep.studies.threshold.table import LEVELS, NAME, SHARES, Notes, columns
 
-# Thresholds as the shade of a map, over two of the other axes.
-
-STATUSES = (  # a symbol picks a marker
-    Outcome("found", ".", ""),
-    Outcome("ragged", "~", ""),
-    Outcome("window", "^", ""),
-    Outcome("too_short", "?", ""),
-    Outcome("never", "-", ""),
-    Outcome("always", "v", ""),
-    Outcome("failed", "!", "", "failed"),
-)
-
-
-def wants_a_map(sweep: Sweep, notes: Notes, x: str | None, y: str | None) -> bool:
-    if x or y:
-        return notes.along not in (x, y) and (bool(x and y) or is_ratio(sweep, x, y))
-    return len(sweep.subject_keys(notes.axes)) > 2
-
-
-def plot_map(
-    sweep: Sweep, rows: pd.DataFrame, notes: Notes, x: str | None, y: str | None, color: str | None
-) -> Plot:
-    """The sweep's points are the combinations that were searched."""
-    spec, color = sweep.model.spec, color or "threshold"
-    described = columns(unit := spec.unit(notes.along), notes.nudges) + share_columns(unit)
-    known = {each.name: each for each in described if each.kind == "float" and each.name in rows}
-    if color not in known:
-        raise InputError(
-            f"--color: {shown(color)} is not a numeric column of the thresholds; "
-            f"{suggestion(color, known)}"
-        )
-    if notes.along in (x, y):
-        raise InputError(f"With --color, {notes.along} is the shade. Put other axes on the map.")
-    if not (x or y) and len(designed := sweep.subject_keys(sweep.points.varying)[1:]) > 1:
-        x, y = sorted(designed, key=lambda name: -rows[name].nunique())[:2]
-    cut = slice_with_ratios(rows.assign(outcome=rows["status"]), sweep, x, y)
-    if cut.x is None:
-        raise InputError("A map takes several thresholds, and there is only one.")
-    event = next(each for each in spec.all_events if each.name == notes.event)
-    return diagram_plot(Diagram(sweep, cut, event, None, known[color], STATUSES, "threshold"))
-
-
-# Thresholds on a pair of axes, one of which is the parameter that they were sought along.
-
+MAX_CURVES = len(style.LINE_COLORS)
+SINGLE_HEIGHT = 2.6  # inches, of the figure of one threshold
 MAX_MARKED = 40  # thresholds; a curve of more is drawn without its points
-MAX_LABELLED = 10
+MAX_LABELLED = 10  # thresholds; more would overlap
 THICKEST_BAND = 0.05  # of the axis
 _LINE: dict[str, Any] = {"linewidth": 2.2, "ms": 6.5, "path_effects": HALO, "zorder": 4}
 _THEORY: dict[str, Any] = {  # thin, so that a threshold that agrees with it still shows
@@ -88,10 +49,67 @@ _THEORY: dict[str, Any] = {  # thin, so that a threshold that agrees with it sti
 }
 _BAND: dict[str, Any] = {"facecolor": (1, 1, 1, 0.45), "edgecolor": ACCENT, "hatch": "/////"}
 _GAP: dict[str, Any] = {"facecolor": "#bdbdbd", "edgecolor": ACCENT}
+_STATUSES = (  # for a map, on which each symbol picks a marker
+    Outcome("found", ".", ""),
+    Outcome("ragged", "~", ""),
+    Outcome("window", "^", ""),
+    Outcome("too_short", "?", ""),
+    Outcome("never", "-", ""),
+    Outcome("always", "v", ""),
+    Outcome("failed", "!", "", "failed"),
+)
+
+
+def plot_thresholds(
+    results: Results, arguments: Arguments, x: str | None, y: str | None, color: str | None
+) -> Plot:
+    """The thresholds alone: as a map, as curves of shares, or by default as lines."""
+    table, notes = require_thresholds(results, arguments)
+    rows = with_fixed(table, notes)
+    searched = _searched_points(rows, notes)
+    if color or (len(table) > 1 and _wants_a_map(results.sweep, notes, x, y)):
+        sweep = replace(results.sweep, points=searched.without([notes.along]))
+        return _plot_map(sweep, rows, notes, x, y, color)
+    as_curves = len(table) <= MAX_CURVES and y is None and x in (None, notes.along)
+    if notes.uncertain and as_curves and (shares := results.table(SHARES)):
+        return _plot_shares(results.sweep, table, shares[0], notes)
+    if notes.along not in (x, y):
+        if x and y:
+            raise InputError(f"The thresholds lie along {notes.along}, so make it --x or --y.")
+        x, y = (notes.along, y) if y or (x is None and len(table) == 1) else (x, notes.along)
+    sweep = replace(results.sweep, points=searched)
+    shown = choose_slice(rows.assign(**{notes.along: rows["threshold"]}), sweep, x, y)
+    if shown.y is None:
+        subject = sweep.model.spec.subject
+        shown = replace(shown, x=x or subject, y=y or subject)
+    edges = _edges(sweep, shown, shown.runs, notes)
+    shown = replace(shown, runs=shown.runs.drop(columns=notes.along))
+    diagram, kind = Diagram(sweep, shown, edges.event), f"{edges.event.verb} threshold"
+    single = len(shown.runs) == 1 and shown.x == notes.along
+    figure = Figure((SIZE[0], SINGLE_HEIGHT) if single else SIZE, layout="constrained")
+    legend = _draw_thresholds(figure.subplots(), diagram, edges)
+    figure = style.finish(figure, diagram.title(kind), diagram.notes("runs"), legend)
+    return Plot(figure, f"{sweep.name}-thresholds", diagram.caption(kind, edges.by))
+
+
+def diagram_with_thresholds(
+    results: Results, runs: pd.DataFrame, x: str | None, y: str | None, observer: Observer
+) -> Diagram | None:
+    """A diagram of runs with the stored thresholds over it, if they cross a slice in x and y."""
+    if (stored := stored_thresholds(results)) is None:
+        return None
+    if not (diagram := _crossed_diagram(results.sweep, runs, x, y, with_fixed(*stored), stored[1])):
+        observer.warn(
+            f"The stored thresholds, along {stored[1].along}, don't cross this slice. To see them: "
+            f"{command('plot', results.path, '--thresholds')}"
+        )
+    return diagram
 
 
 @dataclass(frozen=True)
 class Edges:
+    """Thresholds to draw on a pair of axes, of which one is `along` and the other `by`."""
+
     rows: pd.DataFrame  # of the table of thresholds
     event: Event
     along: str
@@ -148,7 +166,7 @@ def mark_missing(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) 
     return {label: artist for label, artist in legend.items() if artist is not None}
 
 
-def label_values(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) -> None:
+def _label_values(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) -> None:
     """Write each of a few thresholds beside its point, on the side where nothing happens."""
     rows = edges.rows.dropna(subset="threshold")
     if len(rows) > MAX_LABELLED:
@@ -212,112 +230,7 @@ class _Pen:
         return bars[0]
 
 
-# The share of the sampled tops that show the event, against what was searched.
-
-MAX_CURVES = len(style.LINE_COLORS)
-
-
-def plot_shares(sweep: Sweep, table: pd.DataFrame, shares: pd.DataFrame, notes: Notes) -> Plot:
-    spec, figure = sweep.model.spec, Figure(SIZE, layout="constrained")
-    axes, legend = figure.subplots(), style.Legend()
-    verb = next(each.verb for each in spec.all_events if each.name == notes.event)
-    differing = [name for name in notes.axes if table[name].nunique(dropna=False) > 1]
-    for index, (row, own) in enumerate(table.iterrows()):
-        curve, look = shares[shares["row"] == row], style.line_style(index)
-        label = (
-            assignments({it: own[it] for it in differing if pd.notna(own[it])})
-            or f"sampled {spec.noun}s"
-        )
-        [legend[label]] = axes.plot(curve[notes.along], curve["share"], **look)
-        reached = {it: own[name] for name, it in LEVELS.items() if np.isfinite(own[name])}
-        axes.plot(list(reached.values()), list(reached), "o", color=look["color"], markersize=5)
-        if len(table) == 1:
-            legend |= _annotate(
-                axes, own, reached, falling=curve[notes.along].is_monotonic_decreasing
-            )
-    style.tidy(axes)
-    axes.set(xlim=notes.range, ylim=(-0.02, 1.02), yticks=[0.05, 0.25, 0.5, 0.75, 0.95])
-    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.set_xlabel(style.parameter_label(spec, notes.along))
-    axes.set_ylabel(f"share that {verb} within {value(sweep.settings.duration)} s")
-    held = {name: table[name].iloc[0] for name in notes.axes if name not in differing}
-    remarks = [assignments({name: each}) for name, each in held.items()]
-    remarks += spreads(notes)
-    subject = style.shortened(notes.fixed.get(spec.subject) or sweep.name)
-    title = f"{subject}: how many of {counted(notes.drawn, f'sampled {spec.noun}')} {verb}"
-    caption = f"the share of the sampled {spec.noun}s that {verb}, against {value(notes.along)}"
-    return Plot(style.finish(figure, title, remarks, legend), f"{sweep.name}-thresholds", caption)
-
-
-def _annotate(
-    axes: Axes, row: pd.Series, reached: dict[float, float], falling: bool
-) -> style.Legend:
-    for level, each in reached.items():
-        axes.annotate(
-            f"{level:.0%}: {value(each)}",
-            (each, level),
-            (-8 if falling else 8, -9),
-            textcoords="offset points",
-            ha="right" if falling else "left",
-            fontsize=style.SMALL,
-            path_effects=style.HALO,
-        )
-    if pd.isna(row["threshold"]):
-        return {}
-    line = axes.axvline(row["threshold"], color=style.ACCENT, linewidth=1, linestyle=":")
-    return {"the threshold, if every number is exact": line}
-
-
-LOW = 2.6  # inches: the height for a single threshold
-
-
-def diagram_with_thresholds(
-    results: Results, runs: pd.DataFrame, x: str | None, y: str | None, observer: Observer
-) -> Diagram | None:
-    """A slice that fits what was asked for and that stored thresholds cross, if there is one."""
-    stored = stored_thresholds(results)
-    diagram = stored and _with_thresholds(results.sweep, runs, x, y, *stored)
-    if stored and not diagram:
-        observer.warn(
-            f"The stored thresholds, along {stored[1].along}, don't cross this slice. To see them: "
-            f"{command('plot', results.path, '--thresholds')}"
-        )
-    return diagram
-
-
-def plot_thresholds(
-    results: Results, arguments: Arguments, x: str | None, y: str | None, color: str | None
-) -> Plot:
-    """Several thresholds go up the figure, unless something else is asked to."""
-    table, notes = require_thresholds(results, arguments)
-    searched = _searched_points(with_fixed(table, notes), notes)
-    if color or (len(table) > 1 and wants_a_map(results.sweep, notes, x, y)):
-        sweep = replace(results.sweep, points=searched.without([notes.along]))
-        return plot_map(sweep, with_fixed(table, notes), notes, x, y, color)
-    as_curves = len(table) <= MAX_CURVES and y is None and x in (None, notes.along)
-    if notes.uncertain and as_curves and (shares := results.table(SHARES)):
-        return plot_shares(results.sweep, table, shares[0], notes)
-    if notes.along not in (x, y):
-        if x and y:
-            raise InputError(f"The thresholds lie along {notes.along}, so make it --x or --y.")
-        x, y = (notes.along, y) if y or (x is None and len(table) == 1) else (x, notes.along)
-    rows = with_fixed(table, notes).assign(**{notes.along: table["threshold"]})
-    sweep = replace(results.sweep, points=searched)
-    shown = choose_slice(rows, sweep, x, y)
-    if shown.y is None:
-        subject = sweep.model.spec.subject
-        shown = replace(shown, x=x or subject, y=y or subject)
-    edges = _edges(sweep, shown, shown.runs, notes)
-    shown = replace(shown, runs=shown.runs.drop(columns=notes.along))
-    diagram, kind = Diagram(sweep, shown, edges.event), f"{edges.event.verb} threshold"
-    single = len(shown.runs) == 1 and shown.x == notes.along
-    figure = Figure((SIZE[0], LOW) if single else SIZE, layout="constrained")
-    legend = _draw_thresholds(figure.subplots(), diagram, edges)
-    figure = style.finish(figure, diagram.title(kind), diagram.notes("runs"), legend)
-    return Plot(figure, f"{sweep.name}-thresholds", diagram.caption(kind, edges.by))
-
-
-def _draw_thresholds(axes: Axes, diagram: Diagram, edges: Edges) -> style.Legend:
+def _draw_thresholds(axes: Axes, diagram: Diagram, edges: Edges) -> Legend:
     assert edges.by is not None
     side: Side = "x" if edges.along == diagram.slice.x else "y"
     other: Side = "y" if side == "x" else "x"
@@ -328,7 +241,7 @@ def _draw_thresholds(axes: Axes, diagram: Diagram, edges: Edges) -> style.Legend
     by.apply(axes, other)
     axes.use_sticky_edges = False
     legend = edges.draw(axes, side, along, by) | mark_missing(axes, edges, side, along, by)
-    label_values(axes, edges, side, along, by)
+    _label_values(axes, edges, side, along, by)
     axes.margins(0.1)
     if edges.rows["threshold"].count() <= 1:  # only the range is there to compare it with
         axes.update_datalim([(end, end) for end in edges.scanned], side == "x", side == "y")
@@ -336,14 +249,10 @@ def _draw_thresholds(axes: Axes, diagram: Diagram, edges: Edges) -> style.Legend
     return legend
 
 
-def _with_thresholds(
-    sweep: Sweep,
-    runs: pd.DataFrame,
-    x: str | None,
-    y: str | None,
-    table: pd.DataFrame,
-    notes: Notes,
+def _crossed_diagram(
+    sweep: Sweep, runs: pd.DataFrame, x: str | None, y: str | None, rows: pd.DataFrame, notes: Notes
 ) -> Diagram | None:
+    """Choose a slice of the runs whose other parameters are those of some of these thresholds."""
     if notes.along not in sweep.points.varying or runs[notes.along].nunique() < 2:
         return None
     usual = choose_slice(runs, sweep, x, y)
@@ -351,8 +260,7 @@ def _with_thresholds(
         if x and y:
             return None
         usual = choose_slice(runs, sweep, x or notes.along, y or (x and notes.along))
-    rows, spec = with_fixed(table, notes), sweep.model.spec
-    names = {*parameter_names(spec, runs), *parameter_names(spec, rows)}
+    names = {name for each in (runs, rows) for name in parameter_names(sweep.model.spec, each)}
     rows = rows.reindex(columns=[*rows.columns, *names - set(rows.columns)])
     held = sorted(names - {usual.x, usual.y})
     covered = _keys(runs, held).isin(_keys(rows, held))
@@ -361,8 +269,9 @@ def _with_thresholds(
     shown = choose_slice(runs[covered], sweep, usual.x, usual.y)
     rows = rows[_keys(rows, held).isin(_keys(shown.runs, held))]
     if shown.y is not None:
-        by = _other_axis(shown, notes.along)
-        rows = rows[_within(rows[by], shown.runs[by])]
+        axis = shown.runs[by := _other_axis(shown, notes.along)]
+        discrete = axis.dtype != float or axis.hasnans
+        rows = rows[rows[by].isin(axis) if discrete else rows[by].between(axis.min(), axis.max())]
     if rows.empty:
         return None
     edges = _edges(sweep, shown, rows, notes)
@@ -370,14 +279,8 @@ def _with_thresholds(
 
 
 def _keys(rows: pd.DataFrame, names: list[str]) -> pd.MultiIndex:
-    """A number of the design that has no column is as designed, like one that is null."""
+    """These parameters of each row. A missing column, like a null, means the design's value."""
     return pd.MultiIndex.from_frame(rows.reindex(columns=names))
-
-
-def _within(values: pd.Series, axis: pd.Series) -> "pd.Series[bool]":
-    if axis.dtype != float or axis.hasnans:
-        return values.isin(axis.unique())
-    return values.between(axis.min(), axis.max())
 
 
 def _other_axis(shown: Slice, along: str) -> str:
@@ -385,18 +288,42 @@ def _other_axis(shown: Slice, along: str) -> str:
 
 
 def _edges(sweep: Sweep, shown: Slice, rows: pd.DataFrame, notes: Notes) -> Edges:
-    return Edges(
-        rows=rows,
-        event=next(each for each in sweep.model.spec.all_events if each.name == notes.event),
-        along=notes.along,
-        scanned=(notes.range[0], notes.range[1]),
-        by=shown.y and _other_axis(shown, notes.along),
-        joined=not shown.pooled,
-    )
+    event, by = notes.event_in(sweep.model.spec), shown.y and _other_axis(shown, notes.along)
+    scanned = notes.range[0], notes.range[1]
+    return Edges(rows, event, notes.along, scanned, by, joined=not shown.pooled)
+
+
+def _wants_a_map(sweep: Sweep, notes: Notes, x: str | None, y: str | None) -> bool:
+    if x or y:
+        return notes.along not in (x, y) and (bool(x and y) or is_ratio(sweep, x, y))
+    return len(sweep.subject_keys(notes.axes)) > 2
+
+
+def _plot_map(
+    sweep: Sweep, rows: pd.DataFrame, notes: Notes, x: str | None, y: str | None, color: str | None
+) -> Plot:
+    """Shade a map by a column of the thresholds. The sweep's points are the combinations."""
+    spec, color = sweep.model.spec, color or "threshold"
+    described = columns(spec.unit(notes.along), notes.nudges, uncertain=True)
+    known = {each.name: each for each in described if each.kind == "float" and each.name in rows}
+    if color not in known:
+        raise InputError(
+            f"--color: {shown(color)} is not a numeric column of the thresholds; "
+            f"{suggestion(color, known)}"
+        )
+    if notes.along in (x, y):
+        raise InputError(f"With --color, {notes.along} is the shade. Put other axes on the map.")
+    if not (x or y) and len(designed := sweep.subject_keys(sweep.points.varying)[1:]) > 1:
+        x, y = sorted(designed, key=lambda name: -rows[name].nunique())[:2]
+    cut = slice_with_ratios(rows.assign(outcome=rows["status"]), sweep, x, y)
+    if cut.x is None:
+        raise InputError("A map takes several thresholds, and there is only one.")
+    event = notes.event_in(spec)
+    return diagram_plot(Diagram(sweep, cut, event, None, known[color], _STATUSES, "threshold"))
 
 
 def _searched_points(rows: pd.DataFrame, notes: Notes) -> Points:
-    """An axis that is crossed with all the others can be held at one value. The rest are cases."""
+    """Rebuild the points of a search: a grid of the fully crossed axes, and cases of the rest."""
 
     def crossed(name: str) -> bool:
         others = [each for each in notes.axes if each != name]
@@ -406,3 +333,40 @@ def _searched_points(rows: pd.DataFrame, notes: Notes) -> Points:
     grid = {name: tuple(rows[name].unique()) for name in notes.axes if crossed(name)}
     cases = {name: tuple(rows[name]) for name in notes.axes if name not in grid}
     return Points({notes.along: tuple(notes.range), **grid}, cases)
+
+
+def _plot_shares(sweep: Sweep, table: pd.DataFrame, shares: pd.DataFrame, notes: Notes) -> Plot:
+    spec, figure = sweep.model.spec, Figure(SIZE, layout="constrained")
+    axes, legend = figure.subplots(), Legend()
+    verb, varying = notes.event_in(spec).verb, notes.varying(table)
+    for index, (row, own) in enumerate(table.iterrows()):
+        curve, look = shares[shares["row"] == row], style.line_style(index)
+        [line] = axes.plot(curve[notes.along], curve["share"], **look)
+        label = assignments({it: own[it] for it in varying if pd.notna(own[it])})
+        legend[label or f"sampled {spec.noun}s"] = line
+        reached = {it: own[name] for name, it in LEVELS.items() if np.isfinite(own[name])}
+        axes.plot(list(reached.values()), list(reached), "o", color=look["color"], markersize=5)
+        if len(table) == 1:
+            _label_quantiles(axes, reached, falling=curve[notes.along].is_monotonic_decreasing)
+            if pd.notna(own["threshold"]):
+                line = axes.axvline(own["threshold"], color=ACCENT, linewidth=1, linestyle=":")
+                legend["the threshold, if every number is exact"] = line
+    style.tidy(axes)
+    axes.set(xlim=notes.range, ylim=(-0.02, 1.02), yticks=[0.05, 0.25, 0.5, 0.75, 0.95])
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes.set_xlabel(style.parameter_label(spec, notes.along))
+    axes.set_ylabel(f"share that {verb} within {value(sweep.settings.duration)} s")
+    held = [assignments({it: table[it].iloc[0]}) for it in notes.axes if it not in varying]
+    subject = style.shortened(notes.fixed.get(spec.subject) or sweep.name)
+    title = f"{subject}: how many of {counted(notes.drawn, f'sampled {spec.noun}')} {verb}"
+    caption = f"the share of the sampled {spec.noun}s that {verb}, against {value(notes.along)}"
+    figure = style.finish(figure, title, [*held, *notes.spreads], legend)
+    return Plot(figure, f"{sweep.name}-thresholds", caption)
+
+
+def _label_quantiles(axes: Axes, quantiles: dict[float, float], falling: bool) -> None:
+    offset, align = ((-8, -9), "right") if falling else ((8, -9), "left")
+    for level, each in quantiles.items():
+        text = f"{level:.0%}: {value(each)}"
+        label = axes.annotate(text, (each, level), offset, textcoords="offset points")
+        label.set(ha=align, fontsize=SMALL, path_effects=HALO)

@@ -1,4 +1,19 @@
-"""Runs that are simulated only to see whether an event happens, for many combinations at once."""
+"""Bracket the values at which an event starts and stops, by multisection on a grid.
+
+A *probe* is a run that only tells whether the event happens. An *edge* lies between neighbouring
+probes with different outcomes. Bisection would find any one edge, but there may be several, and
+isolated outcomes (*strays*) near them. With x for a probe that shows the event:
+
+    .       .     .   . . ..xxx x xx.. .  . ..xxx x x  x   x    x      x        x
+                            ^threshold        ^the reliable stretch starts
+                                    ^a gap
+
+After a coarse scan, each round gives every interval between two probes a greatest width, and
+subdivides those that are wider. That width is one grid value at the first edge and at the ends of
+the reliable stretch. Elsewhere it grows with the distance from them, since strays become rarer. A
+stray that turns up moves an edge, and the search goes on until no interval is too wide. Each
+round simulates the new probes of all combinations together.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -16,18 +31,30 @@ from sweep.studies.evaluate import Evaluator
 from sweep.studies.soundness import unhealthy, with_role
 from sweep.studies.threshold.question import SearchGrid
 
-# One line of probes, and what its pattern of outcomes says.
-
 Indices = NDArray[np.intp]
 
-MIN_STEADY = 0.1  # of all the stretches together: a shorter last one may be luck
-MAX_ORDERLY = 5  # frayed edges: the first, and two gaps
+MIN_RELIABLE = 0.1  # of the length with the event: a shorter last stretch may be luck
+MIN_WINDOW = 0.5  # of the distance from the first event to the last
 MAX_MISSED = 0.05  # of a stretch in which the event nearly always happens
-MIN_WINDOW = 0.5  # of the way from the first event to the last
+MAX_CLUSTERS = 5  # of edges: the threshold and two gaps. More make a trace erratic
+MAX_PIECES = 3  # into which one round divides an interval
+
+
+class Density(NamedTuple):
+    """Two neighbouring probes may be as far apart as some distance, divided by this."""
+
+    before: float  # before the first edge: their distance from it
+    between: float  # between the first edge and the last: the distance between those
+    within: float  # in the reliable stretch: their distance from its nearest edge
+
+
+USUAL = Density(4, 8, 20)
+REPEATED = Density(1, 2, 4)  # for a search at a finer step, which starts from known edges
+ERRATIC = Density(40, 48, 200)
 
 
 class Stretch(NamedTuple):
-    """Neighbouring probes, as indices into a trace."""
+    """Consecutive probes, as indices into a trace."""
 
     first: int
     last: int
@@ -35,16 +62,20 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class Trace:
-    """The probes of one combination, in order. Negative positions read the grid downward."""
+    """The probes of one combination, in the order in which they are read.
+
+    A position is an index into the grid. If the event happens below its threshold, the positions
+    are negated, so that in every trace they rise towards the event.
+    """
 
     positions: Indices
     happened: NDArray[np.bool_]
-    blur: float  # positions: edges that are no farther apart are one frayed edge
-    undecided: bool = False  # whether time ran out on any of them
-    settled: frozenset[int] = frozenset()  # positions, without a sign, that time can't change
-    failed: frozenset[int] = frozenset()  # and those whose outcome says nothing
-    wary: bool = False  # it was erratic before, perhaps at another step
-    sparse: bool = False  # probes are costly, so only the edges that are seen are narrowed
+    cluster_width: float  # in positions
+    undecided: bool = False  # time ran out on some probe
+    settled: frozenset[int] = frozenset()  # unsigned positions that more time can't change
+    failed: frozenset[int] = frozenset()  # unsigned positions whose runs failed
+    sparse: bool = False  # as in `SearchSettings`
+    was_erratic: bool = False  # at a coarser time step
 
     def joined(self, other: "Trace") -> "Trace":
         positions, order = np.unique(np.append(self.positions, other.positions), return_index=True)
@@ -57,95 +88,70 @@ class Trace:
             failed=self.failed | other.failed,
         )
 
-    def facing_the_event(self) -> "Trace":
-        """Read from an end at which the event doesn't happen, if there is one."""
+    def oriented(self) -> "Trace":
+        """The trace, reversed if the event happens at the low end of the range only."""
         if self.happened[0] and not self.happened[-1]:
             return replace(self, positions=-self.positions[::-1], happened=self.happened[::-1])
         return self
 
-    def only(self, kept: NDArray[np.bool_]) -> "Trace":
-        positions, happened = self.positions[kept], self.happened[kept]
-        return replace(self, positions=positions, happened=happened, undecided=False)
-
     @property
-    def final(self) -> NDArray[np.bool_]:
-        """The probes that would give the same again with more time."""
-        return self.happened | np.isin(np.abs(self.positions), list(self.settled))
-
-    @property
-    def is_unsettled(self) -> bool:
-        """Whether nothing has happened yet, but more time might change that."""
-        return self.undecided and not self.happened.any()
+    def direction(self) -> int:
+        """1 if the trace reads the grid upward, and -1 if downward."""
+        return 1 if self.positions[-1] > 0 else -1
 
     @cached_property
     def edges(self) -> Indices:
-        """The probes whose next one has the other outcome."""
+        """The index of the probe before each edge, which is also that of the edge's interval."""
         return np.flatnonzero(np.diff(self.happened))
 
     @cached_property
-    def frayed_edges(self) -> list[list[int]]:
-        """The edges, in groups that each fit into the blur."""
+    def clusters(self) -> list[list[int]]:
+        """The edges, grouped with their close neighbours. An odd group changes the outcome."""
         groups: list[list[int]] = []
+        positions = self.positions
         for edge in self.edges.tolist():
-            if not groups or self.positions[edge] - self.positions[groups[-1][0]] > self.blur:
+            if not groups or positions[edge] - positions[groups[-1][0]] > self.cluster_width:
                 groups.append([])
             groups[-1].append(edge)
         return groups
 
     @property
     def is_erratic(self) -> bool:
-        """With many edges, or mere specks of the event, more may lie between any two probes."""
-        specks = not self.happened[-1] and any(len(it) % 2 == 0 for it in self.frayed_edges)
-        return not self.sparse and (self.wary or specks or len(self.frayed_edges) > MAX_ORDERLY)
-
-    @property
-    def narrow_gap(self) -> int:
-        """The width of the gap before the steady stretch, if it is narrow and far from the rest."""
-        if not self.steady:
-            return 0
-        before = self.positions[self.edges[self.edges < self.steady.first]]
-        if len(before) < 3 or before[-1] - before[-3] < self.blur / 2:
-            return 0
-        return int(width) if (width := before[-1] - before[-2]) <= self.blur else 0
+        """Whether edges are so many, or events so isolated, that any interval may hide more."""
+        strays = not self.happened[-1] and any(len(it) % 2 == 0 for it in self.clusters)
+        return not self.sparse and (self.was_erratic or strays or len(self.clusters) > MAX_CLUSTERS)
 
     @property
     def gap(self) -> Stretch | None:
         """The probes that interrupt the event, if they make one solid gap."""
-        groups = self.frayed_edges
+        groups = self.clusters
         if self.happened[0] or [len(each) % 2 for each in groups] not in ([1, 1, 1], [1, 0]):
             return None
         return Stretch(groups[1][0] + 1, groups[-1][-1])
 
     @cached_property
-    def steady(self) -> Stretch | None:
-        """The stretch that can be relied on: the one that ends the range, or else a window."""
-        bounds = np.flatnonzero(np.diff(self.happened, prepend=False, append=False))
-        if not len(bounds):
+    def reliable(self) -> Stretch | None:
+        """The unbroken stretch of events that ends the range, or else a long one within it."""
+        if not (found := stretches(self.happened)):
             return None
-        firsts, lasts = bounds[::2], bounds[1::2] - 1
-        lengths = self.positions[lasts] - self.positions[firsts]
-        one_gap = self.gap or (self.happened[0] and len(self.frayed_edges) <= 2)
-        if self.happened[-1] and (lengths[-1] >= MIN_STEADY * self._eventful or one_gap):
-            return Stretch(firsts[-1], lasts[-1])
-        span = self.positions[lasts[-1]] - self.positions[firsts[0]]
-        longest = np.argmax(lengths)
-        if self.happened[0] or lengths[longest] < MIN_WINDOW * span:
+        lengths = [self.positions[last] - self.positions[first] for first, last in found]
+        one_gap = self.gap or (self.happened[0] and len(self.clusters) <= 2)
+        if self.happened[-1] and (lengths[-1] >= MIN_RELIABLE * self._event_length or one_gap):
+            return found[-1]
+        span = self.positions[found[-1].last] - self.positions[found[0].first]
+        if self.happened[0] or max(lengths) < MIN_WINDOW * span:
             return None
-        return Stretch(firsts[longest], lasts[longest])
-
-    @property
-    def _eventful(self) -> int:
-        return np.diff(self.positions)[self.happened[1:] | self.happened[:-1]].sum()
+        return found[np.argmax(lengths)]
 
     @property
     def mostly(self) -> int | None:
-        """Without a steady stretch, the probe past which failures are rare to the range's end."""
-        if self.steady or not self.happened.any():
+        """If no stretch is reliable, the probe past which misses are rare to the range's end."""
+        if self.reliable or not self.happened.any():
             return None
         missed = 1 - (1.0 * self.happened[1:] + self.happened[:-1]) / 2
         merit = np.cumsum((np.diff(self.positions) * (MAX_MISSED - missed))[::-1])[::-1]
         first = int(merit.argmax())
-        is_long = self.positions[-1] - self.positions[first] >= MIN_WINDOW * self._eventful
+        is_long = self.positions[-1] - self.positions[first] >= MIN_WINDOW * self._event_length
         return first if merit[first] > 0 and is_long else None
 
     @property
@@ -157,175 +163,156 @@ class Trace:
             return "always" if self.happened[0] else "never"
         if len(self.edges) == 1:
             return "found"
-        steady = self.steady
-        return "window" if steady and steady.last < len(self.positions) - 1 else "ragged"
+        stops = self.reliable and self.reliable.last < len(self.positions) - 1
+        return "window" if stops else "ragged"
+
+    @property
+    def _event_length(self) -> int:
+        """The total width of the intervals that have the event at either end."""
+        return np.diff(self.positions)[self.happened[1:] | self.happened[:-1]].sum()
 
 
-# Where to probe next along one line.
-#
-# An event need not be monotone, so bisection alone would settle on any one of several edges. Two
-# edges are followed instead: the first, and the one past which every probe shows the event. Around
-# them the probes thin out in proportion to their distance, as stray outcomes do. Each stray that
-# turns up moves an edge, and the search goes on from there.
-
-MAX_PIECES = 3  # that a gap is cut into in one round
-NEAR_AN_EDGE = np.array([-5, -2, 0, 1, 3, 6])  # positions from the probe before it
-
-
-class Density(NamedTuple):
-    """Two probes may be as far apart as a distance over this."""
-
-    before: float  # the distance from the first edge, before it
-    after: float  # from its ends, in the stretch that is called reliable
-    between: float  # the width of the band between those
-
-
-FULL = Density(4, 20, 8)
-SECOND_OPINION = Density(1, 4, 2)
-ERRATIC = Density(40, 200, 48)
-
-
-def to_close_first_edge(trace: Trace) -> Indices:
-    """The next probes, if all that is wanted is to narrow the first edge as it stands."""
-    allowed = np.full(len(trace.positions) - 1, np.inf)
-    allowed[trace.edges[:1]] = 1
-    return cuts(trace.positions, allowed)
-
-
-def to_find_first_edge(trace: Trace) -> Indices:
-    """The next probes that narrow the first edge, and look for an earlier one."""
-    return cuts(trace.positions, _allowed_before(trace, FULL))
-
-
-def to_find_band(trace: Trace, density: Density = FULL) -> Indices:
-    """The next probes for the first edge, the ends of the steady stretch, and what lies between."""
-    if not len(edges := trace.edges):
-        return edges
-    if trace.sparse:
-        allowed = np.full(len(trace.positions) - 1, np.inf)
-        allowed[edges[[0, -1]]] = 1
-        return cuts(trace.positions, allowed)
-    if len(usual := cuts(trace.positions, _allowed(trace, density))) or not trace.is_erratic:
-        return usual
-    return cuts(trace.positions, _allowed(trace, ERRATIC), pieces=ERRATIC.after)
-
-
-def to_repeat(trace: Trace, scan: Indices) -> Indices:
-    """Probes for a second opinion: half of the scan, and some about each narrowed edge."""
-    positions = trace.positions
-    narrowed = positions[trace.edges][np.diff(positions)[trace.edges] == 1]
-    offsets = (0, 1) if trace.sparse else NEAR_AN_EDGE
-    near = np.add.outer(narrowed, offsets).clip(positions[0], positions[-1])
-    fewer = scan[[0, -1]] if trace.sparse else np.append(scan[::2], scan[-1])
-    return np.union1d(fewer if positions[-1] > 0 else -fewer, near)
-
-
-def _allowed(trace: Trace, density: Density) -> Floats:
-    """The greatest width of each gap between two probes."""
-    positions, edges, allowed = trace.positions, trace.edges, _allowed_before(trace, density)
-    band = positions[edges[-1] + 1] - positions[edges[0]]
-    allowed[edges[0] + 1 : edges[-1] + 1] = band / density.between
-    if len(trace.frayed_edges) <= 3:
-        allowed[edges] = 1
-    if steady := trace.steady:
-        first, last = steady
-        distance = positions[first:last] - positions[first]
-        if last < len(allowed):
-            distance = np.minimum(distance, positions[last] - positions[first + 1 : last + 1])
-        allowed[first:last] = distance / density.after
-        allowed[first - 1] = allowed[last : last + 1] = 1
-    return allowed
-
-
-def _allowed_before(trace: Trace, density: Density) -> Floats:
-    allowed = np.full(len(trace.positions) - 1, np.inf)
-    for edge in trace.edges[:1]:
-        allowed[:edge] = (trace.positions[edge] - trace.positions[1 : edge + 1]) / density.before
-        allowed[edge] = 1
-    return allowed
-
-
-def cuts(positions: Indices, allowed: Floats, pieces: float = MAX_PIECES) -> Indices:
-    """Positions that divide each gap which is wider than it is allowed to be."""
-    widths = np.diff(positions)
-    counts = np.minimum(np.ceil(widths / np.maximum(np.floor(allowed), 1)), pieces).astype(int)
-    new = [
-        positions[gap] + widths[gap] * np.arange(1, counts[gap]) // counts[gap]
-        for gap in np.flatnonzero(counts > 1)
-    ]
-    return np.concatenate([np.empty(0, np.intp), *new])
-
-
-Traces = dict[int, Trace]  # by combination
+Traces = dict[int, Trace]  # by the index of their combination
 
 
 @dataclass
 class Tally:
+    """Totals over all the probes of a search."""
+
     probes: int = 0
-    unsound: int = 0
+    unsound: int = 0  # failed, or failed the model's health check
     events: set[str] = field(default_factory=set)  # that any probe showed
 
 
 @dataclass(frozen=True)
 class Prober:
+    """Simulates probes for many combinations at once."""
+
     evaluator: Evaluator
-    combinations: pd.DataFrame  # every parameter but `along`, and `dt`
+    combinations: pd.DataFrame  # `dt`, and every parameter but `along`
     along: str
     event: str
     grid: SearchGrid
-    activity: str = "Searching"
+    activity: str = "Searching"  # for the progress bar
     tally: Tally = field(default_factory=Tally)
 
     @property
     def sweep(self) -> Sweep:
         return self.evaluator.sweep
 
-    def at_half_the_step(self) -> "Prober":
-        halved = self.combinations.assign(dt=self.combinations["dt"] / 2)
-        return replace(self, combinations=halved, activity="Half the step")
-
-    def for_twice_as_long(self) -> "Prober":
-        longer = self.evaluator.with_settings(duration=2 * self.sweep.settings.duration)
-        return replace(self, evaluator=longer, activity="More time")
-
-    def probe(self, asked: dict[int, Indices]) -> Traces:
-        """One round: these positions of these combinations."""
-        if not asked:
-            return {}
-        counts = [len(positions) for positions in asked.values()]
-        owners = np.repeat(list(asked), counts)
-        values = self.grid.values[np.abs(np.concatenate(list(asked.values())))]
-        self.evaluator.observer.begin(f"{self.activity}: {len(values):,} runs", len(values))
-        parts = (slice(at, at + ROWS_PER_BATCH) for at in range(0, len(values), ROWS_PER_BATCH))
-        seen = np.concatenate([self._see(owners[part], values[part]) for part in parts])
-        traces = {}
-        for row, own in zip(asked, np.split(seen, np.cumsum(counts)[:-1]), strict=True):
-            happened, undecided, *flags = own.T
-            settled, failed = (frozenset(np.abs(asked[row][each]).tolist()) for each in flags)
-            late = bool(undecided.any())
-            trace = Trace(asked[row], happened, self.grid.blur, late, settled, failed)
-            traces[row] = replace(trace, sparse=not self.grid.settings.seeks_strays)
-        return traces
+    def rows(self, values: "pd.Series[float]") -> pd.DataFrame:
+        """The parameters of a run at each value of `along`, whose index names its combination."""
+        return self.combinations.loc[values.index].assign(**{self.along: values.to_numpy()})
 
     def scan(self) -> Traces:
         return self.probe(dict.fromkeys(self.combinations.index, self.grid.scan))
 
-    def refine(self, traces: Traces, wanted: Callable[[Trace], Indices]) -> Traces:
-        """Probe in rounds until no trace wants more."""
+    def refine(self, traces: Traces, next_probes: Callable[[Trace], Indices]) -> Traces:
+        """Probe in rounds, until `next_probes` asks for no more in any trace."""
         traces, changed = dict(traces), list(traces)
-        while asked := {row: more for row in changed if len(more := wanted(traces[row]))}:
+        while asked := {row: more for row in changed if len(more := next_probes(traces[row]))}:
             traces |= {row: traces[row].joined(new) for row, new in self.probe(asked).items()}
             changed = list(asked)
         return traces
 
-    def _see(self, owners: Indices, values: np.ndarray) -> np.ndarray:
+    def find_edges(self, scanned: Traces) -> Traces:
+        """The whole search, from a scan of each combination."""
+        return self.refine({row: it.oriented() for row, it in scanned.items()}, to_find_band)
+
+    def probe(self, asked: dict[int, Indices]) -> Traces:
+        """One round: simulate these positions of these combinations."""
+        if not asked:
+            return {}
+        grid, counts = self.grid, [len(positions) for positions in asked.values()]
+        everywhere = np.concatenate(list(asked.values()))
+        values = pd.Series(grid.values[np.abs(everywhere)], np.repeat(list(asked), counts))
+        self.evaluator.observer.begin(f"{self.activity}: {len(values):,} runs", len(values))
+        starts = range(0, len(values), ROWS_PER_BATCH)
+        seen = np.concatenate([self._run(values.iloc[at : at + ROWS_PER_BATCH]) for at in starts])
+        traces, width, sparse = {}, grid.cluster_width, grid.settings.sparse
+        for row, own in zip(asked, np.split(seen, np.cumsum(counts)[:-1]), strict=True):
+            happened, late, *flags = own.T
+            settled, failed = (frozenset(np.abs(asked[row][each]).tolist()) for each in flags)
+            traces[row] = Trace(asked[row], happened, width, late.any(), settled, failed, sparse)
+        return traces
+
+    def _run(self, values: "pd.Series[float]") -> np.ndarray:
         """For each probe, whether the event happened, time ran out, it settled and it failed."""
-        rows = self.combinations.loc[owners].assign(**{self.along: values})
-        summary = self.evaluator.summaries(rows, until=self.event)
-        self.tally.probes += len(rows)
+        summary = self.evaluator.summaries(self.rows(values), until=self.event)
         spec = self.sweep.model.spec
         failed, undecided = (with_role(summary, spec, role) for role in ("failed", "undecided"))
-        self.tally.unsound += int((failed | unhealthy(summary, spec)).sum())
         alike = spec.events if any(it.name == self.event for it in spec.events) else spec.endings
+        self.tally.probes += len(values)
+        self.tally.unsound += int((failed | unhealthy(summary, spec)).sum())
         self.tally.events |= {each.name for each in alike if summary[each.name].any()}
         return np.column_stack([summary[self.event], undecided, summary["settled"], failed])
+
+
+def to_find_band(trace: Trace, density: Density = USUAL) -> Indices:
+    """The next probes for the first edge, the reliable stretch, and the band between them."""
+    if not len(edges := trace.edges):
+        return edges
+    if trace.sparse:
+        return cuts(trace.positions, _widths_at(trace, edges[[0, -1]]))
+    if len(usual := cuts(trace.positions, _widths(trace, density))) or not trace.is_erratic:
+        return usual
+    return cuts(trace.positions, _widths(trace, ERRATIC), pieces=ERRATIC.within)
+
+
+def to_find_first_edge(trace: Trace) -> Indices:
+    """The next probes that bracket the first edge, and look for an earlier one."""
+    return cuts(trace.positions, _widths_before(trace, USUAL))
+
+
+def to_bracket_first_edge(trace: Trace) -> Indices:
+    """The next probes that bracket the first edge, and do no more."""
+    return cuts(trace.positions, _widths_at(trace, trace.edges[:1]))
+
+
+def cuts(positions: Indices, allowed: Floats, pieces: float = MAX_PIECES) -> Indices:
+    """New positions that divide evenly each interval that is wider than allowed."""
+    widths = np.diff(positions)
+    counts = np.minimum(np.ceil(widths / np.maximum(np.floor(allowed), 1)), pieces).astype(int)
+    new = [
+        positions[at] + widths[at] * np.arange(1, counts[at]) // counts[at]
+        for at in np.flatnonzero(counts > 1)
+    ]
+    return np.concatenate([np.empty(0, np.intp), *new])
+
+
+def stretches(mask: NDArray[np.bool_]) -> list[Stretch]:
+    """The runs of consecutive true values."""
+    bounds = np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2)
+    return [Stretch(first, stop - 1) for first, stop in bounds.tolist()]
+
+
+def _widths_at(trace: Trace, edges: Indices) -> Floats:
+    """The greatest width of each interval: 1 at these edges, and no limit elsewhere."""
+    allowed = np.full(len(trace.positions) - 1, np.inf)
+    allowed[edges] = 1
+    return allowed
+
+
+def _widths_before(trace: Trace, density: Density) -> Floats:
+    """The greatest width of each interval, with limits up to the first edge."""
+    allowed = _widths_at(trace, trace.edges[:1])
+    for edge in trace.edges[:1]:
+        allowed[:edge] = (trace.positions[edge] - trace.positions[1 : edge + 1]) / density.before
+    return allowed
+
+
+def _widths(trace: Trace, density: Density) -> Floats:
+    """The greatest width of each interval, with limits past the first edge too."""
+    positions, edges, allowed = trace.positions, trace.edges, _widths_before(trace, density)
+    band = positions[edges[-1] + 1] - positions[edges[0]]
+    allowed[edges[0] + 1 : edges[-1] + 1] = band / density.between
+    if len(trace.clusters) <= 3:  # one gap at most, whose ends are reported
+        allowed[edges] = 1
+    if trace.reliable:
+        first, last = trace.reliable
+        distance = positions[first:last] - positions[first]
+        if last < len(allowed):
+            distance = np.minimum(distance, positions[last] - positions[first + 1 : last + 1])
+        allowed[first:last] = distance / density.within
+        allowed[first - 1] = allowed[last : last + 1] = 1
+    return allowed

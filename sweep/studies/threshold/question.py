@@ -1,4 +1,7 @@
-"""What a threshold search is asked: which event, along what range, and for which combinations."""
+"""The input of a threshold search: its event, its grid of values, and its combinations.
+
+The search runs along one parameter, `along`. A combination is one value of each of the others.
+"""
 
 import math
 from collections.abc import Sequence
@@ -19,41 +22,42 @@ from sweep.plan import Points, Sweep
 from sweep.report.observer import Observer
 from sweep.report.text import listing, value
 
-# How closely a search looks.
+TOLERANCES = (1e-5, 0.1)  # the least and the greatest that may be asked for
+MAX_COMBINATIONS = 200_000
+RANGE_FACTOR = 4  # the model's usual axis, if it has one value, is searched within this factor
+NEAR_ZERO = 0.01  # of the range's larger end: under this, a tolerance is no longer relative
+CLUSTER_WIDTH = 0.015  # relative. In effect about 1%, as the grid is finer than its tolerance
 
 
 class SearchSettings(NamedTuple):
-    tolerance: float  # by default
-    scanned: int  # values, at least
-    max_edge_shift: float  # two steps agree if no edge differs by more
+    """How closely a search looks. Tolerances and shifts are relative."""
+
+    tolerance: float  # the default width of a bracket
+    scanned: int  # the least number of values in the first scan
+    max_edge_shift: float  # two time steps agree if no edge differs by more
     max_longer_shift: float  # an edge that more time moves farther than this is `too_short`
-    max_halvings: int
-    rechecked: int  # combinations, by `sweep check`
-    sampled: int  # tops, where numbers are uncertain
-    seeks_strays: bool
+    max_halvings: int  # of the time step. From 1 ms, a fifth would drown in float32's rounding
+    rechecked: int  # combinations that `sweep check` searches again
+    draws: int  # of the uncertain numbers
+    sparse: bool  # only bracket the edges that the scan shows, and look for no others
 
 
-# From 1 ms, a fifth halving would drown in float32's rounding.
-CLOSE = SearchSettings(0.001, 32, 0.005, 0.01, 4, 32, 256, seeks_strays=True)
-ROUGH = SearchSettings(0.02, 6, 0.05, 0.05, 1, 1, 32, seeks_strays=False)
+CLOSE = SearchSettings(0.001, 32, 0.005, 0.01, 4, 32, 256, sparse=False)
+ROUGH = SearchSettings(0.02, 6, 0.05, 0.05, 1, 1, 32, sparse=True)
 
 
 def search_settings(spec: Spec) -> SearchSettings:
     return ROUGH if spec.chaotic else CLOSE
 
 
-# The values that a threshold search may try: round numbers, no farther apart than a tolerance.
-
-BLUR = 0.015  # over the tolerance, since the values are on average closer than that
-NEAR_ZERO = 0.01  # of the range's larger end: under this, a tolerance is no longer relative
-
-
 @dataclass(frozen=True)
 class SearchGrid:
+    """The values that a search may try: round numbers, no farther apart than the tolerance."""
+
     values: Floats  # rising
-    scan: NDArray[np.intp]  # the indices that are tried first
-    floor: float  # the least size that a tolerance or a shift is relative to
-    blur: float  # how many values make about a hundredth
+    scan: NDArray[np.intp]  # of the values that are tried first
+    floor: float  # the least magnitude that a tolerance or a shift is relative to
+    tolerance: float
     settings: SearchSettings
 
     @classmethod
@@ -63,48 +67,25 @@ class SearchGrid:
         low, high = min(axis), max(axis)
         ends = sorted([abs(low), abs(high)])
         floor = ends[0] if low * high > 0 else NEAR_ZERO * ends[1]
-        sizes = _round_sizes(floor, ends[1], tolerance, from_zero=low * high <= 0)
+        sizes = _round_numbers(floor, ends[1], tolerance, from_zero=low * high <= 0)
         values = np.union1d(np.concatenate([sizes, 0 - sizes]), axis)
         values = values[(low <= values) & (values <= high)]
         scan = np.unique(np.searchsorted(values, _filled(axis, settings.scanned)))
-        return cls(values, scan, floor, BLUR / tolerance, settings)
+        return cls(values, scan, floor, tolerance, settings)
+
+    @property
+    def cluster_width(self) -> float:
+        """Edges that lie within so many grid values of each other count as one."""
+        return CLUSTER_WIDTH / self.tolerance
 
     def shift(self, old: Floats, new: Floats) -> Floats:
-        """How far apart two values are, as a share of the first."""
+        """The distance between two values, relative to the first."""
         return np.abs(new - old) / np.maximum(np.abs(old), self.floor)
 
-    def grid_size(self, tolerance: float) -> int:
-        """The fewest values with which a plain grid would resolve the whole range as finely."""
+    def plain_size(self) -> int:
+        """The fewest values with which a plain sweep would resolve the range to the tolerance."""
         sizes = np.maximum(np.abs(self.values[1:]), self.floor)
-        return math.ceil(np.sum(np.diff(self.values) / sizes) / tolerance) + 1
-
-
-def _round_sizes(least: float, most: float, tolerance: float, from_zero: bool) -> Floats:
-    """Multiples of 1, 2 or 5 times a power of ten: at each size, of the largest that will do."""
-    powers = range(math.floor(math.log10(least * tolerance)), math.ceil(math.log10(most)) + 1)
-    steps = [Decimal(digit).scaleb(power) for power in powers for digit in (1, 2, 5)]
-    parts, start = [], 0.0 if from_zero else least
-    for step, next_step in pairwise(steps):
-        stop = min(float(next_step) / tolerance, most)
-        if stop > least and stop > start:
-            counts = np.arange(math.floor(start / float(step)), math.ceil(stop / float(step)) + 1)
-            numerator, denominator = step.as_integer_ratio()
-            parts.append(counts * float(numerator) / float(denominator))
-            start = stop
-    return np.concatenate(parts)
-
-
-def _filled(axis: Sequence[float], least: int) -> Floats:
-    """The axis, with more values wherever it is too sparse to scan."""
-    values = np.unique(axis)
-    pieces = np.ceil(np.diff(values) / np.ptp(values) * (least - 1) - 1e-6).astype(int)
-    gaps = zip(values, values[1:], pieces, strict=False)
-    return np.concatenate([values, *(np.linspace(low, high, n + 1) for low, high, n in gaps)])
-
-
-TOLERANCES = (1e-5, 0.1)
-AROUND = 4  # the usual parameter, if it has one value, is searched within this factor of it
-MAX_COMBINATIONS = 200_000
+        return math.ceil(np.sum(np.diff(self.values) / sizes) / self.tolerance) + 1
 
 
 def choose_event(sweep: Sweep, event: str | None) -> str:
@@ -121,7 +102,11 @@ def choose_along(sweep: Sweep, along: str | None) -> str:
     raise InputError("There is no axis to search along. Add one to the command, as NAME=FROM,TO.")
 
 
-def choose_grid(sweep: Sweep, along: str, tolerance: float, observer: Observer) -> SearchGrid:
+def choose_grid(
+    sweep: Sweep, along: str, tolerance: float | None, observer: Observer
+) -> SearchGrid:
+    settings = search_settings(sweep.model.spec)
+    tolerance = settings.tolerance if tolerance is None else tolerance
     if not TOLERANCES[0] <= tolerance <= TOLERANCES[1]:
         raise InputError(
             f"The tolerance is a share of the threshold, so 0.001 is 0.1%. Give one from "
@@ -137,7 +122,23 @@ def choose_grid(sweep: Sweep, along: str, tolerance: float, observer: Observer) 
             f"{along}=FROM,TO sets another range."
         )
     axis = [axis[0], axis[-1]] if along in points.cases else axis
-    return SearchGrid.over(axis, tolerance, search_settings(sweep.model.spec))
+    return SearchGrid.over(axis, tolerance, settings)
+
+
+def choose_combinations(sweep: Sweep, along: str) -> Points:
+    points = sweep.points.without([along])
+    if points.count > MAX_COMBINATIONS:
+        raise InputError(
+            f"{points.count:,} combinations of {listing(points.varying)} are too many to search "
+            f"at once. Keep to {MAX_COMBINATIONS:,}, or map them with `sweep run`."
+        )
+    return points
+
+
+def with_time_steps(sweep: Sweep, rows: pd.DataFrame, along: str, grid: SearchGrid) -> pd.DataFrame:
+    """Give each row one `dt` for the whole range, lest a change of step pass for an edge."""
+    ends = (sweep.runs(rows.assign(**{along: end})) for end in grid.values[[0, -1]])
+    return rows.assign(dt=np.min([sweep.steps(runs) for runs in ends], axis=0))
 
 
 def _require_numeric(sweep: Sweep, along: str) -> None:
@@ -162,21 +163,28 @@ def _range_around(sweep: Sweep, along: str, axis: list[float]) -> list[float]:
             f"{along} needs a range to search. Add its two ends to the command, as "
             f"{along}=FROM,TO, or make it an axis of the config."
         )
-    ends = sorted(float(f"{axis[0] * factor:.2g}") for factor in (1 / AROUND, AROUND))
+    ends = sorted(float(f"{axis[0] * factor:.2g}") for factor in (1 / RANGE_FACTOR, RANGE_FACTOR))
     return [max(ends[0], parameter.low), min(ends[1], parameter.high)]
 
 
-def other_points(sweep: Sweep, along: str) -> Points:
-    points = sweep.points.without([along])
-    if points.count > MAX_COMBINATIONS:
-        raise InputError(
-            f"{points.count:,} combinations of {listing(points.varying)} are too many to search "
-            f"at once. Keep to {MAX_COMBINATIONS:,}, or map them with `sweep run`."
-        )
-    return points
+def _round_numbers(least: float, most: float, tolerance: float, from_zero: bool) -> Floats:
+    """Positive numbers, spaced by the largest of ... 1, 2, 5, 10 ... within the tolerance."""
+    powers = range(math.floor(math.log10(least * tolerance)), math.ceil(math.log10(most)) + 1)
+    steps = [Decimal(digit).scaleb(power) for power in powers for digit in (1, 2, 5)]
+    parts, start = [], 0.0 if from_zero else least
+    for step, next_step in pairwise(steps):
+        stop = min(float(next_step) / tolerance, most)
+        if stop > least and stop > start:
+            counts = np.arange(math.floor(start / float(step)), math.ceil(stop / float(step)) + 1)
+            numerator, denominator = step.as_integer_ratio()
+            parts.append(counts * float(numerator) / float(denominator))
+            start = stop
+    return np.concatenate(parts)
 
 
-def with_held_steps(sweep: Sweep, rows: pd.DataFrame, along: str, grid: SearchGrid) -> pd.DataFrame:
-    """Give each combination the least `dt` that its range needs, so that no edge is the step's."""
-    ends = (sweep.runs(rows.assign(**{along: end})) for end in grid.values[[0, -1]])
-    return rows.assign(dt=np.min([sweep.steps(runs) for runs in ends], axis=0))
+def _filled(axis: Sequence[float], least: int) -> Floats:
+    """The axis, with more values wherever it is too sparse to scan."""
+    values = np.unique(axis)
+    pieces = np.ceil(np.diff(values) / np.ptp(values) * (least - 1) - 1e-6).astype(int)
+    gaps = zip(values, values[1:], pieces, strict=False)
+    return np.concatenate([values, *(np.linspace(low, high, n + 1) for low, high, n in gaps)])

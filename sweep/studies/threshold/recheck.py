@@ -1,4 +1,4 @@
-"""What `sweep check` asks of stored thresholds: that a finer search finds the same edges."""
+"""For `sweep check`: search a sample of the stored thresholds again, at half the step."""
 
 from typing import NamedTuple
 
@@ -7,16 +7,17 @@ import pandas as pd
 
 from sweep.store import Results
 from sweep.studies.evaluate import Evaluator
-from sweep.studies.threshold.probes import Indices, Prober, to_find_band
+from sweep.studies.threshold.probes import Indices, Prober
 from sweep.studies.threshold.question import SearchGrid, search_settings
 from sweep.studies.threshold.stored import stored_thresholds, with_fixed
 from sweep.studies.threshold.table import edge_shifts, read_traces
 
-MAX_SHIFT = 0.02
+MAX_SHIFT = 0.02  # of an edge, unless the search's own tolerances are wider
+NEAR = range(-4, 5)  # positions about a stored edge
 
 
 class ThresholdCheck(NamedTuple):
-    """Counts of the stored thresholds."""
+    """How many of the stored thresholds have each kind of fault."""
 
     failed: int = 0
     not_converged: int = 0
@@ -47,20 +48,17 @@ def recheck_thresholds(results: Results, exact: Evaluator) -> ThresholdCheck:
     rows["dt"] = sample["dt"] / (2 if results.sweep.model.spec.converges else 1)
     grid = SearchGrid.over(notes.range, notes.tolerance, settings)
     prober = Prober(exact, rows, notes.along, notes.event, grid, "Searching again")
-    scanned = prober.probe({row: _seeds(sample.loc[row], grid) for row in sample.index})
-    facing = {row: trace.facing_the_event() for row, trace in scanned.items()}
-    again = read_traces(prober.refine(facing, to_find_band), grid)
-    shifts = edge_shifts(sample, again, grid)
+    scanned = prober.probe({row: _first_probes(sample.loc[row], grid) for row in sample.index})
+    shifts = edge_shifts(sample, read_traces(prober.find_edges(scanned), grid), grid)
     allowed = max(MAX_SHIFT, 2 * notes.tolerance, 2 * settings.max_edge_shift)
     worst = None if np.isinf(shifts.max()) else float(shifts.max())
     moved = int((shifts > allowed).sum())
     return counts._replace(searched=len(sample), worst_shift=worst, moved=moved, allowed=allowed)
 
 
-def _seeds(row: "pd.Series[float]", grid: SearchGrid) -> Indices:
+def _first_probes(row: "pd.Series[float]", grid: SearchGrid) -> Indices:
     """The scan, and both sides of each stored edge, so that no narrow gap is lost by chance."""
     stored = row[["threshold", "reliable", "until", "gap_from"]].dropna().to_numpy(float)
-    thorough = grid.settings.seeks_strays
-    near = np.add.outer(np.searchsorted(grid.values, stored), range(-4, 5) if thorough else (-1, 0))
-    scan = grid.scan if thorough else grid.scan[[0, -1]]
+    scan, offsets = (grid.scan[[0, -1]], (-1, 0)) if grid.settings.sparse else (grid.scan, NEAR)
+    near = np.add.outer(np.searchsorted(grid.values, stored), offsets)
     return np.union1d(scan, near.clip(0, len(grid.values) - 1))

@@ -1,4 +1,8 @@
-"""Reading stored thresholds, and picking rows out of them by NAME=VALUE."""
+"""Read the stored thresholds, and pick rows by NAME=VALUE.
+
+A folder has one table of thresholds, which a later search replaces. So it may belong to another
+sweep than the runs of a `sweep.Results`.
+"""
 
 import numpy as np
 import pandas as pd
@@ -7,18 +11,18 @@ from sweep.config import parse_selection
 from sweep.errors import InputError
 from sweep.inputs.fields import shown, suggestion
 from sweep.report.observer import Observer
-from sweep.report.slices import Selection, matching
+from sweep.report.slices import matching
 from sweep.report.text import assignments, listing, value
 from sweep.store import Results
 from sweep.store.results import Arguments
-from sweep.studies.threshold.findings import STATUSES, ThresholdReport
-from sweep.studies.threshold.table import NAME, Notes, columns
+from sweep.studies.threshold.table import NAME, STATUSES, Notes, columns
 
-MAX_OFFERED = 8
+MAX_OFFERED = 8  # values that an error lists
 _KINDS: dict[str, type] = {"b": bool, "f": float, "i": float}
 
 
 def stored_thresholds(results: Results) -> tuple[pd.DataFrame, Notes] | None:
+    """The table, with nulls in any columns that are newer than it, and its notes."""
     if (stored := results.table(NAME)) is None:
         return None
     table, notes = stored
@@ -44,7 +48,14 @@ def select_thresholds(results: Results, arguments: Arguments) -> tuple[pd.DataFr
         raise InputError(f"The thresholds lie along {notes.along}, so it can't pick among them.")
     if unknown := [each for each in selection.get("status", ()) if each not in STATUSES]:
         raise InputError(f"{shown(unknown[0])} is not a status; {suggestion(unknown[0], STATUSES)}")
-    _require_known(results, whole[[*notes.axes, *notes.fixed]], selection)
+    for name, values in selection.items():
+        if name in (*notes.axes, *notes.fixed) and not whole[name].isin(values).any():
+            known = [value(each) for each in sorted(whole[name].dropna().unique())]
+            offer = listing(known) if len(known) <= MAX_OFFERED else f"{known[0]} to {known[-1]}"
+            raise InputError(
+                f"No threshold in {results.path} has {assignments({name: values})}. "
+                f"They were found for {offer}."
+            )
     return table.loc[matching(whole, selection).index], notes
 
 
@@ -55,58 +66,18 @@ def require_thresholds(results: Results, arguments: Arguments) -> tuple[pd.DataF
     return table, notes
 
 
-def report_on_thresholds(
-    results: Results, arguments: Arguments, explain: bool = False
-) -> ThresholdReport:
-    sweep, (table, notes) = results.sweep, require_thresholds(results, arguments)
-    return ThresholdReport(
-        results.path, sweep.model.spec, sweep.settings.duration, table, notes, explain
-    )
-
-
-def report_beside_runs(
-    results: Results, selection: Selection, explain: bool
-) -> ThresholdReport | None:
-    """None if there are no thresholds, or if the selection picks runs and not combinations."""
-    if (stored := stored_thresholds(results)) is None:
-        return None
-    sweep, (table, notes) = results.sweep, stored
-    if not set(selection) <= {*notes.axes, *notes.fixed}:
-        return None
-    table = table.loc[matching(with_fixed(table, notes), selection).index]
-    report = ThresholdReport(
-        results.path, sweep.model.spec, sweep.settings.duration, table, notes, explain
-    )
-    return report if len(table) else None
-
-
 def with_fixed(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     """The table with a column for every parameter but the one that was searched."""
-    nan = float("nan")
-    return table.assign(**{name: nan if it is None else it for name, it in notes.fixed.items()})
-
-
-def _require_known(results: Results, parameters: pd.DataFrame, selection: Selection) -> None:
-    for name, values in selection.items():
-        if name in parameters and not parameters[name].isin(values).any():
-            known = [value(each) for each in sorted(parameters[name].dropna().unique())]
-            offer = listing(known) if len(known) <= MAX_OFFERED else f"{known[0]} to {known[-1]}"
-            raise InputError(
-                f"No threshold in {results.path} has {assignments({name: values})}. "
-                f"They were found for {offer}."
-            )
-
-
-# A folder has one table of thresholds, which may be of another sweep than a result's own.
+    return table.assign(**{name: np.nan if it is None else it for name, it in notes.fixed.items()})
 
 
 def without_foreign_thresholds(results: Results) -> Results:
-    """So that a later sweep's search has no say in a check or a diagram."""
+    """Hide a later sweep's thresholds, so that they stay out of a check or a diagram."""
     return results.without(NAME) if results.superseded and _off_grid(results) else results
 
 
 def require_own_thresholds(results: Results, observer: Observer) -> None:
-    """The table has no column for a fixed parameter, so it would pass for the result's own."""
+    """Refuse or warn of another sweep's thresholds, since their table wouldn't show it."""
     if not (results.pinned and _off_grid(results)):
         return
     fault = f"The last threshold search in {results.path} was at other parameters than these runs."

@@ -1,5 +1,6 @@
-"""The table of thresholds: its columns, its notes, and its rows as read from traces."""
+"""The stored table of thresholds: its columns, its notes, and how traces become its rows."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,15 +8,20 @@ import numpy as np
 import pandas as pd
 
 from sweep.models.backend import Floats
-from sweep.models.spec import Column, Value
-from sweep.studies.threshold.probes import Trace
+from sweep.models.spec import Column, Event, Spec, Value
+from sweep.report.text import listing, value
+from sweep.studies.threshold.probes import Trace, Traces
 from sweep.studies.threshold.question import SearchGrid
 
-NAME, SHARES = "thresholds", "shares"  # in the store
-
-EDGES = ("threshold", "reliable", "until")
-LEVELS = {"p05": 0.05, "p50": 0.5, "p95": 0.95}
+NAME, SHARES = "thresholds", "shares"  # the tables' names in the store
+STATUSES = ("found", "ragged", "window", "too_short", "never", "always", "failed")
+EDGES = ("threshold", "reliable", "until")  # the columns on which two searches must agree
+LEVELS = {"p05": 0.05, "p50": 0.5, "p95": 0.95}  # the columns of quantiles
 SIDES = ("less", "more")  # the prefixes of the columns of a sensitivity
+SHARES_COLUMNS = (
+    Column("row", "", "of thresholds.parquet, from 0", "int"),
+    Column("share", "", "of the draws that show the event at this value"),
+)
 
 
 @dataclass(frozen=True)
@@ -27,22 +33,42 @@ class Notes:
     range: list[float]
     tolerance: float
     axes: list[str]  # the columns that tell one row from another
-    fixed: dict[str, Value | None]
+    fixed: dict[str, Value | None]  # the other parameters
     probes: int
     grid_runs: int  # what a plain grid of the same resolution would take
     unsound: int  # probes that failed, or failed the model's health check
-    theory: list[str]
+    theory: list[str]  # the model's sentences, for --explain
     nudges: dict[str, str]  # for a sensitivity: each number, and by how much it was changed
     other_events: list[str] = field(default_factory=list)  # that some probe showed
     caveats: list[str] = field(default_factory=list)  # the model's, on the runs at the thresholds
     uncertain: dict[str, str] = field(default_factory=dict)  # each such number, and its spread
     advice: list[str] = field(default_factory=list)  # on a subject that never shows the event
-    drawn: int = 0  # tops with those, for each row
+    drawn: int = 0  # draws of the uncertain numbers, for each row
     revision: int = 1  # of the model. The store adds it
 
+    def event_in(self, spec: Spec) -> Event:
+        return next(each for each in spec.all_events if each.name == self.event)
 
-def columns(unit: str, nudges: dict[str, str]) -> list[Column]:
-    """The columns after the other axes, in order."""
+    def varying(self, table: pd.DataFrame) -> list[str]:
+        """The axes that have several values in these rows."""
+        return [name for name in self.axes if table[name].nunique(dropna=False) > 1]
+
+    def written(self, threshold: float) -> str:
+        """`1450`, or `>3000` for a threshold that has left the range."""
+        if math.isinf(threshold):
+            return f">{value(self.range[1])}" if threshold > 0 else f"<{value(self.range[0])}"
+        return value(threshold)
+
+    @property
+    def spreads(self) -> list[str]:
+        """`tilt and drop from the fit to flip.csv`, `friction ± 0.05`"""
+        fitted = [name for name, source in self.uncertain.items() if source.startswith("from")]
+        groups = [fitted, *([name] for name in self.uncertain if name not in fitted)]
+        return [f"{listing([*map(value, it)])} {self.uncertain[it[0]]}" for it in groups if it]
+
+
+def columns(unit: str, changes: dict[str, str], uncertain: bool = False) -> list[Column]:
+    """The columns that follow the other axes, in order."""
     return [
         Column("along", "", "the parameter that was searched", "text"),
         Column("status", "", "found, ragged, window, too_short, never, always or failed", "text"),
@@ -71,14 +97,15 @@ def columns(unit: str, nudges: dict[str, str]) -> list[Column]:
         Column("mostly", unit, "if no stretch is reliable: past this, under 5% of values fail"),
         *(
             Column(f"{side}.{name}", unit, f"the threshold with {name} {size} {side}")
-            for name, size in nudges.items()
+            for name, size in changes.items()
             for side in SIDES
         ),
+        *(share_columns(unit) if uncertain else []),
     ]
 
 
 def share_columns(unit: str) -> list[Column]:
-    """They follow the others, where numbers are uncertain."""
+    """The further columns of a search with uncertain numbers."""
     return [
         *(
             Column(name, unit, f"past this, {level:.0%} of the draws or more show the event")
@@ -91,14 +118,8 @@ def share_columns(unit: str) -> list[Column]:
     ]
 
 
-CURVE_COLUMNS = (
-    Column("row", "", "of thresholds.parquet, from 0", "int"),
-    Column("share", "", "of the draws that show the event at this value"),
-)
-
-
-def read_traces(traces: dict[int, Trace], grid: SearchGrid) -> pd.DataFrame:
-    """What each trace says by itself."""
+def read_traces(traces: Traces, grid: SearchGrid) -> pd.DataFrame:
+    """A row for each trace, with its status and the values of its edges."""
     numbers = [*EDGES, "mostly", "last", "gap_from", "gap_to", "lower", "upper"]
     rows = [_read_trace(trace, grid) for trace in traces.values()]
     table = pd.DataFrame(rows, index=list(traces), columns=["status", "flips", *numbers])
@@ -107,30 +128,29 @@ def read_traces(traces: dict[int, Trace], grid: SearchGrid) -> pd.DataFrame:
 
 def _read_trace(trace: Trace, grid: SearchGrid) -> dict[str, Any]:
     row: dict[str, Any] = {"status": trace.status, "flips": None}
-    values = grid.values[np.abs(trace.positions)]
-    for edge in trace.edges[: int(row["status"] != "failed")]:
-        row["threshold"] = values[edge + trace.happened[edge + 1]]
-        row["lower"], row["upper"] = sorted(values[edge : edge + 2])
-        row["flips"] = "above" if row["threshold"] == row["upper"] else "below"
-        if steady := trace.steady:
-            row["reliable"] = values[steady.first]
-        if (mostly := trace.mostly) is not None:
-            row["mostly"] = values[mostly]
-        if gap := trace.gap:
-            row["gap_from"], row["gap_to"] = values[list(gap)]
-        if steady and row["status"] == "window":
-            row["until"], last = values[steady.last], values[trace.happened][-1]
-            row["last"] = np.nan if last == row["until"] else last
+    if row["status"] == "failed" or not len(trace.edges):
+        return row
+    values, edge = grid.values[np.abs(trace.positions)], trace.edges[0]
+    row["threshold"] = values[edge + trace.happened[edge + 1]]
+    row["lower"], row["upper"] = sorted(values[edge : edge + 2])
+    row["flips"] = "above" if row["threshold"] == row["upper"] else "below"
+    if reliable := trace.reliable:
+        row["reliable"] = values[reliable.first]
+    if (mostly := trace.mostly) is not None:
+        row["mostly"] = values[mostly]
+    if gap := trace.gap:
+        row["gap_from"], row["gap_to"] = values[list(gap)]
+    if reliable and row["status"] == "window":
+        row["until"], last = values[reliable.last], values[trace.happened][-1]
+        row["last"] = np.nan if last == row["until"] else last
     return row
 
 
-def moved_thresholds(
-    old: dict[int, Trace], new: dict[int, Trace], grid: SearchGrid
-) -> "pd.Series[float]":
+def moved_thresholds(old: Traces, new: Traces, grid: SearchGrid) -> "pd.Series[float]":
     """Each threshold as a second search found it: infinite where it has left the range."""
 
     def moved(before: Trace, after: Trace) -> float:
-        onward = np.inf if before.positions[-1] > 0 else -np.inf
+        onward = before.direction * np.inf
         if after.status == "failed":
             return np.nan
         if after.happened[0] != before.happened[0]:
@@ -149,14 +169,3 @@ def edge_shifts(old: pd.DataFrame, new: pd.DataFrame, grid: SearchGrid) -> Float
     edgeless = np.isnan(before[:, 0]) & (old["status"].eq("always") != new["status"].eq("always"))
     changed = (np.isnan(before) != np.isnan(after)).any(axis=1) | edgeless
     return np.where(changed, np.inf, shifts.max(axis=1))
-
-
-def steady_stretch_grows(before: Trace, after: Trace, grid: SearchGrid) -> bool:
-    """Whether the stretch that can be relied on ended only where time ran out."""
-    was, now = before.steady, after.steady
-    if was is None or now is None:
-        return was is None and now is not None
-    old = grid.values[np.abs(before.positions[list(was)])]
-    new = grid.values[np.abs(after.positions[list(now)])]
-    reaches_the_end = after.happened[-1] and not before.happened[-1]
-    return bool(reaches_the_end or grid.shift(old, new).max() > grid.settings.max_longer_shift)
