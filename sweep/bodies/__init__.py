@@ -1,1 +1,1 @@
-"""Shapes, drawings and meshes, turned into mass properties and an outline."""
+"""Shapes, drawings and meshes, turned into mass properties and contact geometry."""

@@ -14,9 +14,9 @@ from sweep.bodies.body import Body, loops_of, whole_section
 from sweep.bodies.mass import Floats, Patches, Triangles
 
 VISCOSITY = 1.81e-5  # Pa s, of air at 20 °C and any pressure
-KARMAN = 0.616
-PLATE = 1.2  # its drag coefficient
-PATCHES = 20_000
+KARMAN = 0.616  # the shear on a rotating disc
+PLATE = 1.2  # a flat plate's drag coefficient
+PATCHES = 20_000  # of a surface of triangles
 AZIMUTHS = (np.arange(32) + 0.5) * np.pi / 16
 
 
@@ -41,26 +41,26 @@ def air_drag(body: Body) -> AirDrag:
 
 
 def _of_triangles(triangles: Triangles) -> Patches:
-    outer = [shell.faces for volume, shell in triangles.shells() if volume > 0]
+    """Patches of the outer surfaces, without those of cavities."""
+    outer = [faces for volume, faces in triangles.shells() if volume > 0]
     return Triangles(triangles.vertices, np.vstack(outer)).strewn(PATCHES)
 
 
 def _of_section(body: Body) -> Patches:
     import shapely
 
-    whole = whole_section(body.geometry.section)
-    # Without its sealed hollows, whose air turns with it.
-    filled = shapely.union_all(
-        shapely.polygons(shapely.get_exterior_ring(shapely.get_parts(whole)))
-    )
+    # Sealed hollows are filled, since their air turns with the body.
+    exteriors = shapely.get_exterior_ring(shapely.get_parts(whole_section(body.geometry.section)))
+    filled = shapely.union_all(shapely.polygons(exteriors))
     loops = loops_of(shapely.segmentize(filled, body.reach / 100))
     r, z = np.vstack([(loop[1:] + loop[:-1]) / 2 for loop in loops]).T
     dr, dz = np.vstack([np.diff(loop, axis=0) for loop in loops]).T
     lengths = np.hypot(dr, dz)
 
-    def turned(radial: Floats, axial: Floats) -> Floats:
+    def revolved(radial: Floats, axial: Floats) -> Floats:
         level = np.outer(radial, np.cos(AZIMUTHS)), np.outer(radial, np.sin(AZIMUTHS))
         return np.stack(np.broadcast_arrays(*level, axial[:, None]), axis=-1).reshape(-1, 3)
 
-    areas = np.repeat(np.pi * abs(r) * lengths / len(AZIMUTHS), len(AZIMUTHS))  # each ring is twice
-    return Patches(turned(r, z), turned(dz / lengths, -dr / lengths), areas)
+    # Half of 2πr, since both halves of the section sweep each ring.
+    areas = np.repeat(np.pi * abs(r) * lengths / len(AZIMUTHS), len(AZIMUTHS))
+    return Patches(revolved(r, z), revolved(dz / lengths, -dr / lengths), areas)

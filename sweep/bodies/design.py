@@ -1,37 +1,44 @@
-"""A body as it is written: checked once, then built for each value of the numbers being swept."""
+"""A body as it is written: checked once, then built for each value of the numbers being swept.
+
+Each variant is built once and, when many are wanted, on all cores. Building is mostly Python, so
+that takes processes. loky's need no `if __name__ == "__main__"` in a user's script.
+"""
 
 import json
+import signal
+import time
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from multiprocessing import current_process
 from typing import Any
 
+from sweep.bodies import validation
 from sweep.bodies.body import Body
-from sweep.bodies.builder import Workshop, build_body
+from sweep.bodies.builder import build_body
 from sweep.bodies.csg.shapes import NOT_LENGTHS
 from sweep.bodies.schema import BodyFile, Inertia
-from sweep.bodies.validation import (
-    idle_cuts,
-    slips_of_change,
-    slips_of_drawing,
-    slips_of_magnitude,
-    slips_of_shape,
-)
-from sweep.errors import FieldError, KeyPath
+from sweep.errors import FieldError, InputError, KeyPath
 from sweep.inputs.fields import shown, suggestion, validated
 
-_MEASURED = ("mass", "center_of_mass", "inertia")
+POOL_START = 2.0  # seconds of building, after which processes are worth starting
+SAMPLE = 0.05  # seconds of building in this process, which tell how long the rest would take
+MAX_WORKERS = 32
 
+_MEASURED = ("mass", "center_of_mass", "inertia")
 _NOT_LENGTHS = {"mass": "kg", "scale": "", "infill": "", **NOT_LENGTHS}
 
-Edits = frozenset[tuple[KeyPath, float]]
+Changes = Mapping[str, float]  # by keys such as stem.length
+Edits = frozenset[tuple[KeyPath, float]]  # the same by their paths in the definition
 
 
 class BodyDesign:
-    """Raises FieldError, whose path lies inside the mapping, unless the body can be built."""
+    """The `Design` of a body. A mapping that can't be built raises a FieldError."""
 
     def __init__(self, name: str, mapping: Mapping[str, Any]) -> None:
         self.name = name
         self.file: BodyFile = validated(BodyFile, mapping)
-        self._lines: tuple[str, ...] = tuple(mapping.get("drawing") or ())  # as typed
+        self._typed_drawing: tuple[str, ...] = tuple(mapping.get("drawing") or ())
         self._paths = _number_paths(self.file)
         self._body = build_body(name, self.file)
         self._json = json.dumps(self.definition)
@@ -45,10 +52,14 @@ class BodyDesign:
         remarks = ("description", "launch")
         return {k: v for k, v in self.definition.items() if k not in remarks and v != {}}
 
+    @property
+    def measured(self) -> list[str]:
+        """The mass properties that are written, and so don't follow the geometry."""
+        return [key for key in _MEASURED if getattr(self.file, key) is not None]
+
     def numbers(self) -> dict[str, float | None]:
-        definition = _spelt_out(self.definition)
-        definition.setdefault("scale", 1)
-        written = {key: _holder(definition, at).get(at[-1]) for key, at in self._paths.items()}
+        definition = {"scale": 1} | _edited(self._json, frozenset())
+        written = {key: _parent(definition, at).get(at[-1]) for key, at in self._paths.items()}
         return {
             key: None if isinstance(it, str | None) else float(it) for key, it in written.items()
         }
@@ -56,20 +67,21 @@ class BodyDesign:
     @staticmethod
     def unit(key: str) -> str:
         """The unit of one of `numbers`."""
-        holder, _, name = key.rpartition(".")
-        return "kg m^2" if holder == "inertia" else _NOT_LENGTHS.get(name, "m")
+        parent, _, name = key.rpartition(".")
+        return "kg m^2" if parent == "inertia" else _NOT_LENGTHS.get(name, "m")
 
-    def build(self, changes: Mapping[str, float]) -> Body:
-        if not changes:
-            return self._body
-        return _WORKSHOP.build((self.name, self._json, self._edits(changes)))
+    def build(self, changes: Changes) -> Body:
+        outcome = self._variant(changes).build() if changes else self._body
+        if isinstance(outcome, InputError):
+            raise outcome.with_traceback(None)
+        return outcome
 
-    def build_ahead(self, every: Iterable[Mapping[str, float]]) -> None:
-        """On all cores, if they are many, so that `build` finds them done."""
+    def build_ahead(self, every: Iterable[Changes]) -> None:
+        """Build many variants on all cores, so that `build` finds them done."""
         known = (changes for changes in every if changes and changes.keys() <= self._paths.keys())
-        _WORKSHOP.build_ahead([(self.name, self._json, self._edits(each)) for each in known])
+        _build_ahead([it for it in dict.fromkeys(map(self._variant, known)) if not it.outcome])
 
-    def changed(self, changes: Mapping[str, float]) -> "BodyDesign":
+    def changed(self, changes: Changes) -> "BodyDesign":
         """The design that has these values written in it."""
         definition = _edited(self._json, self._edits(changes))
         if isinstance(center := definition.get("center_of_mass"), dict) and [*center] == ["z"]:
@@ -78,7 +90,41 @@ class BodyDesign:
             definition["mesh"]["source"] = self.file.mesh.source
         return BodyDesign(self.name, definition)
 
-    def _edits(self, changes: Mapping[str, float]) -> Edits:
+    def warnings(self, swept: Sequence[str], variants: Sequence[Changes] = ({},)) -> list[str]:
+        found = []
+        dimensions = [f"body.{key}" for key in swept if key.partition(".")[0] not in _MEASURED]
+        if dimensions and self.measured:
+            found.append(
+                f"sweeping {', '.join(dimensions)} leaves the measured {', '.join(self.measured)} "
+                f"of {self.name} unchanged; remove what should be computed from the body file"
+            )
+        if wrong_unit := next(filter(None, map(self._unit_warning, variants)), None):
+            found.append(wrong_unit)
+        if self.file.drawing:
+            return found + validation.drawing_warnings(self.name, self._typed_drawing, self.file)
+        found += validation.cut_warnings(self.name, map(self._file_with, variants or [{}]))
+        return found + validation.shape_warnings(self.file, self._body)
+
+    def _unit_warning(self, changes: Changes) -> str | None:
+        warning = validation.unit_warning(self._file_with(changes), self.build(changes))
+        if not changes:
+            return warning
+        written = self.numbers()
+        lengths = [(written[key] or 0, it) for key, it in changes.items() if self.unit(key) == "m"]
+        warning = warning or validation.length_warning(self.file, self._body, lengths)
+        typed = " ".join(f"body.{key}={each:.12g}" for key, each in changes.items())
+        return f"with {typed}, {warning}" if warning else None
+
+    def _file_with(self, changes: Changes) -> BodyFile:
+        if not changes:
+            return self.file
+        file: BodyFile = validated(BodyFile, _edited(self._json, self._edits(changes)))
+        return file.model_copy(update={"mesh": self.file.mesh})  # with its source and remarks
+
+    def _variant(self, changes: Changes) -> "_Variant":
+        return _shared_variant(self.name, self._json, self._edits(changes))
+
+    def _edits(self, changes: Changes) -> Edits:
         for key in changes:
             if key not in self._paths:
                 cure = suggestion(key, self._paths)
@@ -87,50 +133,9 @@ class BodyDesign:
             raise FieldError("center_of_mass and center_of_mass.z are one number; give one of them")
         return frozenset((self._paths[key], value) for key, value in changes.items())
 
-    @property
-    def measured(self) -> list[str]:
-        """The mass properties that are written, and so don't follow the geometry."""
-        return [key for key in _MEASURED if getattr(self.file, key) is not None]
-
-    def warnings(
-        self, swept: Sequence[str], variants: Sequence[Mapping[str, float]] = ({},)
-    ) -> list[str]:
-        found = self._about_fixed_values(swept)
-        for changes in variants:
-            slips = slips_of_magnitude(self._file_with(changes), self.build(changes))
-            if slips := slips or slips_of_change(self.file, self._body, self._lengths(changes)):
-                typed = " ".join(f"body.{key}={each:.12g}" for key, each in changes.items())
-                found += [f"with {typed}, " * bool(typed) + each for each in slips]
-                break
-        if self.file.drawing:
-            return found + slips_of_drawing(self.name, self._lines, bool(self.file.mass))
-        files = map(self._file_with, variants or [{}])
-        return found + idle_cuts(self.name, files) + slips_of_shape(self.file, self._body)
-
-    def _file_with(self, changes: Mapping[str, float]) -> BodyFile:
-        if not changes:
-            return self.file
-        file: BodyFile = validated(BodyFile, _edited(self._json, self._edits(changes)))
-        return file.model_copy(update={"mesh": self.file.mesh})  # which knows its file
-
-    def _lengths(self, changes: Mapping[str, float]) -> list[tuple[float, float]]:
-        """Each length among the changes: as it is written, and as it is now."""
-        written = self.numbers() if changes else {}
-        return [(written[key] or 0, it) for key, it in changes.items() if self.unit(key) == "m"]
-
-    def _about_fixed_values(self, swept: Sequence[str]) -> list[str]:
-        fixed = self.measured
-        dimensions = [key for key in swept if key.partition(".")[0] not in _MEASURED]
-        if not (fixed and dimensions):
-            return []
-        return [
-            f"sweeping body.{', body.'.join(dimensions)} leaves the measured {', '.join(fixed)} "
-            f"of {self.name} unchanged; remove what should be computed from the body file"
-        ]
-
 
 def mass_properties(body: Body) -> dict[str, float]:
-    """By the keys that would set them."""
+    """A body's mass properties, by the keys that would set them."""
     moments = {"x": body.inertia_x, "y": body.inertia_y, "axial": body.inertia_axial}
     moments |= {"transverse": body.inertia_transverse}
     moments |= {"xy": body.inertia[0, 1], "xz": body.inertia[0, 2], "yz": body.inertia[1, 2]}
@@ -144,14 +149,15 @@ def mass_properties(body: Body) -> dict[str, float]:
 
 def _number_paths(file: BodyFile) -> dict[str, KeyPath]:
     """Where each number that can be swept sits in the definition."""
-    keys = ["mass", *(["row_height"] if file.drawing else ["density", "scale"])]
-    keys += ["print.wall", "print.infill"] * (not file.drawing)
-    paths: dict[str, KeyPath] = {key: tuple(key.split(".")) for key in keys}
+    keys = ["row_height"] if file.drawing else ["density", "scale", "print.wall", "print.infill"]
+    paths: dict[str, KeyPath] = {key: tuple(key.split(".")) for key in ("mass", *keys)}
     paths["center_of_mass"] = ("center_of_mass", "z")
     paths |= {f"center_of_mass.{key}": ("center_of_mass", key) for key in "xyz"}
     given = file.inertia or Inertia()
-    moments = ("x", "y") if given.x else ("transverse",) + ("x", "y") * (not given.transverse)
-    paths |= {f"inertia.{key}": ("inertia", key) for key in ("axial", *moments, "xy", "xz", "yz")}
+    moments = ["axial"] if given.x else ["axial", "transverse"]
+    if not given.transverse:
+        moments += ["x", "y"]
+    paths |= {f"inertia.{key}": ("inertia", key) for key in (*moments, "xy", "xz", "yz")}
     for index, entry in enumerate(file.shapes or ()):
         for key in type(entry.shape).model_fields:
             if entry.shape.name and key not in ("name", "points"):
@@ -159,28 +165,73 @@ def _number_paths(file: BodyFile) -> dict[str, KeyPath]:
     return paths
 
 
-def _spelt_out(definition: dict[str, Any]) -> dict[str, Any]:
-    if isinstance(z := definition.get("center_of_mass"), float):
-        definition["center_of_mass"] = {"z": z}
-    return definition
-
-
-def _holder(definition: Any, path: KeyPath) -> dict[Any, Any]:
-    """The mapping that holds the last key of a path."""
+def _parent(definition: Any, path: KeyPath) -> dict[Any, Any]:
+    """The mapping that holds the last key of a path. It is created if it is missing."""
     for part in path[:-1]:
         definition = definition[part] if isinstance(part, int) else definition.setdefault(part, {})
     return definition
 
 
 def _edited(text: str, edits: Edits) -> dict[str, Any]:
-    definition = _spelt_out(json.loads(text))
+    """The definition in this JSON, with the edits made and `center_of_mass` as a mapping."""
+    definition = json.loads(text)
+    if isinstance(z := definition.get("center_of_mass"), float):
+        definition["center_of_mass"] = {"z": z}
     for path, value in edits:
-        _holder(definition, path)[path[-1]] = value
+        _parent(definition, path)[path[-1]] = value
     return definition
 
 
-def _build(name: str, text: str, edits: Edits) -> Body:
-    return build_body(name, validated(BodyFile, _edited(text, edits)))
+@dataclass(eq=False)
+class _Variant:
+    """A design with some numbers changed and, once it is built, its body or why it has none."""
+
+    name: str
+    definition: str  # as JSON
+    edits: Edits
+    outcome: Body | InputError | None = None
+
+    def build(self) -> Body | InputError:
+        if self.outcome is None:
+            try:
+                file = validated(BodyFile, _edited(self.definition, self.edits))
+                self.outcome = build_body(self.name, file)
+            except InputError as error:
+                self.outcome = error
+        return self.outcome
 
 
-_WORKSHOP = Workshop(_build)  # by content, since a results folder has its own copy of each design
+# Cached by content, since a results folder has its own copy of each design.
+_shared_variant = lru_cache(maxsize=4096)(_Variant)
+_seconds_of_building = 0.0
+
+
+def _build_ahead(variants: list[_Variant]) -> None:
+    """Time a few variants, and send the rest to other processes if that would pay."""
+    global _seconds_of_building
+    began, count = time.monotonic(), 0
+    while variants and (count < 2 or time.monotonic() - began < SAMPLE):
+        variants.pop().build()
+        count += 1
+    expected = (time.monotonic() - began) * len(variants) / max(count, 1)
+    _seconds_of_building += expected
+    if expected <= SAMPLE or _seconds_of_building <= POOL_START or current_process().daemon:
+        return
+    import loky
+
+    if (workers := min(loky.cpu_count(), MAX_WORKERS)) > 1:
+        pool = loky.get_reusable_executor(workers, timeout=60, initializer=_ignore_ctrl_c)
+        chunk = min(16, 1 + len(variants) // (4 * workers))
+        outcomes = pool.map(_build_with_hull, variants, chunksize=chunk)
+        for variant, outcome in zip(variants, outcomes, strict=True):
+            variant.outcome = outcome
+
+
+def _build_with_hull(variant: _Variant) -> Body | InputError:
+    if isinstance(outcome := variant.build(), Body):
+        _ = outcome.hull  # it would otherwise be fitted on first use, in the main process
+    return outcome
+
+
+def _ignore_ctrl_c() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,10 +1,11 @@
-"""Drawings: text that is turned about its left edge, so that each mark becomes a thin ring.
+"""Drawings: text that is revolved about its left edge, so that each mark becomes a thin ring.
 
 The format is that of Yusuke Endoh's entry to the IOCCC of 2024.
 """
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ def clean_rows(lines: Sequence[str]) -> tuple[str, ...]:
         raise FaultAt("the drawing is empty; draw its right half with # for heavy and . for light")
     for index in marked:
         if stray := re.search(r"[^ -~]", rows[index]):
-            raise FaultAt(_about_stray(stray[0], stray.start() + 1), index)
+            raise FaultAt(f"column {stray.start() + 1} is {_why_no_mark(stray[0])}", index)
         if len(rows[index]) > MAX_COLUMNS or index - marked[0] >= MAX_ROWS:
             raise FaultAt(f"a drawing has at most {MAX_ROWS} rows and {MAX_COLUMNS} columns", index)
     return tuple(
@@ -58,13 +59,29 @@ def clean_rows(lines: Sequence[str]) -> tuple[str, ...]:
     )
 
 
-def _about_stray(character: str, column: int) -> str:
-    if character == "\t":
-        return f"column {column} is a tab, whose width is ambiguous; use spaces"
-    return (
-        f"column {column} is {character!r} (U+{ord(character):04X}), not a printable ASCII mark; "
-        "use # for heavy, . for light and a plain space for nothing"
+@lru_cache(maxsize=32)
+def drawing_solid(rows: tuple[str, ...], row_height: float) -> Solid:
+    """The solid of some clean rows. Heights count from the middle of the lowest row."""
+    marks = tuple(
+        Mark(column, row, character == "#")
+        for row, text in enumerate(reversed(rows))
+        for column, character in enumerate(text, 1)
+        if character != " "
     )
+    column, row, heavy = np.array(marks, dtype=float).T
+    radius, z = (column - 0.5) / 2 * row_height, row * row_height
+    mass = np.where(heavy, HEAVY, LIGHT) * np.ceil(np.pi * column) / column
+    outermost = np.column_stack([radius, z])[np.append(np.diff(row) > 0, True)]
+    supports = supports_of([Piece.corner(point) for point in outermost])
+    section = tuple(loop * row_height for loop in loops_of(_cells(rows)))
+    return Solid(MassProperties.of_rings(mass, radius**2, z), Geometry(supports, section), marks)
+
+
+def _why_no_mark(character: str) -> str:
+    if character == "\t":
+        return "a tab, whose width is ambiguous; use spaces"
+    cure = "use # for heavy, . for light and a plain space for nothing"
+    return f"{character!r} (U+{ord(character):04X}), not a printable ASCII mark; {cure}"
 
 
 def _launch(lines: Sequence[str]) -> dict[str, float | str]:
@@ -81,29 +98,12 @@ def _launch(lines: Sequence[str]) -> dict[str, float | str]:
 
 
 def _amount(text: str) -> float | str:
-    """One with a unit stays text, for the model to convert."""
+    """A number or, if it has a unit, the text for the model to convert."""
     return text if WITH_UNIT.fullmatch(text) else number(text)
 
 
-def drawing_solid(rows: Sequence[str], row_height: float) -> Solid:
-    """Heights count from the middle of the lowest row."""
-    marks = tuple(
-        Mark(column, row, character == "#")
-        for row, text in enumerate(reversed(rows))
-        for column, character in enumerate(text, 1)
-        if character != " "
-    )
-    column, row, heavy = np.array(marks, dtype=float).T
-    radius, z = (column - 0.5) / 2 * row_height, row * row_height
-    mass = np.where(heavy, HEAVY, LIGHT) * np.ceil(np.pi * column) / column
-    outermost = np.column_stack([radius, z])[np.append(np.diff(row) > 0, True)]
-    supports = supports_of([Piece.corner(point) for point in outermost])
-    section = tuple(loop * row_height for loop in loops_of(_cells(rows)))
-    return Solid(MassProperties.of_rings(mass, radius**2, z), Geometry(supports, section), marks)
-
-
 def _cells(rows: Sequence[str]) -> Any:
-    """The marks' cells, in rows, trimmed to the outline through the rings at their middles."""
+    """The region of the marks' cells, in units of a row, trimmed to the rings' convex hull."""
     import shapely
 
     runs = [

@@ -1,14 +1,12 @@
-"""The files that bodies are read from. This module is the `DesignFiles` of a model's `Spec`."""
+"""Reads drawings and meshes into body mappings. This module is the `DesignFiles` of a `Spec`."""
 
 import os
 from collections.abc import Callable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from sweep.bodies.drawing import drawing_mapping
-from sweep.bodies.mesh import read_mesh
-from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, Reading, unit_symbol
+from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, MeshOptions, unit_symbol
 from sweep.errors import FieldError, InputError
 from sweep.inputs.fields import printable, typed_path, validated
 
@@ -17,11 +15,12 @@ BUNDLED_SUFFIXES: tuple[str, ...] = (".txt", ".stl", ".obj")
 TELLTALE_KEY = "shapes"
 
 _READABLE = (".stl", ".obj", ".3mf")
-# The others are known only so as to be refused, and not taken for drawings.
+# The others are listed only so that they are refused, and not taken for drawings.
 MESH_SUFFIXES = (*_READABLE, ".ply", ".off", ".glb", ".gltf", ".step", ".stp", ".scad")
 MAX_DRAWING_BYTES = 1_000_000
 MAX_MESH_BYTES = 50_000_000
 _HEAD = 8000  # bytes, among which a binary file has a zero
+_EXPORT = "export it as .stl, .obj or .3mf"
 
 text_mapping = drawing_mapping
 
@@ -32,20 +31,7 @@ def file_mapping(path: Path, read_text: Callable[[Path], str]) -> dict[str, Any]
     try:
         return drawing_mapping(read_text(path), printable(str(path)))
     except InputError as error:
-        raise _as_no_drawing(path, error) from None
-
-
-def _as_no_drawing(path: Path, error: InputError) -> InputError:
-    """Only .txt says that a drawing was meant, so the cure for one may be the wrong cure."""
-    is_meant = path.suffix.lower() == ".txt" and Path(path.stem).suffix.lower() not in MESH_SUFFIXES
-    if is_meant or not (os.access(path, os.R_OK) and path.is_file()):
-        return error
-    kinds = "a body is a .yaml file, a drawing in UTF-8 text, or a mesh"
-    cure = f"{kinds}, so for a model from another program, export it as .stl, .obj or .3mf"
-    with path.open("rb") as file:
-        if b"\0" in file.read(_HEAD):
-            return InputError(f"{printable(str(path))} is not a kind of file that is read; {cure}")
-    return InputError(f"{str(error).rstrip('.')}. It was read as a drawing: {cure}")
+        raise _maybe_no_drawing(path, error) from None
 
 
 def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], list[Path]]:
@@ -53,60 +39,43 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
 
     A drawing's description and launch stand wherever the mapping gives none of its own.
     """
+    options = validated(MeshOptions, {key: mapping.get(key) for key in MeshOptions.model_fields})
+    rows = mapping.get("drawing")  # YAML takes a row of # with no quotes for a comment
+    if (isinstance(rows, str) and "\n" in rows) or (isinstance(rows, list) and None in rows):
+        wanted = 'the name of a file, or a list of rows in quotes, such as ["#", "####", "#"]'
+        raise FieldError(f"drawing: expected {wanted}", ("drawing",))
     inlined, files = dict(mapping), []
-    reading = validated(Reading, {key: mapping.get(key) for key in Reading.model_fields})
-    readers: dict[str, Callable[[Path], dict[str, Any]]] = {
-        "drawing": _drawing_file_mapping,
-        "mesh": partial(
-            mesh_mapping, reading=reading, worked_on=bool({"shapes", "print"} & set(mapping))
-        ),
-    }
-    _check_rows(mapping.get("drawing"))
-    for key, read in readers.items():
-        if isinstance(name := mapping.get(key), str):
-            if not name.isprintable():
-                raise FieldError(f"{key}: expected the name of a file, on one line", (key,))
-            files.append(folder / typed_path(name))
-            try:
-                found = read(files[-1])
-            except InputError as error:
-                raise FieldError(str(error), (key,)) from None
-            inlined = found | inlined | {key: found[key]}
-    if _is_3mf(mapping.get("mesh")) and unit_symbol(mapping.get("unit")) not in (None, MESH_UNIT):
-        cure = "remove unit, and set scale if its size is wrong"
-        raise FieldError(f"a 3MF has its own unit; {cure}", ("unit",))
+    for key in ("drawing", "mesh"):
+        if not isinstance(name := mapping.get(key), str):
+            continue
+        if not name.isprintable():
+            raise FieldError(f"{key}: expected the name of a file, on one line", (key,))
+        files.append(path := folder / typed_path(name))
+        try:
+            if key == "mesh":
+                found = mesh_mapping(path, options, "shapes" in mapping or "print" in mapping)
+            else:
+                found = _drawing_file_mapping(path)
+        except InputError as error:
+            raise FieldError(str(error), (key,)) from None
+        inlined = found | inlined | {key: found[key]}
+        if path.suffix.lower() == ".3mf" and unit_symbol(mapping.get("unit")) not in (None, "mm"):
+            cure = "remove unit, and set scale if its size is wrong"
+            raise FieldError(f"a 3MF has its own unit; {cure}", ("unit",))
     return inlined, files
 
 
-def _is_3mf(name: object) -> bool:
-    return isinstance(name, str) and name.lower().endswith(".3mf")
-
-
-def _check_rows(drawing: object) -> None:
-    """YAML takes a row of # with no quotes for a comment."""
-    is_block = isinstance(drawing, str) and "\n" in drawing
-    if is_block or (isinstance(drawing, list) and None in drawing):
-        raise FieldError(
-            "drawing: expected the name of a file, or a list of rows in quotes, "
-            'such as ["#", "####", "#"]',
-            ("drawing",),
-        )
-
-
 def mesh_mapping(
-    path: Path, reading: Reading | None = None, worked_on: bool = False
+    path: Path, options: MeshOptions | None = None, is_modified: bool = False
 ) -> dict[str, Any]:
     """The body in a bare mesh file, taken to be in millimetres and of solid PLA."""
     if path.suffix.lower() not in _READABLE:
-        raise InputError(
-            f"{path} is not a kind of mesh that is read; export it as .stl, .obj or .3mf"
-        )
+        raise InputError(f"{path} is not a kind of mesh that is read; {_EXPORT}")
     _check_file(path, MAX_MESH_BYTES)
-    return {
-        "mesh": read_mesh(path, reading or Reading(), worked_on),
-        "unit": MESH_UNIT,
-        "density": MESH_DENSITY,
-    }
+    from sweep.bodies.mesh.summary import summarize
+
+    summary, _ = summarize(path, options or MeshOptions(), is_modified)
+    return {"mesh": summary, "unit": MESH_UNIT, "density": MESH_DENSITY}
 
 
 def _drawing_file_mapping(path: Path) -> dict[str, Any]:
@@ -115,17 +84,29 @@ def _drawing_file_mapping(path: Path) -> dict[str, Any]:
         return drawing_mapping(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
         error = InputError(f"{path} is not UTF-8 text; save it as UTF-8")
-        raise _as_no_drawing(path, error) from None
+        raise _maybe_no_drawing(path, error) from None
+
+
+def _maybe_no_drawing(path: Path, error: InputError) -> InputError:
+    """A drawing's error, reworded for a file whose name doesn't say that it is a drawing."""
+    is_meant = path.suffix.lower() == ".txt" and Path(path.stem).suffix.lower() not in MESH_SUFFIXES
+    if is_meant or not (os.access(path, os.R_OK) and path.is_file()):
+        return error
+    kinds = "a body is a .yaml file, a drawing in UTF-8 text, or a mesh"
+    cure = f"{kinds}, so for a model from another program, {_EXPORT}"
+    with path.open("rb") as file:
+        if b"\0" in file.read(_HEAD):
+            return InputError(f"{printable(str(path))} is not a kind of file that is read; {cure}")
+    return InputError(f"{str(error).rstrip('.')}. It was read as a drawing: {cure}")
 
 
 def _check_file(path: Path, limit: int) -> None:
     try:
         if not path.is_file():
-            raise InputError(
-                f"there is no file {path}; a path is relative to the file that names it"
-            )
+            cure = "a path is relative to the file that names it"
+            raise InputError(f"there is no file {path}; {cure}")
         with path.open("rb") as file:
-            size = file.seek(0, 2)
+            size = file.seek(0, os.SEEK_END)
     except OSError as error:
         raise InputError(f"can't read {path}: {error.strerror}") from None
     if size > limit:

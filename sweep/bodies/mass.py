@@ -1,4 +1,4 @@
-"""Mass, centre of mass and inertia tensor."""
+"""Mass properties, and the closed surfaces of triangles that they are integrated over."""
 
 import base64
 import io
@@ -10,6 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+PLASTIC_RATIO = 1.324717957244746  # generates R2, a low-discrepancy sequence in the plane
 
 
 class MassProperties(NamedTuple):
@@ -18,76 +22,68 @@ class MassProperties(NamedTuple):
     inertia: Floats  # the tensor about the centre of mass
 
     @classmethod
-    def balanced(cls, mass: float, z: float, axial: float, transverse: float) -> "MassProperties":
-        return cls(mass, np.array([0, 0, z]), np.diag([transverse, transverse, axial]))
-
-    @classmethod
     def of_rings(cls, mass: Floats, radius_squared: Floats, z: Floats) -> "MassProperties":
-        """Of flat rings about the axis, each with its mean squared radius."""
+        """The sum of flat rings about the z axis, each with its mean squared radius."""
         total = float(mass.sum())
         center = float((mass * z).sum()) / total
         axial = float((mass * radius_squared).sum())
         transverse = axial / 2 + float((mass * (z - center) ** 2).sum())
-        return cls.balanced(total, center, axial, transverse)
+        return cls(total, np.array([0, 0, center]), np.diag([transverse, transverse, axial]))
 
     @classmethod
-    def of_spread(cls, mass: float, center: Floats, spread: Floats) -> "MassProperties":
-        return cls(mass, center, np.trace(spread) * np.eye(3) - spread)
+    def of_second_moment(cls, mass: float, center: Floats, moment: Floats) -> "MassProperties":
+        return cls(mass, center, np.trace(moment) * np.eye(3) - moment)
 
     @classmethod
     def of_parts(cls, parts: Sequence["MassProperties"]) -> "MassProperties":
-        """A part of negative mass is taken away."""
+        """Their sum, by the parallel axis theorem. A part of negative mass is taken away."""
         if len(parts) == 1:
             return parts[0]
         mass = sum(part.mass for part in parts)
         center = np.sum([part.mass * part.center for part in parts], axis=0) / mass
-        away = [(part, part.center - center) for part in parts]
-        spread = np.sum([it.spread + it.mass * np.outer(arm, arm) for it, arm in away], axis=0)
-        return cls.of_spread(mass, center, spread)
+        arms = [(part, part.center - center) for part in parts]
+        moments = [part.second_moment + part.mass * np.outer(arm, arm) for part, arm in arms]
+        return cls.of_second_moment(mass, center, np.sum(moments, axis=0))
 
     @property
-    def spread(self) -> Floats:
-        """The second moment of the mass, ∫r rᵀ dm."""
+    def second_moment(self) -> Floats:
+        """∫r rᵀ dm about the centre of mass."""
         return np.trace(self.inertia) / 2 * np.eye(3) - self.inertia
 
-    def denser(self, factor: float) -> "MassProperties":
-        return MassProperties(self.mass * factor, self.center, self.inertia * factor)
+    @property
+    def is_balanced(self) -> bool:
+        """Whether a solid of revolution about z could have these mass properties."""
+        transverse, _, axial = np.diag(self.inertia)
+        is_symmetric = (self.inertia == np.diag([transverse, transverse, axial])).all()
+        return bool(is_symmetric and not self.center[:2].any())
 
-    def corrected(self, rough: "MassProperties", true: "MassProperties") -> "MassProperties":
-        """Of a part of `rough`, which stands for `true`: with its share of their difference."""
+    def times(self, density: float) -> "MassProperties":
+        return MassProperties(self.mass * density, self.center, self.inertia * density)
+
+    def corrected(self, rough: "MassProperties", exact: "MassProperties") -> "MassProperties":
+        """This part of a solid, plus its share by mass of that solid's error, exact − rough."""
         share = self.mass / rough.mass
-        return self.of_parts([self, true.denser(share), rough.denser(-share)])
+        return self.of_parts([self, exact.times(share), rough.times(-share)])
 
     def symmetrized(self, order: int) -> "MassProperties":
-        """The mean over so many equal turns about z. 0 is for every turn."""
+        """The mean over `order` equal turns about z, or over all angles if it is 0."""
         if order == 1:
             return self
-        spread = self.spread + self.mass * np.outer(*[self.center * [1, 1, 0]] * 2)
-        spread[2, :2] = spread[:2, 2] = 0
+        offset = self.center * [1, 1, 0]
+        moment = self.second_moment + self.mass * np.outer(offset, offset)
+        moment[2, :2] = moment[:2, 2] = 0
         if order != 2:
-            spread[:2, :2] = np.eye(2) * np.trace(spread[:2, :2]) / 2
-        return self.of_spread(self.mass, self.center * [0, 0, 1] + 0.0, spread)
+            moment[:2, :2] = np.eye(2) * np.trace(moment[:2, :2]) / 2
+        return self.of_second_moment(self.mass, self.center * [0, 0, 1] + 0.0, moment)
 
     def snapped(self, tolerance: float) -> "MassProperties":
-        """Without any asymmetry under this share of its radius of gyration, or of its moments."""
+        """A copy without any asymmetry under this share of the radius of gyration or a moment."""
         center, inertia, moments = self.center.copy(), self.inertia.copy(), np.diag(self.inertia)
         center[:2] *= abs(center[:2]) > tolerance * np.sqrt(moments[2] / self.mass)
         inertia *= abs(inertia) > tolerance * moments.min()
         if abs(moments[0] - moments[1]) < tolerance * moments[0]:
             inertia[0, 0] = inertia[1, 1] = moments[:2].mean()
-        return MassProperties(self.mass, center + 0.0, inertia + 0.0)
-
-    @property
-    def is_balanced(self) -> bool:
-        """Whether its mass might be that of a solid of revolution about z."""
-        transverse, _, axial = np.diag(self.inertia)
-        even = (self.inertia == np.diag([transverse, transverse, axial])).all()
-        return bool(even and not self.center[:2].any())
-
-
-# A closed surface of triangles: its mass properties, and points strewn over it.
-
-PLASTIC = 1.324717957244746  # its powers space points in a plane as the golden ratio does on a line
+        return MassProperties(self.mass, center + 0.0, inertia + 0.0)  # + 0.0 turns -0.0 into 0.0
 
 
 class Patches(NamedTuple):
@@ -100,8 +96,14 @@ class Patches(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Triangles:
+    """A closed triangle mesh. Bodies of shapes use it, and so needn't wait to import trimesh."""
+
     vertices: Floats
-    faces: NDArray[np.intp]  # anticlockwise from outside
+    faces: Indices  # anticlockwise from outside
+
+    @classmethod
+    def of_trimesh(cls, mesh: Any) -> "Triangles":
+        return cls(np.array(mesh.vertices), np.array(mesh.faces))
 
     @classmethod
     def of_manifold(cls, solid: Any) -> "Triangles":
@@ -120,10 +122,8 @@ class Triangles:
 
     def encoded(self) -> str:
         """NumPy's .npz in base 64, which is a tenth as long in JSON as the numbers are."""
-        file = io.BytesIO()
-        np.savez_compressed(
-            file, vertices=self.vertices.astype("<f4"), faces=self.faces.astype("<i4")
-        )
+        vertices, faces = self.vertices.astype("<f4"), self.faces.astype("<i4")
+        np.savez_compressed(file := io.BytesIO(), vertices=vertices, faces=faces)
         return base64.b64encode(file.getvalue()).decode()
 
     @property
@@ -134,39 +134,39 @@ class Triangles:
         return Triangles(self.vertices + shift, self.faces)
 
     def mass_properties(self) -> MassProperties:
-        """At density 1, as a sum over tetrahedra."""
+        """The mass properties at density 1, as a sum over signed tetrahedra."""
         apex = self.vertices.mean(axis=0)
         corners = self.corners - apex
         volumes, sums = np.linalg.det(corners) / 6, corners.sum(axis=1)
         center = volumes @ sums / 4 / volumes.sum()
         points = np.concatenate([corners, sums[:, None]], axis=1)
-        spread = (points * (volumes / 20)[:, None, None]).reshape(-1, 3).T @ points.reshape(-1, 3)
-        spread -= volumes.sum() * np.outer(center, center)
-        return MassProperties.of_spread(float(volumes.sum()), center + apex, spread)
+        moment = (points * (volumes / 20)[:, None, None]).reshape(-1, 3).T @ points.reshape(-1, 3)
+        moment -= volumes.sum() * np.outer(center, center)
+        return MassProperties.of_second_moment(float(volumes.sum()), center + apex, moment)
 
-    def shells(self) -> list[tuple[float, "Triangles"]]:
-        """The separate surfaces, each with its volume, which is negative for a cavity."""
-        from scipy.sparse import coo_array, csgraph
-
+    def shells(self) -> list[tuple[float, Indices]]:
+        """The volume and the faces of each connected surface. A cavity's volume is negative."""
         starts, ends = self.faces[:, :2].ravel(), self.faces[:, 1:].ravel()
-        links = coo_array((np.ones(len(starts)), (starts, ends)), shape=(len(self.vertices),) * 2)
-        labels = csgraph.connected_components(links, directed=False)[1][self.faces[:, 0]]
+        labels = connected_components(len(self.vertices), starts, ends)[self.faces[:, 0]]
         volumes = np.bincount(labels, np.linalg.det(self.corners - self.vertices[0]) / 6)
-        return [
-            (float(volumes[label]), Triangles(self.vertices, self.faces[labels == label]))
-            for label in np.unique(labels)
-        ]
+        return [(float(volumes[each]), self.faces[labels == each]) for each in np.unique(labels)]
 
     def strewn(self, count: int) -> Patches:
-        """Patches of equal area, at quasi-random places."""
+        """A quasi-random sample of the surface, as patches of equal area."""
         corners, index = self.corners, np.arange(count) + 0.5
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         areas = np.linalg.norm(normals, axis=1) / 2
         face = np.searchsorted(np.cumsum(areas), index / count * areas.sum())
-        depth, across = np.sqrt(index / PLASTIC % 1), index / PLASTIC**2 % 1
+        depth, across = np.sqrt(index / PLASTIC_RATIO % 1), index / PLASTIC_RATIO**2 % 1
         weights = np.column_stack([1 - depth, depth * across, depth * (1 - across)])
-        return Patches(
-            (weights[:, :, None] * corners[face]).sum(axis=1),
-            normals[face] / (2 * areas[face, None]),
-            np.full(count, areas.sum() / count),
-        )
+        points = (weights[:, :, None] * corners[face]).sum(axis=1)
+        unit_normals = normals[face] / (2 * areas[face, None])
+        return Patches(points, unit_normals, np.full(count, areas.sum() / count))
+
+
+def connected_components(count: int, starts: Indices, ends: Indices) -> Indices:
+    """A label for each of `count` vertices, shared by all that these edges connect."""
+    from scipy.sparse import coo_array, csgraph
+
+    links = coo_array((np.ones(len(starts)), (starts, ends)), shape=(count, count))
+    return csgraph.connected_components(links, directed=False)[1]

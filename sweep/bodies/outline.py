@@ -1,13 +1,15 @@
-"""From pieces of a surface to the support function of each of the two contacts, as arcs.
+"""The outline of a round body's convex hull, as the support functions of two contacts.
 
-At tilt t the floor's direction is (sin t, -cos t) in the body's (r, z) plane, and a piece's
-*depth* is how far it reaches that way. Of two pieces, one above the other, the upper is the deeper
-from one tilt on. So a single pass with a stack, as for the convex hull of sorted points, finds
-which piece touches the floor at each tilt. Where the touching point jumps, a new lobe begins.
+At tilt t the floor's direction is (sin t, -cos t) in the body's (r, z) plane, and the *depth* of a
+piece of the surface is how far it reaches in that direction. Of two pieces, one above the other,
+the upper is the deeper from some tilt on. So a scan with a stack, as in the monotone chain method
+for convex hulls, finds which piece touches the floor at each tilt.
 
-Lobes go to the two contacts in turn. While the other touches, a contact holds the end of its last
-lobe and then the start of its next. An arc runs on past its real end wherever that stays clear of
-the floor, since each further arc costs time in every step.
+The outline is a chain of rounded *lobes* with straight stretches between them, over which the
+touching point jumps. Only two neighbouring lobes can touch a flat floor at once, so the lobes go to
+two contacts in turn. A ball or an egg has one lobe, and so one contact. While the other touches, a
+contact holds the end of its last lobe and then the start of its next. An arc runs on past its real
+end wherever that stays clear of the floor, since each further arc costs time in every step.
 """
 
 import math
@@ -21,8 +23,8 @@ from sweep.bodies.mass import Floats
 
 Point = tuple[float, float]
 
-NO_TILT = 1e-6  # radians; rounding blurs a tangent joint over about 1e-8
-NO_LENGTH = 1e-6  # of the body's size
+NO_TILT = 1e-6  # radians: a negligible span. Rounding blurs a tangent joint over about 1e-8
+NO_LENGTH = 1e-6  # of the body's size: a negligible length
 SAFE_CLEARANCE = 0.25  # of the real surface's clearance, which an overrunning arc has to keep
 
 
@@ -134,7 +136,7 @@ def _size(pieces: Sequence[Piece]) -> float:
 
 
 def _depth(piece: Piece, tilt: float) -> float:
-    """Written out, since half of the time that a body takes to build is spent here."""
+    """A piece's support function. It is inlined, since it takes half of a body's building time."""
     (radial, height, a, b), first, last = piece
     sin, cos = math.sin(tilt), math.cos(tilt)
     if not a or first <= tilt <= last:
@@ -144,7 +146,7 @@ def _depth(piece: Piece, tilt: float) -> float:
 
 
 def _takeover(lower: Piece, upper: Piece) -> float:
-    """The tilt from which `upper` is the deeper."""
+    """The tilt from which `upper` is the deeper, by bisection."""
     if lower.is_corner and upper.is_corner:
         rise = max(0.0, upper.ellipse.height - lower.ellipse.height)
         return math.atan2(rise, upper.ellipse.radial - lower.ellipse.radial)
@@ -156,7 +158,7 @@ def _takeover(lower: Piece, upper: Piece) -> float:
 
 
 def _with_corners(touches: list[Touch]) -> list[Touch]:
-    """The same, with the ends of an arc as corners wherever the body pivots on them."""
+    """The touches, with the ends of an arc added as corners wherever the body pivots on them."""
     parts = []
     for piece, start, end in touches:
         first, last = (min(max(tilt, start), end) for tilt in (piece.from_tilt, piece.to_tilt))
@@ -184,6 +186,7 @@ def _far_rim(near: Piece, tilt: float) -> Touch:
 
 
 def _support(lobes: list[list[Touch]], everything: list[Touch], size: float) -> Support:
+    """The arcs of the contact that has these lobes. `everything` is the whole outline."""
     handovers = [_takeover(a[-1].piece, b[0].piece) for a, b in pairwise(lobes)]
     steps: list[tuple[float, Ellipse]] = []
     for lobe, (start, end) in zip(lobes, pairwise([0.0, *handovers, math.pi]), strict=True):

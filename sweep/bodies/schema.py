@@ -1,4 +1,4 @@
-"""The keys of a body file."""
+"""The keys of a body file, and the checks on them, as pydantic models. docs/bodies.md has them."""
 
 import math
 from collections.abc import Mapping
@@ -33,26 +33,23 @@ _UNITS_OF_KEYS = {
     "center_of_mass": "m",
 }
 _SOURCES = ("shapes", "drawing", "mesh")
-_APPLIES_TO = {
-    "density": ("shapes", "mesh"),
-    "print": ("shapes", "mesh"),
-    "scale": ("shapes", "mesh"),
-    "row_height": ("drawing",),
-    "unit": ("mesh",),
-    "upside_down": ("mesh",),
-    "up": ("mesh",),
-    "round": ("mesh",),
+# The keys that only some sources take, by those sources.
+_OWN_KEYS = {
+    ("shapes", "mesh"): ("density", "print", "scale"),
+    ("drawing",): ("row_height",),
+    ("mesh",): ("unit", "upside_down", "up", "round"),
 }
 
 
 def _word_or_number(value: object) -> float | str:
-    """An amount with a unit stays text, since only a model knows what to convert it to."""
+    """A launch value. One with a unit stays text, since only a model knows how to convert it."""
     is_text = isinstance(value, str) and (value.isidentifier() or WITH_UNIT.fullmatch(value))
     return str(value) if is_text else number(value)
 
 
 def _direction(value: object) -> object:
-    return "+" * (len(value) == 1) + value.lower() if isinstance(value, str) else value
+    """A direction such as +y, from any of y, Y and +Y."""
+    return value.lower().rjust(2, "+") if isinstance(value, str) and value else value
 
 
 def unit_symbol(value: object) -> object:
@@ -117,7 +114,7 @@ _Loop = Annotated[tuple[_Pair, ...], Field(min_length=3)]
 Up = Annotated[Literal["+x", "-x", "+y", "-y", "+z", "-z"], BeforeValidator(_direction)]
 
 
-class Reading(Fields):
+class MeshOptions(Fields):
     """The keys of a body file that say how its mesh is read."""
 
     up: Up | None = None
@@ -125,23 +122,23 @@ class Reading(Fields):
 
 
 class Mesh(Fields):
-    """What is kept of a mesh file, in its own unit, at density 1, with z = 0 at the bottom."""
+    """The stored summary of a mesh file: in its unit, at density 1, with z = 0 at the bottom."""
 
     volume: Positive
     center_of_mass: Number
     inertia_axial: Positive
     inertia_transverse: Positive
-    # Of one whose mass is not balanced about z:
+    # Only if its mass is not balanced about z:
     offset: tuple[Number, Number] | None = None
     inertia_tensor: tuple[_Row, _Row, _Row] | None = None
     deviation: NonNegative | None = None  # from a solid of revolution, over the radius
-    # Of a round hull, from the bottom up:
+    # Only if its convex hull is round: that hull's points (r, z), from the bottom up.
     outline: Annotated[tuple[_Pair, ...], Field(min_length=2)] | None = None
     # The surface is the section if there is one, but booleans work on any triangles.
     section: Annotated[tuple[_Loop, ...], Field(min_length=1)] | None = None
     triangles: str | None = None
     source: str | None = Field(None, exclude=True)  # its file, which results don't depend on
-    remarks: tuple[str, ...] = Field((), exclude=True)  # on what was guessed in reading it
+    remarks: tuple[str, ...] = Field((), exclude=True)  # warnings from reading it
 
     @model_validator(mode="after")
     def _has_a_surface(self) -> Self:
@@ -150,7 +147,7 @@ class Mesh(Fields):
         return self
 
 
-class BodyFile(Reading):
+class BodyFile(MeshOptions):
     description: Annotated[str, Field(coerce_numbers_to_str=True)] | None = None
     launch: dict[str, Annotated[float | str, BeforeValidator(_word_or_number)]] | None = None
     shapes: tuple[ShapeItem, ...] | None = Field(None, min_length=1, max_length=MAX_SHAPES)
@@ -188,9 +185,10 @@ class BodyFile(Reading):
         given = [key for key in _SOURCES if getattr(self, key) is not None]
         if not given or ("drawing" in given and len(given) > 1):
             raise FaultAt("a body is shapes, a mesh, both of those, or a drawing", *given[1:2])
-        for key, sources in _APPLIES_TO.items():
-            if getattr(self, key) is not None and not set(given) & set(sources):
-                raise FaultAt(f"{key} goes with {' or '.join(sources)} only; remove it", key)
+        for sources, keys in _OWN_KEYS.items():
+            for key in keys:
+                if getattr(self, key) is not None and not set(given) & set(sources):
+                    raise FaultAt(f"{key} goes with {' or '.join(sources)} only; remove it", key)
         return self
 
     @model_validator(mode="after")

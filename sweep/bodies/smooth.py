@@ -3,7 +3,7 @@
 The points' convex hull is split at real corners and at straight stretches. What lies between is a
 run of samples of a curve. A run that lies on one circle or ellipse becomes exactly that. Any other
 becomes a chain of tangent circular arcs: its depth at tilt t is linear in the arcs' radii, so they
-are found by least squares, and joints are added until the chain passes close to every sample.
+are found by non-negative least squares. Joints are added until it is close to every sample.
 """
 
 import math
@@ -12,14 +12,14 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from sweep.bodies.mass import Floats
+from sweep.bodies.mass import Floats, Mask
 from sweep.bodies.outline import Ellipse, Piece, touches_of
 
 SHARP_TURN = math.radians(23)  # a circle of 16 sides is still a circle
 FEWEST_SAMPLES = 5  # of a curve; fewer points stay corners
-MAX_ARCS = 8  # of a run
+MAX_ARCS = 8  # in the chain for one run
 # Fractions of the body's size:
 NOISE = 1e-5  # a point that stands out less is dropped
 EXACT = 2e-5  # a run that is this close to an ellipse is one
@@ -49,6 +49,11 @@ def hull_points(points: ArrayLike) -> Floats:
     return shapely.get_coordinates(shapely.linestrings(chain).simplify(NOISE * _size(chain)))
 
 
+def profile_of(points: Floats) -> Floats:
+    """The (r, z) of points (x, y, z)."""
+    return np.column_stack([np.hypot(points[:, 0], points[:, 1]), points[:, 2]])
+
+
 def is_finely_sampled(points: ArrayLike) -> bool:
     return any(len(run.points) >= FEWEST_SAMPLES for run in _runs(hull_points(points)))
 
@@ -67,7 +72,7 @@ def smooth_pieces(points: ArrayLike) -> list[Piece]:
         curve = _one_ellipse(run, size)
         if not curve and len(run.points) >= FEWEST_SAMPLES:
             curve = _chain_of_arcs(run, size)
-        pieces += _carried_on(curve, run) if curve else map(Piece.corner, run.points)
+        pieces += _extended(curve, run) if curve else map(Piece.corner, run.points)
     return pieces
 
 
@@ -95,13 +100,13 @@ def _runs(hull: Floats) -> Iterator[Run]:
             start = end + int(straight[end])
 
 
-def _breaks(length: Floats, turn: Floats) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+def _breaks(length: Floats, turn: Floats) -> tuple[Mask, Mask]:
     """Which points of a closed polygon are real corners, and which edges are really straight."""
     beside = np.maximum(np.roll(turn, 1), np.roll(turn, -1))
     corner = (turn > SHARP_TURN) | ((turn > 4 * beside) & (turn > SHARP_TURN / 4))
     radius = (length + np.roll(length, 1)) / np.maximum(2 * turn, 1e-12)
 
-    def stands_out(end: int, outward: int) -> NDArray[np.bool_]:
+    def stands_out(end: int, outward: int) -> Mask:
         """Whether each edge is much longer or flatter than the curve beyond one of its ends."""
         beyond = np.max([np.roll(length, -outward * step) for step in (1, 2, 3)], axis=0)
         flatter = np.roll(radius, -end) > 3 * np.roll(radius, -end - outward)
@@ -110,11 +115,11 @@ def _breaks(length: Floats, turn: Floats) -> tuple[NDArray[np.bool_], NDArray[np
     return corner, stands_out(0, -1) & stands_out(1, 1)
 
 
-def _carried_on(curve: list[Piece], run: Run) -> list[Piece]:
+def _extended(curve: list[Piece], run: Run) -> list[Piece]:
     """A curve that spans its samples, lengthened at each end that is not a corner.
 
     Where the hull goes on with no more of a turn than a sample's, the curve really ends somewhere
-    before the next sample, so it is carried on until it can meet the next edge at a tangent.
+    before the next sample, so it is extended until it can meet the next edge at a tangent.
     """
     step = 1.5 * np.diff(run.slopes[1:-1]).max()
     spacing = np.hypot(*np.diff(run.points, axis=0).T).max()
@@ -194,7 +199,7 @@ def _sample_tilts(run: Run) -> Floats:
 
 
 def _with_another_joint(run: Run, tilts: Floats, joints: Floats) -> _Chain:
-    """Adds a joint where it helps most, then lets all the joints settle."""
+    """The chain with a joint added where it helps most, and all the joints then optimised."""
     from scipy.optimize import least_squares
 
     def misfit(trial: Floats) -> Floats:
@@ -217,6 +222,7 @@ def _point_terms(tilts: Floats, joints: Floats) -> Floats:
 
 
 def _fit(run: Run, tilts: Floats, joints: Floats) -> _Chain:
+    """The best chain with these joints."""
     from scipy.optimize import nnls
 
     down = np.array([np.sin(tilts), -np.cos(tilts)])

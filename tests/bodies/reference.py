@@ -23,7 +23,7 @@ def bundled(file):
     return BodyDesign(Path(file).stem, mapping)
 
 
-def track_points(body, tilts=TILTS):
+def contact_points(body, tilts=TILTS):
     """The (r, z) that each support gives at each tilt, in the body file's heights."""
     points = []
     for support in body.supports:
@@ -39,7 +39,7 @@ def down(tilts=TILTS):
 
 
 def depths(body, tilts=TILTS):
-    return (track_points(body, tilts) * down(tilts)).sum(axis=-1)
+    return (contact_points(body, tilts) * down(tilts)).sum(axis=-1)
 
 
 def support(points, tilts=TILTS):

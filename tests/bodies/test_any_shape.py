@@ -18,7 +18,7 @@ WHEEL = {"cylinder": {"radius": 0.02, "bottom": -0.003, "length": 0.006}}
 
 
 def from_file(tmp_path, mesh, **keys):
-    """Through JSON, as a results folder keeps it."""
+    """Through JSON, as a results folder stores it."""
     mesh.export(tmp_path / "body.stl")
     mapping, _ = inline_files({"mesh": "body.stl", **keys}, tmp_path)
     stored = json.loads(json.dumps(BodyDesign("body", mapping).definition))
@@ -113,8 +113,8 @@ def test_weights_inside_a_ball_replace_it_and_leave_it_round(copies):
 )
 def test_shapes_get_the_simplest_hull_that_is_true(shapes, kinds):
     body = build(density=1000, shapes=shapes)
-    vertices, ways = body.geometry.triangles.vertices, Rotation.random(300, rng=0).as_matrix()[:, 0]
-    assert body.geometry.depths(ways) == pytest.approx((ways @ vertices.T).max(axis=1), abs=1e-4)
+    vertices, down = body.geometry.triangles.vertices, Rotation.random(300, rng=0).as_matrix()[:, 0]
+    assert body.geometry.depths(down) == pytest.approx((down @ vertices.T).max(axis=1), abs=1e-4)
     if isinstance(kinds, tuple):
         slots = [
             (len(it.corners), len(it.ellipsoids), it.spline is not None) for it in body.hull.slots
@@ -218,7 +218,7 @@ def test_a_small_shape_may_lie_far_from_the_origin():
     assert build(density=1000, shapes=[{"box": box}]).mass == pytest.approx(8e-6)
 
 
-def test_a_fine_mesh_is_thinned_but_keeps_its_mass(tmp_path):
+def test_a_fine_mesh_is_decimated_but_keeps_its_mass(tmp_path):
     mesh = trimesh.creation.torus(10, 4, 160, 80).apply_scale([1.5, 1, 1])
     body = from_file(tmp_path, mesh)
     assert len(body.geometry.triangles.faces) <= 20_000 < len(mesh.faces)

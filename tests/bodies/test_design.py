@@ -172,7 +172,7 @@ def test_any_edit_gives_a_sound_body_or_a_message(place, value):
         ({"density": 700}, 0.05, "2 parts that don't touch"),
     ],
 )
-def test_a_likely_slip_is_pointed_out(keys, second_z, words):
+def test_a_likely_mistake_is_pointed_out(keys, second_z, words):
     balls = [{"sphere": {"radius": 0.015, "z": z}} for z in (0, second_z)]
     (warning,) = BodyDesign("top", {"shapes": balls, **keys}).warnings([])
     assert words in warning

@@ -6,11 +6,13 @@ import numpy as np
 import pytest
 import trimesh
 
-from sweep.bodies.hull import Convex, directions, hull_of_mesh, resting_faces
+from sweep.bodies.hull.contacts import hull_of_mesh
+from sweep.bodies.hull.convex import Convex
+from sweep.bodies.hull.support import fibonacci_sphere
 from tests.bodies.reference import build
 from validation.throws import CORNERS, meshes
 
-WAYS = directions(3000)
+DIRECTIONS = fibonacci_sphere(3000)
 SEMI_AXES = np.array([0.2, 0.03, 0.02])
 
 
@@ -26,9 +28,11 @@ def scattered(count):
 )
 def test_a_sampled_ellipsoid_has_its_curvature_everywhere(points):
     hull = hull_of_mesh(Convex.of(points * SEMI_AXES + [1, 2, 3]))
-    across = np.cross(WAYS, [0.3, 0.4, 0.87])
+    across = np.cross(DIRECTIONS, [0.3, 0.4, 0.87])
     across *= 0.02 / np.linalg.norm(across, axis=1, keepdims=True)
-    before, own, after = (hull.depths((WAYS + side * across) / SEMI_AXES) for side in (-1, 0, 1))
+    before, own, after = (
+        hull.depths((DIRECTIONS + side * across) / SEMI_AXES) for side in (-1, 0, 1)
+    )
     assert len(hull.slots) == 1
     assert (before + after - 2 * own) / 0.02**2 == pytest.approx(1, abs=0.02)
 
@@ -47,9 +51,9 @@ def test_a_sampled_ellipsoid_has_its_curvature_everywhere(points):
 def test_a_die_keeps_its_shape_and_its_faces(name, faces, splines):
     vertices = np.array(meshes()[name].vertices, np.float32).astype(float)
     hull = hull_of_mesh(Convex.of(vertices))
-    found = resting_faces(hull.convex, hull.flats, np.array(meshes()[name].center_mass))
-    ways = np.vstack([WAYS, [face.normal for face in found]])
-    assert hull.depths(ways) == pytest.approx((ways @ vertices.T).max(axis=1), rel=0.015, abs=0.1)
+    found = hull.convex.resting_faces(np.array(meshes()[name].center_mass))
+    down = np.vstack([DIRECTIONS, [face.normal for face in found]])
+    assert hull.depths(down) == pytest.approx((down @ vertices.T).max(axis=1), rel=0.015, abs=0.1)
     assert len(found) == faces
     assert sum(slot.spline is not None for slot in hull.slots) in range(
         min(splines, 1), splines + 1
@@ -70,7 +74,7 @@ def test_no_two_corners_of_a_cubes_face_share_a_contact():
 def test_a_shallow_point_stays_a_point():
     cone = trimesh.creation.cone(10, 1.5, sections=64).apply_scale([1.2, 1, 1])
     hull = hull_of_mesh(Convex.of(np.array(cone.vertices)))
-    near_the_point = WAYS[WAYS[:, 2] > 0.995]
+    near_the_point = DIRECTIONS[DIRECTIONS[:, 2] > 0.995]
     assert hull.depths(near_the_point) == pytest.approx(1.5 * near_the_point[:, 2], abs=1e-9)
 
 
@@ -84,7 +88,7 @@ def test_a_coarse_rim_does_not_make_its_face_bulge():
 def test_four_contacts_enclose_the_middle_of_each_face_of_a_prism(sides):
     prism = trimesh.creation.cylinder(8, 30, sections=sides)
     hull = hull_of_mesh(Convex.of(np.array(prism.vertices)))
-    faces = resting_faces(hull.convex, hull.flats, np.zeros(3))
+    faces = hull.convex.resting_faces(np.zeros(3))
     assert len(faces) == sides + 2
     for face in faces:
         level = hull.depths(np.array([face.normal]))[0]

@@ -7,7 +7,7 @@ import shapely
 from sweep.bodies.body import loops_of
 from sweep.errors import FieldError
 from tests.bodies import reference
-from tests.bodies.reference import TILTS, build, bundled, depths, down, support, track_points
+from tests.bodies.reference import TILTS, build, bundled, contact_points, depths, down, support
 
 
 def random_shapes(seed):
@@ -71,14 +71,14 @@ def test_random_shapes_agree_with_fine_polygons(seed):
 
     # Whatever a support puts on or next to the floor is a real point, and no point counts twice.
     near_floor = depths(body) > depths(body).max(axis=0) - 1e-6
-    touching = track_points(body)[near_floor]
+    touching = contact_points(body)[near_floor]
     assert (
         shapely.distance(shapely.points(np.c_[abs(touching[:, 0]), touching[:, 1]]), matter).max()
         < 3e-3
     )
     if len(body.supports) == 2:
         assert (
-            np.linalg.norm(np.subtract(*track_points(body)), axis=1)[near_floor.all(axis=0)].min(
+            np.linalg.norm(np.subtract(*contact_points(body)), axis=1)[near_floor.all(axis=0)].min(
                 initial=1
             )
             > 1e-6
@@ -91,12 +91,12 @@ def test_random_shapes_agree_with_fine_polygons(seed):
     for start, end in pairwise(hull):
         step = end - start
         if np.hypot(*step) > 0.05 and step[1] >= 0:
-            given = track_points(body, np.array([np.arctan2(step[1], step[0])]))[:, 0]
+            given = contact_points(body, np.array([np.arctan2(step[1], step[0])]))[:, 0]
             for real in (start, end):
                 assert np.linalg.norm(given - real, axis=1).min() < 1e-2
 
 
-def test_the_toy_is_one_arc_a_track():
+def test_the_toy_is_one_arc_a_contact():
     body = bundled("tippe.yaml").build({})
     (ball,), (tip,) = body.supports
     assert ball == pytest.approx((0, 0, -body.center_of_mass, 0.015, 0.015), abs=1e-15)
@@ -108,7 +108,7 @@ def test_the_section_has_no_seams_where_shapes_meet(file):
     assert len(bundled(f"{file}.yaml").build({}).section) == 1
 
 
-def test_smooth_bodies_have_one_track_of_their_own_curves():
+def test_smooth_bodies_have_one_contact_of_their_own_curves():
     assert build(shapes=[{"sphere": {"radius": 2}}], mass=1).supports == (
         (pytest.approx((0, 0, 0, 2, 2), abs=1e-14),),
     )
@@ -121,7 +121,7 @@ def test_smooth_bodies_have_one_track_of_their_own_curves():
 def test_a_cylinder_stands_on_both_rims_and_lies_on_both_ends():
     body = build(shapes=[{"cylinder": {"radius": 1, "length": 3}}], mass=1)
     standing, lying, inverted = (
-        np.swapaxes(track_points(body, TILTS[::180]), 0, 1).round(12).tolist()
+        np.swapaxes(contact_points(body, TILTS[::180]), 0, 1).round(12).tolist()
     )
     assert sorted(standing) == [[-1, 0], [1, 0]]
     assert sorted(lying) == [[1, 0], [1, 3]]
@@ -168,14 +168,16 @@ def test_a_sampled_curve_becomes_a_few_tangent_arcs(count):
     assert arcs[0].radial == arcs[-1].radial == 0
     assert depths(body)[0] == pytest.approx(support(sampled(radius, 4000)), abs=1e-3)
     joints = np.array([arc.from_tilt for arc in arcs[1:]])
-    assert track_points(body, joints - 1e-9) == pytest.approx(track_points(body, joints), abs=1e-6)
+    assert contact_points(body, joints - 1e-9) == pytest.approx(
+        contact_points(body, joints), abs=1e-6
+    )
 
 
 def test_a_sampled_profile_keeps_its_corners_and_flat_faces():
     bowl = sampled(np.ones_like, 81)[10:41]
     body = profile([*bowl, [0.1, 0], [0.1, 1]])
     assert depths(body).max(axis=0) == pytest.approx(support([*bowl, [0.1, 1]]), abs=3e-4)
-    standing = np.sort(track_points(body)[:, 0, 0])
+    standing = np.sort(contact_points(body)[:, 0, 0])
     assert standing == pytest.approx([-bowl[0, 0], bowl[0, 0]])
     assert sum(map(len, body.supports)) <= 6
 

@@ -5,8 +5,7 @@ import pytest
 import trimesh
 
 import sweep
-from sweep.bodies import builder
-from sweep.bodies.hull import directions
+from sweep.bodies.hull.support import fibonacci_sphere
 from sweep.config import load_design_sweep
 
 WALL, INFILL, PLA, STEEL = 0.0008, 0.15, 1240, 7850
@@ -61,8 +60,8 @@ def built(mapping):
 def assert_alike(one, other, share):
     assert numbers(one) == pytest.approx(numbers(other), rel=share)
     assert one.inertia == pytest.approx(other.inertia, abs=share * other.inertia_axial)
-    ways = directions(200)
-    assert one.depths(ways) == pytest.approx(other.depths(ways), abs=share * other.reach)
+    down = fibonacci_sphere(200)
+    assert one.depths(down) == pytest.approx(other.depths(down), abs=share * other.reach)
     assert one.is_round == other.is_round
 
 
@@ -174,8 +173,8 @@ def test_the_drawing_has_its_dimensions_in_millimetres():
 
 
 def test_other_processes_build_the_same_bodies(monkeypatch):
-    monkeypatch.setattr(builder, "POOL_START", -1)
-    monkeypatch.setattr(builder, "SAMPLE", 0)
+    monkeypatch.setattr("sweep.bodies.design.POOL_START", -1)
+    monkeypatch.setattr("sweep.bodies.design.SAMPLE", 0)
     [design] = load_design_sweep("tippe").designs.values()
     every = [{"stem.length": 0.02 + n / 7919} for n in range(8)]
     design.build_ahead([{"stem.length": -1}, *every])

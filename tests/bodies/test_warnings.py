@@ -62,8 +62,8 @@ def test_a_drawing_that_was(text):
 
 @needs_ioccc
 def test_the_originals_were_meant():
-    doubted = [path.stem for path in IOCCC.glob("*.txt") if about(path.read_text())]
-    assert doubted == ["cylinder"]  # all its marks are light
+    warned_of = [path.stem for path in IOCCC.glob("*.txt") if about(path.read_text())]
+    assert warned_of == ["cylinder"]  # all its marks are light
 
 
 @pytest.mark.parametrize(

@@ -1,116 +1,34 @@
-"""What a body is put together from: a mesh, shapes after it, and how it is printed."""
+"""An assembly is a mesh, the shapes after it, and how they are printed. This makes it one solid.
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise, product, takewhile
-from typing import Any, NamedTuple
+A round assembly is integrated exactly, here. Any other is combined as meshes, in booleans.py.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from sweep.bodies.body import Solid, turned_volume
+from sweep.bodies.body import Geometry, Solid
 from sweep.bodies.csg import slabs
-from sweep.bodies.csg.shapes import (
-    Box,
-    Cone,
-    Ellipsoid,
-    Placed,
-    Profile,
-    Shape,
-    ShapeItem,
-    placed_shapes,
-)
-from sweep.bodies.csg.slabs import Edge
-from sweep.bodies.mass import Floats
-from sweep.bodies.mesh import MeshPart, mesh_solid
+from sweep.bodies.csg.printing import round_print
+from sweep.bodies.csg.shapes import Placed, Profile, Shape, ShapeItem, placed_shapes, polygon_edges
+from sweep.bodies.hull.support import depths
+from sweep.bodies.mass import Floats, MassProperties
+from sweep.bodies.mesh.stored import MeshPart, mesh_solid
+from sweep.bodies.outline import Support, supports_of
 from sweep.bodies.schema import UNITS, BodyFile, Print
-from sweep.errors import FieldError
+from sweep.bodies.smooth import is_finely_sampled, points_along, smooth_pieces
 
-# Shapes as manifolds, which are the closed meshes that booleans work on.
+SLIVER = 1e-9  # of the volume: less is left over from rounding
+UNCHANGED = 1e-5  # of the size: shapes that move a mesh's hull by less have left it alone
+TILTS = np.radians(np.arange(0, 180.1, 0.5))
 
-SIDES = 96  # of a circle; half as many for a shape with copies
-SLIVER = 1e-9  # of the volume
-
-
-def region(shapes: Sequence[Placed], chosen: Sequence[bool], sides: int = SIDES) -> Any:
-    """Where the last shape to cover a point is a chosen one. It may be empty."""
-    from manifold3d import Manifold
-
-    # Those that are turned together meet without slivers.
-    turned = list(takewhile(lambda it: it.is_round, shapes))
-    whole = Manifold()
-    if any(chosen[: len(turned)]):
-        try:
-            cells = slabs.cells_of([it.edges for it in turned], chosen[: len(turned)])
-            whole = revolved(slabs.section(cells, 2 * np.pi / sides), sides)
-        except FieldError:  # all is cut away
-            pass
-    for placed, is_chosen in list(zip(shapes, chosen, strict=True))[len(turned) :]:
-        own = meshed(placed, sides)
-        whole = whole + own if is_chosen else whole - own
-    # A cut that ends flush with a face can leave a film.
-    found = whole.decompose()
-    parts = [part for part in found if abs(part.volume()) > SLIVER * whole.volume()]
-    if whole.volume() <= SLIVER * whole.surface_area() ** 1.5:
-        return Manifold()
-    return whole if len(parts) == len(found) else sum(parts, Manifold())
-
-
-def meshed(placed: Placed, sides: int = SIDES, true_volume: bool = False) -> Any:
-    """Its vertices lie on the surface, unless it is widened to make up for its facets."""
-    from manifold3d import Manifold
-
-    if placed.triangles:
-        return placed.triangles.manifold()
-    if isinstance(placed.shape, Box):
-        one = Manifold.hull_points(own_corners(placed))
-    else:
-        sides //= 2 if (placed.shape.copies or 1) > 1 else 1
-        cells = slabs.cells_of([placed.edges], [1.0])
-        one = revolved(loops := slabs.section(cells, 2 * np.pi / sides), sides)
-        if true_volume:
-            polygon = np.sinc(2 / sides) * sum(map(turned_volume, loops))
-            widening = np.sqrt(slabs.mass_properties(cells).mass / polygon)
-            one = one.scale((widening, widening, 1))
-    return sum((one.transform(matrix) for matrix in placements(placed)), Manifold())
-
-
-def revolved(loops: Sequence[Floats], sides: int) -> Any:
-    from manifold3d import CrossSection, Manifold
-
-    size = np.ptp(np.vstack(loops), axis=0).max()  # CrossSection rounds to a fixed grid
-    section = CrossSection([loop[:-1] * (1e3 / size) for loop in loops])
-    return Manifold.revolve(section, sides).scale((size / 1e3,) * 3)
-
-
-def own_corners(placed: Placed) -> Floats:
-    if isinstance(box := placed.shape, Box):
-        halves = [(-side / 2, side / 2) for side in (box.width, box.depth)]
-        return np.array(list(product(*halves, placed.span)))
-    ends = placed.span if isinstance(placed.shape, Cone | Profile) else ()
-    return np.array([(0, 0, z) for z in ends]).reshape(-1, 3)
-
-
-def placements(placed: Placed) -> Iterator[Floats]:
-    """For each copy, the 3 × 4 matrix that takes the shape from the axis to its place."""
-    shape = placed.shape
-    own = np.eye(3, 4)
-    if isinstance(shape, Ellipsoid):
-        own[1, 1] = shape.radius_y / shape.radius_x
-    if isinstance(shape, Ellipsoid | Box):
-        own = _about_z(shape.turn or 0) @ own
-    own[:2, 3] = shape.x or 0, shape.y or 0
-    copies = 1 if shape.is_round else shape.copies or 1
-    return (_about_z(360 * index / copies) @ own for index in range(copies))
-
-
-def _about_z(degrees: float) -> Floats:
-    cos, sin = np.round([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], 15)
-    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-
-
-MESH = "mesh"  # as in mesh.top
+Parts = dict[int, MassProperties]  # what is left of each shape at density 1, by its index
 
 
 class Assembly(NamedTuple):
+    """What decides a body's solid. It is hashable, so that variants can share their solids."""
+
     mesh: MeshPart | None
     entries: tuple[ShapeItem, ...]  # scaled, and without their densities
     # Of the mesh and each shape, over the body's. None is the body's own, which may be printed.
@@ -120,16 +38,16 @@ class Assembly(NamedTuple):
     @classmethod
     def of(cls, file: BodyFile) -> "Assembly":
         scale, entries, mesh = file.scale or 1.0, file.shapes or (), None
+        densities = [it.shape.density and it.shape.density / (file.density or 1) for it in entries]
         if file.mesh and file.unit:
             mesh = MeshPart(file.mesh, UNITS[file.unit] * scale, bool(file.upside_down))
-        own = [None] * bool(mesh) + [entry.shape.density for entry in entries]
-        densities = tuple(each and each / (file.density or 1.0) for each in own)
-        return cls(mesh, tuple(each.bare(scale) for each in entries), densities, file.print)
+            densities.insert(0, None)
+        return cls(mesh, tuple(it.scaled(scale) for it in entries), tuple(densities), file.print)
 
     @property
-    def stock(self) -> Solid | None:
-        """The mesh, before any shape is put into it."""
-        return mesh_solid(*self.mesh) if self.mesh else None
+    def bare_mesh(self) -> Solid | None:
+        """The mesh's solid, before any shape is put into it."""
+        return mesh_solid(self.mesh) if self.mesh else None
 
     @property
     def is_matter(self) -> tuple[bool, ...]:
@@ -140,13 +58,82 @@ class Assembly(NamedTuple):
         return tuple(each is None for each in self.densities)
 
     def placed(self) -> list[Placed]:
+        """The mesh, if there is one, and then the shapes."""
         return placed_shapes(self.entries, [_as_shape(self.mesh)] if self.mesh else [])
+
+    def total(
+        self, parts: Parts, as_printed: Callable[[MassProperties, Print], MassProperties]
+    ) -> MassProperties:
+        """The sum of the parts at their densities. `as_printed` hollows the body's own material."""
+        weighed = [
+            part.times(density) for n, part in parts.items() if (density := self.densities[n])
+        ]
+        if own_parts := [part for n, part in parts.items() if self.densities[n] is None]:
+            own = MassProperties.of_parts(own_parts)
+            weighed.append(as_printed(own, self.printing) if self.printing else own)
+        return MassProperties.of_parts(weighed)
+
+
+def round_solid(assembly: Assembly, shapes: Sequence[Placed]) -> Solid:
+    """The solid of an assembly whose `placed` shapes are all round."""
+    cells = cells_of(shapes, assembly.is_matter)
+    parts = {n: slabs.mass_properties(cells, cells.owner == n) for n in np.unique(cells.owner)}
+    if assembly.bare_mesh and 0 in parts:  # a mesh's section only approximates it
+        of_section = slabs.mass_properties(cells_of(shapes[:1], [True]))
+        parts[0] = parts[0].corrected(of_section, assembly.bare_mesh.properties)
+
+    def as_printed(solid: MassProperties, how: Print) -> MassProperties:
+        printed = np.array(assembly.is_printed)[cells.owner]
+        return round_print(slabs.section(slabs.Cells(*(it[printed] for it in cells))), solid, how)
+
+    section = slabs.section(cells)
+    if assembly.mesh:
+        supports = _mesh_supports(assembly.mesh, shapes, assembly.is_matter, cells, section)
+    else:
+        supports = round_supports(shapes, cells)
+    return Solid(assembly.total(parts, as_printed), Geometry(supports, section))
+
+
+def cells_of(shapes: Sequence[Placed], is_matter: Sequence[bool]) -> slabs.Cells:
+    return slabs.decompose([each.edges for each in shapes], is_matter)
+
+
+def round_supports(shapes: Sequence[Placed], cells: slabs.Cells) -> tuple[Support, ...]:
+    """The supports of round shapes, smoothed if a profile's points are samples of a curve."""
+    pieces = slabs.outer_pieces(cells)
+    if any(isinstance(it.shape, Profile) and is_finely_sampled(it.shape.points) for it in shapes):
+        pieces = smooth_pieces(points_along(pieces))
+    return supports_of(pieces)
+
+
+def same_hull(before: Floats, after: Floats, down: Floats) -> bool:
+    """Whether two sets of points have the same support function in these directions."""
+    change = abs(depths(after, down) - depths(before, down)).max()
+    return bool(change < UNCHANGED * np.ptp(before, axis=0).max())
+
+
+def _mesh_supports(
+    mesh: MeshPart,
+    shapes: Sequence[Placed],
+    is_matter: Sequence[bool],
+    cells: slabs.Cells,
+    section: Sequence[Floats],
+) -> tuple[Support, ...]:
+    bare, down = mesh_solid(mesh).geometry, np.column_stack([np.sin(TILTS), -np.cos(TILTS)])
+    if same_hull(np.vstack(bare.section), np.vstack(section), down):
+        return bare.supports
+    # A section passes between the mesh's vertices, so the outline takes those that aren't cut away.
+    vertices = mesh.profile(mesh.stored.outline)
+    uncut = np.ones(len(vertices), bool)
+    for placed, adds in zip(shapes[1:], is_matter[1:], strict=True):
+        uncut[slabs.covers(placed.edges, vertices)] = adds
+    points = np.vstack([vertices[uncut], points_along(slabs.outer_pieces(cells))])
+    return supports_of(smooth_pieces(points))
 
 
 def _as_shape(mesh: MeshPart) -> Placed:
-    geometry, shape = mesh_solid(*mesh).geometry, Shape(name=MESH)
+    geometry, shape = mesh_solid(mesh).geometry, Shape(name="mesh")  # as in mesh.top
     if triangles := geometry.triangles or mesh.triangles():
         bottom, top = geometry.bounds[:, 2]
-        return Placed(shape, [Edge(bottom, top, 0, 0)], triangles)
-    sides = (sorted(pair) for loop in geometry.section for pair in pairwise(loop[:, ::-1].tolist()))
-    return Placed(shape, [Edge(z0, z1, r0, r1) for (z0, r0), (z1, r1) in sides if z1 > z0])
+        return Placed(shape, [slabs.Edge(bottom, top, 0, 0)], triangles)
+    return Placed(shape, [it for loop in geometry.section for it in polygon_edges(loop.tolist())])

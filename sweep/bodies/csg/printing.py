@@ -1,113 +1,78 @@
-"""A body as it is to be made: a fine mesh of each of its materials."""
+"""The mass properties of a 3D print: a wall of even thickness around a core of sparse infill.
+
+The core is the morphological erosion of the solid by a ball whose radius is the wall's thickness,
+so hollows and the pockets of inserts have walls too. A thin wall is a small difference of two
+volumes, so both are taken from the same facets, and the result is corrected to the exact solid.
+"""
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from sweep.bodies.body import Body, loops_of, turned_properties, whole_section
-from sweep.bodies.csg.assembly import Assembly, region, revolved
-from sweep.bodies.hull import directions
+from sweep.bodies.body import loops_of, whole_section
+from sweep.bodies.hull.support import fibonacci_sphere
 from sweep.bodies.mass import Floats, MassProperties, Triangles
-from sweep.bodies.schema import BodyFile, Print, Reading
-
-# A print is a wall of even thickness around a core of sparse infill.
-#
-# The core is the solid eroded by a ball whose radius is the wall, so hollows and the pockets of
-# inserts have walls too.
+from sweep.bodies.schema import Print
 
 COARSE, FINE = 1 / 30, 1 / 500  # of the wall: how far a surface may move, before and in an erosion
-AT_LARGE = 0.02  # the weight of all directions, beside that of a solid's own normals
+REGULARIZATION = 0.02  # the weight of all directions, beside that of a solid's own normals
 LATTICE = np.array([each for each in product((-1.0, 0, 1), repeat=3) if each > (0, 0, 0)])
 
 
-def round_print(section: Sequence[Floats], solid: MassProperties, how: Print) -> MassProperties:
-    """`solid` is the true one that this section stands for."""
-    if not (core := round_core(section, how.wall)):
-        return solid
-    return _emptied(turned_properties(section), turned_properties(core), solid, how.infill)
-
-
-def meshed_print(manifold: Any, solid: MassProperties, how: Print) -> MassProperties:
-    coarse = manifold.simplify(COARSE * how.wall)
-    if (core := meshed_core(coarse, how.wall)).is_empty():
-        return solid
-    outer, inner = (Triangles.of_manifold(each).mass_properties() for each in (coarse, core))
-    return _emptied(outer, inner, solid, how.infill)
-
-
-def _emptied(
-    outer: MassProperties, core: MassProperties, solid: MassProperties, infill: float
-) -> MassProperties:
-    """A thin wall is a small difference, so both of its sides come from the same facets."""
-    return MassProperties.of_parts([outer, core.denser(infill - 1)]).corrected(outer, solid)
-
-
-def round_core(section: Sequence[Floats], wall: float) -> tuple[Floats, ...]:
+def round_print(section: Sequence[Floats], exact: MassProperties, how: Print) -> MassProperties:
     import shapely
 
-    core = whole_section(section).buffer(-wall)
-    if core.is_empty:
-        return ()
-    _, bottom, right, top = core.bounds
-    return loops_of(core & shapely.box(0, bottom - wall, right + wall, top + wall))
+    if (eroded := whole_section(section).buffer(-how.wall)).is_empty:
+        return exact
+    _, bottom, right, top = eroded.bounds
+    half = loops_of(eroded & shapely.box(0, bottom - how.wall, right + how.wall, top + how.wall))
+    return _with_infill(_revolved(section), _revolved(half), exact, how) if half else exact
 
 
-def meshed_core(manifold: Any, wall: float) -> Any:
-    """The ball is a zonotope, a sum of segments, and to erode by a segment takes one boolean."""
-    if not manifold.is_empty():
-        for half in wall * _segments(Triangles.of_manifold(manifold)):
-            manifold = (manifold.translate(half) ^ manifold.translate(-half)).simplify(FINE * wall)
-    return manifold
+def meshed_print(manifold: Any, exact: MassProperties, how: Print) -> MassProperties:
+    outer, core = outside_and_core(manifold, how.wall)
+    if core.is_empty():
+        return exact
+    outer, core = (Triangles.of_manifold(each).mass_properties() for each in (outer, core))
+    return _with_infill(outer, core, exact, how)
 
 
-def _segments(surface: Triangles) -> Floats:
-    """Half of each. Their sum reaches out by 1 along the surface's normals, by least squares."""
+def outside_and_core(manifold: Any, wall: float) -> tuple[Any, Any]:
+    """A simplified manifold, and its erosion.
+
+    The ball is taken as a zonotope, a sum of segments, since one boolean erodes by a segment.
+    """
+    outside = core = manifold.simplify(COARSE * wall)
+    if not outside.is_empty():
+        for half in wall * _half_segments(Triangles.of_manifold(outside)):
+            core = (core.translate(half) ^ core.translate(-half)).simplify(FINE * wall)
+    return outside, core
+
+
+def _half_segments(surface: Triangles) -> Floats:
+    """A zonotope whose support function is 1 along the surface's normals, by least squares."""
     from scipy.optimize import nnls
 
-    own, spread = surface.strewn(2000).normals, directions(200)
-    weights = np.append(np.full(len(own), 1 / len(own)), np.full(len(spread), AT_LARGE / 200))
-    reached = abs(np.vstack([own, spread]) @ LATTICE.T)
+    own, even = surface.strewn(2000).normals, fibonacci_sphere(200)
+    weights = np.repeat([1 / len(own), REGULARIZATION / len(even)], [len(own), len(even)])
+    reached = abs(np.vstack([own, even]) @ LATTICE.T)
     lengths = nnls(reached * np.sqrt(weights)[:, None], np.sqrt(weights))[0]
     lengths /= (reached[: len(own)] @ lengths).mean()
     return (LATTICE * lengths[:, None])[lengths > 0]
 
 
-SIDES = 192  # of a circle, whose facets then cost under 0.1% of any mass property
+def _with_infill(
+    outer: MassProperties, core: MassProperties, exact: MassProperties, how: Print
+) -> MassProperties:
+    return MassProperties.of_parts([outer, core.times(how.infill - 1)]).corrected(outer, exact)
 
 
-class Material(NamedTuple):
-    name: str  # those of its first shapes; empty for the body's own, or for none
-    density: float | None  # None if only the body's mass is known
-    solid: Any  # a manifold, in metres
-    is_printed: bool = False  # with a wall and infill
-
-
-def materials_of(file: BodyFile, body: Body, sides: int = SIDES) -> list[Material]:
-    """The body's own comes first. A mesh is as its file has it, if that is at hand."""
-    if file.drawing:
-        return [Material("", None, revolved(body.geometry.section, sides))]
-    assembly = Assembly.of(file)
-    shapes = assembly.placed()
-    if assembly.mesh and (whole := assembly.mesh.whole(Reading(up=file.up, round=file.round))):
-        shapes[0] = shapes[0]._replace(triangles=whole)
-    # Without `print`, a shape that spells the body's density out is of the same stuff.
-    kinds = [None if it == 1 and not file.print else it for it in assembly.densities]
-    found = []
-    for kind in sorted(dict.fromkeys(it for it in kinds if it != 0), key=lambda it: it is not None):
-        chosen = [each == kind for each in kinds]
-        if (solid := region(shapes, chosen, sides)).is_empty():
-            continue
-        if kind is None:
-            found.append(Material("", file.density, solid, bool(file.print)))
-        else:
-            names = (it.shape.name for it, own in zip(shapes, chosen, strict=True) if own)
-            density = float(f"{kind * (file.density or 1):.12g}")
-            found.append(Material("-".join([*filter(None, names)][:3]), density, solid))
-    return found
-
-
-def core_of(material: Material, wall: float) -> Any:
-    """For a picture."""
-    return meshed_core(material.solid.simplify(COARSE * wall), wall)
+def _revolved(loops: Sequence[Floats]) -> MassProperties:
+    """A section's mass properties at density 1, as a signed sum of discs along its boundary."""
+    nodes, weights = np.polynomial.legendre.leggauss(3)  # exact for straight sides
+    starts, ends = (np.vstack([it[part] for it in loops]) for part in (np.s_[:-1], np.s_[1:]))
+    r, z = starts.T[..., None] + (ends - starts).T[..., None] * (1 + nodes) / 2
+    masses = np.pi * r**2 * np.outer(ends[:, 1] - starts[:, 1], weights / 2)
+    return MassProperties.of_rings(masses, r**2 / 2, z)

@@ -1,10 +1,9 @@
 """The shapes of a body file: their keys, where they sit, and their edges."""
 
 import re
-from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -41,9 +40,8 @@ def _length(value: object) -> float:
 def _coordinate(value: object) -> float:
     coordinate = number(value)
     if abs(coordinate) > LONGEST:
-        raise ValueError(
-            f"{shown(coordinate)} is past the limit of {LONGEST:g}; lengths are metres"
-        )
+        limit = f"the limit of {LONGEST:g}"
+        raise ValueError(f"{shown(coordinate)} is past {limit}; lengths are metres")
     return coordinate
 
 
@@ -74,6 +72,9 @@ Density = Annotated[NonNegative, Field(le=1e9)]
 
 
 class Shape(Fields):
+    """The keys that every shape has. A bare instance stands for a body's mesh."""
+
+    anchor: ClassVar[str]  # the key that places it along the axis
     name: Annotated[str, AfterValidator(_name)] | None = None
     density: Density | None = None
     x: Coordinate | None = None
@@ -89,43 +90,23 @@ class Shape(Fields):
         """Whether it is a solid of revolution about the body's axis."""
         return not (self.x or self.y)
 
-
-class Written(Shape):
-    """One that a file can list, as a mesh can't be."""
-
-    @property
-    @abstractmethod
-    def anchor(self) -> tuple[str, float | str]:
-        """The key that places the shape on the axis, and its value."""
-
-    @abstractmethod
     def edges(self, at: float) -> list[Edge]:
         """The boundary in the (r, z) plane about its own axis, with the anchor at this height."""
+        raise NotImplementedError
 
 
-class _Centered(Written):
+class _Centered(Shape):
+    anchor = "z"
     z: Height = 0.0
 
-    @property
-    def anchor(self) -> tuple[str, float | str]:
-        return "z", self.z
 
-
-class _Standing(Written):
+class _Standing(Shape):
+    anchor = "bottom"
     bottom: Height = 0.0
     length: Length
 
-    @property
-    def anchor(self) -> tuple[str, float | str]:
-        return "bottom", self.bottom
-
     def _frustum(self, at: float, lower: float, upper: float) -> list[Edge]:
         return [Edge(at, at + self.length, 0, 0), Edge(at, at + self.length, lower, upper)]
-
-
-def _spheroid(at: float, radius: float, semi_axis: float) -> list[Edge]:
-    span = at - semi_axis, at + semi_axis
-    return [Edge(*span, 0, 0), Edge(*span, 0, 0, radius, at, semi_axis)]
 
 
 class Sphere(_Centered):
@@ -189,9 +170,8 @@ class Torus(_Centered):
     @model_validator(mode="after")
     def _has_a_hole(self) -> Self:
         if self.tube_radius > self.radius:
-            raise FaultAt(
-                "tube_radius can't exceed radius, that of the tube's centre", "tube_radius"
-            )
+            message = "tube_radius can't exceed radius, that of the tube's centre"
+            raise FaultAt(message, "tube_radius")
         return self
 
     def edges(self, at: float) -> list[Edge]:
@@ -241,8 +221,7 @@ class Profile(_Centered):
         return [*self.points, *by_axis, first, first]
 
     def edges(self, at: float) -> list[Edge]:
-        sides = (sorted(pair) for pair in pairwise((at + z, r) for r, z in self._loop()))
-        return [Edge(z0, z1, r0, r1) for (z0, r0), (z1, r1) in sides if z1 > z0]
+        return polygon_edges([(r, at + z) for r, z in self._loop()])
 
 
 class ShapeItem(Fields):
@@ -273,11 +252,11 @@ class ShapeItem(Fields):
         return next(iter(self.model_fields_set))
 
     @property
-    def shape(self) -> Written:
+    def shape(self) -> Shape:
         return getattr(self, self.kind)
 
-    def bare(self, scale: float) -> Self:
-        """Its geometry alone, with every length so many times as long."""
+    def scaled(self, scale: float) -> Self:
+        """A copy with every length multiplied by `scale`, and without its density."""
         changes: dict[str, Any] = {"density": None}
         for key, each in self.shape if scale != 1 else ():
             if key == "points":
@@ -288,6 +267,8 @@ class ShapeItem(Fields):
 
 
 class Placed(NamedTuple):
+    """A shape whose height on the axis is known."""
+
     shape: Shape
     edges: list[Edge]
     triangles: Triangles | None = None  # of a mesh, which then has edges only for its span
@@ -302,23 +283,33 @@ class Placed(NamedTuple):
 
 
 def placed_shapes(entries: Sequence[ShapeItem], earlier: Sequence[Placed] = ()) -> list[Placed]:
-    """With references such as `stem.top` followed."""
+    """The earlier shapes and these, with references such as `stem.top` resolved."""
     placed = list(earlier)
-    heights = {mark: z for each in earlier for mark, z in _marks(each).items()}
+    heights = {name: z for each in earlier for name, z in _heights(each).items()}
     for index, entry in enumerate(entries):
         shape, path = entry.shape, ("shapes", index, entry.kind)
-        key, at = shape.anchor
+        key, at = shape.anchor, getattr(shape, shape.anchor)
         if isinstance(at, str) and at not in heights:
             cure = suggestion(at, heights) if heights else "give an earlier shape that name"
             raise FieldError(f"{key}: {shown(at)} is not on an earlier shape; {cure}", (*path, key))
         placed.append(Placed(shape, shape.edges(heights[at] if isinstance(at, str) else at)))
         if f"{shape.name}.top" in heights:
             raise FieldError(f"two shapes are named {shape.name}; rename one", (*path, "name"))
-        heights |= _marks(placed[-1]) if shape.name else {}
+        heights |= _heights(placed[-1]) if shape.name else {}
     return placed
 
 
-def _marks(placed: Placed) -> dict[str, float]:
-    bottom, top = placed.span
-    marks = {"bottom": bottom, "middle": (bottom + top) / 2, "top": top}
-    return {f"{placed.shape.name}.{mark}": z for mark, z in marks.items()}
+def polygon_edges(loop: Sequence[Sequence[float]]) -> list[Edge]:
+    """The edges of a closed loop of points (r, z), but for the level ones."""
+    sides = (sorted(pair) for pair in pairwise((z, r) for r, z in loop))
+    return [Edge(z0, z1, r0, r1) for (z0, r0), (z1, r1) in sides if z1 > z0]
+
+
+def _spheroid(at: float, radius: float, semi_axis: float) -> list[Edge]:
+    span = at - semi_axis, at + semi_axis
+    return [Edge(*span, 0, 0), Edge(*span, 0, 0, radius, at, semi_axis)]
+
+
+def _heights(placed: Placed) -> dict[str, float]:
+    (bottom, top), name = placed.span, placed.shape.name
+    return {f"{name}.bottom": bottom, f"{name}.middle": (bottom + top) / 2, f"{name}.top": top}

@@ -1,8 +1,8 @@
-"""Overlapping shapes to one solid, without facets.
+"""Overlapping round shapes as one solid, without facets, by slab decomposition.
 
 In the (r, z) plane a shape is bounded by edges, each a line or half an ellipse, that give r as a
 function of z. Cutting at every height where an edge ends or two edges cross leaves slabs in which
-the edges keep their order. Between two neighbours lies a cell of one density, that of the last
+the edges keep their order. Between two neighbours lies a cell, which belongs to the last
 shape that covers it. Gauss quadrature over the cells gives the mass properties, and the outermost
 cell of each slab gives the outline.
 """
@@ -13,14 +13,11 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.body import loops_of
-from sweep.bodies.mass import Floats, MassProperties
+from sweep.bodies.mass import Floats, Indices, Mask, MassProperties
 from sweep.bodies.outline import Ellipse, Piece
 from sweep.errors import FieldError
-
-Indices = NDArray[np.intp]
 
 NO_MATTER = "nothing is left of the body: every shape has density 0 or is cut away"
 MAX_CELLS = 200_000
@@ -52,11 +49,11 @@ class Cells(NamedTuple):
     top: Floats
     inner: Floats  # a row of Edge for each cell
     outer: Floats
-    density: Floats
+    owner: Indices  # the index of the shape that each belongs to
 
 
-def cells_of(shapes: Sequence[Sequence[Edge]], densities: Sequence[float]) -> Cells:
-    """Each shape's edges enclose it, the axis included where it is a boundary."""
+def decompose(shapes: Sequence[Sequence[Edge]], is_matter: Sequence[bool]) -> Cells:
+    """The cells of some shapes. A shape's edges include the axis, where that is its boundary."""
     edges = np.array([edge for shape in shapes for edge in shape])
     owner = np.repeat(np.arange(len(shapes)), [len(shape) for shape in shapes])
     sliver = SLIVER * np.ptp(edges[:, :2])
@@ -67,25 +64,26 @@ def cells_of(shapes: Sequence[Sequence[Edge]], densities: Sequence[float]) -> Ce
     order = np.lexsort((mean_radius, slab))
     bottom, top, edge = bottom[order], top[order], edge[order]
 
-    density = np.zeros(len(edge))
-    for index, value in enumerate(densities):
-        density[np.cumsum(owner[edge] == index) % 2 == 1] = value
-    solid = (density > 0) & (top - bottom > sliver)
-    (kept,) = np.nonzero(solid[:-1] & (np.diff(mean_radius[order]) > sliver))
-    if not len(kept):
+    covered_by = np.full(len(edge), -1)  # the shape just outside each edge, or -1 for none
+    for index, adds in enumerate(is_matter):
+        covered_by[np.cumsum(owner[edge] == index) % 2 == 1] = index if adds else -1
+    solid = (covered_by >= 0) & (top - bottom > sliver)
+    (at,) = np.nonzero(solid[:-1] & (np.diff(mean_radius[order]) > sliver))
+    if not len(at):
         raise FieldError(NO_MATTER, ("shapes",))
-    return Cells(bottom[kept], top[kept], edges[edge[kept]], edges[edge[kept + 1]], density[kept])
+    return Cells(bottom[at], top[at], edges[edge[at]], edges[edge[at + 1]], covered_by[at])
 
 
-def mass_properties(cells: Cells) -> MassProperties:
+def mass_properties(cells: Cells, chosen: Mask | bool = True) -> MassProperties:
+    """The mass properties of the chosen cells, at density 1."""
     z = _between(cells.bottom, cells.top, NODES)
     inner, outer = _radius(cells.inner, z) ** 2, _radius(cells.outer, z) ** 2
-    weight = np.outer(cells.density * (cells.top - cells.bottom), WEIGHTS)
+    weight = np.outer(chosen * (cells.top - cells.bottom), WEIGHTS)
     return MassProperties.of_rings(np.pi * (outer - inner) * weight, (outer + inner) / 2, z)
 
 
 def outer_pieces(cells: Cells) -> list[Piece]:
-    """What can touch the floor, from the bottom up: bulging arcs, and the ends of other edges."""
+    """The pieces that may touch the floor, from the bottom up: bulging arcs, and corners."""
     outermost = np.append(np.diff(cells.bottom) > 0, True)
     edges, z = cells.outer[outermost], np.column_stack([cells.bottom, cells.top])[outermost]
     ends = np.stack([_radius(edges, z), z], axis=-1).tolist()
@@ -102,6 +100,7 @@ def outer_pieces(cells: Cells) -> list[Piece]:
 
 
 def section(cells: Cells, step: float = SECTION_STEP) -> tuple[Floats, ...]:
+    """The boundary of the cells' union, with a point every `step` radians along a curve."""
     import shapely
 
     size = cells.top[-1] - cells.bottom[0]
@@ -120,7 +119,7 @@ def section(cells: Cells, step: float = SECTION_STEP) -> tuple[Floats, ...]:
     return loops_of(whole.simplify(4 * grid))
 
 
-def covers(shape: Sequence[Edge], points: Floats) -> NDArray[np.bool_]:
+def covers(shape: Sequence[Edge], points: Floats) -> Mask:
     """Which points (r, z) a shape holds: those with an odd number of its edges farther out."""
     edges, (r, z) = np.array(shape), points.T
     spanned = (edges[:, :1] <= z) & (z < edges[:, 1:2])
@@ -171,11 +170,8 @@ def _trace(edge: Edge, step: float, bottom: float, top: float) -> Floats:
 
 def _check_count(cells: int) -> None:
     if cells > MAX_CELLS:
-        raise FieldError(
-            f"the shapes cut each other into over {MAX_CELLS:,} pieces; "
-            "use fewer shapes or profile points",
-            ("shapes",),
-        )
+        cause = f"the shapes cut each other into over {MAX_CELLS:,} pieces"
+        raise FieldError(f"{cause}; use fewer shapes or profile points", ("shapes",))
 
 
 def _edges_by_slab(edges: Floats, cuts: Floats) -> tuple[Indices, Indices]:
@@ -220,4 +216,5 @@ def _conic(edges: Floats, middle: Floats, half: Floats) -> tuple[Floats, Floats]
 
 
 def _squared(slope: Floats, constant: Floats) -> Floats:
+    """The coefficients of (slope·x + constant)²."""
     return np.column_stack([slope**2, 2 * slope * constant, constant**2])

@@ -9,18 +9,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
-from sweep.bodies.csg.assembly import SIDES
-from sweep.bodies.csg.printing import core_of, materials_of
+from sweep.bodies.csg.printing import outside_and_core
 from sweep.bodies.csg.shapes import NOT_LENGTHS, ShapeItem
 from sweep.bodies.design import BodyDesign
-from sweep.bodies.mass import Floats
 from sweep.inputs.units import MM
 from sweep.report.plots import style
 from sweep.report.plots.style import INK, SMALL, Legend, shortened
 from sweep.report.text import paragraph, value
+from sweep.studies.body.section import sliced
 
 MARGIN = 0.2  # of the size, for the dimensions
-MAX_LISTED = 14
+MAX_LISTED = 14  # shapes
+# Colours of the body's own material and its infill, and colours and hatches of the others.
 OWN, INFILL = "#e8d5b0", "#faf5ea"
 INSERTS = (("#8fa3b3", "////"), ("#c9a0b8", "\\\\\\\\"), ("#9cc5a1", "xxxx"), ("#d9a066", "++"))
 
@@ -28,9 +28,9 @@ INSERTS = (("#8fa3b3", "////"), ("#c9a0b8", "\\\\\\\\"), ("#9cc5a1", "xxxx"), ("
 def plot_body(design: BodyDesign) -> Figure:
     body, listed = design.build({}), _shape_lines(design)
     views = ["xz"] if body.section else ["xz", "xy"]
-    figure = Figure((4.8 * len(views) + 3.4 * bool(listed), 5.6), layout="constrained")
-    ratios = [4.8] * len(views) + [3.4] * bool(listed)
-    panels = figure.subplots(1, len(ratios), width_ratios=ratios, squeeze=False)[0]
+    widths = [4.8] * len(views) + ([3.4] if listed else [])
+    figure = Figure((sum(widths), 5.6), layout="constrained")
+    panels = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
     legend: Legend = {}
     for axes, view in zip(panels, views, strict=False):
         legend |= draw_section(axes, design, view)
@@ -49,18 +49,21 @@ def plot_body(design: BodyDesign) -> Figure:
 
 
 def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:
-    """Through the axis or, seen from above, through the centre of mass."""
+    """Draw the section through the axis (xz), or a level one through the centre of mass (xy)."""
+    from sweep.bodies.csg.booleans import materials_of
+
     body, legend, looks = design.build({}), {}, cycle(INSERTS)
     shown = ["xyz".index(axis) for axis in view]
     depth = body.center[2] if view == "xy" else 0
-    for index, material in enumerate(materials_of(design.file, body, SIDES)):
+    for index, material in enumerate(materials_of(design.file, body)):
         color, hatch = next(looks) if index else (OWN, "")
         density = f"{value(material.density)} kg/m³" if material.density else ""
         label = ", ".join(filter(None, [shortened(material.name), density])) or "body"
         legend[label] = _fill(axes, material.solid, shown, depth, color, hatch)
-        if material.is_printed and (how := design.file.print):
+        if how := material.printing:
             label = f"{how.infill:.0%} infill, in a wall of {value(MM * how.wall)} mm"
-            legend[label] = _fill(axes, core_of(material, how.wall), shown, depth, INFILL, "..")
+            _, core = outside_and_core(material.solid, how.wall)
+            legend[label] = _fill(axes, core, shown, depth, INFILL, "..")
     bounds = body.geometry.bounds
     if body.is_round and design.file.shapes:  # its arcs are exact, and their chords fall short
         bounds = np.array([side * body.geometry.depths(side * np.eye(3)) for side in (-1, 1)])
@@ -69,9 +72,8 @@ def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:
     _dimension(axes, (left, bottom - gap), (right, bottom - gap), (0, gap))
     _dimension(axes, (right + gap, bottom), (right + gap, top), (-gap, 0))
     if view == "xz":
-        axes.plot(
-            [0, 0], [bottom - gap / 3, top + gap / 3], color=INK, lw=0.5, dashes=(12, 3, 2, 3)
-        )
+        ends = [bottom - gap / 3, top + gap / 3]
+        axes.plot([0, 0], ends, color=INK, lw=0.5, dashes=(12, 3, 2, 3))
         _dimension(axes, (left - gap, bottom), (left - gap, center[1]), (gap, 0))
     [legend["centre of mass"]] = axes.plot(*center, "P", color=style.ACCENT, mec="white", ms=10)
     axes.update_datalim([(left - 2 * gap, bottom - 2 * gap), (right + 2 * gap, top + gap)])
@@ -81,39 +83,39 @@ def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:
 
 
 def _fill(axes: Axes, solid: Any, shown: list[int], depth: float, color: str, hatch: str) -> Any:
-    across, up = np.eye(3)[shown]
-    turn = np.column_stack([MM * np.array([across, up, np.cross(across, up)]), [0] * 3])
-    loops = solid.transform(turn).slice(MM * depth + 1e-4).to_polygons()  # it misses its own edges
+    loops = sliced(solid, shown, MM, MM * depth + 1e-4)
     paths = [Path(np.vstack([loop, loop[:1]]), closed=True) for loop in loops]
     patch = PathPatch(Path.make_compound_path(*paths), fc=color, ec=INK, lw=0.7, hatch=hatch)
     return axes.add_patch(patch)
 
 
 def _dimension(axes: Axes, start: Any, end: Any, toward: tuple[float, float]) -> None:
-    ends: Floats = np.array([start, end])
+    """Draw a dimension line and its length, with extension lines that point `toward` the body."""
+    ends = np.array([start, end])
     arrow = {"arrowstyle": "<|-|>", "color": INK, "lw": 0.6, "shrinkA": 0, "shrinkB": 0}
     axes.annotate("", start, end, arrowprops=arrow)
     for each in ends:
         axes.plot(*(each + np.outer([-0.2, 0.8], toward)).T, color=INK, lw=0.4)
     length = value(float(np.ptp(ends, axis=0).max()), 4)
     x, y = ends.mean(axis=0) - 0.35 * np.array(toward)
-    axes.text(x, y, length, ha="center", va="center", fontsize=SMALL, rotation=90 * bool(toward[0]))
+    rotation = 90 if toward[0] else 0
+    axes.text(x, y, length, ha="center", va="center", fontsize=SMALL, rotation=rotation)
 
 
 def _shape_lines(design: BodyDesign) -> list[str]:
     entries = design.file.shapes or ()
     lines = [line for it in entries[:MAX_LISTED] for line in _of_shape(it, design.file.scale or 1)]
-    return lines + [f"and {len(entries) - MAX_LISTED} more"] * (len(entries) > MAX_LISTED)
+    return [*lines, f"and {more} more"] if (more := len(entries) - MAX_LISTED) > 0 else lines
 
 
 def _of_shape(entry: ShapeItem, scale: float) -> list[str]:
-    shape = entry.bare(scale).shape
+    shape = entry.scaled(scale).shape
     numbers = [
         f"{key}\N{NO-BREAK SPACE}"
         + shortened(each if key in NOT_LENGTHS or isinstance(each, str) else MM * each, digits=4)
         for key, each in shape
         if each and key not in ("name", "points")
     ]
-    what = f"{shortened(shape.name)}, {entry.kind}" if shape.name else entry.kind
-    what += " cut" * (entry.shape.density == 0)
+    kind = f"{entry.kind} cut" if entry.shape.density == 0 else entry.kind
+    what = f"{shortened(shape.name)}, {kind}" if shape.name else kind
     return paragraph(f"{what}: {', '.join(numbers)}", indent="     ", width=46)

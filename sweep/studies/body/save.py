@@ -1,14 +1,13 @@
-"""A body as files: meshes for a slicer, a body file or a drawing."""
+"""Saves a body as meshes for a slicer, as a body file, or as a dimensioned section."""
 
 import io
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from sweep.bodies.csg.printing import Material, materials_of
 from sweep.bodies.design import BodyDesign
 from sweep.bodies.mass import Triangles
 from sweep.config.bundled import YAML_SUFFIXES
@@ -18,15 +17,20 @@ from sweep.report.files import replacing
 from sweep.report.observer import Observer
 from sweep.report.text import listing, value
 
+if TYPE_CHECKING:
+    from sweep.bodies.csg.booleans import Material
+
+SIDES = 192  # of a circle, whose facets then cost under 0.1% of any mass property
 MESHES, FIGURES = (".stl", ".3mf"), (".png", ".svg", ".pdf")
 DISTINCT = 1e-5  # of the size. Nearer vertices could be one in a file's float32, and leave a hole
+# The first keys of a saved body file.
 ORDER = ("description", "mesh", "unit", "up", "upside_down", "round", "density", "print", "scale")
 
 
 def save_body(
     design: BodyDesign, path: Path, observer: Observer, sources: Sequence[Path] = ()
 ) -> dict[Path, str]:
-    """Each file that was written, and what it holds. `sources` are those that it was read from."""
+    """Save it, but never over its `sources`. Returns each file written, and what it holds."""
     require_writable(path, (*MESHES, *YAML_SUFFIXES, *FIGURES))
     if (mesh := design.file.mesh) and mesh.source:
         sources = [*sources, Path(mesh.source)]
@@ -56,15 +60,16 @@ def _save_meshes(
 ) -> dict[Path, str]:
     import trimesh
 
-    body = design.build({})
+    from sweep.bodies.csg.booleans import materials_of
+
     if design.measured or design.file.drawing:
         own = listing(design.measured) or "heavy and light marks"
         observer.warn(f"A mesh is only a shape, so a print won't have the {own} of {design.name}.")
-    materials = materials_of(design.file, body)
+    materials = materials_of(design.file, design.build({}), SIDES)
     bottom = min(each.solid.bounding_box()[2] for each in materials)
-    meshes = [_for_a_slicer(each, bottom) for each in materials]
+    meshes = [_for_a_slicer(each.solid, bottom) for each in materials]
     labels = [each.name or f"part-{n}" for n, each in enumerate(materials, 1)]
-    notes = [_described(each, design) for each in materials]
+    notes = [_described(each) for each in materials]
     if path.suffix.lower() == ".3mf":
         scene = trimesh.Scene()
         # One object of several parts, which a slicer keeps together. No two names may be alike.
@@ -84,12 +89,12 @@ def _save_meshes(
     return dict(zip(paths, notes, strict=True))
 
 
-def _for_a_slicer(material: Material, bottom: float) -> Any:
-    """In millimetres, with the whole body standing on z = 0."""
+def _for_a_slicer(manifold: Any, bottom: float) -> Any:
+    """A watertight trimesh in millimetres, moved so that the height `bottom` is at z = 0."""
     import trimesh
     from scipy.spatial import KDTree
 
-    solid = material.solid.translate((0, 0, -bottom)).scale((MM,) * 3)
+    solid = manifold.translate((0, 0, -bottom)).scale((MM,) * 3)
     least = DISTINCT * np.ptp(solid.bounding_box())
     triangles = Triangles.of_manifold(solid.simplify(least))
     mesh = trimesh.Trimesh(triangles.vertices, triangles.faces, process=False)
@@ -99,10 +104,10 @@ def _for_a_slicer(material: Material, bottom: float) -> Any:
     return mesh
 
 
-def _described(material: Material, design: BodyDesign) -> str:
+def _described(material: "Material") -> str:
     what = value(material.name) or "a part"
     what += f" of {value(material.density)} kg/m^3" if material.density else ""
-    if material.is_printed and (how := design.file.print):
+    if how := material.printing:
         return f"{what}, to print with walls of {MM * how.wall:g} mm and {how.infill:.0%} infill"
     return f"{what}, solid"
 
@@ -112,10 +117,9 @@ def _body_file(design: BodyDesign, folder: Path) -> str:
 
     definition = design.definition
     if design.file.mesh and (source := design.file.mesh.source):
-        same_drive = Path(source).drive == folder.drive
-        definition["mesh"] = Path(
-            os.path.relpath(source, folder) if same_drive else source
-        ).as_posix()
+        if Path(source).drive == folder.drive:
+            source = os.path.relpath(source, folder)
+        definition["mesh"] = Path(source).as_posix()
     text = io.StringIO()
     for key in dict.fromkeys(key for key in (*ORDER, *definition) if key in definition):
         yaml = YAML(typ="safe", pure=True)

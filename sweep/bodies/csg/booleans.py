@@ -1,0 +1,220 @@
+"""Shapes combined as meshes, for assemblies that aren't round and for the parts to print.
+
+A "manifold" is a closed mesh of manifold3d. Round bodies don't need it, so import this lazily.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache, partial
+from itertools import compress, product, takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+from manifold3d import CrossSection, Manifold
+
+from sweep.bodies.body import Body, Geometry, Solid, revolved_volume
+from sweep.bodies.csg import slabs
+from sweep.bodies.csg.assembly import SLIVER, Assembly, Parts, cells_of, round_supports, same_hull
+from sweep.bodies.csg.printing import meshed_print
+from sweep.bodies.csg.shapes import Box, Cone, Ellipsoid, Placed, Profile, Shape, Sphere, Spheroid
+from sweep.bodies.hull import contacts
+from sweep.bodies.hull.convex import Convex
+from sweep.bodies.hull.support import MAX_HULL_DEVIATION, fibonacci_sphere, hull_deviation
+from sweep.bodies.mass import Floats, MassProperties, Triangles
+from sweep.bodies.outline import supports_of
+from sweep.bodies.schema import BodyFile, Print
+from sweep.bodies.smooth import profile_of, smooth_pieces
+from sweep.errors import FieldError
+
+SIDES = 96  # of a circle; half as many for a shape with copies
+NO_IMBALANCE = 1e-7  # what rounding leaves of a symmetry
+
+
+class Material(NamedTuple):
+    """All of a body that has one density."""
+
+    name: str  # from the names of its first shapes; empty for the body's own material
+    density: float | None  # None if only the body's mass is known
+    solid: Any  # a manifold, in metres
+    printing: Print | None = None
+
+
+def meshed_solid(assembly: Assembly, shapes: Sequence[Placed]) -> Solid:
+    """The solid of an assembly whose `placed` shapes aren't all round."""
+    mesh, is_matter = assembly.bare_mesh, assembly.is_matter
+    # Without the densities, so that a sweep of them has one geometry.
+    geometry = _geometry(assembly._replace(densities=tuple(map(float, is_matter)), printing=None))
+    parts = _parts(shapes, is_matter)
+    if mesh and 0 in parts:  # a mesh's stored surface only approximates it
+        parts[0] = parts[0].corrected(_parts(shapes[:1], [True])[0], mesh.properties)
+
+    def as_printed(solid: MassProperties, how: Print) -> MassProperties:
+        return meshed_print(_region(shapes, assembly.is_printed), solid, how)
+
+    order = math.gcd(*(_symmetry(each.shape) for each in assembly.entries))
+    # Balanced as a mesh may be, it needn't share the symmetry of its shapes.
+    if mesh and not (mesh.properties.is_balanced and (shapes[0].is_round or order == 0)):
+        order = 1
+    total = assembly.total(parts, as_printed)
+    return Solid(total.symmetrized(order).snapped(NO_IMBALANCE), geometry)
+
+
+def materials_of(file: BodyFile, body: Body, sides: int = SIDES) -> list[Material]:
+    """The body's materials, its own first. A mesh is read in full, if its file is known."""
+    if file.drawing:
+        return [Material("", None, _revolved(body.geometry.section, sides))]
+    assembly = Assembly.of(file)
+    shapes = assembly.placed()
+    if assembly.mesh and (whole := assembly.mesh.from_source(file)):
+        shapes[0] = shapes[0]._replace(triangles=whole)
+    # Without `print`, a shape that spells the body's density out is of the body's own material.
+    kinds = [None if it == 1 and not file.print else it for it in assembly.densities]
+    found = []
+    for kind in dict.fromkeys([None, *filter(None, kinds)]):
+        chosen = [each == kind for each in kinds]
+        if not any(chosen) or (solid := _region(shapes, chosen, sides)).is_empty():
+            continue
+        if kind is None:
+            found.append(Material("", file.density, solid, file.print))
+        else:
+            names = (it.shape.name for it, own in zip(shapes, chosen, strict=True) if own)
+            density = float(f"{kind * (file.density or 1):.12g}")
+            found.append(Material("-".join([*filter(None, names)][:3]), density, solid))
+    return found
+
+
+def volume_by_count(shapes: Sequence[Placed], is_matter: Sequence[bool]) -> Callable[[int], float]:
+    """A function from a count to the volume that so many of the first shapes make."""
+    stages = [Manifold()]  # manifold3d computes each only if it is asked about
+    for own, adds in zip(map(_meshed, shapes), is_matter, strict=True):
+        stages.append(stages[-1] + own if adds else stages[-1] - own)
+    return lambda count: stages[count].volume()
+
+
+@lru_cache(maxsize=256)
+def _geometry(assembly: Assembly) -> Geometry:
+    """The surface, with the simplest hull that fits it: round, of exact parts, or fitted."""
+    shapes, is_matter = assembly.placed(), assembly.is_matter
+    if (whole := _region(shapes, is_matter)).is_empty():
+        raise FieldError(slabs.NO_MATTER, ("shapes",))
+    triangles = Triangles.of_manifold(whole)
+    if mesh := assembly.bare_mesh:
+        before = Triangles.of_manifold(_meshed(shapes[0])).vertices
+        if same_hull(before, triangles.vertices, fibonacci_sphere(contacts.PROBES)):
+            return replace(mesh.geometry, section=(), triangles=triangles)
+        if mesh.geometry.supports and hull_deviation(triangles.vertices) < MAX_HULL_DEVIATION:
+            outline = smooth_pieces(profile_of(triangles.vertices))
+            return Geometry(supports_of(outline), triangles=triangles)
+    convex = Convex.of(triangles.vertices)
+    if not mesh and (on_axis := [n for n, each in enumerate(shapes) if each.is_round]):
+        with suppress(FieldError):  # the round shapes alone may have no matter
+            cells = cells_of([shapes[n] for n in on_axis], [is_matter[n] for n in on_axis])
+            as_round = Geometry(round_supports(shapes, cells), triangles=triangles)
+            down, depths, tolerance = contacts.misfit_probes(convex)
+            if (abs(as_round.depths(down) - depths) < tolerance).all():
+                return as_round
+    solid_shapes = list(compress(shapes, is_matter))
+    return Geometry(triangles=triangles, fit_hull=partial(_hull, convex, solid_shapes))
+
+
+def _hull(convex: Convex, shapes: Sequence[Placed]) -> contacts.Hull:
+    corners, ellipsoids = [np.empty((0, 3))], []
+    for placed in shapes:
+        bottom, top = placed.span
+        for matrix in _placements(placed.shape):
+            linear, shift = matrix[:, :3], matrix[:, 3]
+            corners.append(_corners(placed) @ linear.T + shift)
+            if isinstance(placed.shape, Sphere | Spheroid | Ellipsoid):
+                radius = placed.edges[-1].bulge
+                axes = linear * [radius, radius, (top - bottom) / 2]
+                center = shift + np.array([0, 0, (bottom + top) / 2])
+                ellipsoids.append(contacts.Ellipsoid(center, axes @ axes.T))
+    exact = contacts.hull_of_parts(convex, np.vstack(corners), ellipsoids)
+    return exact or contacts.hull_of_mesh(convex)
+
+
+def _parts(shapes: Sequence[Placed], is_matter: Sequence[bool]) -> Parts:
+    parts, later = {}, Manifold()
+    for index in reversed(range(len(shapes))):
+        own = _meshed(shapes[index], true_volume=True)
+        if is_matter[index] and (left := own - later).volume() > SLIVER * own.volume():
+            parts[index] = Triangles.of_manifold(left).mass_properties()
+        later += own
+    return parts
+
+
+def _symmetry(shape: Shape) -> int:
+    """The order of a shape's symmetry about z, which facets and erosion would spoil. 0 is round."""
+    if shape.is_round:
+        return 0
+    return shape.copies or 1 if shape.x or shape.y else math.lcm(2, shape.copies or 1)
+
+
+def _region(shapes: Sequence[Placed], chosen: Sequence[bool], sides: int = SIDES) -> Any:
+    """The manifold of all points whose last covering shape is a chosen one. It may be empty."""
+    # The leading round shapes are revolved together, so that they meet without slivers.
+    count, whole = len(list(takewhile(lambda it: it.is_round, shapes))), Manifold()
+    if any(chosen[:count]):
+        with suppress(FieldError):  # all is cut away
+            cells = cells_of(shapes[:count], chosen[:count])
+            whole = _revolved(slabs.section(cells, 2 * np.pi / sides), sides)
+    for placed, is_chosen in zip(shapes[count:], chosen[count:], strict=True):
+        own = _meshed(placed, sides)
+        whole = whole + own if is_chosen else whole - own
+    # A cut that ends flush with a face can leave a film.
+    found = whole.decompose()
+    parts = [part for part in found if abs(part.volume()) > SLIVER * whole.volume()]
+    if whole.volume() <= SLIVER * whole.surface_area() ** 1.5:
+        return Manifold()
+    return whole if len(parts) == len(found) else sum(parts, Manifold())
+
+
+def _meshed(placed: Placed, sides: int = SIDES, true_volume: bool = False) -> Any:
+    """A shape and its copies as a manifold: inscribed, or widened to have its true volume."""
+    if placed.triangles:
+        return placed.triangles.manifold()
+    if isinstance(placed.shape, Box):
+        one = Manifold.hull_points(_corners(placed))
+    else:
+        sides //= 2 if (placed.shape.copies or 1) > 1 else 1
+        cells = cells_of([placed], [True])
+        one = _revolved(loops := slabs.section(cells, 2 * np.pi / sides), sides)
+        if true_volume:
+            faceted = np.sinc(2 / sides) * sum(map(revolved_volume, loops))
+            widening = np.sqrt(slabs.mass_properties(cells).mass / faceted)
+            one = one.scale((widening, widening, 1))
+    return sum((one.transform(matrix) for matrix in _placements(placed.shape)), Manifold())
+
+
+def _revolved(loops: Sequence[Floats], sides: int) -> Any:
+    size = np.ptp(np.vstack(loops), axis=0).max()  # CrossSection rounds to a fixed grid
+    section = CrossSection([loop[:-1] * (1e3 / size) for loop in loops])
+    return Manifold.revolve(section, sides).scale((size / 1e3,) * 3)
+
+
+def _corners(placed: Placed) -> Floats:
+    """The points of a shape that may be sharp, before it is moved off the axis."""
+    if isinstance(box := placed.shape, Box):
+        halves = [(-side / 2, side / 2) for side in (box.width, box.depth)]
+        return np.array(list(product(*halves, placed.span)))
+    ends = placed.span if isinstance(placed.shape, Cone | Profile) else ()
+    return np.array([(0, 0, z) for z in ends]).reshape(-1, 3)
+
+
+def _placements(shape: Shape) -> Iterator[Floats]:
+    """For each copy, the 3 × 4 matrix that takes the shape from the axis to its place."""
+    own = np.eye(3, 4)
+    if isinstance(shape, Ellipsoid):
+        own[1, 1] = shape.radius_y / shape.radius_x
+    if isinstance(shape, Ellipsoid | Box):
+        own = _about_z(shape.turn or 0) @ own
+    own[:2, 3] = shape.x or 0, shape.y or 0
+    copies = 1 if shape.is_round else shape.copies or 1
+    return (_about_z(360 * index / copies) @ own for index in range(copies))
+
+
+def _about_z(degrees: float) -> Floats:
+    cos, sin = np.round([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))], 15)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

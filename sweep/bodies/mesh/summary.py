@@ -1,0 +1,176 @@
+"""Summarises a mesh as the keys of `schema.Mesh`, which results store in place of its file.
+
+They are its mass properties, and its section if it is a solid of revolution, or else its triangles.
+They are part of a body's identity, so any change here makes stored runs incomparable. Import this
+module lazily, since trimesh is slow to load.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+import trimesh
+from trimesh import Trimesh
+
+from sweep.bodies.body import loops_of
+from sweep.bodies.hull.support import MAX_HULL_DEVIATION, hull_deviation, middle_of_lower_end
+from sweep.bodies.mass import Floats, MassProperties, Triangles
+from sweep.bodies.mesh.read import closed_mesh
+from sweep.bodies.schema import MeshOptions
+from sweep.bodies.smooth import hull_points, profile_of
+
+# A deviation is how far the surface strays from its own revolved section, over the radius.
+MAX_DEVIATION = 0.05  # of a mesh that is taken to be round
+FACET_DEVIATION = 0.01  # what coarse facets explain
+MAX_VOLUME_MISMATCH = 0.05  # between a round mesh and its revolved section
+PROBES = 5000  # points of the surface at which the deviation is measured
+NO_IMBALANCE = 5e-4  # irregular facets leave this much
+ROUNDING = 1e-6  # and a file's digits this much
+MAX_TRIANGLES = 20_000  # that are stored
+REWEIGHTINGS = 4  # in the fit of the axis
+LEVEL = 0.35  # the sine of 20°: an axis that rises less says nothing of which end is up
+
+Keys = dict[str, Any]
+
+
+def summarize(path: Path, options: MeshOptions, is_modified: bool = False) -> tuple[Keys, Trimesh]:
+    """The summary, and the whole mesh in the same frame. `is_modified`: it gets shapes or walls."""
+    remarks: list[str] = []
+    mesh = closed_mesh(path, options.up or "+z", remarks)
+    if options.round is not False and (found := _as_round(mesh, bool(options.up), remarks)):
+        keys, mesh = found
+        # A section lacks the small pockets that shapes may fill, and that walls go round.
+        if "offset" in keys or (is_modified and keys["deviation"] > FACET_DEVIATION):
+            keys["triangles"] = _decimated(mesh).encoded()
+    else:
+        keys = _as_triangles(mesh, may_be_round=options.round is not False)
+    return keys | {"source": str(path.resolve()), "remarks": remarks}, mesh
+
+
+def _as_triangles(mesh: Trimesh, may_be_round: bool) -> Keys:
+    """Summarise a mesh that isn't round, though its hull may be. It is moved into its frame."""
+    mesh.apply_translation([0, 0, -mesh.bounds[0, 2]])
+    triangles = _decimated(mesh)
+    shift = np.append(-middle_of_lower_end(triangles.vertices), 0)
+    deviation = hull_deviation(triangles.vertices + shift)
+    if not may_be_round or deviation > MAX_HULL_DEVIATION:
+        return _mass_keys(mesh, ROUNDING) | {"triangles": triangles.encoded()}
+    mesh.apply_translation(shift)
+    return _round_keys(mesh, deviation) | {"triangles": triangles.moved(shift).encoded()}
+
+
+def _as_round(original: Trimesh, has_up: bool, remarks: list[str]) -> tuple[Keys, Trimesh] | None:
+    """The summary and a copy that stands on its axis, if the mesh is a solid of revolution."""
+    mesh, axis = _on_its_axis(original, through_center=False)
+    if _properties(mesh, NO_IMBALANCE).is_balanced:  # then the centre of mass marks the axis best
+        mesh, axis = _on_its_axis(original, through_center=True)
+    region = _section(mesh)
+    if region.area == 0 or (deviation := _deviation(mesh, region)) > MAX_DEVIATION:
+        return None
+    if abs(mesh.volume / (2 * np.pi * region.centroid.x * region.area) - 1) > MAX_VOLUME_MISMATCH:
+        return None
+    ends_differ = abs(mesh.center_mass[2] / mesh.extents[2] - 0.5) > NO_IMBALANCE
+    lies_level = axis[2] < np.hypot(*axis[:2])
+    if lies_level and has_up:
+        if ends_differ or hull_deviation(original.vertices) > MAX_DEVIATION:  # not a ball
+            remarks.append(
+                "is round about an axis that lies across its `up`, so it is on its side; "
+                "remove `up` to stand it on that axis, or add `round: false` if this is meant"
+            )
+        return None
+    if lies_level and ends_differ:
+        index = np.abs(axis).argmax()
+        up = ("+" if axis[index] > 0 else "-") + "xyz"[index]
+        remarks.append(
+            f"lies on its side in its file, and its end toward {up} is taken to be up; "
+            "check that with `sweep body`, and say `up` in a body file"
+        )
+    loops = loops_of(region.simplify(1e-4 * mesh.scale))
+    section = [loop.round(_decimals(mesh)).tolist() for loop in loops]
+    return _round_keys(mesh, deviation) | {"section": section}, mesh
+
+
+def _on_its_axis(original: Trimesh, through_center: bool) -> tuple[Trimesh, Floats]:
+    """A copy whose axis is z and whose lowest point is at z = 0, and the axis in the original.
+
+    Every normal of a solid of revolution meets its axis, so the axis is fitted as the line about
+    which the normals have the least moments. Unlike the principal axes of inertia, that works for
+    a tippe top, whose three moments are nearly equal, and for a top that is out of balance. The
+    axis passes through the centre of mass, or else through the middle of the lower end.
+    """
+    mesh = original.copy()
+    mesh.apply_translation(-mesh.center_mass)
+    normals, weights = mesh.face_normals, mesh.area_faces
+    for _ in range(1 if through_center else REWEIGHTINGS):
+        moments = np.cross(mesh.triangles_center, normals)
+        if not through_center:  # less what a shift of the line explains
+            weighted = normals.T * weights
+            moments -= normals @ np.linalg.lstsq(weighted @ normals, weighted @ moments)[0]
+        axis = np.linalg.eigh((moments.T * weights) @ moments).eigenvectors[:, 0]
+        # Iteratively reweighted least squares, since the walls of a pocket would tilt the axis.
+        misfits = (moments @ axis) ** 2
+        usual = np.average(misfits, weights=weights) + (1e-6 * mesh.scale) ** 2
+        weights = mesh.area_faces / (1 + misfits / (4 * usual)) ** 2
+    # Up is the end towards the file's +z; for an axis that lies level, +y, and then +x.
+    axis *= next(np.sign(part) for part in axis[::-1] if abs(part) > LEVEL)
+    mesh.apply_transform(trimesh.geometry.align_vectors(axis, [0, 0, 1]))
+    middle = (0, 0) if through_center else middle_of_lower_end(mesh.vertices)
+    return mesh.apply_translation(-np.array([*middle, mesh.bounds[0, 2]])), axis
+
+
+def _section(mesh: Trimesh) -> Any:
+    """The matter in a half-plane through the axis, as a shapely region of (r, z)."""
+    across = np.array([np.cos(1), np.sin(1), 0])  # an odd angle, to miss the mesh's own seams
+    segments = trimesh.intersections.mesh_plane(mesh, np.cross(across, [0, 0, 1]), [0, 0, 0])
+    lines = shapely.linestrings(np.stack([segments @ across, segments[..., 2]], axis=-1))
+    grid = 2.0 ** np.floor(np.log2(1e-6 * mesh.scale))
+    region = shapely.build_area(shapely.union_all(lines, grid_size=grid))
+    return shapely.make_valid(region) & shapely.box(0, -mesh.scale, mesh.scale, 2 * mesh.scale)
+
+
+def _deviation(mesh: Trimesh, region: Any) -> float:
+    points = profile_of(np.vstack([mesh.vertices, mesh.vertices[mesh.edges_unique].mean(axis=1)]))
+    probes = shapely.points(points[:: 1 + len(points) // PROBES])
+    boundary = shapely.MultiLineString(loops_of(region))
+    return float(shapely.distance(probes, boundary).max() / points[:, 0].max())
+
+
+def _properties(mesh: Trimesh, tolerance: float) -> MassProperties:
+    return MassProperties(mesh.volume, mesh.center_mass, mesh.moment_inertia).snapped(tolerance)
+
+
+def _mass_keys(mesh: Trimesh, tolerance: float) -> Keys:
+    volume, center, inertia = properties = _properties(mesh, tolerance)
+    keys: Keys = {
+        "volume": _rounded(volume),
+        "center_of_mass": round(float(center[2]), _decimals(mesh)),
+        "inertia_axial": _rounded(inertia[2, 2]),
+        "inertia_transverse": _rounded(np.diag(inertia)[:2].mean()),
+    }
+    if not properties.is_balanced:
+        keys["offset"] = center[:2].round(_decimals(mesh)).tolist()
+        keys["inertia_tensor"] = [list(map(_rounded, row)) for row in (inertia + inertia.T) / 2]
+    return keys
+
+
+def _round_keys(mesh: Trimesh, deviation: float) -> Keys:
+    outline = hull_points(profile_of(mesh.vertices)).round(_decimals(mesh)).tolist()
+    return _mass_keys(mesh, NO_IMBALANCE) | {"deviation": round(deviation, 4), "outline": outline}
+
+
+def _decimated(mesh: Trimesh) -> Triangles:
+    triangles, tolerance = Triangles.of_trimesh(mesh), 1e-5 * mesh.extents.max()
+    while len(triangles.faces) > MAX_TRIANGLES:
+        triangles = Triangles.of_manifold(triangles.manifold().simplify(tolerance))
+        tolerance *= 2
+    return triangles
+
+
+def _decimals(mesh: Trimesh) -> int:
+    """The decimals of a stored length. Rounding makes it short, and the same on every machine."""
+    return 7 - int(np.log10(mesh.scale))
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.8g}")
