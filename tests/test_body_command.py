@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from sweep.cli import app
 from sweep.config import bundled_designs
 from sweep.errors import InputError
+from sweep.studies.body.study import BodyStudy
+from sweep.studies.study import Context
 from validation.drive import run_command
 
 BALL = "density: 1000\nshapes:\n  - sphere: {name: ball, radius: 0.02, z: 0.1}\n"
@@ -27,6 +29,10 @@ def body(tmp_path, monkeypatch):
         return CliRunner().invoke(app, ["body", *arguments], catch_exceptions=False).stdout
 
     return run
+
+
+def findings(name, *overrides):
+    return BodyStudy(name, overrides).run(Context())
 
 
 def picture(output):
@@ -73,8 +79,8 @@ def test_any_drawing_fits_the_screen(body, text):
     ("change", "words"),
     [("3.75e-6", "is a tippe top"), ("2.5e-6", "stays upright"), ("5e-6", "stalls")],
 )
-def test_theory_follows_the_changed_body(body, change, words):
-    assert words in " ".join(body("cohen", f"body.inertia.transverse={change}").split())
+def test_theory_follows_the_changed_body(change, words):
+    assert words in " ".join(findings("cohen", f"body.inertia.transverse={change}").expectations)
 
 
 def test_the_command_that_is_offered_simulates_the_changed_body(body):
@@ -87,16 +93,36 @@ def test_the_command_that_is_offered_simulates_the_changed_body(body):
         for pattern, text in ((r"flips at (\d+)", report), (r"roughly (\d+)", output))
     )
     assert found == pytest.approx(estimated, rel=0.25)
-    assert "sweep threshold" not in body("egg")
+    assert not findings("egg").simulation
 
 
-def test_a_fault_is_told_once(body):
-    assert " ".join(body("friedl").split()).count("stalls") == 1
+def test_a_fault_is_told_once():
+    assert " ".join(findings("friedl").expectations).count("stalls") == 1
 
 
-def test_a_drawing_that_needs_classic_is_told_so(body):
-    assert "model=classic" in body("tippe-squat")
-    assert "model=classic" not in body("tippe-drawn")
+def test_a_drawing_that_needs_classic_is_told_so():
+    assert "model=classic" in " ".join(findings("tippe-squat").expectations)
+    assert "model=classic" not in " ".join(findings("tippe-drawn").expectations)
+
+
+def test_only_the_numbers_that_tell_something_are_reported():
+    balanced = findings("tippe")
+    assert (list(balanced.center), list(balanced.moments)) == (["z"], ["axial", "transverse"])
+    assert "body.inertia.transverse" in balanced.numbers and "body.stem.x" not in balanced.numbers
+    lopsided = findings("dzhanibekov", "body.center_of_mass.x=1e-4", "body.inertia.xy=1e-9")
+    assert (list(lopsided.center), list(lopsided.moments)) == (
+        ["x", "z"],
+        ["axial", "x", "y", "xy"],
+    )
+    assert {"body.inertia.x", "body.center_of_mass.x"} <= set(lopsided.numbers)
+
+
+def test_a_long_list_of_faces_is_cut_short():
+    teeth = {"width": 0.004, "depth": 0.001, "length": 0.005, "x": 0.02, "copies": 24}
+    hub = {"cylinder": {"radius": 0.02, "length": 0.005}}
+    found = findings({"mass": 0.01, "shapes": [hub, {"box": teeth}]})
+    lines = found.lines("faces")
+    assert len(lines) == 26 and f"{len(found.body.faces)} in all" in lines[-1]
 
 
 def test_every_bundled_body_is_listed_and_shown(body):

@@ -1,1 +1,1 @@
-"""One body, without simulating it: its portrait, its drawing and its files."""
+"""One body, without simulating it: its report, its cross-sections and its files."""
