@@ -23,7 +23,7 @@ from sweep.engine.kernels.trial import under_numpy
 from sweep.engine.packing import without_tables
 from sweep.models.backend import NUMPY, Backend, Table
 from sweep.models.model import Instant
-from sweep.models.top import passes
+from sweep.models.top import constraint
 from sweep.models.vectors import select_lazily
 from tests.engine.jobs import job_of, whole
 
@@ -168,15 +168,15 @@ def test_in_float64_every_kind_of_top_moves_as_under_numpy(tmp_path, overrides):
 @pytest.mark.parametrize("body", ["tippe", "dreidel", CORE_IN_A_SHELL], ids=["toy", "die", "core"])
 def test_contacts_that_are_left_out_would_have_had_no_impulse(monkeypatch, body):
     job = tops(body=body, drop=[0, 0.05], push=[0, 1], friction=1.2, duration=0.1)
-    skipping, left_out, one_pass = under_numpy(job)[0], [], passes._pass
+    skipping, left_out, iteration = under_numpy(job)[0], [], constraint._gauss_seidel
     eager = replace(NUMPY, skippable=Backend.skippable)
 
-    def over_all(xp, top, geometry, constraints, last):
+    def over_all(xp, geometry, constraints, last):
         left_out.extend(1 - own.active.mean() for own in constraints)
         every = [own._replace(active=True) if xp is eager else own for own in constraints]
-        return one_pass(xp, top, geometry, every, last)
+        return iteration(xp, geometry, every, last)
 
-    monkeypatch.setattr(passes, "_pass", over_all)
+    monkeypatch.setattr(constraint, "_gauss_seidel", over_all)
     for name, values in under_numpy(job, eager)[0].items():
         assert np.array_equal(values, skipping[name]), name
     assert np.mean(left_out) > 0.1

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from sweep.engine import Hardware, cache, machine
+from sweep.engine import Hardware, cache, machine, packing
 from sweep.engine.blocks import Worker
 from sweep.engine.kernels import executables, interface, kernel_named, xla
 from sweep.engine.kernels.fused import cpu
@@ -12,6 +12,7 @@ from sweep.engine.kernels.fused.tracer import Trace
 from sweep.engine.kernels.trial import kernel_fault
 from sweep.errors import SweepError
 from sweep.models.top import dynamics
+from sweep.models.top import step as top_step
 from tests.engine.jobs import SMALL, job_of, whole
 
 FUSED = Worker(None, "cpu", kernel_named("fused"))
@@ -119,13 +120,14 @@ def test_a_kernel_that_gets_only_events_wrong_fails_its_trial(monkeypatch, fault
 @pytest.mark.usefixtures("uncached")
 @pytest.mark.parametrize("name", ["friction", "fall", "restitution"])
 def test_a_kernel_with_a_force_that_is_a_tenth_off_fails_its_trial(monkeypatch, name):
-    kick = dynamics.kick
+    kick = top_step.kick
 
     def faulty(xp, top, state):
         factor = 1 if xp.where is np.where else 1.1
-        return kick(xp, top._replace(**{name: getattr(top, name) * factor}), state)
+        scaled = packing.mapped(lambda it: it * factor, getattr(top, name))
+        return kick(xp, top._replace(**{name: scaled}), state)
 
-    monkeypatch.setattr(dynamics, "kick", faulty)
+    monkeypatch.setattr(top_step, "kick", faulty)
     assert "disagrees" in kernel_fault(FUSED.finish, job_of("tippe", [*SMALL, "drop=0.2"]))
 
 

@@ -115,7 +115,7 @@ def test_a_pushed_ball_slips_until_it_rolls(derived):
     np.testing.assert_allclose(path.slip, expected.clip(lower=0), atol=5e-3)
 
 
-def test_the_seam_takes_samples_of_any_runs_at_any_times():
+def test_derive_takes_samples_of_any_runs_at_any_times():
     plan = load_sweep({"body": ball(0), "duration": 1}, {"body.mass": [1, 2], "gravity": [1, 5]})
     rows = plan.points.rows()
     with open_engine() as engine:

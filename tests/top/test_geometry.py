@@ -6,9 +6,8 @@ import trimesh
 from scipy.spatial.transform import Rotation
 
 from sweep.config import load_sweep
-from sweep.models.top.constants import make_top
-from sweep.models.top.launch import geometry_at
-from sweep.models.top.structure import structures
+from sweep.models.top.geometry.contacts import geometry_at
+from sweep.models.top.prepare import make_top, structures
 from sweep.models.vectors import Quaternion, Vec3
 from validation.throws import CUBE
 

@@ -104,7 +104,7 @@ def printed(*words):
     return " ".join(CliRunner().invoke(app, list(map(str, words))).stdout.split())
 
 
-def test_a_slump_past_flip_angle_is_remarked_on(tmp_path):
+def test_leaning_past_flip_angle_gets_a_warning(tmp_path):
     config = {"body": SHORT_STEM, "duration": 8, "sample_rate": 0}
     launch = {"rpm": "600:2400:20", "friction": 0.3, "flip_angle": 140}
     runs = sweep.run(config, launch, out=tmp_path / "runs").runs()
@@ -116,7 +116,7 @@ def test_a_slump_past_flip_angle_is_remarked_on(tmp_path):
 
 
 @pytest.mark.parametrize(("body", "remarked"), [(FLYWHEEL, True), ("cylinder", False)])
-def test_a_balance_that_only_rolling_friction_holds_is_remarked_on(tmp_path, body, remarked):
+def test_a_balance_that_only_rolling_friction_holds_gets_a_warning(tmp_path, body, remarked):
     config = {"body": body, "duration": 12, "sample_rate": 0, "parameters": {"rpm": 600, "tilt": 2}}
     [run] = sweep.run(config, {"rolling_friction": 0.0001}, out=tmp_path).runs().itertuples()
     assert (run.outcome, run.stopped) == ("upright", True)

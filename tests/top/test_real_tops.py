@@ -12,8 +12,8 @@ from sweep.cli import app
 from sweep.config import load_sweep
 from sweep.errors import InputError
 from sweep.models.backend import NUMPY
-from sweep.models.top.reversal import note_turn, reversal_columns, start_reversal
-from sweep.models.top.theory.uneven import rattleback
+from sweep.models.rigid.events import note_turn, reversal_columns, start_reversal
+from sweep.models.top.theory.verdict import rattleback
 from tests.bodies.reference import build
 from validation import ellipsoids, losses
 from validation.drive import simulate
@@ -44,15 +44,15 @@ def test_a_mesh_of_the_rattleback_reverses_when_it_does():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_theory_names_the_way_in_which_a_rattleback_reverses(seed):
+def test_theory_names_the_sense_in_which_a_rattleback_reverses(seed):
     uniform = np.random.default_rng(seed).uniform
     stone = {"radius_x": uniform(0.04, 0.07), "radius_y": uniform(0.01, 0.015), "length": 0.014}
     body = {"mass": 0.02, "shapes": [{"ellipsoid": stone | {"turn": 90 * seed + 10}}]}
     inertia = build(**body).inertia
     twisted = body | {"inertia": {"xy": inertia[0, 1] * (1.3 if seed % 3 else 0.7)}}
     runs, _ = simulate(twisted, 2, **FLOOR, rpm=[-90, 90], tilt=1, phase=45)
-    way = rattleback(build(**twisted)).way
-    assert np.sign(runs.rpm[runs.reversal_time.idxmin()]) == way
+    sense = rattleback(build(**twisted)).sense
+    assert np.sign(runs.rpm[runs.reversal_time.idxmin()]) == sense
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,8 @@
 """The original's step: sum the floor's forces, lift the body out of it, and go on by Euler's rule.
 
 This is not rigid-body dynamics. The inertia keeps its upright orientation however the body turns,
-and the step is part of the model. docs/classic.md describes what follows from that.
+and the step is part of the model. docs/classic.md describes what follows from that. Forces and
+energies are per unit mass.
 """
 
 from dataclasses import dataclass
@@ -11,30 +12,59 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.models.backend import NUMPY, Backend, Columns, Sample, Scalar
-from sweep.models.classic.launch import (
-    GRAVITY,
-    Rings,
-    Slots,
-    State,
-    Top,
-    heights,
-    launch_state,
-    make_top,
-)
+from sweep.bodies.body import Body
+from sweep.models.backend import NUMPY, Array, Backend, Columns, Floats, Sample, Scalar, Table
 from sweep.models.model import Instant
-from sweep.models.rigid import events, outcomes
-from sweep.models.rigid.events import Constants, Run
-from sweep.models.rigid.kinematics import from_samples, to_sample
+from sweep.models.rigid import events
+from sweep.models.rigid.events import GRAVITY, TILTS, Constants, EventDetector
+from sweep.models.rigid.kinematics import RPM, from_samples, tilted, to_sample
 from sweep.models.runs import Runs
 from sweep.models.vectors import TINY, Quaternion, Vec3
 
-# What the floor does to the particles under it.
-#
-# A drawing has thousands of particles, and a step usually finds one or two of them under the floor.
-# The lowest point of a ring follows from the tilt alone, so one cheap pass picks out the rings that
-# reach the floor, and a loop then visits just those, however many they are. The sums are those over
-# every particle, at any depth.
+RELEASE_HEIGHT = 30  # rows, of the centre of mass, as in the original
+STEP = 0.01  # ticks, likewise
+
+
+class Rings(NamedTuple):
+    """The marks of a drawing, then at least one spare slot, whose column 0 has no particles."""
+
+    column: Array
+    radius: Array
+    height: Array  # above the centre of mass
+
+
+class Layout(NamedTuple):
+    """Where the particles of a ring are: a row for each column of a drawing, a slot for each."""
+
+    cos: Table
+    sin: Table
+    filled: Table  # 1, or 0 for a spare slot
+
+
+class Top(NamedTuple):
+    dt: Scalar
+    mass: Scalar
+    row_height: Scalar  # the original's unit of length...
+    tick: Scalar  # ...and of time, in which gravity is 1
+    inverse_inertia: Vec3  # m/I about the WORLD's axes: it doesn't turn with the body
+    rings: Rings
+    particles: Layout
+    friction: Scalar
+    restitution: Scalar
+
+
+class State(NamedTuple):
+    """The pose and the velocities, in the world's frame."""
+
+    position: Vec3
+    orientation: Quaternion
+    velocity: Vec3
+    spin: Vec3
+
+
+class Run(NamedTuple):
+    state: State
+    detector: EventDetector
 
 
 class Wrench(NamedTuple):
@@ -43,15 +73,30 @@ class Wrench(NamedTuple):
     depth: Scalar  # of the deepest particle
 
 
-def ring_depths(rings: Rings, height: Scalar, cos_tilt: Scalar, sin_tilt: Scalar) -> Scalar:
-    """How far under the floor each ring's circle reaches, with the centre of mass at `height`."""
-    level = height[..., None] + rings.height * cos_tilt[..., None]
-    return rings.radius * sin_tilt[..., None] - level
+def step(xp: Backend, constants: Constants, run: Run, index: Scalar) -> Run:
+    (top, criteria, _), (state, detector) = constants, run
+    force, torque, depth = floor_wrench(xp, top, state)
+    pushed = state._replace(
+        position=state.position + Vec3(z=depth),
+        velocity=state.velocity + (force - Vec3(z=GRAVITY)) * top.dt,
+        spin=state.spin + _by_axis(top.inverse_inertia, torque) * top.dt,
+    )
+    moved = drift(xp, pushed, top.dt)
+    leans = state.orientation.lean, moved.orientation.lean
+    detector = events.note_tilt(xp, criteria, detector, index + 1, leans[1], leans)
+    energies = kinetic_energy(top, moved), GRAVITY * moved.position.z
+    return Run(moved, events.note_energy(xp, criteria, detector, index + 1, *energies))
 
 
 def floor_wrench(xp: Backend, top: Top, state: State) -> Wrench:
+    """The floor's force and torque, summed over every particle under it.
+
+    Of thousands of particles, a step usually finds one or two there. The lowest point of a ring
+    follows from the tilt alone, so a broad phase picks the rings that touch, and a loop sums those.
+    """
     axis = state.orientation.z_axis
-    depths = ring_depths(top.rings, state.position.z, axis.z, xp.sqrt(axis.horizontal.squared))
+    level = state.position.z[..., None] + top.rings.height * axis.z[..., None]
+    depths = top.rings.radius * xp.sqrt(axis.horizontal.squared)[..., None] - level
     spare = depths.shape[-1] - 1
     touching = xp.where(depths > 0, np.arange(spare + 1, dtype=np.int32), spare)
 
@@ -74,9 +119,9 @@ def _ring_wrench(xp: Backend, top: Top, state: State, ring: Scalar) -> Wrench:
     cos, sin, filled = (xp.look_up(table.values, column) for table in top.particles)
     turned = state.orientation
     arm = (
-        _for_each(turned.x_axis * radius) * cos
-        + _for_each(turned.y_axis * radius) * sin
-        + _for_each(turned.z_axis * height)
+        _per_particle(turned.x_axis * radius) * cos
+        + _per_particle(turned.y_axis * radius) * sin
+        + _per_particle(turned.z_axis * height)
     )
     depth = xp.where(filled > 0, xp.maximum(-(state.position.z[..., None] + arm.z), 0.0), 0.0)
     force = _particle_force(xp, top, state, arm, depth)
@@ -85,8 +130,8 @@ def _ring_wrench(xp: Backend, top: Top, state: State, ring: Scalar) -> Wrench:
 
 def _particle_force(xp: Backend, top: Top, state: State, arm: Vec3, depth: Scalar) -> Vec3:
     """A damper on the vertical speed. Not being clamped, it holds a rising particle down."""
-    velocity = _for_each(state.velocity) + _for_each(state.spin).cross(arm)
-    inverse_inertia = _for_each(top.inverse_inertia)
+    velocity = _per_particle(state.velocity) + _per_particle(state.spin).cross(arm)
+    inverse_inertia = _per_particle(top.inverse_inertia)
     inverse_mass = 1 + inverse_inertia.x * arm.y * arm.y + inverse_inertia.y * arm.x * arm.x
     gain = ((1 + top.restitution) / top.tick)[..., None]
     load = xp.where(depth > 0, -gain * velocity.z / inverse_mass, 0.0)
@@ -95,27 +140,12 @@ def _particle_force(xp: Backend, top: Top, state: State, arm: Vec3, depth: Scala
     return friction + Vec3(z=load * (1 + depth / top.row_height[..., None]))
 
 
-def _for_each(vector: Vec3) -> Vec3:
+def _per_particle(vector: Vec3) -> Vec3:
     """A vector of a run, shaped to meet the particles of one of its rings."""
     return Vec3(*(part[..., None] for part in vector))
 
 
-def step(xp: Backend, constants: Constants, run: Run, index: Scalar) -> Run:
-    (top, criteria, _), (state, detector) = constants, run
-    force, torque, depth = floor_wrench(xp, top, state)
-    pushed = state._replace(
-        position=state.position + Vec3(z=depth),
-        velocity=state.velocity + (force - Vec3(z=GRAVITY)) * top.dt,
-        spin=state.spin + _by_axis(top.inverse_inertia, torque) * top.dt,
-    )
-    moved = coast(xp, pushed, top.dt)
-    leans = state.orientation.lean, moved.orientation.lean
-    detector = events.note_tilt(xp, criteria, detector, index + 1, leans[1], leans)
-    energies = kinetic_energy(top, moved), GRAVITY * moved.position.z
-    return Run(moved, events.note_energy(xp, criteria, detector, index + 1, *energies))
-
-
-def coast(xp: Backend, state: State, time: Scalar) -> State:
+def drift(xp: Backend, state: State, time: Scalar) -> State:
     turn = Quaternion(1, *(state.spin * (time / 2)))
     return state._replace(
         position=state.position + state.velocity * time,
@@ -128,13 +158,20 @@ def energy(top: Top, state: State) -> Scalar:
 
 
 def kinetic_energy(top: Top, state: State) -> Scalar:
-    """With the model's own inertia, so that it is what free flight keeps."""
+    """The kinetic energy under the model's own inertia, which free flight conserves."""
     inertia = Vec3(*(1 / each for each in top.inverse_inertia))
     return (state.velocity.squared + state.spin.dot(_by_axis(inertia, state.spin))) / 2
 
 
 def _by_axis(factors: Vec3, vector: Vec3) -> Vec3:
     return Vec3(factors.x * vector.x, factors.y * vector.y, factors.z * vector.z)
+
+
+class Slots(NamedTuple):
+    """The sizes of the arrays, rounded up so that drawings share a compiled program."""
+
+    rings: int
+    particles: int  # of one ring
 
 
 @dataclass(frozen=True)
@@ -144,10 +181,16 @@ class ClassicDynamics:
     block_width = 32  # a block waits for the run that has the most rings under the floor
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, Run]:
-        return self._begin(runs, launch_state(runs), dt, duration)
+        zeros = np.zeros(len(runs))
+        state = State(
+            position=Vec3(zeros, zeros, RELEASE_HEIGHT * _row_height(runs)),
+            orientation=tilted(runs["tilt"]),
+            velocity=Vec3(zeros, zeros, zeros),
+            spin=Vec3(zeros, zeros, runs["rpm"] * RPM),
+        )
+        return self._begin(runs, state, dt, duration)
 
     def resume(self, runs: Runs, samples: Columns, dt: float) -> tuple[Constants, Run]:
-        """Like `prepare`, but each run starts from a row of a trajectory, at step 0."""
         return self._begin(runs, State(*from_samples(samples)), dt, duration=0)
 
     def _begin(self, runs: Runs, state: State, dt: float, duration: float) -> tuple[Constants, Run]:
@@ -162,12 +205,12 @@ class ClassicDynamics:
         return xp.fori_loop(partial(step, xp), constants, state, begin.step, end.step)
 
     def observe(self, xp: Backend, constants: Constants, state: Run, at: Instant) -> Sample:
-        now = coast(xp, state.state, at.remainder)
+        now = drift(xp, state.state, at.remainder)
         return to_sample(xp, now, constants.top.mass * energy(constants.top, now))
 
     def summarize(self, runs: Runs, constants: Constants, state: Run, end: Instant) -> Columns:
         last = self.observe(NUMPY, constants, state, end)
-        return outcomes.judge(constants, state.detector, end.step, last, last)
+        return events.summarize(constants, state.detector, end.step, last, last)
 
     def settled(
         self, constants: Constants, before: Run, state: Run, now: Instant, event: str | None
@@ -175,6 +218,62 @@ class ClassicDynamics:
         """It never comes to rest, and it can gain energy, so no event is ever out of its reach."""
         diverged = np.isnan(state.state.orientation.w)
         bound, resting = np.full(len(diverged), np.inf), np.zeros_like(diverged)
-        return diverged | outcomes.settled(
-            constants, state.detector, now.step, event, bound, resting
-        )
+        return diverged | events.settled(constants, state.detector, now.step, event, bound, resting)
+
+
+def slots_for(body: Body) -> Slots:
+    widest = max(mark.column for mark in body.marks)
+    return Slots(
+        rings=max(128, 1 << len(body.marks).bit_length()),
+        particles=max(48, 16 * int(np.ceil(np.pi * widest / 16))),
+    )
+
+
+def original_dt(runs: Runs) -> Floats:
+    return np.round(STEP * _tick(runs), 9)
+
+
+def make_top(runs: Runs, slots: Slots, dt: float) -> Top:
+    column, radius, height = runs.of_subject(lambda body: _rings(body, slots.rings)).swapaxes(0, 1)
+    inertia = runs.of_subject(lambda body: (body.inertia_x, body.inertia_y, body.inertia_axial))
+    mass = runs.of_subject(lambda body: body.mass)
+    return Top(
+        dt=np.full(len(runs), dt),
+        mass=mass,
+        row_height=_row_height(runs),
+        tick=_tick(runs),
+        inverse_inertia=Vec3(*(mass / inertia.T)),
+        rings=Rings(column.astype(np.int32), radius, height),
+        particles=layout(slots.particles),
+        friction=runs["friction"],
+        restitution=runs["restitution"],
+    )
+
+
+def layout(slots: int) -> Layout:
+    """The ring in column c is ⌈πc⌉ particles, at angles of 2k/c for k = 1, 2, ..."""
+    column, number = np.arange(int(slots / np.pi) + 1)[:, None], np.arange(1, slots + 1)[None]
+    angle, filled = 2 * number / np.maximum(column, 1), number <= np.ceil(np.pi * column)
+    return Layout(Table(np.cos(angle)), Table(np.sin(angle)), Table(filled.astype(float)))
+
+
+def heights(body: Body) -> Floats:
+    """The height of the centre of mass when the lowest ring touches the floor at each of TILTS."""
+    _, radius, height = _rings(body, len(body.marks))
+    tilts = np.radians(TILTS)[:, None]
+    return (radius * np.sin(tilts) - height * np.cos(tilts)).max(axis=1)[None]
+
+
+def _rings(body: Body, count: int) -> Floats:
+    column, row, _ = np.array(body.marks, dtype=float).T
+    radius = (column - 0.5) / 2 * body.row_height
+    height = row * body.row_height - body.center_of_mass
+    return np.pad([column, radius, height], [(0, 0), (0, count - len(column))])
+
+
+def _row_height(runs: Runs) -> Floats:
+    return runs.of_subject(lambda body: body.row_height)
+
+
+def _tick(runs: Runs) -> Floats:
+    return np.sqrt(_row_height(runs) / GRAVITY)

@@ -1,4 +1,4 @@
-"""`model: classic`, as the engine sees it."""
+"""`model: classic`, as the engine and the studies see it."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,24 +9,17 @@ from numpy.typing import NDArray
 from sweep.bodies.body import Body
 from sweep.errors import InputError
 from sweep.models.backend import Columns, Floats
-from sweep.models.classic.dynamics import ClassicDynamics
-from sweep.models.classic.launch import GRAVITY, original_dt, slots_for
+from sweep.models.classic.dynamics import ClassicDynamics, original_dt, slots_for
 from sweep.models.model import Trial
 from sweep.models.rigid.display import RigidDrawing, RigidModel
+from sweep.models.rigid.events import GRAVITY
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
 from sweep.models.runs import Runs
 from sweep.models.spec import Parameter
 
-# The parameters of `model: classic`. Its columns and outcomes are those of any rigid body.
-
-DAMPER = Parameter("restitution", 0.5, "", "gain of the floor's damper; nothing bounces", 0, 1)
-
-SPEC = replace(RIGID, name="classic", parameters=(*LAUNCH, DAMPER, *CRITERIA))
-
-
-# A classic run is shown like any top's, but for what counts as rest.
-
 CHATTER = 0.25  # radians a tick: a body that has run down goes on rocking at up to this rate
+DAMPER = Parameter("restitution", 0.5, "", "gain of the floor's damper; nothing bounces", 0, 1)
+SPEC = replace(RIGID, name="classic", parameters=(*LAUNCH, DAMPER, *CRITERIA))
 
 
 class ClassicDrawing(RigidDrawing):

@@ -1,7 +1,12 @@
-"""The figure of one run of a top."""
+"""What the models of a rigid body share of `Model`: its replay, and the figure of one run.
+
+A top turns most of a revolution from one sample to the next, so the motion between them is
+integrated again, from every sample at once as one NumPy batch. The error at each interval's end is
+spread along it, so that the motion passes through every stored state.
+"""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Protocol
@@ -20,15 +25,11 @@ from sweep.models.scene import LEVEL, Drawing, Poses, Readout, SolidScene, Terra
 from sweep.models.spec import Design
 from sweep.models.vectors import Quaternion
 
-# How a top is shown: its solid, its read-outs, and its motion between stored samples.
-#
-# A top turns most of a revolution from one sample to the next, so the way between them is
-# integrated again, from every sample at once as one NumPy batch. What little each stretch misses
-# the
-# next sample by is spread along it, so that the motion passes through every stored state.
-
+MILLI = 1000
+STILL_RATE = 0.02  # of the body's reach a second: slower than this looks still
+SETTLING = (1, 2)  # the steps after a sample in which a resumed rolling contact slips a little
+MAX_FILLED = 500_000  # steps of a run; a longer one is plotted from its samples alone
 _ORIENTATION = ("qw", "qx", "qy", "qz")
-_CREEP = 0.02  # of the body's reach a second: slower than this looks still
 
 
 class Resumable(Dynamics, Protocol):
@@ -62,7 +63,7 @@ class RigidDrawing(Drawing):
         return SolidScene(body.section, poses, body.row_height, triangles, self.terrain)
 
     def still(self, samples: Columns) -> NDArray[np.bool_]:
-        return _length(samples, "v") / self.body.reach + _length(samples, "w") < _CREEP
+        return _length(samples, "v") / self.body.reach + _length(samples, "w") < STILL_RATE
 
     def fill_in(self, samples: Columns) -> Columns:
         lengths = np.diff(samples["t"])
@@ -73,7 +74,7 @@ class RigidDrawing(Drawing):
         elapsed = self.dt * np.arange(len(steps))[:, None]
         stretches = {name: np.array([step[name] for step in steps]) for name in arrivals}
         goals = {name: samples[name][1:] for name in arrivals}
-        filled = _bend(stretches, arrivals, goals, share=elapsed / lengths)
+        filled = _spread_error(stretches, arrivals, goals, share=elapsed / lengths)
         filled["t"] = starts["t"] + elapsed
 
         inside = (elapsed < lengths * (1 - 1e-6)).T
@@ -103,19 +104,19 @@ class RigidDrawing(Drawing):
         return Instant(step, later, step * self.dt + later)
 
 
-def _bend(stretches: Columns, arrivals: Columns, goals: Columns, share: Floats) -> Columns:
+def _spread_error(stretches: Columns, arrivals: Columns, goals: Columns, share: Floats) -> Columns:
     """Stretches of shape (steps, intervals), moved by `share` of what they miss their goals by."""
     bent = {name: stretches[name] + share * (goals[name] - arrivals[name]) for name in goals}
     arrived = _orientation(arrivals)
     miss = _orientation(goals).after(arrived.inverse)
-    shorter_way = np.copysign(share, miss.w)
-    turn = Quaternion(1 - share + shorter_way * miss.w, *(miss.vector * shorter_way))
+    shortest = np.copysign(share, miss.w)
+    turn = Quaternion(1 - share + shortest * miss.w, *(miss.vector * shortest))
     orientation = turn.normalized(NUMPY).after(_orientation(stretches))
     return bent | dict(zip(_ORIENTATION, orientation, strict=True))
 
 
 def _without_sign_jumps(orientation: Quaternion) -> Columns:
-    """q and -q are the same pose, but the line from one to the other is no motion."""
+    """Choose the signs of the quaternions so that they can be interpolated: q and -q are equal."""
     parts = np.array(orientation)
     turned = (parts[:, 1:] * parts[:, :-1]).sum(axis=0) < 0
     signs = np.cumprod(np.where([False, *turned], -1, 1))
@@ -123,7 +124,7 @@ def _without_sign_jumps(orientation: Quaternion) -> Columns:
 
 
 def _poses(origin: Floats, samples: Columns) -> Poses:
-    """Of a frame whose origin lies at `origin` from the centre of mass."""
+    """The poses of a frame whose origin lies at `origin` from the centre of mass."""
     orientation = _orientation(samples).normalized(NUMPY)
     axes = np.array([orientation.x_axis, orientation.y_axis, orientation.z_axis])
     position = np.column_stack([samples[axis] for axis in "xyz"])
@@ -136,11 +137,6 @@ def _orientation(samples: Columns) -> Quaternion:
 
 def _length(samples: Columns, vector: str) -> Floats:
     return np.linalg.norm([samples[vector + axis] for axis in "xyz"], axis=0)
-
-
-MILLI = 1000
-SETTLING = (1, 2)  # steps after a sample
-MAX_FILLED = 500_000  # steps of a run; a longer one is plotted from its samples alone
 
 
 class RigidModel(Model):
@@ -173,81 +169,44 @@ class RigidModel(Model):
         return {name: found[name] for name in names}
 
     def fill_in(self, run: Runs, dt: float, samples: Columns) -> Columns:
-        """Without the first steps from each sample, in which a rolling contact slips a little."""
-        filled = self._at_every_step(run, dt, samples)
+        """The run at every step, but for the SETTLING ones."""
+        filled = _at_every_step(self.drawing(run, dt), samples)
         stored = np.searchsorted(filled["t"], samples["t"])
         keep = np.ones(len(filled["t"]), bool)
         keep[np.add.outer(stored, SETTLING).clip(max=len(keep) - 1)] = False
         keep[stored] = True
         return {name: column[keep] for name, column in filled.items()}
 
-    def _at_every_step(self, run: Runs, dt: float, samples: Columns) -> Columns:
-        drawing = self.drawing(run, dt)
-        if samples["t"][-1] < MAX_FILLED * drawing.dt:  # a top wobbles faster than it is sampled
-            with np.errstate(all="ignore"):  # a run that is about to diverge may overflow
-                samples = drawing.fill_in(samples)
-        return samples
-
     def figure(self, run: Runs, dt: float, samples: Columns) -> tuple[Panel, ...]:
-        samples, terrain = self._at_every_step(run, dt, samples), self.drawing(run, dt).terrain
-        panels = top_panels(samples, run["flip_angle"][0], terrain)
-        turn = [] if run.subjects[0].is_round else [_turn(samples)]
-        side_view = (
-            [] if terrain == LEVEL else [_side_view(samples, terrain, run.subjects[0].reach)]
-        )
-        return (*panels[:2], *turn, *panels[2:], *side_view)
+        drawing = self.drawing(run, dt)
+        return tuple(_panels(drawing, _at_every_step(drawing, samples)))
 
 
-def _turn(samples: Columns) -> Series:
-    turn = np.append(
-        0, np.cumsum(np.diff(samples["t"]) * (samples["wz"][1:] + samples["wz"][:-1]) / 2)
-    )
-    return Series(
-        Quantity("turn about the vertical", "turns"), (Curve(samples["t"], turn / (2 * np.pi)),)
-    )
+def _at_every_step(drawing: RigidDrawing, samples: Columns) -> Columns:
+    if samples["t"][-1] < MAX_FILLED * drawing.dt:
+        with np.errstate(all="ignore"):  # a run that is about to diverge may overflow
+            samples = drawing.fill_in(samples)
+    return samples
 
 
-def _side_view(samples: Columns, terrain: Terrain, reach: float) -> Track:
-    x = np.linspace(samples["x"].min() - 2 * reach, samples["x"].max() + 2 * reach, 201)
-    floor = np.column_stack([x, terrain.height(x, 0 * x)])
-    return Track(
-        "The same from the side, over the floor at y = 0",
-        Quantity("x", "mm"),
-        Quantity("z", "mm"),
-        samples["t"],
-        (Curve(MILLI * samples["x"], MILLI * samples["z"]),),
-        (MILLI * floor[np.isfinite(floor[:, 1])],),
-    )
-
-
-def top_panels(samples: Columns, flip_angle: float, terrain: Terrain = LEVEL) -> tuple[Panel, ...]:
-    t, spins = samples["t"], rates(samples)
-
-    height = samples["z"] - terrain.height(samples["x"], samples["y"])
-
-    def curve(values: Floats, name: str = "") -> Curve:
-        return Curve(t, values, name)
-
-    return (
-        Series(
-            Quantity("tilt", "deg", (0, 45, 90, 135, 180)),
-            (curve(samples["tilt_deg"]),),
-            {"flip angle": flip_angle},
-        ),
-        Series(
-            Quantity("spin", "rpm"),
-            (
-                curve(spins["spin_rpm"], "about the vertical"),
-                curve(spins["axial_rpm"], "about its own axis"),
-            ),
-        ),
-        Series(Quantity("height of centre of mass", "mm"), (curve(MILLI * height),)),
-        Series(Quantity("energy", "mJ"), (curve(MILLI * samples["energy"]),)),
-        Track(
-            "Path of the centre of mass over the floor",
-            Quantity("x", "mm"),
-            Quantity("y", "mm"),
-            t,
-            (Curve(MILLI * samples["x"], MILLI * samples["y"]),),
-        ),
-    )
+def _panels(drawing: RigidDrawing, samples: Columns) -> Iterator[Panel]:
+    (t, x, y, z), spins, terrain = (samples[it] for it in "txyz"), rates(samples), drawing.terrain
+    tilt, marks = Curve(t, samples["tilt_deg"]), {"flip angle": drawing.run["flip_angle"][0]}
+    yield Series(Quantity("tilt", "deg", (0, 45, 90, 135, 180)), (tilt,), marks)
+    vertical = Curve(t, spins["spin_rpm"], "about the vertical")
+    axial = Curve(t, spins["axial_rpm"], "about its own axis")
+    yield Series(Quantity("spin", "rpm"), (vertical, axial))
+    if not drawing.body.is_round:
+        turn = np.append(0, np.cumsum(np.diff(t) * (samples["wz"][1:] + samples["wz"][:-1]) / 2))
+        yield Series(Quantity("turn about the vertical", "turns"), (Curve(t, turn / (2 * np.pi)),))
+    height = z - terrain.height(x, y)
+    yield Series(Quantity("height of centre of mass", "mm"), (Curve(t, MILLI * height),))
+    yield Series(Quantity("energy", "mJ"), (Curve(t, MILLI * samples["energy"]),))
+    title, across = "Path of the centre of mass over the floor", Quantity("x", "mm")
+    yield Track(title, across, Quantity("y", "mm"), t, (Curve(MILLI * x, MILLI * y),))
+    if terrain != LEVEL:
+        along = np.linspace(x.min() - 2 * drawing.body.reach, x.max() + 2 * drawing.body.reach, 201)
+        floor = MILLI * np.column_stack([along, terrain.height(along, 0 * along)])
+        title, path = "The same from the side, over the floor at y = 0", Curve(MILLI * x, MILLI * z)
+        outlines = (floor[np.isfinite(floor[:, 1])],)
+        yield Track(title, across, Quantity("z", "mm"), t, (path,), outlines)

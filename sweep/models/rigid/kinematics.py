@@ -1,4 +1,4 @@
-"""A rigid body's motion at one instant, to and from a row of its trajectory."""
+"""A rigid body's pose and velocities: to and from a row of its trajectory, and its rates."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -17,9 +17,23 @@ Kinematics = tuple[Vec3, Quaternion, Vec3, Vec3]
 
 _COLUMNS = (("x", "y", "z"), ("qw", "qx", "qy", "qz"), ("vx", "vy", "vz"), ("wx", "wy", "wz"))
 
+VERTICAL = 1e-6  # radians; an axis nearer to the vertical than this has no precession
+
+RATES: tuple[Column, ...] = (
+    Column("spin_rpm", "rpm", "spin about the vertical", aliases=("spin", "rpm")),
+    Column("axial_rpm", "rpm", "spin about the body's own axis"),
+    Column(
+        "precession_rpm",
+        "rpm",
+        "rate at which the axis goes round the vertical",
+        aliases=("precession",),
+    ),
+    *(Column(f"w{axis}_body", "rad/s", f"angular velocity, body {axis}") for axis in "xyz"),
+)
+
 
 def tilted(tilt: Scalar, xp: Backend = NUMPY) -> Quaternion:
-    """Leaning toward x. Sines of both parts keep 0° and 180° exact."""
+    """The orientation that leans toward x by `tilt` degrees. Two sines keep 0° and 180° exact."""
     none, radians = xp.numpy.zeros_like(tilt), xp.numpy.radians
     return Quaternion(xp.sin(radians(180 - tilt) / 2), none, xp.sin(radians(tilt) / 2), none)
 
@@ -39,24 +53,8 @@ def from_samples(samples: Mapping[str, NDArray[Any]]) -> Kinematics:
     return Vec3(*position), Quaternion(*orientation).normalized(NUMPY), Vec3(*velocity), Vec3(*spin)
 
 
-# What follows from any rigid body's pose and angular velocity, whatever its dynamics.
-
-VERTICAL = 1e-6  # radians; an axis nearer to the vertical than this leans no way
-
-RATES: tuple[Column, ...] = (
-    Column("spin_rpm", "rpm", "spin about the vertical", aliases=("spin", "rpm")),
-    Column("axial_rpm", "rpm", "spin about the body's own axis"),
-    Column(
-        "precession_rpm",
-        "rpm",
-        "rate at which the axis goes round the vertical",
-        aliases=("precession",),
-    ),
-    *(Column(f"w{axis}_body", "rad/s", f"angular velocity, body {axis}") for axis in "xyz"),
-)
-
-
 def rates(samples: Columns) -> Columns:
+    """The columns of RATES, which need no knowledge of the dynamics."""
     _, orientation, _, spin = from_samples(samples)
     axis = orientation.z_axis
     leaning = np.where(axis.horizontal.squared > VERTICAL**2, axis.horizontal.squared, np.nan)

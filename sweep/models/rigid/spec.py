@@ -4,10 +4,11 @@ from sweep.bodies import files
 from sweep.bodies.design import BodyDesign
 from sweep.models.spec import LIKELY_FRICTION, Column, Event, Outcome, Parameter, Spec
 
+FRICTION = Parameter("friction", 0.5, "", "Coulomb coefficient", 0, likely=LIKELY_FRICTION)
 LAUNCH = (
     Parameter("rpm", 750, "rpm", "launch spin; positive is anticlockwise from above"),
     Parameter("tilt", 5, "deg", "angle between the axis and the vertical", 0, 180),
-    Parameter("friction", 0.5, "", "Coulomb coefficient", 0, likely=LIKELY_FRICTION),
+    FRICTION,
 )
 CRITERIA = (
     Parameter("flip_angle", 150, "deg", "tilt that a flip has to pass", 0, 180),

@@ -1,39 +1,49 @@
-"""Launches that the model can't follow, and ones whose answer would mislead."""
+"""Errors and warnings: launches that the model can't follow, and results that would mislead."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.errors import InputError
-from sweep.models.rigid.events import TILTS
+from sweep.models.backend import Columns
+from sweep.models.rigid.events import TILTS, find_ends
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
 
-ROOM = 1.5  # the least radius of a bowl, over the body's reach and over its flattest curve
-KINK = 9  # of TILTS: a peak of curvature that is narrower is an edge
-LEVER = 0.1  # friction · height / radius, from which a spinning flat end is driven to wobble
-SOFTEST = 1e4  # Pa. The softest rubber has ten times this
+MIN_BOWL = 1.5  # the least radius of a bowl, over the body's reach and over its flattest curve
+EDGE_WIDTH = 9  # of TILTS: a peak of curvature that is narrower is an edge
+WOBBLE_LEVER = 0.1  # friction · height / radius, from which a spinning flat end starts to wobble
+MIN_MODULUS = 1e4  # Pa. The softest rubber has ten times this
 LIKE_MILLIMETRES = 0.005  # nobody means fewer
 MAX_WARNINGS = 6  # a sweep of many bodies may have one for each
-WIDE_PATCH = 0.3  # of the tip's radius: Hertz's law is for less
+MAX_PATCH = 0.3  # of the tip's radius: Hertz's law is for less
+
+ON_END = 1  # degrees from the vertical
+RATTLING_FACE = 0.3  # of the body's reach: the radius of a flat end that it can rattle on
+MIN_STOP_TIME = 0.1  # s. With less, it was at rest from the start
+MAX_EXAMINED = 8  # runs: each may have a body of its own to build
+
+NEARLY_ISOTROPIC = (0.75, 1.4)  # transverse over axial inertia
+ROUNDED = 0.033  # of the radius: the root mean square distance of the underside from a ball
 
 
 def check_launch(runs: Runs) -> list[str]:
-    if ((runs["contact_modulus"] > 0) & (runs["contact_modulus"] < SOFTEST)).any():
+    if ((runs["contact_modulus"] > 0) & (runs["contact_modulus"] < MIN_MODULUS)).any():
         raise InputError("contact_modulus is in pascals: write 6e10, or 60GPa.")
     warnings = []
     for index, body in enumerate(runs.subjects):
         own = runs.take(np.flatnonzero(runs.subject_index == index))
         _check_bowl(body, own)
-        warnings += _about_lengths(body, own)
+        warnings += _length_warnings(body, own)
         if body.is_round:
-            warnings += [*_about_spinning_flat(body, own), *_about_hertz(body, own)]
+            warnings += [*_flat_spin_warnings(body, own), *_hertz_warnings(body, own)]
     return list(dict.fromkeys(warnings))[:MAX_WARNINGS]
 
 
-def _about_lengths(body: Body, runs: Runs) -> list[str]:
-    """Those that are probably millimetres."""
+def _length_warnings(body: Body, runs: Runs) -> list[str]:
+    """Warn of lengths that were probably meant as millimetres."""
     limits: dict[str, Any] = {
         "patch_radius": body.reach / 2,
         "rolling_friction": body.reach / 5,
@@ -52,9 +62,9 @@ def _check_bowl(body: Body, runs: Runs) -> None:
     radius = runs["floor_radius"].min(where=runs["floor_radius"] > 0, initial=np.inf)
     if radius == np.inf:
         return
-    if radius < ROOM * body.reach:
-        least, cause = ROOM * body.reach, "has too little room in"
-    elif radius < (least := ROOM * _flattest(body)):
+    if radius < MIN_BOWL * body.reach:
+        least, cause = MIN_BOWL * body.reach, "has too little room in"
+    elif radius < (least := MIN_BOWL * _greatest_radius(body)):
         cause = "has a curve so flat that it would not touch at one point in"
     else:
         return
@@ -64,7 +74,7 @@ def _check_bowl(body: Body, runs: Runs) -> None:
     )
 
 
-def _flattest(body: Body) -> float:
+def _greatest_radius(body: Body) -> float:
     """The greatest radius of curvature, h + h'' of the support function h."""
     from scipy.ndimage import median_filter
 
@@ -72,16 +82,16 @@ def _flattest(body: Body) -> float:
     radii = heights[:, 1:-1] + np.diff(heights, 2) / np.radians(TILTS[1]) ** 2
     # A mesh's flat faces are a little domed, and its feet bear them.
     domed = body.hull and any(slot.spline is not None for slot in body.hull.slots)
-    width = 5 * KINK if domed else KINK
+    width = 5 * EDGE_WIDTH if domed else EDGE_WIDTH
     return float(median_filter(radii, (1, width)).max())
 
 
-def _about_spinning_flat(body: Body, runs: Runs) -> list[str]:
+def _flat_spin_warnings(body: Body, runs: Runs) -> list[str]:
     for tilt, (radius, height) in zip((0, 180), body.rims, strict=True):
-        driven = (runs["friction"] * abs(height) > LEVER * radius) & (radius > 0)
+        driven = (runs["friction"] * abs(height) > WOBBLE_LEVER * radius) & (radius > 0)
         energy = body.inertia_axial / body.mass * (runs["rpm"] * RPM) ** 2 / 2
-        lively = (energy > runs["gravity"] * radius) & (runs["gravity"] > 0)
-        if (driven & lively & (runs["tilt"] == tilt)).any():
+        energetic = (energy > runs["gravity"] * radius) & (runs["gravity"] > 0)
+        if (driven & energetic & (runs["tilt"] == tilt)).any():
             return [
                 f"At tilt={tilt}, {body.name} spins exactly on its flat end, and may stay there. A "
                 f"real one is never so true, and friction makes it wobble: "
@@ -90,7 +100,7 @@ def _about_spinning_flat(body: Body, runs: Runs) -> list[str]:
     return []
 
 
-def _about_hertz(body: Body, runs: Runs) -> list[str]:
+def _hertz_warnings(body: Body, runs: Runs) -> list[str]:
     moduli = runs["contact_modulus"][runs["contact_modulus"] > 0]
     if not len(moduli):
         return []
@@ -103,9 +113,81 @@ def _about_hertz(body: Body, runs: Runs) -> list[str]:
             "contact_modulus. A real point has a radius: end it in a small sphere."
         ]
     patch = np.cbrt(3 * body.mass * runs["gravity"].max() * tip / (4 * moduli.min()))
-    if patch > WIDE_PATCH * tip:
+    if patch > MAX_PATCH * tip:
         return [
             f"With contact_modulus={moduli.min():g} Pa, the tip of {body.name} sinks in too far "
             f"for Hertz's law: its patch is {patch / tip:.0%} of its radius."
         ]
     return []
+
+
+def false_flips(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
+    """Warn of runs that passed `flip_angle` without ever standing on their upper end."""
+    leaning = np.flatnonzero(summary["flipped"] & (summary["inverted_time"] == 0))
+    if not len(leaning):
+        return []
+    body = body_of(leaning[0])
+    tilt = np.ceil(find_ends(body.meridians(np.radians(TILTS))).upper)
+    return [
+        f"Of the runs that flipped, {len(leaning):,} only leaned past flip_angle, and never "
+        f"stood on the stem alone. For {body.name} that takes {tilt:.0f}°: "
+        f"flip_angle={tilt:.0f} counts only those that do."
+    ]
+
+
+def false_rests(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
+    """Warn of runs at rest on an unstable end, or on a flat one, which they reach too early."""
+    found = {}
+    for pole, beside in ((180, 180 - ON_END), (0, ON_END)):
+        on_end = np.abs(summary["final_tilt"] - pole) < ON_END
+        rows = np.flatnonzero(on_end & np.equal(summary["stopped"], True))
+        for row in rows[:: max(1, len(rows) // MAX_EXAMINED)]:
+            body = body_of(row)
+            on_it, off_it = body.heights(np.radians([pole, beside]))
+            if off_it < on_it * (1 - 1e-9):
+                found["balance"] = (
+                    f"Some runs came to rest balanced on an end of {body.name}, where only "
+                    "rolling_friction or a perfect launch holds them. A real top would topple, so "
+                    "they stand too long: try rolling_friction=0, and some tilt."
+                )
+            elif (
+                body.is_round
+                and off_it - on_it > RATTLING_FACE * body.reach * np.radians(ON_END)
+                and summary["stop_time"][row] > MIN_STOP_TIME
+            ):
+                found["rattle"] = (
+                    f"Some runs came to rest on a flat face of {body.name}. It rattles ever faster "
+                    "as it settles, until no step can follow, so stop_time may be too early by the "
+                    "time that it spends within a few degrees of flat. Under "
+                    "contour_friction that is brief."
+                )
+    return list(found.values())
+
+
+def classic_advice(body: Body) -> list[str]:
+    """Point out a drawing that may flip or rise under `model: classic` alone, by a rule of thumb.
+
+    There the inertia never turns with the body. That matters if the inertia is far from isotropic,
+    and the body has a rounded underside to roll over on.
+    """
+    ratio = body.inertia_transverse / body.inertia_axial
+    if not body.marks or NEARLY_ISOTROPIC[0] <= ratio <= NEARLY_ISOTROPIC[1]:
+        return []
+    radius, offset, misfit = _fit_ball(body)
+    if misfit > ROUNDED * radius:
+        return []
+    feat = "flip" if offset > 0 else "stand up"
+    return [
+        f"The transverse moment of inertia of {body.name} is {ratio:.2f} times the axial one. "
+        f"Such a drawing can fail to {feat} under true dynamics and still {feat} in the "
+        "IOCCC original, whose inertia never turns with the body. For that, try model=classic."
+    ]
+
+
+def _fit_ball(body: Body) -> tuple[float, float, float]:
+    """The underside's least-squares ball: its radius, its centre's height, and the misfit."""
+    tilts = np.radians(np.arange(91))
+    corners = np.array([(arc.radial, -arc.height) for support in body.supports for arc in support])
+    heights = (corners @ [np.sin(tilts), np.cos(tilts)]).max(axis=0)
+    offset, radius = np.polyfit(-np.cos(tilts), heights, 1)
+    return radius, offset, np.std(heights + offset * np.cos(tilts))

@@ -1,24 +1,30 @@
-"""The quantities that follow from a top's samples, each from one sample alone."""
+"""The columns that are computed from a top's stored samples, each from one sample alone."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
-from sweep.models.backend import Columns, Floats
-from sweep.models.rigid.kinematics import RATES, from_samples, rates
+from sweep.models.backend import NUMPY, Columns, Floats
+from sweep.models.model import Instant
+from sweep.models.rigid.kinematics import RATES, Kinematics, from_samples, rates, to_sample
 from sweep.models.runs import Runs
 from sweep.models.spec import Column
-from sweep.models.top.constants import make_top
+from sweep.models.top import numerics
 from sweep.models.top.dynamics import TopDynamics
+from sweep.models.top.friction import Laws
+from sweep.models.top.geometry.contacts import ContactGeometry, geometry_at
+from sweep.models.top.geometry.frames import Spatial
 from sweep.models.top.launch import angular_momentum, auto_dt
-from sweep.models.top.normal_force import normal_force
-from sweep.models.top.touch import Touch, touch
+from sweep.models.top.prepare import make_top, structures
+from sweep.models.top.state import Top
+from sweep.models.top.theory.ball import SPHERICAL
+from sweep.models.vectors import Quaternion, Vec3
 
-ROUND = 1e-3  # of the radius: a lower end this near to a ball is one
-SAMPLES_PER_BATCH = 8192
+SAMPLES_PER_BATCH = 8192  # bounds the memory
 
 DERIVED = (
     *RATES,
@@ -33,50 +39,28 @@ DERIVED = (
     Column("normal_force", "N", "the floor's force along its normal"),
 )
 
-Grouping = Callable[[Runs], Iterable[tuple[TopDynamics, Any]]]
-
 
 def derive(
-    runs: Runs, steps: Floats, samples: Columns, names: Sequence[str], group: Grouping
+    runs: Runs, steps: Floats, samples: Columns, names: Sequence[str], laws: Laws
 ) -> Columns:
-    """As `Model.derive`."""
+    """`Model.derive`, in batches. The columns of the contacts take one run at a time."""
     found = {name: np.empty(samples["z"].shape) for name in names}
-    count, times = samples["z"].shape
-    together = 1 if {"slip", "normal_force"} & set(names) else max(1, SAMPLES_PER_BATCH // times)
+    (count, times), at_contacts = samples["z"].shape, {"slip", "normal_force"} & set(names)
+    together = 1 if at_contacts else max(1, SAMPLES_PER_BATCH // times)
     for first, start in product(range(0, count, together), range(0, times, SAMPLES_PER_BATCH)):
         part = np.s_[first : first + together, start : start + SAMPLES_PER_BATCH]
         own = {name: np.asarray(column[part], float).T for name, column in samples.items()}
         some = runs.take(np.arange(count)[part[0]])
         with np.errstate(all="ignore"):  # a run may have diverged
-            columns = _by_time_and_run(some, steps[first], own, names, group)
+            columns = rates(own)
+            if not columns.keys() >= set(names):
+                columns |= _momenta_and_energies(some, own)
+            if at_contacts:
+                own = {name: column[:, 0] for name, column in own.items()}
+                columns |= _contact_columns(some, steps[first], own, names, laws)
         for name in names:
             found[name][part] = columns[name].T
     return found
-
-
-def _by_time_and_run(
-    runs: Runs, dt: float, samples: Columns, names: Sequence[str], group: Grouping
-) -> Columns:
-    columns = rates(samples)
-    if not columns.keys() >= set(names):
-        columns |= _momenta_and_energies(runs, samples)
-    if not columns.keys() >= set(names):
-        [(dynamics, _)] = group(runs)
-        own = {name: column[:, 0] for name, column in samples.items()}
-        columns |= {k: v[:, None] for k, v in _at_contacts(runs, dynamics, dt, own, names).items()}
-    return columns
-
-
-def _at_contacts(
-    run: Runs, dynamics: TopDynamics, dt: float, samples: Columns, names: Sequence[str]
-) -> Columns:
-    usual_dt = auto_dt(run)[0]  # which `fill_in` takes in place of a finer one
-    top = make_top(run, dynamics.structure, max(dt, usual_dt))
-    contacts = touch(top, run.subjects[0].reach, samples)
-    columns = {"slip": _slip(contacts)}
-    if "normal_force" in names:
-        columns["normal_force"] = normal_force(run, top, dynamics, min(dt, usual_dt), contacts)
-    return columns
 
 
 def _momenta_and_energies(runs: Runs, samples: Columns) -> Columns:
@@ -96,11 +80,104 @@ def _lower_ball(body: Body) -> tuple[float, float]:
     if not body.is_round or body.center[:2].any():
         return np.nan, np.nan
     _, radial, height, radius, axial_radius = body.supports[0][0]
-    is_ball = max(abs(radial), abs(axial_radius - radius)) < ROUND * radius
+    is_ball = max(abs(radial), abs(axial_radius - radius)) < SPHERICAL * radius
     return (radius, height) if is_ball else (np.nan, np.nan)
 
 
-def _slip(contacts: Touch) -> Floats:
-    """Of several points on the floor, the faster."""
+class SampledContacts(NamedTuple):
+    """One run's contacts at each of its samples."""
+
+    motion: Kinematics  # in the floor's frame
+    geometry: ContactGeometry
+    velocities: list[Vec3]  # each in its contact's frame
+    closed: NDArray[np.bool_]  # by contact and sample: it is on the floor, and stays there
+    impact: NDArray[np.bool_]  # by sample: an impact is within a step
+
+
+def _contact_columns(
+    run: Runs, dt: float, samples: Columns, names: Sequence[str], laws: Laws
+) -> Columns:
+    [(structure, _)] = structures(run, laws)
+    usual_dt = auto_dt(run)[0]  # which `fill_in` takes in place of a finer one
+    top = make_top(run, structure, max(dt, usual_dt))
+    contacts = _sampled_contacts(top, run.subjects[0].reach, samples)
     speeds = [np.sqrt(each.horizontal.squared) for each in contacts.velocities]
-    return np.fmax.reduce(np.where(contacts.lasting, speeds, np.nan))
+    columns = {"slip": np.fmax.reduce(np.where(contacts.closed, speeds, np.nan))}
+    if "normal_force" in names:
+        substep = min(dt, usual_dt) / numerics.FORCE_SUBSTEPS
+        columns["normal_force"] = _normal_force(run, top, TopDynamics(structure), substep, contacts)
+    return columns
+
+
+def _sampled_contacts(top: Top, reach: float, samples: Columns) -> SampledContacts:
+    position, orientation, velocity, spin = motion = top.floor.from_world(from_samples(samples))
+    geometry = geometry_at(top, position, orientation)
+    twist = Spatial(*map(geometry.frame.from_parent, (velocity, spin)))
+    velocities = [contact.velocity(twist) for contact in geometry.contacts]
+    gaps = np.array([contact.gap for contact in geometry.contacts])
+    rises = np.array([each.z for each in velocities])
+    # A point that bears weight hovers by up to what it would fall in one step.
+    hover = top.fall * top.dt + numerics.GAP_ROUNDING * reach
+    near, fast = gaps < hover, np.abs(rises) > numerics.CHATTER_SPEED + top.fall
+    closed = near & ~fast
+    # While one point bears the top, another's impact spoils the force from just before it.
+    imminent = closed.any(axis=0) & ~closed & (gaps + rises * top.dt < hover)
+    impact = ((near & fast) | imminent).any(axis=0)
+    return SampledContacts(motion, geometry, velocities, closed, impact)
+
+
+def _normal_force(
+    run: Runs, top: Top, dynamics: TopDynamics, substep: float, contacts: SampledContacts
+) -> Floats:
+    """The floor's force, from the acceleration over a few substeps that resume each sample.
+
+    It is 0 in flight, and NaN at an impact, which has an impulse and no force.
+    """
+    [body], gravity = run.subjects, run["gravity"][0]
+    force = np.where(np.isfinite(contacts.velocities[0].squared) & ~contacts.impact, 0.0, np.nan)
+    rows = np.flatnonzero(contacts.closed.any(axis=0) & ~contacts.impact)
+    if len(rows):
+        projected = top.floor.to_world(_project_on_floor(contacts, body.reach))
+        starts = {name: it[rows] for name, it in to_sample(NUMPY, projected, force).items()}
+        normal = Vec3(*((np.zeros(len(force)) + part)[rows] for part in contacts.geometry.frame.z))
+        acceleration = _acceleration(run, top, dynamics, substep, starts)
+        support = normal.dot(acceleration + top.floor.up * gravity)
+        force[rows] = body.mass * np.where(support < numerics.FORCE_NOISE * gravity, 0, support)
+    return force
+
+
+def _acceleration(run: Runs, top: Top, dynamics: TopDynamics, dt: float, starts: Columns) -> Vec3:
+    """Finite differences of the velocity at three marks, extrapolated back to the start."""
+    copies = run.take(np.zeros(len(starts["z"]), np.intp))
+    constants, state = dynamics.resume(copies, starts, dt)
+    begin, velocities, marks = Instant(0, 0.0, 0.0), [], np.array(numerics.FORCE_MARKS)
+    for step in numerics.FORCE_MARKS:
+        end = Instant(step, 0.0, step * dt)
+        state, begin = dynamics.advance(NUMPY, constants, state, begin, end), end
+        sample = dynamics.observe(NUMPY, constants, state, end)
+        velocities.append(top.floor.from_world(from_samples(sample))[2])
+    middles = (marks[1:] + marks[:-1]) / 2
+    early, late = np.diff(velocities, axis=0) / (np.diff(marks) * dt)[:, None, None]
+    return Vec3(*(early - (late - early) * middles[0] / (middles[1] - middles[0])))
+
+
+def _project_on_floor(contacts: SampledContacts, reach: float) -> Kinematics:
+    """Lift and turn the samples, by least squares, so that closed contacts have no gap or rise.
+
+    A sample meets the floor only to the order of its step, which substeps would take for a blow.
+    """
+    (position, orientation, velocity, spin), (frame, points, *_) = contacts[:2]
+    zeros, weight = np.zeros(len(position.z)), numerics.PROJECTION_WEIGHT / reach
+    rows = [(it.frame.z.z, *(it.arm.cross(it.frame.z) * weight)[:2]) for it in points]
+    jacobian = np.array([[zeros + part for part in row] for row in rows])
+    jacobian = np.nan_to_num(jacobian * contacts.closed[:, None]).transpose(2, 0, 1)
+    inverse = np.linalg.pinv(jacobian, rcond=numerics.PROJECTION_WEIGHT / 100)
+
+    def correction(errors: list[Floats]) -> tuple[Vec3, Vec3]:
+        lift, x, y = -np.einsum("nij,jn->in", inverse, errors)
+        return frame.z * lift, frame.to_parent(Vec3(x, y) * weight)
+
+    lift, turn = correction([each.gap for each in points])
+    rise, turning = correction([each.z for each in contacts.velocities])
+    orientation = Quaternion.turn(turn).after(orientation)
+    return position + lift, orientation, velocity + rise, spin + turning

@@ -1,87 +1,44 @@
-"""A top's motion, by leapfrog: an exact drift of the free body, then a kick from gravity and floor.
+"""The step as the engine calls it: for a batch of runs, and for one differentiable run."""
 
-The pose lives at whole steps and the velocities at half steps. They are brought to one instant at
-launch and for output. docs/method.md gives the reasons.
-"""
-
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
+from sweep.errors import InputError
 from sweep.models.backend import NUMPY, Backend, Columns, Floats, Sample, Scalar
 from sweep.models.model import Instant
-from sweep.models.rigid import events, outcomes
-from sweep.models.rigid.events import TILTS, Constants, Criteria, EventDetector
+from sweep.models.rigid import events
+from sweep.models.rigid.events import Constants, EventDetector
 from sweep.models.rigid.kinematics import Kinematics, from_samples, to_sample
 from sweep.models.runs import Runs
-from sweep.models.top.ambient import ambient_impulse
-from sweep.models.top.constants import MassProperties, make_top
-from sweep.models.top.contact import kick
-from sweep.models.top.flight import (
-    angular_velocity,
-    drift,
-    energy,
-    kinetic_energy,
-    potential_energy,
-)
+from sweep.models.top import numerics, smooth
+from sweep.models.top.friction import Laws
 from sweep.models.top.geometry.contacts import contact_geometry
-from sweep.models.top.impacts import lift
-from sweep.models.top.launch import first_kick, launch_motion, make_state
-from sweep.models.top.resting import at_rest, energy_bound, on_floor, resting_face
-from sweep.models.top.reversal import Reversal, note_turn, reversal_columns, start_reversal
+from sweep.models.top.geometry.frames import Frame
+from sweep.models.top.launch import first_kick, launch_motion, make_state, step_rate
+from sweep.models.top.prepare import MassProperties, Structure, make_top, structures
+from sweep.models.top.smooth import drift, energy, external_impulse, kinetic_energy
 from sweep.models.top.state import State, Top
-from sweep.models.top.structure import Structure
-from sweep.models.vectors import ZERO
+from sweep.models.top.step import Run, excess_penetration, kick, step
+from sweep.models.vectors import ZERO, Quaternion, is_zero
 
+ON_FACE = np.cos(np.radians(1))  # between a face's normal and the floor's, if it lies on it
 
-class Run(NamedTuple):
-    state: State
-    detector: EventDetector
-    reversal: Reversal
-
-
-def step(xp: Backend, constants: tuple[Top, Criteria], run: Run, index: Scalar) -> Run:
-    (top, criteria), (before, detector, reversal) = constants, run
-    floor, time = top.floor, top.dt * before.stride.span
-    state = drift(xp, top, before, time)
-    energies = kinetic_energy(top, before), potential_energy(top, before, lead=time / 2)
-    detector = events.note_energy(xp, criteria, detector, index + 1, *energies)
-    lean = floor.oriented(state.orientation).lean
-    last, now = (floor.lean(xp, it.position, it.orientation) for it in (before, state))
-    detector = events.note_tilt(xp, criteria, detector, index + 1, lean, (last, now))
-    turn = floor.up.dot(angular_velocity(top, before)) * time
-    return Run(kick(xp, top, state), detector, note_turn(xp, reversal, index + 1, turn))
-
-
-def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:
-    """Pose and velocities at one instant, `later` seconds into the step, under its forces."""
-    now = _synchronize(xp, top, state, later)
-    geometry = contact_geometry(xp, top, now.position, now.orientation, now.tracking)
-    gaps = [contact.gap for contact in geometry.contacts]
-    depth = lift(xp, top, gaps, rises=[0.0] * len(gaps))
-    now = now._replace(position=now.position + geometry.frame.z * depth)
-    motion = now.position, now.orientation, now.velocity, angular_velocity(top, now)
-    return to_sample(xp, top.floor.to_world(motion), top.mass * energy(top, now, lead=ZERO))
-
-
-def _synchronize(xp: Backend, top: Top, state: State, later: Scalar) -> State:
-    geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
-    span, lag = state.stride
-    later = xp.clip(later - (lag - (span - 1)) * top.dt, 0, span * top.dt)  # not across an impact
-    push = geometry.total(state.impulses).plus(ambient_impulse(xp, top, state, geometry.frame))
-    linear, angular = map(geometry.frame.to_parent, push)
-
-    def moving_as_at(time: Scalar, posed: State) -> State:
-        kicks = time / top.dt - span / 2
-        return posed._replace(
-            velocity=state.velocity + linear * kicks, momentum=state.momentum + angular * kicks
-        )
-
-    return moving_as_at(later, drift(xp, top, moving_as_at(later / 2, state), later))
+MASS = "body.mass"
+# The keys of `body.inertia` that can set each element of the tensor.
+INERTIA_KEYS: list[list[tuple[str, ...]]] = [
+    [("x", "transverse"), ("xy",), ("xz",)],
+    [("xy",), ("y", "transverse"), ("yz",)],
+    [("xz",), ("yz",), ("axial",)],
+]
+AXISYMMETRIC_MOMENTS = ("body.inertia.axial", "body.inertia.transverse")
+SINGULAR_AT_ZERO = ("contact_modulus", "floor_radius")  # 0 is off, yet near it they do the most
+TRIANGLE_SLACK = 1 + 1e-3  # on the triangle inequality of the moments, as for a body's file
 
 
 @dataclass(frozen=True)
@@ -95,7 +52,6 @@ class TopDynamics:
         return _begin(runs, top, launch_motion(runs, top), duration)
 
     def resume(self, runs: Runs, samples: Columns, dt: float) -> tuple[Constants, Run]:
-        """Like `prepare`, but each run starts from a row of a trajectory, at step 0."""
         top = make_top(runs, self.structure, dt)
         return _begin(runs, top, top.floor.from_world(from_samples(samples)), duration=0)
 
@@ -109,22 +65,22 @@ class TopDynamics:
 
     def summarize(self, runs: Runs, constants: Constants, state: Run, end: Instant) -> Columns:
         top, last = constants.top, self.observe(NUMPY, constants, state, end)
-        summary = outcomes.judge(constants, state.detector, end.step, last, on_floor(top, last))
+        summary = events.summarize(constants, state.detector, end.step, last, _local(top, last))
         return {
             **summary,
-            **reversal_columns(state.reversal, top.dt, summary["outcome"] != "diverged"),
-            "face": np.where(summary["stopped"], resting_face(runs, top, state.state), np.nan),
+            **events.reversal_columns(state.reversal, top.dt, summary["outcome"] != "diverged"),
+            "face": np.where(summary["stopped"], _resting_face(runs, top, state.state), np.nan),
         }
 
     def settled(
         self, constants: Constants, before: Run, state: Run, now: Instant, event: str | None
     ) -> NDArray[np.bool_]:
         top, (motion, detector, reversal) = constants.top, state
-        bound, resting = energy_bound(top, motion, detector), at_rest(top, before.state, motion)
+        bound, resting = _energy_bound(top, motion, detector), _at_rest(top, before.state, motion)
         ended = np.isnan(motion.orientation.w)
         if event == "reversed":
-            ended |= reversal_columns(reversal, top.dt, finite=True)["reversed"]
-        return ended | outcomes.settled(constants, detector, now.step, event, bound, resting)
+            ended |= events.reversal_columns(reversal, top.dt, finite=True)["reversed"]
+        return ended | events.settled(constants, detector, now.step, event, bound, resting)
 
 
 def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[Constants, Run]:
@@ -132,8 +88,178 @@ def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[C
     _, orientation, _, spin = top.floor.to_world(motion)
     constants = events.make_constants(runs, top, _heights, top.gravity, duration)
     detector = events.start_detector(orientation.lean, energy(top, state, lead=ZERO))
-    return constants, Run(first_kick(NUMPY, top, state), detector, start_reversal(spin.z))
+    return constants, Run(first_kick(NUMPY, top, state), detector, events.start_reversal(spin.z))
 
 
 def _heights(body: Body) -> Floats:
-    return body.meridians(np.radians(TILTS))
+    return body.meridians(np.radians(events.TILTS))
+
+
+def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:
+    """Dense output: the trajectory's columns `later` seconds into the next step."""
+    now = _synchronize(xp, top, state, later)
+    geometry = contact_geometry(xp, top, now.position, now.orientation, now.tracking)
+    gaps = [contact.gap for contact in geometry.contacts]
+    depth = excess_penetration(xp, top, gaps, rises=[0.0] * len(gaps))
+    now = now._replace(position=now.position + geometry.frame.z * depth)
+    motion = now.position, now.orientation, now.velocity, smooth.angular_velocity(top, now)
+    return to_sample(xp, top.floor.to_world(motion), top.mass * energy(top, now, lead=ZERO))
+
+
+def _synchronize(xp: Backend, top: Top, state: State, later: Scalar) -> State:
+    """The pose and the velocities at one instant, under the forces of the last kick."""
+    geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
+    steps, lag = state.span
+    later = xp.clip(later - (lag - (steps - 1)) * top.dt, 0, steps * top.dt)  # not past an impact
+    total = geometry.total(state.impulses).plus(external_impulse(xp, top, state, geometry.frame))
+    linear, angular = map(geometry.frame.to_parent, total)
+
+    def with_velocities_at(time: Scalar, posed: State) -> State:
+        kicks = time / top.dt - steps / 2
+        return posed._replace(
+            velocity=state.velocity + linear * kicks, momentum=state.momentum + angular * kicks
+        )
+
+    return with_velocities_at(later, drift(xp, top, with_velocities_at(later / 2, state), later))
+
+
+def _local(top: Top, sample: Columns) -> Columns:
+    """A sample's height, tilt and energy, counted from the floor under the body."""
+    if is_zero(top.floor.curvature) and is_zero(top.floor.slope):
+        return sample
+    position, orientation, _, _ = top.floor.from_world(from_samples(sample))
+    height, _ = top.floor.under(NUMPY, position)
+    return {
+        "z": height,
+        "tilt_deg": events.tilt_at(top.floor.lean(NUMPY, position, orientation)),
+        "energy": sample["energy"] + top.mass * top.gravity * (height - sample["z"]),
+    }
+
+
+def _resting_face(runs: Runs, top: Top, state: State) -> Floats:
+    """The number of the face that lies on the floor, or NaN."""
+    up = Frame.of(state.orientation).from_parent(top.floor.under(NUMPY, state.position)[1].z)
+    down, found = -np.column_stack(up), np.full(len(runs), np.nan)
+    for index, body in enumerate(runs.subjects):
+        if normals := [face.normal for face in body.faces]:
+            rows = np.flatnonzero(runs.subject_index == index)
+            cosines = down[rows] @ np.transpose(normals)
+            lying = cosines.max(axis=1) > ON_FACE
+            found[rows] = np.where(lying, cosines.argmax(axis=1) + 1, np.nan)
+    return found
+
+
+def _energy_bound(top: Top, state: State, detector: EventDetector) -> Floats:
+    """The most energy that each run can have from now on. A slope gives ever more."""
+    dissipative = detector.peak_energy <= numerics.MAX_ENERGY_GAIN * detector.launch_energy
+    bound = numerics.ENERGY_MARGIN * top.mass * energy(top, state, top.dt / 2)
+    return np.where(dissipative & is_zero(top.floor.slope), bound, np.inf)
+
+
+def _at_rest(top: Top, before: State, now: State) -> NDArray[np.bool_]:
+    """Whether all that has moved since `before` is rounding.
+
+    A top that is leaving an unstable balance may be slower than that, but it gains speed or tilt.
+    """
+    epsilon, height = np.finfo(now.position.z.dtype).eps, now.position.z
+    kinetic, rounding = kinetic_energy(top, now), numerics.POSE_ROUNDING * epsilon
+    slow = (numerics.SPEED_ROUNDING * epsilon) ** 2 * top.gravity * height
+    if not (kinetic <= slow).any():
+        return np.zeros(len(height), bool)
+    kinetic_before = kinetic_energy(top, before)
+    moved, speed = np.abs(np.subtract(now.position, before.position)), np.sqrt(2 * kinetic)
+    # Rounding can keep a top creeping, so travel counts only up to its braking distance.
+    friction, slip_speed = map(top.friction.constant, ("friction", "slip_speed"))
+    braking = speed * (slip_speed + speed) / (friction * top.gravity)
+    distance = np.maximum(moved[2], np.fmin(moved[:2].max(axis=0), braking))
+    turned = np.abs(np.subtract(now.orientation, before.orientation)).max(axis=0)
+    still = (distance <= rounding * height) & (turned <= rounding)
+    still &= _from_vertical(now.orientation) <= _from_vertical(before.orientation)
+    return still & (kinetic <= kinetic_before) & (kinetic_before <= slow)
+
+
+def _from_vertical(turn: Quaternion) -> Floats:
+    """The sine of half the axis's angle from the nearer pole, precise however small it is."""
+    return np.minimum(np.hypot(turn.x, turn.y), np.hypot(turn.w, turn.z))
+
+
+class DifferentiableTop:
+    """One run as pure functions of the parameters in `names`, for `sweep.simulator`.
+
+    Their values may be traced, so it is their names that decide what is compiled in.
+    """
+
+    def __init__(
+        self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str], laws: Laws
+    ) -> None:
+        moments = [name for name in names if name.startswith("body.inertia.")]
+        for name in names:
+            if name.startswith("body.") and name not in (MASS, *moments):
+                raise InputError(
+                    f"{name} changes the body's geometry, which is built before any tracing. Of a "
+                    f"body, only {MASS} and body.inertia.* can be given. Set it in the overrides."
+                )
+        self._run, self._numbers, self._varies_mass = run, numbers, bool(moments) or MASS in names
+        [body] = run.subjects
+        if set(moments) - set(AXISYMMETRIC_MOMENTS):
+            body = replace(body, inertia=body.inertia + np.diag([1e-6 * body.inertia_x, 0, 0]))
+        nonzero = {  # these also decide whether a flat end gets side contacts
+            name: np.where(run[name] == 0, 1e-9, run[name])
+            for name in {"floor_radius", "slope", "gravity"} & set(names)
+        }
+        general = Runs({**run.parameters, **nonzero}, [body], run.subject_index)
+        [(self._structure, _)] = structures(general, laws, forced=names)
+
+    def start(self, xp: Backend, values: Mapping[str, Scalar], dt: float) -> tuple[Top, State]:
+        run, masses = self._with(values), self._masses(xp, values)
+        top = make_top(run, self._structure, dt, xp, masses)
+        state = make_state(top, masses.inertia, launch_motion(run, top, xp), xp)
+        return top, first_kick(xp, top, state)
+
+    def step(self, xp: Backend, constants: Top, state: State) -> State:
+        return kick(xp, constants, drift(xp, constants, state, constants.dt * state.span.steps))
+
+    def sample(self, xp: Backend, constants: Top, state: State, later: Scalar) -> Sample:
+        return sample(xp, constants, state, later)
+
+    def longest_step(self, xp: Backend, values: Mapping[str, Scalar]) -> Scalar:
+        return 1 / step_rate(xp, self._with(values), self._masses(xp, values).inertia)
+
+    def faults(self, xp: Backend, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
+        found = {
+            f"{name} must be above 0 here; to switch it off, leave it out": values[name] <= 0
+            for name in SINGULAR_AT_ZERO
+            if name in values
+        }
+        if self._varies_mass:
+            mass, inertia = self._masses(xp, values)
+            least, middle, greatest = xp.numpy.linalg.eigvalsh(inertia).T
+            found[f"{MASS} must be above 0"] = mass <= 0
+            impossible = (least <= 0) | (greatest > (least + middle) * TRIANGLE_SLACK)
+            found["no body has this inertia, as one moment exceeds the other two"] = impossible
+        return found
+
+    def _with(self, values: Mapping[str, Scalar]) -> Runs:
+        return replace(self._run, parameters={**self._run.parameters, **values})
+
+    def _masses(self, xp: Backend, values: Mapping[str, Scalar]) -> MassProperties:
+        """As in a body's file, a computed moment grows with the mass, and a stated one doesn't."""
+        if not self._varies_mass:
+            return MassProperties.of(self._run)
+        [body] = self._run.subjects
+        mass = values.get(MASS, xp.numpy.full(1, body.mass))
+
+        def element(keys: tuple[str, ...], own: float) -> Any:
+            for key in (f"inertia.{each}" for each in keys):
+                if f"body.{key}" in values:
+                    return values[f"body.{key}"] / mass
+                if self._numbers.get(key) is not None:
+                    return own / mass
+            return xp.numpy.full(1, own / body.mass)
+
+        rows = zip(INERTIA_KEYS, body.inertia.tolist(), strict=True)
+        inertia = xp.numpy.array([list(map(element, *row)) for row in rows]).transpose(2, 0, 1)
+        if self._structure.asymmetric:  # principal axes have no derivative at equal moments
+            split = float(np.finfo(inertia.dtype).eps) ** 0.75
+            inertia = inertia * (1 + np.diag([split, 0, -split])[None]).astype(inertia.dtype)
+        return MassProperties(mass, inertia)

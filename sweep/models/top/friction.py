@@ -1,71 +1,170 @@
-"""The friction laws: Coulomb's at a point, Contensou's on a patch, and the couples.
+"""The friction laws. To add one, subclass `FrictionLaw` and append it to `LAWS`.
 
-On a patch of radius ρ under parabolic pressure, sliding and pivoting share one budget of friction
-(Leine and Glocker, ASME DETC2003/VIB-48426). Sliding meets a force μN·f(s) and pivoting a torque
-μNρ·m(s), where s = slip / (ρ·|ω_z|).
-
-Each law is solved by projection: the impulse that would stop the motion is cut down to what the law
-allows. So sticking is exact, and no smoothing is hidden in it.
+A law only says how much friction there can be, and may only take energy away. `constraint.py` cuts
+the impulse that would stop the motion down to that, so sticking is exact.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable, Collection, Mapping
+from typing import ClassVar, NamedTuple
 
-from sweep.models.backend import Backend, Scalar
-from sweep.models.top.geometry.contacts import Delassus
-from sweep.models.top.state import Top
+import numpy as np
+
+from sweep.models.backend import Backend, Columns, Scalar
+from sweep.models.rigid.spec import FRICTION
+from sweep.models.runs import Runs
+from sweep.models.spec import Parameter
+from sweep.models.top import numerics
 from sweep.models.vectors import TINY, ZERO, Symmetric, Vec3, is_zero, select
 
-FAINT = 1e-12  # m/s: an impulse that is as good as none, and keeps λ² finite in float32
-EDGE = 3e-3  # one radius of curvature over the other: under it, a contact is not rounded
-JAMMING = 1e-3  # friction that presses the point in as fast as the floor pushes back must stick
+PATCH_RADIUS = Parameter(
+    "patch_radius", 0.0005, "m", "size of the contact area; 0 for a point", 0, guessed=True
+)
+CONTACT_MODULUS = Parameter(
+    "contact_modulus", 0, "Pa", "gives rounded contacts Hertz's patch; 0 is off", 0
+)
+SLIP_SPEED = Parameter(
+    "slip_speed", 0, "m/s", "slip under which friction fades; 0 is exact Coulomb", 0
+)
+ROLLING_FRICTION = Parameter(
+    "rolling_friction", 0, "m", "torque against rolling, over the normal force", 0
+)
+CONTOUR_FRICTION = Parameter(
+    "contour_friction", 0, "", "force against the contact's travel, over the load", 0, 1
+)
 
 
-class Grip(NamedTuple):
-    """A contact's friction law, for the length of one step."""
+class ContactMotion(NamedTuple):
+    """A contact at the instant of a kick, in its own frame, as the warm start predicts it."""
 
-    # The force is μN·slip / creep, up to μN. ZERO leaves Coulomb's law as it is.
-    creep: Scalar
-    pivot: Scalar  # the torque against pivoting is at most μN times this length
+    slip: Vec3
+    spin: Scalar  # about the normal
+    radii: Symmetric  # of curvature. ZERO at a corner, or if no law `needs_curvature`
+    impulse: Vec3  # the warm start, per unit mass. It is 0 at the launch and after an impact
+    mass: Scalar
+    dt: Scalar
 
+    def slip_speed(self, xp: Backend) -> Scalar:
+        return xp.sqrt(self.slip.squared + TINY**2)
 
-def patch_radius(xp: Backend, top: Top, radii: Symmetric, load: Scalar) -> Scalar:
-    """Hertz's, under this normal impulse. An oval patch counts as the circle of the mean radius."""
-    if is_zero(top.hertz) or is_zero(radii.xx):
-        return top.patch_radius
-    product, larger = radii.xx * radii.yy - radii.xy * radii.xy, radii.xx + radii.yy
-    cube = top.hertz * load * xp.sqrt(xp.maximum(product, 0)) + TINY**2
-    return select(xp, product > EDGE * larger * larger, xp.cbrt(cube), top.patch_radius)
-
-
-def find_grip(
-    xp: Backend, top: Top, patch: Scalar, guess: Vec3, slip: Vec3, spin: Scalar, impact: Scalar
-) -> Grip:
-    """`slip` is what the impulse `guess` would leave."""
-    if is_zero(patch) and is_zero(top.slip_speed):
-        return Grip(ZERO, ZERO)
-    speed = xp.sqrt(slip.squared + TINY**2)
-    if top.lopsided:
-        speed = xp.minimum(speed, _most_slip(xp, top, guess, patch * abs(spin), impact))
-    creep, pivot = speed, ZERO
-    if not is_zero(patch):
-        creep, torque = contensou(xp, speed, patch * abs(spin))
-        pivot = patch * torque
-    if not is_zero(top.slip_speed):
-        creep = creep * (xp.sqrt(speed * speed + top.slip_speed * top.slip_speed) / speed)
-    # An impact changes the slip too much for its earlier value to stand in for it.
-    return Grip(xp.where(impact, creep - speed, creep), pivot)
+    @property
+    def normal_force(self) -> Scalar:
+        return self.impulse.z * self.mass / self.dt
 
 
-def _most_slip(xp: Backend, top: Top, guess: Vec3, rim_speed: Scalar, impact: Scalar) -> Scalar:
-    """A bound on the slip at which the laws give as little friction as the guess has.
+class Sliding(NamedTuple):
+    """A contact's friction for one step, in units of μN. ZERO gives Coulomb's law at a point."""
 
-    Under a body that rocks, the guess lags, and the slip that it leaves is mostly that error.
+    creep: Scalar = ZERO  # a speed: the force is slip / creep, up to 1
+    pivot_arm: Scalar = ZERO  # a length: the most torque against spin about the normal
+
+
+class Fading(NamedTuple):
+    """How a law weakens the force at slow slip."""
+
+    speed: Scalar  # the slip under which it does so
+    apply: Callable[[Scalar, Sliding], Sliding]  # to the slip speed and the earlier laws' result
+
+
+# A contact's radii of curvature, and its normal impulse per unit mass.
+Load = tuple[Symmetric, Scalar]
+
+
+class _Constants(NamedTuple):
+    constants: Mapping[str, Scalar]
+
+
+class FrictionLaw(_Constants):
+    """One term of the friction. It overrides any of `coefficient`, `fading` and `rolling_torque`.
+
+    An instance is a pytree of its per-run `constants`, while its class is part of the program.
     """
-    used = xp.sqrt(guess.horizontal.squared)
-    spare = xp.where(impact, 0, top.friction * guess.z - used)
-    most = (rim_speed + top.slip_speed) * xp.sqrt(used / xp.maximum(spare, TINY))
-    return xp.where(spare > 0, most + FAINT, 1 / TINY)
+
+    parameters: ClassVar[tuple[Parameter, ...]] = ()
+    resists_pivoting: ClassVar[bool] = False  # its `fading` gives a `pivot_arm`
+    resists_rolling: ClassVar[bool] = False  # it has a `rolling_torque`
+
+    @classmethod
+    def switches(cls, runs: Runs) -> Columns:
+        """Which runs use each parameter. The law is compiled in for runs that use any."""
+        return {each.name: runs[each.name] != 0 for each in cls.parameters}
+
+    @classmethod
+    def prepare(cls, used: Mapping[str, Scalar], mass: Scalar, dt: float) -> Mapping[str, Scalar]:
+        """The per-run constants, from the values of the parameters in use, which may be traced."""
+        return used
+
+    @property
+    def needs_curvature(self) -> bool:
+        return False
+
+    def coefficient(self, xp: Backend, contact: ContactMotion, so_far: Scalar) -> Scalar:
+        """The coefficient of friction μ at a contact, given that of the earlier laws."""
+        return so_far
+
+    def fading(self, xp: Backend, contact: ContactMotion) -> Fading | None:
+        """How the force falls short of μN at slow slip, if it does."""
+        return None
+
+    def rolling_torque(self, xp: Backend, axis: Vec3, loads: list[Load], so_far: Vec3) -> Vec3:
+        """The most angular impulse against rolling about a unit axis, plus the earlier laws'."""
+        return so_far
+
+
+class Coulomb(FrictionLaw):
+    """Dry friction at a point: a force of up to μN against the slip. It is always compiled in."""
+
+    parameters = (FRICTION,)
+
+    @classmethod
+    def switches(cls, runs: Runs) -> Columns:
+        return {"friction": np.full(len(runs), True)}
+
+    def coefficient(self, xp: Backend, contact: ContactMotion, so_far: Scalar) -> Scalar:
+        return self.constants["friction"]
+
+
+class Contensou(FrictionLaw):
+    """Sliding and pivoting share the friction of a patch of radius ρ under parabolic pressure.
+
+    Sliding meets a force μN·f(s) and pivoting a torque μNρ·m(s), where s = slip / (ρ·|spin|)
+    (Leine and Glocker, ASME DETC2003/VIB-48426). ρ is fixed, or Hertz's at a rounded contact.
+    """
+
+    parameters = (PATCH_RADIUS, CONTACT_MODULUS)
+    resists_pivoting = True
+
+    @classmethod
+    def prepare(cls, used: Mapping[str, Scalar], mass: Scalar, dt: float) -> Mapping[str, Scalar]:
+        modulus = used.get("contact_modulus")
+        # ρ³ over the radius of curvature and the normal impulse.
+        hertz = ZERO if modulus is None else 3 * mass / (4 * modulus * dt)
+        return {"patch_radius": used.get("patch_radius", ZERO), "hertz": hertz}
+
+    @property
+    def needs_curvature(self) -> bool:
+        return not is_zero(self.constants["hertz"])
+
+    def fading(self, xp: Backend, contact: ContactMotion) -> Fading | None:
+        radius = self._patch_radius(xp, contact.radii, contact.impulse.z)
+        if is_zero(radius):
+            return None
+        rim_speed = radius * abs(contact.spin)
+
+        def apply(speed: Scalar, _: Sliding) -> Sliding:
+            creep, torque = contensou(xp, speed, rim_speed)
+            return Sliding(creep, radius * torque)
+
+        return Fading(rim_speed, apply)
+
+    def _patch_radius(self, xp: Backend, radii: Symmetric, load: Scalar) -> Scalar:
+        """An oval patch counts as the circle that the geometric mean of the radii would give."""
+        fixed, hertz = self.constants["patch_radius"], self.constants["hertz"]
+        if is_zero(hertz) or is_zero(radii.xx):
+            return fixed
+        product, total = radii.xx * radii.yy - radii.xy * radii.xy, radii.xx + radii.yy
+        cube = hertz * load * xp.sqrt(xp.maximum(product, 0)) + TINY**2
+        return select(xp, product > numerics.MIN_RADIUS_RATIO * total * total, xp.cbrt(cube), fixed)
 
 
 def contensou(xp: Backend, slip: Scalar, rim_speed: Scalar) -> tuple[Scalar, Scalar]:
@@ -91,56 +190,106 @@ def contensou(xp: Backend, slip: Scalar, rim_speed: Scalar) -> tuple[Scalar, Sca
     return faster / force, torque
 
 
-def rub(
-    xp: Backend, friction: Scalar, impulse: Vec3, slip: Vec3, delassus: Delassus, creep: Scalar
-) -> Vec3:
-    """A better estimate of a contact's impulse, from one that meets the normal law and its slip.
+class Regularized(FrictionLaw):
+    """Smoothed friction: at a slip u, the force is scaled by u / √(u² + slip_speed²)."""
 
-    The law is slip = -λ·impulse for some λ ≥ 0. The estimate's own λ gives the direction, and
-    along that the solution is exact. So even an impact, which has no warm start, converges at once.
-    """
-    _, coupling, tangent = delassus
-    level = impulse.horizontal
-    free_slip = slip - tangent.times(level)
-    free_normal = xp.maximum(impulse.z + coupling.dot(level), 0)
+    parameters = (SLIP_SPEED,)
 
-    size = level.squared
-    ratio = xp.divide(xp.maximum(-slip.dot(level), 0), size + FAINT**2)
-    ratio = xp.where(size > 0, ratio, 1 / FAINT)  # λ
-    way = Symmetric(tangent.yy + ratio, tangent.xx + ratio, xy=-tangent.xy).times(free_slip)
-    way = way * xp.rsqrt(way.squared + TINY**2)
+    def fading(self, xp: Backend, contact: ContactMotion) -> Fading:
+        width = self.constants["slip_speed"]
 
-    limit = friction * xp.maximum(impulse.z, 0)
-    inverse_mass = way.dot(tangent.times(way))
-    sticking = free_slip.dot(way) * limit / (inverse_mass * limit + creep + TINY)
-    sliding = friction * free_normal / xp.maximum(1 - friction * coupling.dot(way), JAMMING)
-    level = way * -xp.minimum(sticking, sliding)
-    return level._replace(z=xp.maximum(free_normal - coupling.dot(level), 0))
+        def apply(speed: Scalar, so_far: Sliding) -> Sliding:
+            factor = xp.sqrt(speed * speed + width * width) / speed
+            return so_far._replace(creep=so_far.creep * factor)
+
+        return Fading(width, apply)
 
 
-def resist_rolling(
-    xp: Backend,
-    top: Top,
-    loads: list[tuple[Symmetric, Scalar]],
-    couple: Vec3,
-    spin: Vec3,
-    inverse_inertia: Scalar,
-) -> Vec3:
-    """A better estimate of the couple of rolling and contour friction. All vectors are level.
+class Rolling(FrictionLaw):
+    """Rolling resistance: a torque of up to a fixed length times the normal force."""
 
-    `loads` has each contact's radii of curvature and normal impulse. `spin` includes the effect of
-    the present estimate, `couple`. `inverse_inertia` bounds the spin that a unit of it gives; that
-    changes how fast estimates converge, not where to.
-    """
-    unresisted = spin - couple * inverse_inertia
-    way = unresisted * xp.rsqrt(unresisted.squared + TINY**2)
-    most = way * (top.rolling_friction * sum((load for _, load in loads), ZERO))
-    for radii, load in loads if not is_zero(top.contour_friction) else ():
-        # The contact travels over the body at radii · (ω × n), and this is that speed's gradient.
-        travel = radii.times(way.cross(Vec3(z=1)))
-        force = top.contour_friction * load * xp.rsqrt(travel.squared + TINY**2)
-        most = most + Vec3(z=1).cross(radii.times(travel)) * force
-    if is_zero(most.x):  # contour friction alone, on corners, which don't travel
-        return couple * 0
-    stopping = xp.divide(unresisted.dot(most), inverse_inertia * most.squared + TINY**2)
-    return most * -xp.minimum(stopping, 1)
+    parameters = (ROLLING_FRICTION,)
+    resists_rolling = True
+
+    def rolling_torque(self, xp: Backend, axis: Vec3, loads: list[Load], so_far: Vec3) -> Vec3:
+        total = sum((load for _, load in loads), ZERO)
+        return so_far + axis * (self.constants["rolling_friction"] * total)
+
+
+class Contour(FrictionLaw):
+    """Contour friction: a force μ_c·N against the travel of the contact point over the body."""
+
+    parameters = (CONTOUR_FRICTION,)
+    resists_rolling = True
+    needs_curvature = True
+
+    def rolling_torque(self, xp: Backend, axis: Vec3, loads: list[Load], so_far: Vec3) -> Vec3:
+        for radii, load in loads:
+            # The point travels at radii · (ω × n), and the torque is along that speed's gradient.
+            travel = radii.times(axis.cross(Vec3(z=1)))
+            force = self.constants["contour_friction"] * load * xp.rsqrt(travel.squared + TINY**2)
+            so_far = so_far + Vec3(z=1).cross(radii.times(travel)) * force
+        return so_far
+
+
+Laws = tuple[type[FrictionLaw], ...]
+
+# Each is applied to the result of those before it.
+LAWS: Laws = (Coulomb, Contensou, Regularized, Rolling, Contour)
+
+
+class Friction(NamedTuple):
+    """The laws that are compiled in, combined for the step."""
+
+    laws: tuple[FrictionLaw, ...]
+
+    @classmethod
+    def prepare(
+        cls, laws: Laws, terms: Collection[str], runs: Runs, mass: Scalar, dt: float
+    ) -> "Friction":
+        """`terms` names the parameters that these runs use."""
+        prepared = []
+        for law in laws:
+            if used := {it.name: runs[it.name] for it in law.parameters if it.name in terms}:
+                prepared.append(law(law.prepare(used, mass, dt)))
+        return cls(tuple(prepared))
+
+    def constant(self, name: str) -> Scalar:
+        """A per-run constant of any law, or ZERO if that law isn't compiled in."""
+        return next((law.constants[name] for law in self.laws if name in law.constants), ZERO)
+
+    def coefficient(self, xp: Backend, contact: ContactMotion) -> Scalar:
+        coefficient = ZERO
+        for law in self.laws:
+            coefficient = law.coefficient(xp, contact, coefficient)
+        return coefficient
+
+    def sliding(
+        self, xp: Backend, contact: ContactMotion, coefficient: Scalar, impact: Scalar, rocks: bool
+    ) -> Sliding:
+        """The fading laws, linearised about the predicted slip.
+
+        Under a body that `rocks`, the warm start lags, and the predicted slip is mostly that error.
+        So it is capped at the slip at which the laws give as little friction as the warm start has.
+        """
+        fadings = [fading for law in self.laws if (fading := law.fading(xp, contact))]
+        if not fadings:
+            return Sliding()
+        speed = contact.slip_speed(xp)
+        if rocks:
+            used = xp.sqrt(contact.impulse.horizontal.squared)
+            spare = xp.where(impact, 0, coefficient * contact.impulse.z - used)
+            cap = sum((it.speed for it in fadings), ZERO) * xp.sqrt(used / xp.maximum(spare, TINY))
+            cap = xp.where(spare > 0, cap + numerics.NEGLIGIBLE_SPEED, 1 / TINY)
+            speed = xp.minimum(speed, cap)
+        sliding = Sliding(creep=speed)
+        for fading in fadings:
+            sliding = fading.apply(speed, sliding)
+        # An impact changes the slip too much for its earlier value to stand in for it.
+        return sliding._replace(creep=xp.where(impact, sliding.creep - speed, sliding.creep))
+
+    def rolling_torque(self, xp: Backend, axis: Vec3, loads: list[Load]) -> Vec3:
+        torque = Vec3()
+        for law in self.laws:
+            torque = law.rolling_torque(xp, axis, loads, torque)
+        return torque

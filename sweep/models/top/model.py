@@ -1,4 +1,4 @@
-"""`model: top`, as the engine sees it."""
+"""`model: top`, as the engine and the studies see it."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
@@ -12,54 +12,70 @@ from sweep.models.rigid.display import RigidDrawing, RigidModel
 from sweep.models.runs import Runs
 from sweep.models.scene import Terrain
 from sweep.models.spec import Precision
-from sweep.models.top import thresholds
-from sweep.models.top.advice import classic_advice, why_no_flip
-from sweep.models.top.caveats import rests, slumps
-from sweep.models.top.checks import check_launch
+from sweep.models.top import checks
 from sweep.models.top.derived import DERIVED, derive
-from sweep.models.top.differentiable import DifferentiableTop
-from sweep.models.top.dynamics import TopDynamics
-from sweep.models.top.launch import auto_dt, landing, tossed
-from sweep.models.top.spec import SPEC
-from sweep.models.top.structure import structures
-from sweep.models.top.theory import expectations
-from sweep.models.top.theory.ratios import BOUNDARIES, RATIOS, ratio
+from sweep.models.top.dynamics import DifferentiableTop, TopDynamics
+from sweep.models.top.friction import LAWS, Laws
+from sweep.models.top.launch import auto_dt
+from sweep.models.top.prepare import structures
+from sweep.models.top.spec import make_spec
+from sweep.models.top.theory import ball, thresholds, verdict
 
 
 class TopModel(RigidModel):
-    spec = SPEC
     derived = DERIVED
-    ratios = RATIOS
-    boundaries = BOUNDARIES
+    ratios = ball.RATIOS
+    boundaries = ball.BOUNDARIES
+
+    def __init__(self, laws: Laws) -> None:
+        self.laws, self.spec = laws, make_spec(laws)
 
     def group(self, runs: Runs) -> Iterator[tuple[TopDynamics, NDArray[np.intp]]]:
-        return ((TopDynamics(structure), rows) for structure, rows in structures(runs))
+        return ((TopDynamics(structure), rows) for structure, rows in structures(runs, self.laws))
 
     def auto_dt(self, runs: Runs) -> Floats:
         return auto_dt(runs)
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
-        return check_launch(runs)
+        return checks.check_launch(runs)
 
     def trial(self, runs: Runs, dt: float) -> Trial:
         time = TRIAL_STEPS * dt
-        on_the_floor = [landing(runs, time, bouncing) for bouncing in (False, True)]
-        return Trial(time, [*on_the_floor, tossed(runs, time)])
+        sliding = {  # and spinning, at every tilt
+            **dict.fromkeys(["rpm_x", "rpm_y", "drop"], 0.0),
+            "tilt": np.linspace(5, 175, len(runs)),
+            "rpm": 60 / time,
+            "push": 0.1,
+            "gravity": 1 / time,
+            "friction": 0.3,
+            "restitution": 0.5,
+        }
+        bouncing = sliding | {"drop": 0.045 * time}  # which lands at 0.3 m/s
+        # Weightless and end over end, in turn they flip, rise, and pass both marks too quickly.
+        tossed = {
+            **dict.fromkeys(["rpm", "rpm_x", "push", "gravity", "phase"], 0.0),
+            "tilt": 90.0,
+            "rpm_y": 60 * np.array([0.2, -0.2, 0.9]) / time,
+            "drop": 2 * runs.of_subject(lambda body: body.reach),
+            "flip_angle": 100.0,
+            "flip_hold": 0.6 * time,
+        }
+        return Trial(time, [runs.with_values(each) for each in (sliding, bouncing, tossed)])
 
     def describe(self, subject: Body) -> list[str]:
-        return [*expectations(subject), *classic_advice(subject)]
+        return [*verdict.expectations(subject), *checks.classic_advice(subject)]
 
     def advice(self, subject: Body, sought: bool = False) -> list[str]:
-        return [*why_no_flip(subject, sought), *classic_advice(subject)]
+        return [*verdict.why_no_flip(subject, sought), *checks.classic_advice(subject)]
 
     def caveats(self, summary: Columns, subject_of: Callable[[int], Body]) -> list[str]:
-        return [*slumps(summary, subject_of), *rests(summary, subject_of)]
+        return [*checks.false_flips(summary, subject_of), *checks.false_rests(summary, subject_of)]
 
     def theory(self, runs: Runs, along: str, event: str) -> Theory:
-        return thresholds.theory(runs, along, event)
+        return thresholds.theory(runs, along, event, self.laws)
 
     def ratio(self, subject: Body, name: str) -> float:
-        return ratio(subject, name)
+        return ball.ratio(subject, name)
 
     def perturbations(self, runs: Runs) -> list[Perturbation]:
         return thresholds.perturbations(runs)
@@ -67,10 +83,10 @@ class TopModel(RigidModel):
     def differentiable(
         self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str]
     ) -> DifferentiableTop:
-        return DifferentiableTop(run, numbers, names)
+        return DifferentiableTop(run, numbers, names, self.laws)
 
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
-        return derive(runs, steps, samples, names, self.group)
+        return derive(runs, steps, samples, names, self.laws)
 
     def drawing(self, run: Runs, dt: float) -> RigidDrawing:
         [(dynamics, _)] = self.group(run)
@@ -79,4 +95,4 @@ class TopModel(RigidModel):
         return RigidDrawing(run, dynamics, step, terrain)
 
 
-MODEL = TopModel()
+MODEL = TopModel(LAWS)

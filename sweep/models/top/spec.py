@@ -3,18 +3,18 @@
 from dataclasses import replace
 
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
-from sweep.models.spec import LIKELY_GRAVITY, Column, Event, Parameter
+from sweep.models.spec import LIKELY_GRAVITY, Column, Event, Parameter, Spec
+from sweep.models.top import friction
 
-PARAMETERS = (
+# In the order of the stored columns. A friction law's parameters that aren't here come last.
+_ORDERED = (
     *LAUNCH,
     Parameter("restitution", 0.5, "", "rebound speed over impact speed", 0, 1),
     Parameter("drop", 0, "m", "height above the floor at which it is let go", 0),
     Parameter("spin_axis", "vertical", "", "what the spin is about", choices=("vertical", "body")),
-    Parameter(
-        "patch_radius", 0.0005, "m", "size of the contact area; 0 for a point", 0, guessed=True
-    ),
-    Parameter("slip_speed", 0, "m/s", "slip under which friction fades; 0 is exact Coulomb", 0),
-    Parameter("rolling_friction", 0, "m", "torque against rolling, over the normal force", 0),
+    friction.PATCH_RADIUS,
+    friction.SLIP_SPEED,
+    friction.ROLLING_FRICTION,
     Parameter("air_drag", 0, "1/s", "decay rate of spin", 0),
     Parameter("push", 0, "m/s", "launch speed along x"),
     Parameter("rpm_x", 0, "rpm", "further launch spin about the body's x axis"),
@@ -32,8 +32,8 @@ PARAMETERS = (
     Parameter(
         "air_density", 0, "kg/m^3", "for drag from the body's surface; 1.2 is room air", 0, 20
     ),
-    Parameter("contact_modulus", 0, "Pa", "gives rounded contacts Hertz's patch; 0 is off", 0),
-    Parameter("contour_friction", 0, "", "force against the contact's travel, over the load", 0, 1),
+    friction.CONTACT_MODULUS,
+    friction.CONTOUR_FRICTION,
     Parameter("floor_radius", 0, "m", "of a bowl with its bottom at the origin; 0 is flat", 0),
     Parameter("slope", 0, "deg", "by which the floor falls toward +x", -80, 80),
 )
@@ -45,13 +45,20 @@ SUMMARY = (
     Column("face", "", "the flat face that it came to rest on", "int"),
 )
 
-SPEC = replace(
-    RIGID,
-    name="top",
-    parameters=PARAMETERS,
-    summary=SUMMARY,
-    events=(*RIGID.events, Event("reversed", "reversal_time", "reverse")),
-    tallies=("face",),
-    health="energy_gain",
-    converges=True,
-)
+
+def make_spec(laws: friction.Laws) -> Spec:
+    further = [each for law in laws for each in law.parameters if each not in _ORDERED]
+    return replace(
+        RIGID,
+        name="top",
+        parameters=(*_ORDERED, *further),
+        summary=SUMMARY,
+        events=(*RIGID.events, Event("reversed", "reversal_time", "reverse")),
+        tallies=("face",),
+        health="energy_gain",
+        converges=True,
+    )
+
+
+SPEC = make_spec(friction.LAWS)
+PARAMETERS = SPEC.parameters

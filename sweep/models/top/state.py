@@ -1,27 +1,41 @@
-"""The constants and the state of one top. Impulses, momenta and energies are per unit mass."""
+"""What the step works on: `Top`, which is fixed for a run, and `State`, which changes.
+
+All are pytrees of scalars. Impulses, momenta, inertias and energies are per unit mass.
+"""
 
 from typing import NamedTuple
 
 from sweep.models.backend import Scalar
+from sweep.models.top.friction import Friction
 from sweep.models.top.geometry.floor import Floor
-from sweep.models.top.geometry.frames import Tracking
-from sweep.models.top.geometry.hull import Hull
-from sweep.models.top.geometry.outline import Outline
-from sweep.models.vectors import Quaternion, Vec3
+from sweep.models.top.geometry.frames import Frame, Tracking
+from sweep.models.top.geometry.shapes import Hull, Outline
+from sweep.models.vectors import Quaternion, Symmetric, Vec3
 
 
 class InverseInertia(NamedTuple):
-    """m/I about one principal axis, and how much more that is about the other two."""
+    """The inverse inertia tensor: `base` about every axis, and more about two principal axes."""
 
     base: Scalar
     extra: Scalar  # about the axis whose moment differs most from the others
-    slight: Scalar
-    # Those two in the body's frame. A balanced solid of revolution has no others than its z.
-    axes: tuple[Vec3, ...]
+    slight: Scalar  # about the other
+    axes: tuple[Vec3, ...]  # those two, in the body's frame. Empty if there is only the body's z
+
+    @property
+    def excesses(self) -> list[tuple[Vec3, Scalar]]:
+        """Each of those axes, with its excess over `base`."""
+        return list(zip(self.axes or (Vec3(z=1),), (self.extra, self.slight), strict=False))
+
+    def tensor(self, body_axes: Frame) -> Symmetric:
+        """The whole tensor, in the frame that the body's axes are given in."""
+        tensor = Symmetric(self.base, self.base, self.base)
+        for axis, excess in self.excesses:
+            tensor = tensor.plus_outer(body_axes.to_parent(axis), excess)
+        return tensor
 
 
 class Air(NamedTuple):
-    """What the air takes in one kick at 1 rad/s, about each of the body's axes."""
+    """The angular impulse of the air in one step at 1 rad/s, about each of the body's axes."""
 
     viscous: Vec3
     boundary_layer: Vec3
@@ -29,7 +43,7 @@ class Air(NamedTuple):
 
 
 class Top(NamedTuple):
-    """What stays the same through a run. A term that is switched off is ZERO, or None."""
+    """The per-run constants of the step. A term that is switched off is ZERO, or None."""
 
     dt: Scalar
     mass: Scalar
@@ -38,26 +52,22 @@ class Top(NamedTuple):
     offset: Vec3  # of the centre of mass from the shape's origin
     floor: Floor
     gravity: Scalar
-    fall: Scalar  # the speed that gravity adds in one kick
-    drag: Scalar  # the share of the angular momentum that `air_drag` takes in one kick
+    fall: Scalar  # the speed that gravity adds in one step
+    drag: Scalar  # the share of the angular momentum that `air_drag` takes in one step
     air: Air | None
-    friction: Scalar
+    friction: Friction
     restitution: Scalar
-    patch_radius: Scalar
-    hertz: Scalar  # the cube of Hertz's patch radius, over the tip's radius and the normal impulse
-    slip_speed: Scalar
-    rolling_friction: Scalar
-    contour_friction: Scalar
-    leverage: Scalar  # the most speed that an impulse at one contact gives another, over its size
-    extrapolation: Scalar  # the most further passes that the last one may stand for
+    max_response: Scalar  # bounds the speed that a unit impulse at one contact gives another
+    max_extrapolation: Scalar  # in iterations; ZERO if the solver doesn't extrapolate
 
     @property
-    def lopsided(self) -> bool:
+    def asymmetric(self) -> bool:
+        """Whether the body is anything but a balanced solid of revolution."""
         return bool(self.inverse_inertia.axes)
 
 
 class Impulses(NamedTuple):
-    """What the floor gave in one kick, in the contacts' frames, where it varies slowly."""
+    """The floor's impulses over a whole step, in the contacts' frames, where they vary slowly."""
 
     contacts: tuple[Vec3, ...]
     couple: Vec3  # against rolling (x, y) and pivoting (z)
@@ -66,15 +76,15 @@ class Impulses(NamedTuple):
         return Impulses(tuple(each * factor for each in self.contacts), self.couple * factor)
 
 
-class Stride(NamedTuple):
-    """The drift after a kick, in steps. It is (1, 0) except around an impact."""
+class Span(NamedTuple):
+    """The duration of a drift, in steps. It is (1, 0) except around an impact."""
 
-    span: Scalar
+    steps: Scalar
     lag: Scalar  # how far past a whole step it ends
 
 
 class Residues(NamedTuple):
-    """What rounding has left out so far. In float32, a step's loss of spin can be all of that."""
+    """The compensation terms of Kahan summation. In float32, they can be a step's whole loss."""
 
     position: Vec3
     velocity: Vec3
@@ -82,14 +92,14 @@ class Residues(NamedTuple):
 
 
 class State(NamedTuple):
-    """The pose at a kick, and the velocities midway through the next drift. z is off the floor."""
+    """In the floor's frame: the pose at a kick, and the velocities of the drift after it."""
 
     position: Vec3
     orientation: Quaternion
     velocity: Vec3
     momentum: Vec3  # angular, about the centre of mass
-    impulses: Impulses
+    impulses: Impulses  # of the kick: the next one's warm start
     gaps: tuple[Scalar, ...]  # of the contacts, at the kick
-    stride: Stride
+    span: Span  # of the drift after the kick
     residues: Residues
     tracking: Tracking

@@ -1,1 +1,1 @@
-"""Where a body meets the floor. `contacts.py` gives each contact's gap, point and frame."""
+"""Collision detection: where a body meets the floor. Start with `contacts.py`."""

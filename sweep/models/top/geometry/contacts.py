@@ -1,15 +1,15 @@
 """Contact geometry: each contact's gap, point and frame, and the body's effective mass there.
 
 A shape gives the lowest point of each of its parts, by its support function, and the floor says
-which way is down for that part. The rest of the step knows neither.
+which direction is down for that part. The rest of the step knows neither.
 """
 
 from typing import NamedTuple
 
-from sweep.models.backend import Backend, Scalar
-from sweep.models.top.flight import inverse_tensor
-from sweep.models.top.geometry.frames import Frame, SurfacePoint, Tracking
-from sweep.models.top.spatial import SpatialImpulse, Twist
+import numpy as np
+
+from sweep.models.backend import NUMPY, Backend, Scalar
+from sweep.models.top.geometry.frames import Frame, Spatial, SurfacePoint, Tracking
 from sweep.models.top.state import Impulses, Top
 from sweep.models.vectors import Quaternion, Symmetric, Vec3, is_zero
 
@@ -20,16 +20,18 @@ class Contact(NamedTuple):
     frame: Frame  # its z is the floor's normal
     radii: Symmetric  # of curvature, relative to the floor's
 
-    def velocity(self, twist: Twist) -> Vec3:
-        """In its own frame, as its impulse is."""
-        return self.frame.from_parent(twist.at(self.arm))
+    def velocity(self, twist: Spatial) -> Vec3:
+        """The velocity of the contact point, in its own frame: the contact Jacobian."""
+        return self.frame.from_parent(twist.linear + twist.angular.cross(self.arm))
 
-    def push(self, impulse: Vec3) -> SpatialImpulse:
-        return SpatialImpulse.at(self.arm, self.frame.to_parent(impulse))
+    def spatial(self, impulse: Vec3) -> Spatial:
+        """An impulse in the contact's frame, about the centre of mass: the Jacobian's transpose."""
+        linear = self.frame.to_parent(impulse)
+        return Spatial(linear, self.arm.cross(linear))
 
 
 class Delassus(NamedTuple):
-    """How a point's velocity answers an impulse there, with the normal direction eliminated."""
+    """A contact's Delassus (inverse effective mass) matrix, with the normal row eliminated."""
 
     normal_mass: Scalar
     coupling: Vec3  # the normal impulse that a unit one along x or y stands in for
@@ -37,15 +39,16 @@ class Delassus(NamedTuple):
 
 
 class ContactGeometry(NamedTuple):
-    """A pose as the floor sees it, in `frame`, whose z is the floor's normal under the body."""
+    """The contacts and the inertia at a pose, in a `frame` whose z is the normal under the body."""
 
     frame: Frame
     contacts: tuple[Contact, ...]
     inverse_inertia: Symmetric
     tracking: Tracking
 
-    def response(self, push: SpatialImpulse) -> Twist:
-        return Twist(push.linear, self.inverse_inertia.times(push.angular))
+    def response(self, impulse: Spatial) -> Spatial:
+        """The change in velocity that an impulse makes."""
+        return Spatial(impulse.linear, self.inverse_inertia.times(impulse.angular))
 
     def delassus(self, contact: Contact) -> Delassus:
         x, y, up = (contact.arm.cross(axis) for axis in contact.frame)
@@ -54,11 +57,11 @@ class ContactGeometry(NamedTuple):
         free = Symmetric(1 + x.dot(turn(x)), 1 + y.dot(turn(y)), xy=x.dot(turn(y)))
         return Delassus(normal_mass, cross * normal_mass, free.plus_outer(cross, -normal_mass))
 
-    def total(self, impulses: Impulses) -> SpatialImpulse:
-        push = SpatialImpulse(Vec3(), impulses.couple)
+    def total(self, impulses: Impulses) -> Spatial:
+        total = Spatial(Vec3(), impulses.couple)
         for contact, impulse in zip(self.contacts, impulses.contacts, strict=True):
-            push = push.plus(contact.push(impulse))
-        return push
+            total = total.plus(contact.spatial(impulse))
+        return total
 
 
 def contact_geometry(
@@ -69,7 +72,7 @@ def contact_geometry(
     height, ground = floor.under(xp, position - offset)  # of the shape's origin
     heading, posed, tracking = top.shape.pose(xp, axes.seen_from(ground), last)
     frame = heading.within(ground)
-    curved = not all(map(is_zero, (top.hertz, top.contour_friction, floor.curvature)))
+    curved = not is_zero(floor.curvature) or any(law.needs_curvature for law in top.friction.laws)
 
     def lowest(frames: list[Frame]) -> list[SurfacePoint]:
         return top.shape.lowest(xp, posed, frames, last, curved)
@@ -79,9 +82,17 @@ def contact_geometry(
         point = own.to_parent(each.point)
         gap, normal = floor.under(xp, point + Vec3(z=height))
         arm = point - frame.from_parent(offset)
-        contacts.append(Contact(gap, arm, normal, floor.relative(xp, each.radii)))
+        contacts.append(Contact(gap, arm, normal, floor.relative_radii(xp, each.radii)))
     if tracking.corners:
         tracking = tracking._replace(corners=tuple(each.corner for each in found))
     # Spin about its axis changes nothing of a balanced body's inertia, and `posed` has more zeros.
-    inverse = inverse_tensor(top.inverse_inertia, axes.seen_from(frame) if top.lopsided else posed)
+    inverse = top.inverse_inertia.tensor(axes.seen_from(frame) if top.asymmetric else posed)
     return ContactGeometry(frame, tuple(contacts), inverse, tracking)
+
+
+def geometry_at(
+    top: Top, position: Vec3, orientation: Quaternion, xp: Backend = NUMPY
+) -> ContactGeometry:
+    """The contact geometry at a pose that no step has led to."""
+    tracking = top.shape.start_tracking(np.zeros(np.shape(orientation.w)))
+    return contact_geometry(xp, top, position, orientation, tracking)

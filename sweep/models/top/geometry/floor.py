@@ -9,11 +9,9 @@ from typing import NamedTuple
 
 from sweep.models.backend import Backend, Scalar
 from sweep.models.rigid.kinematics import Kinematics
-from sweep.models.top.geometry.frames import Frame, SurfacePoint, direction
+from sweep.models.top import numerics
+from sweep.models.top.geometry.frames import Frame, SurfacePoint, unit
 from sweep.models.vectors import ZERO, Quaternion, Symmetric, Vec3, is_zero
-
-NEWTON_STEPS = 2  # toward a contact in a bowl. One is exact for a ball or a corner
-STEEPEST = 0.9  # the sine of the angle between a contact's normal and that under the body
 
 
 class Floor(NamedTuple):
@@ -21,27 +19,19 @@ class Floor(NamedTuple):
     slope: Quaternion | Scalar = ZERO  # the turn from its frame to the world's
 
     @property
-    def is_level(self) -> bool:
-        return is_zero(self.curvature) and is_zero(self.slope)
-
-    @property
     def up(self) -> Vec3:
         """The true vertical."""
-        return Vec3(z=1) if is_zero(self.slope) else self._frame.from_parent(Vec3(z=1))
-
-    @property
-    def _frame(self) -> Frame:
-        return Frame.of(self.slope)
+        return Vec3(z=1) if is_zero(self.slope) else Frame.of(self.slope).from_parent(Vec3(z=1))
 
     def oriented(self, orientation: Quaternion) -> Quaternion:
-        """In the world's frame."""
+        """An orientation in the floor's frame, taken to the world's."""
         return orientation if is_zero(self.slope) else self.slope.after(orientation)
 
     def to_world(self, motion: Kinematics) -> Kinematics:
         if is_zero(self.slope):
             return motion
         position, orientation, velocity, spin = motion
-        turn = self._frame.to_parent
+        turn = Frame.of(self.slope).to_parent
         return turn(position), self.oriented(orientation), turn(velocity), turn(spin)
 
     def from_world(self, motion: Kinematics) -> Kinematics:
@@ -54,7 +44,7 @@ class Floor(NamedTuple):
         inward = Vec3(z=1) - point * self.curvature
         # The radius less the distance from the centre, in a form that doesn't cancel.
         height = (2 * point.z - self.curvature * point.squared) / (1 + xp.sqrt(inward.squared))
-        return height, Frame.with_normal(direction(xp, inward + Vec3(z=1e-12)))
+        return height, Frame.with_normal(unit(xp, inward + Vec3(z=1e-12)))
 
     def lean(self, xp: Backend, position: Vec3, orientation: Quaternion) -> Scalar:
         """As `Quaternion.lean`, but from the floor's normal."""
@@ -65,32 +55,34 @@ class Floor(NamedTuple):
     def nearest(
         self, xp: Backend, count: int, lowest: Callable[[list[Frame]], list[SurfacePoint]]
     ) -> tuple[list[Frame], list[SurfacePoint]]:
-        """Where each part of a body is parallel to the floor: a frame, and the point in it.
+        """Each contact's frame and its point in it, where the surface is parallel to the floor.
 
-        The frames lie in one from `under`. `lowest` finds each part's lowest point in its frame.
+        In a bowl that takes Newton's method. `lowest` finds each contact's lowest point in its
+        frame, and the frames' parent is the one from `under`.
         """
         frames = [Frame()] * count
-        for _ in range(0 if is_zero(self.curvature) else NEWTON_STEPS):
+        for _ in range(0 if is_zero(self.curvature) else numerics.BOWL_NEWTON_STEPS):
             frames = [self._newton_step(xp, *it) for it in zip(frames, lowest(frames), strict=True)]
         return frames, lowest(frames)
 
     def _newton_step(self, xp: Backend, frame: Frame, found: SurfacePoint) -> Frame:
         miss = frame.to_parent(found.point).horizontal * -self.curvature - frame.z.horizontal
-        level = frame.z.horizontal + self.closeness(xp, found.radii, least=0.1).times(miss)
-        level = level * (STEEPEST * xp.rsqrt(xp.maximum(level.squared, STEEPEST**2)))
+        gain = self._conformity(xp, found.radii, numerics.MIN_NEWTON_CLEARANCE)
+        level, most = frame.z.horizontal + gain.times(miss), numerics.MAX_NORMAL_SINE
+        level = level * (most * xp.rsqrt(xp.maximum(level.squared, most**2)))
         return Frame.with_normal(level._replace(z=xp.sqrt(1 - level.squared)))
 
-    def closeness(self, xp: Backend, radii: Symmetric, least: float) -> Symmetric:
+    def _conformity(self, xp: Backend, radii: Symmetric, least: float) -> Symmetric:
         """(1 − curvature · radii)⁻¹, which grows as a surface comes to fit the bowl."""
         xx, yy = (xp.maximum(1 - self.curvature * it, least) for it in (radii.xx, radii.yy))
         xy = self.curvature * radii.xy
         scale = 1 / xp.maximum(xx * yy - xy * xy, least * least)
         return Symmetric(yy * scale, xx * scale, xy=xy * scale)
 
-    def relative(self, xp: Backend, radii: Symmetric) -> Symmetric:
+    def relative_radii(self, xp: Backend, radii: Symmetric) -> Symmetric:
         """The radii of a surface that would meet a plane as this one meets the floor."""
         if is_zero(self.curvature) or is_zero(radii.xx):
             return radii
-        times = self.closeness(xp, radii, least=1e-3).times
+        times = self._conformity(xp, radii, numerics.MIN_CLEARANCE).times
         first, second = times(Vec3(radii.xx, radii.xy)), times(Vec3(radii.xy, radii.yy))
         return Symmetric(first.x, second.y, xy=first.y)

@@ -1,4 +1,4 @@
-"""Right-handed frames, and what a surface is like where it touches."""
+"""The types that the geometry shares: frames, spatial vectors and points of a surface."""
 
 from typing import NamedTuple
 
@@ -19,12 +19,12 @@ class Frame(NamedTuple):
 
     @classmethod
     def headed(cls, heading: Vec3) -> "Frame":
-        """Turned about z."""
+        """The frame turned about z, so that its x is `heading`."""
         return cls(heading, Vec3(-heading.y, heading.x))
 
     @classmethod
     def with_normal(cls, normal: Vec3) -> "Frame":
-        """Turned the shortest way that takes z to `normal`."""
+        """The frame turned by the least rotation that takes z to `normal`."""
         lean = Vec3(normal.x, normal.y, 1 + normal.z)
         back = lean * (-1 / (lean.z + 1e-6))
         return cls(Vec3(x=1) + back * normal.x, Vec3(y=1) + back * normal.y, normal)
@@ -36,11 +36,28 @@ class Frame(NamedTuple):
         return self.x * vector.x + self.y * vector.y + self.z * vector.z
 
     def seen_from(self, other: "Frame") -> "Frame":
+        """These axes in the coordinates of another frame with the same parent."""
         return Frame(*map(other.from_parent, self))
 
     def within(self, parent: "Frame") -> "Frame":
-        """In the coordinates of the parent's parent."""
+        """These axes in the coordinates of the parent's parent."""
         return Frame(*map(parent.to_parent, self))
+
+
+class Spatial(NamedTuple):
+    """A spatial vector about the centre of mass: a velocity (twist), or an impulse."""
+
+    linear: Vec3
+    angular: Vec3
+
+    def plus(self, other: "Spatial") -> "Spatial":
+        return Spatial(self.linear + other.linear, self.angular + other.angular)
+
+    def scaled(self, factor: Scalar) -> "Spatial":
+        return Spatial(self.linear * factor, self.angular * factor)
+
+    def dot(self, other: "Spatial") -> Scalar:
+        return self.linear.dot(other.linear) + self.angular.dot(other.angular)
 
 
 class SurfacePoint(NamedTuple):
@@ -54,9 +71,9 @@ class SurfacePoint(NamedTuple):
 class Tracking(NamedTuple):
     """What a body's contacts carry from one step to the next. Most bodies need none of it."""
 
-    heading: Vec3 = Vec3()  # the way that a round body last leant
+    heading: Vec3 = Vec3()  # the direction in which a round body last leant
     corners: tuple[Scalar, ...] = ()  # for each contact of a hull, the one in use
 
 
-def direction(xp: Backend, vector: Vec3) -> Vec3:
+def unit(xp: Backend, vector: Vec3) -> Vec3:
     return vector * xp.rsqrt(vector.squared)

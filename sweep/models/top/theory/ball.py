@@ -16,13 +16,26 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sweep.bodies.body import Body
+from sweep.models.model import Boundary
 from sweep.models.rigid.kinematics import RPM
+from sweep.models.spec import Column
 from sweep.models.top.theory.outline import COS, DEGREES, GRAVITY, Outline, index
 
-ROUND = 1e-3  # of the radius: an outline this near to a ball is one
+SPHERICAL = 1e-3  # of the radius: an outline this near to a ball is one
 CENTRED = 1e-6  # of the radius: a smaller offset of the centre of mass is rounding
 LEAST_EXTENT = 45  # degrees: a cap that ends sooner is a tip or a pole, and not the underside
-NEARLY_ROUND = 0.05  # of the radius: an underside that strays further is no ball
+NEARLY_SPHERICAL = 0.05  # of the radius: an underside that strays further is no ball
+
+# The two ratios by which papers classify tippe tops, and the borders of the classes.
+RATIOS = (
+    Column("inertia_ratio", "", "inertia ratio γ = I₁/I₃"),
+    Column("eccentricity", "", "eccentricity of the ball α = a/R"),
+)
+_ALPHA = np.linspace(0, 1, 201)
+BOUNDARIES = (
+    Boundary("γ = 1 − α: under it, upright", {"eccentricity": _ALPHA, "inertia_ratio": 1 - _ALPHA}),
+    Boundary("γ = 1 + α: over it, stalls", {"eccentricity": _ALPHA, "inertia_ratio": 1 + _ALPHA}),
+)
 
 TopClass = Literal["stays upright", "flips", "stalls"]
 
@@ -55,7 +68,7 @@ class Ball:
         return "flips" if self.inertia_ratio < 1 + self.eccentricity else "stalls"
 
     def upright_spin(self, gravity: float = GRAVITY) -> float | None:
-        """Where standing upright turns unstable or, with a negative offset, stable."""
+        """The spin above which standing upright is unstable or, with a negative offset, stable."""
         lift = self.inertia_ratio - 1 + self.eccentricity
         if lift * self.offset <= 0 or abs(self.eccentricity) < CENTRED:
             return None
@@ -92,25 +105,32 @@ class Underside(NamedTuple):
     exact: bool = True
 
 
+def ratio(body: Body, name: str) -> float:
+    if name == "inertia_ratio":
+        return body.inertia_transverse / body.inertia_axial
+    underside = underside_of(Outline.of(body)) if body.is_round else None
+    return underside.ball.eccentricity if underside else np.nan
+
+
 def ball_of(body: Body) -> Ball | None:
     """The ball that curves like the body's lower end, or None if that is flat or pointed."""
     return polar_ball(Outline.of(body))
 
 
 def polar_ball(outline: Outline, upper: bool = False) -> Ball | None:
-    """The same for either end. The tilts of the upper one count from upside down."""
+    """The osculating ball at either pole. The tilts of the upper one count from upside down."""
     pole, heights = (-1, outline.heights[::-1]) if upper else (0, outline.heights)
     radius = float(outline.curvature_radius[pole])
     if radius == 0 or abs(outline.radial[pole]) > CENTRED * radius:
         return None
     offset = float(radius - heights[0])
-    departed = np.abs(heights - (radius - offset * COS)) > ROUND * radius
+    departed = np.abs(heights - (radius - offset * COS)) > SPHERICAL * radius
     extent = float(DEGREES[np.argmax(departed) - 1]) if departed.any() else 180.0
     return _ball(outline.body, radius, offset, extent)
 
 
 def underside_of(outline: Outline) -> Underside | None:
-    """None if it is no ball. The curvature at the pole tells nothing of that."""
+    """The ball that fits the whole underside, by least squares, or None if none does."""
     polar = polar_ball(outline)
     if polar and polar.extent >= LEAST_EXTENT:
         circular = math.isclose(outline.curvature_radius[index(LEAST_EXTENT - 5)], polar.radius)
@@ -123,7 +143,7 @@ def underside_of(outline: Outline) -> Underside | None:
     misfit = float(np.abs(gaps[rolled]).max())
     # A coarse drawing can't come as near, and shows what it is by rolling back from its side.
     coarse = outline.faceted and outline.toppling_tilt > end
-    if max(misfit, -gaps[0] / 3) > NEARLY_ROUND * (1 + coarse) * radius:
+    if max(misfit, -gaps[0] / 3) > NEARLY_SPHERICAL * (2 if coarse else 1) * radius:
         return None
     return Underside(_ball(outline.body, radius, offset, end), misfit, float(gaps[0]), exact=False)
 
@@ -134,7 +154,7 @@ def _rolling_range(outline: Outline) -> tuple[float, float]:
         return 10, 110
     start = next((tilt for tilt in range(20, 50) if not outline.on_edge(tilt)), 20)
     edges = [tilt - 1 for tilt in range(91, 131) if outline.on_edge(tilt)]
-    return start, min([130, *edges, *(tilt for tilt in outline.handovers if tilt >= 90)])
+    return start, min([130, *edges, *(tilt for tilt in outline.contact_jumps if tilt >= 90)])
 
 
 def _ball(body: Body, radius: float, offset: float, extent: float) -> Ball:

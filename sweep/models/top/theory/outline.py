@@ -7,7 +7,8 @@ then proportional to 1/F², with
 
     F(θ) = h / √(sin²θ + γ cos²θ),
 
-so a top that loses energy climbs F to its next peak. On a ball that gives the three classes.
+so a top that loses energy climbs F to its next peak, and a dip in F is an energy barrier. On a ball
+that gives the three classes of tippe tops.
 """
 
 from dataclasses import dataclass
@@ -26,15 +27,18 @@ DEGREES = np.arange(1801) / 10
 TILTS = np.radians(DEGREES)
 SIN, COS = np.sin(TILTS), np.cos(TILTS)
 LAUNCH_TILT, FLIP_ANGLE = 5, 150  # degrees: the model's defaults
+NEAR_UPRIGHT = 25  # degrees
 JUMP = 0.05  # of the body's reach: a contact point that moves so far at once is on another part
 
 
-class Dip(NamedTuple):
-    """Tilts, in degrees, over which a fast spin pushes the top back."""
+class Barrier(NamedTuple):
+    """A range of tilts, in degrees, over which F falls, so that a fast spin pushes the top back."""
 
     start: float  # the peak of F, where the spin holds it
     end: float
-    depth: float  # as a share of F
+    height: float  # the fall in F, as a share of it
+    near_upright: bool
+    on_edge: bool  # the body stands on an edge at its start
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class Outline:
         return self.body.inertia_transverse / self.body.inertia_axial
 
     @cached_property
-    def handovers(self) -> list[float]:
+    def contact_jumps(self) -> list[float]:
         """The tilts at which another part meets the floor. Lying on a flat end isn't one."""
         moves = np.hypot(np.diff(self.radial), np.diff(self.axial))
         tilts = DEGREES[:-1][moves > JUMP * self.body.reach]
@@ -77,20 +81,23 @@ class Outline:
 
     @property
     def toppling_tilt(self) -> float:
-        """At rest, it returns from any smaller tilt."""
+        """The greatest tilt from which it rights itself without spin."""
         falling = np.diff(self.heights) < 0
         return float(DEGREES[np.argmax(falling)]) if falling.any() else 180.0
 
     @property
     def faceted(self) -> bool:
-        return sum(tilt < 100 for tilt in self.handovers) > 1
+        """Whether its underside is a polygon, as a coarse drawing's is."""
+        return sum(tilt < 100 for tilt in self.contact_jumps) > 1
 
     @property
     def stem_tilt(self) -> float | None:
-        """Where its upper end first meets the floor, if that is a part of its own, and narrow."""
+        """The tilt at which its upper end meets the floor, if that is a narrow, separate part."""
         narrow = abs(self.radial[-2]) < self.radial.max() / 2
         tilts = [
-            t for t in self.handovers if t > 90 and self.radial[index(t)] > self.radial.max() / 2
+            t
+            for t in self.contact_jumps
+            if t > 90 and self.radial[index(t)] > self.radial.max() / 2
         ]
         return tilts[-1] if tilts and narrow else None
 
@@ -98,35 +105,37 @@ class Outline:
         return bool(self.curvature_radius[index(tilt)] < JUMP * self.body.reach)
 
     @cached_property
-    def dips(self) -> list[Dip]:
-        """Those that a launch at LAUNCH_TILT meets, in order."""
-        merit = self.heights / np.sqrt(SIN**2 + self.inertia_ratio * COS**2)
-        falling = np.diff(merit) < 1e-13 * merit[1:]  # a level stretch carries it nowhere
+    def barriers(self) -> list[Barrier]:
+        """The barriers that a launch at LAUNCH_TILT meets, in order."""
+        f = self.heights / np.sqrt(SIN**2 + self.inertia_ratio * COS**2)
+        falling = np.diff(f) < 1e-13 * f[1:]  # a level stretch carries it nowhere
         turns = np.flatnonzero(np.diff(falling, prepend=False, append=False)).reshape(-1, 2)
-        return [
-            Dip(float(DEGREES[start]), float(DEGREES[end]), float(1 - merit[end] / merit[start]))
-            for start, end in turns
-            if DEGREES[end] > LAUNCH_TILT
-        ]
+        found, faceted = [], self.faceted
+        for first, last in turns[DEGREES[turns[:, 1]] > LAUNCH_TILT]:
+            start, end, height = map(float, (DEGREES[first], DEGREES[last], 1 - f[last] / f[first]))
+            on_edge = faceted or self.on_edge(start) or self.on_edge(start + 0.5)
+            found.append(Barrier(start, end, height, start < NEAR_UPRIGHT and not faceted, on_edge))
+        return found
 
     def flip_spin(self) -> float | None:
         """An estimate of the launch spin, in rpm, that carries it to FLIP_ANGLE.
 
         At each tilt one motion is steady: the centre of mass rests and the contact doesn't slip.
         A launch needs a greater Jellett integral than any of those. That is exact on one ball;
-        elsewhere it takes the integral as kept, also while two parts rub on the floor at once.
+        elsewhere it takes the integral as conserved, also while two parts touch at once.
         """
         ratio, heights, radial = self.inertia_ratio, self.heights, self.radial
         slope = radial * COS + self.axial * SIN
         lift = (ratio - 1) * heights * SIN * COS + slope * (SIN**2 + ratio * COS**2)
-        way = slice(index(LAUNCH_TILT), index(FLIP_ANGLE) + 1)
-        if lift[way].min() <= 0 or slope[way].max() <= 0 or radial[way].min() <= 0:
+        path = slice(index(LAUNCH_TILT), index(FLIP_ANGLE) + 1)
+        if lift[path].min() <= 0 or slope[path].max() <= 0 or radial[path].min() <= 0:
             return None
         gyration = self.body.inertia_axial / self.body.mass
-        squared = (GRAVITY * np.maximum(slope, 0) * SIN)[way] / (gyration * radial * lift)[way]
-        jellett = (ratio * radial**2 + self.axial**2)[way] * np.sqrt(squared)  # over I₃
+        squared = (GRAVITY * np.maximum(slope, 0) * SIN)[path] / (gyration * radial * lift)[path]
+        jellett = (ratio * radial**2 + self.axial**2)[path] * np.sqrt(squared)  # over I₃
         return float(jellett.max() / heights[0] / RPM)
 
 
 def index(tilt: float) -> int:
+    """The place of a tilt in DEGREES."""
     return round(10 * tilt)

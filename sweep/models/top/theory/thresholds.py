@@ -1,4 +1,4 @@
-"""What the top brings to a threshold search: its closed form, and its poorly known numbers."""
+"""For a threshold search: the closed form of the flip spin, and the inputs to perturb."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,10 +10,13 @@ from sweep.bodies.body import Body
 from sweep.models.backend import Floats
 from sweep.models.model import Perturbation, Theory
 from sweep.models.runs import Runs
-from sweep.models.top.structure import is_lopsided
-from sweep.models.top.theory import GRAVITY, Ball, ball_of, verdict_on
-from sweep.models.top.theory.ball import LEAST_EXTENT
+from sweep.models.top.friction import Laws
+from sweep.models.top.prepare import is_asymmetric
+from sweep.models.top.theory.ball import LEAST_EXTENT, Ball, ball_of
+from sweep.models.top.theory.outline import GRAVITY
+from sweep.models.top.theory.verdict import verdict_on
 
+# How well the inputs are typically known, as shares of their values.
 INERTIA_ERROR = 0.01
 CENTER_ERROR = 0.005  # of the body's reach: about what calipers resolve on a toy
 PATCH_ERROR = 0.1
@@ -21,18 +24,20 @@ MODULUS_ERROR = 0.3
 
 
 class Assumption(NamedTuple):
+    """A condition of the closed form."""
+
     wording: str
-    cure: str
+    override: str  # NAME=VALUE, which meets it
     holds: NDArray[np.bool_]
 
 
-def theory(runs: Runs, along: str, event: str) -> Theory:
+def theory(runs: Runs, along: str, event: str, laws: Laws) -> Theory:
     if along != "rpm":
         return Theory(np.full(len(runs), np.nan), [])
-    balls = [None if is_lopsided(body) else ball_of(body) for body in runs.subjects]
+    balls = [None if is_asymmetric(body) else ball_of(body) for body in runs.subjects]
     own = [balls[index] if event == "flipped" else None for index in runs.subject_index]
     spins = np.array([_flip_spin(ball, runs, row) for row, ball in enumerate(own)])
-    assumptions = _assumptions(runs, own)
+    assumptions = _assumptions(runs, own, laws)
     holds = np.all([each.holds for each in assumptions], axis=0)
     values = np.where(holds, np.copysign(spins, runs["rpm"]), np.nan)
     # A mere cap, such as a flattened pole, has no closed form worth restoring.
@@ -46,7 +51,7 @@ def _about_the_body(runs: Runs, applies: bool) -> list[str]:
     if len(runs.subjects) > 1:
         return []
     verdict = verdict_on(runs.subjects[0])
-    # A fault is left to the advice, which is given if the top never flips.
+    # What stops a flip is left to the advice, which is given if the top never flips.
     sentences = verdict.about() if verdict.kind in ("flips", "uneven") else []
     if not applies:
         sentences += verdict.geometry
@@ -64,37 +69,40 @@ def _about_failures(failed: list[Assumption], applies: bool) -> list[str]:
         f"The closed form for the threshold doesn't apply {'to every row' if applies else 'here'}, "
         f"as it assumes {assumed}. To compare with it, allow a long duration and a low rpm, "
         "and add:",
-        f"  {' '.join(each.cure for each in failed)}",
+        f"  {' '.join(each.override for each in failed)}",
     ]
 
 
-def _assumptions(runs: Runs, balls: list[Ball | None]) -> list[Assumption]:
+def _assumptions(runs: Runs, balls: list[Ball | None], laws: Laws) -> list[Assumption]:
+    def zero(name: str, wording: str) -> Assumption:
+        return Assumption(wording, f"{name}=0", runs[name] == 0)
+
     extents = np.array([ball.extent if ball else 180 for ball in balls])
-    least = extents.min(where=extents >= LEAST_EXTENT, initial=180)
-    return [
-        Assumption("a point contact", "patch_radius=0", runs["patch_radius"] == 0),
+    flip_angle = extents.min(where=extents >= LEAST_EXTENT, initial=180) // 5 * 5 - 5
+    on_ball = runs["flip_angle"] <= extents
+    found = [
+        zero("patch_radius", "a point contact"),
         Assumption("friction that fades with slip", "slip_speed=0.05", runs["slip_speed"] > 0),
         Assumption("some friction", "friction=0.5", runs["friction"] > 0),
-        Assumption("no rolling friction", "rolling_friction=0", runs["rolling_friction"] == 0),
-        Assumption("no air drag", "air_drag=0", runs["air_drag"] == 0),
-        *(
-            Assumption(wording, f"{name}=0", runs[name] == 0)
-            for name, wording in (
-                ("air_density", "a vacuum"),
-                ("contact_modulus", "no Hertz patch"),
-                ("contour_friction", "no contour friction"),
-                ("floor_radius", "a flat floor"),
-                ("slope", "a level floor"),
-            )
-        ),
+        zero("rolling_friction", "no rolling friction"),
+        zero("air_drag", "no air drag"),
+        zero("air_density", "a vacuum"),
+        zero("contact_modulus", "no Hertz patch"),
+        zero("contour_friction", "no contour friction"),
+        zero("floor_radius", "a flat floor"),
+        zero("slope", "a level floor"),
         Assumption("a still centre", "release=free", runs["release"] == "free"),
         Assumption("a tilt to start from", "tilt=5", runs["tilt"] > 0),
         Assumption("one spin", "rpm_x=0 rpm_y=0", (runs["rpm_x"] == 0) & (runs["rpm_y"] == 0)),
-        Assumption(
-            "a flip made on the ball alone",
-            f"flip_angle={least // 5 * 5 - 5:.0f}",
-            runs["flip_angle"] <= extents,
-        ),
+        Assumption("a flip made on the ball alone", f"flip_angle={flip_angle:.0f}", on_ball),
+    ]
+    # Any other friction law is taken to spoil the closed form.
+    named = {each.override.partition("=")[0] for each in found}
+    return found + [
+        Assumption(f"no {it.name}", f"{it.name}={it.default}", ~law.switches(runs)[it.name])
+        for law in laws
+        for it in law.parameters
+        if it.name not in named
     ]
 
 

@@ -1,0 +1,82 @@
+"""The motion without contact: the free drift, gravity and the air, and the energies."""
+
+from sweep.models.backend import Backend, Scalar
+from sweep.models.top.geometry.frames import Frame, Spatial
+from sweep.models.top.state import Air, State, Top
+from sweep.models.vectors import Quaternion, Symmetric, Vec3
+
+
+def drift(xp: Backend, top: Top, state: State, time: Scalar) -> State:
+    """Move the free body for a time, at constant velocity and angular momentum."""
+    position, lost = state.position.add(state.velocity * time, state.residues.position)
+    return state._replace(
+        position=position,
+        orientation=_free_rotation(xp, top, state, time),
+        residues=state.residues._replace(position=lost),
+    )
+
+
+def _free_rotation(xp: Backend, top: Top, state: State, time: Scalar) -> Quaternion:
+    """The orientation after a time without torque.
+
+    A symmetric top turns about its angular momentum L at |L|/I₁, and about its own axis at
+    (1/I₃ − 1/I₁)·L₃. The two commute, so that is exact at any step. A third moment of inertia adds
+    a turn about another principal axis, half before and half after (McLachlan's splitting, Phys.
+    Rev. Lett. 71, 3043).
+    """
+    (main, *slight), momentum = top.inverse_inertia.excesses, state.momentum
+
+    def turn(orientation: Quaternion, axis: Vec3, excess: Scalar, time: Scalar) -> Quaternion:
+        angle = momentum.dot(Frame.of(orientation).to_parent(axis)) * (excess * time)
+        return orientation.after(Quaternion.turn(axis * angle))
+
+    orientation = state.orientation
+    for each in slight:
+        orientation = turn(orientation, *each, time / 2)
+    precession = Quaternion.turn(momentum * (top.inverse_inertia.base * time))
+    orientation = precession.after(turn(orientation, *main, time))
+    for each in slight:
+        orientation = turn(orientation, *each, time / 2)
+    return orientation.normalized(xp)
+
+
+def external_impulse(xp: Backend, top: Top, state: State, frame: Frame) -> Spatial:
+    """The impulse of gravity and the air over a whole step, in `frame`."""
+    torque = frame.from_parent(state.momentum) * -top.drag
+    if top.air:
+        axes = Frame.of(state.orientation)
+        loss = _air_resistance(xp, top.air, axes.from_parent(angular_velocity(top, state)))
+        torque = torque - frame.from_parent(axes.to_parent(loss))
+    return Spatial(frame.from_parent(top.floor.up * -top.fall), torque)
+
+
+def _air_resistance(xp: Backend, air: Air, spin: Vec3) -> Vec3:
+    """The laws of `bodies/air.py` for a spin about one of the body's axes, and a blend between."""
+    shear = air.viscous + air.boundary_layer * xp.sqrt(xp.sqrt(spin.squared))
+    pressure = Symmetric(*air.pressure).times(spin)
+    return Symmetric(*shear).times(spin) + pressure * xp.sqrt(pressure.dot(spin))
+
+
+def angular_velocity(top: Top, state: State) -> Vec3:
+    spin, axes = state.momentum * top.inverse_inertia.base, Frame.of(state.orientation)
+    for own, excess in top.inverse_inertia.excesses:
+        axis = axes.to_parent(own)
+        spin = spin + axis * (state.momentum.dot(axis) * excess)
+    return spin
+
+
+def energy(top: Top, state: State, lead: Scalar) -> Scalar:
+    return kinetic_energy(top, state) + potential_energy(top, state, lead)
+
+
+def potential_energy(top: Top, state: State, lead: Scalar) -> Scalar:
+    """The potential energy at the instant of the velocities, `lead` seconds after the pose."""
+    return top.gravity * top.floor.up.dot(state.position + state.velocity * lead)
+
+
+def kinetic_energy(top: Top, state: State) -> Scalar:
+    turning, axes = state.momentum.squared * top.inverse_inertia.base, Frame.of(state.orientation)
+    for axis, excess in top.inverse_inertia.excesses:
+        about = state.momentum.dot(axes.to_parent(axis))
+        turning = turning + about * (about * excess)
+    return (turning + state.velocity.squared) * 0.5
