@@ -19,8 +19,8 @@ from sweep.config import load_sweep
 from sweep.models import MODELS, load_model
 from sweep.report.observer import Observer
 from sweep.store.destination import Destination
-from sweep.studies.fit.question import pose_question
-from sweep.studies.optimize.question import pose_question as pose_design_question
+from sweep.studies.fit.study import FitStudy
+from sweep.studies.optimize.study import OptimizeStudy
 from validation.drive import run_command
 
 COMMANDS = typer.main.get_command(app).commands
@@ -80,7 +80,7 @@ def test_a_results_folder_whose_name_is_not_utf8(tmp_path):
 
 
 def question(data=DATA, delay=0, window=(None, None)):
-    return pose_question(load_sweep("tippe", as_bounds=True), data, {}, delay, window, Observer())
+    return FitStudy("tippe", data, delay=delay, window=window).question(Observer())
 
 
 @pytest.mark.parametrize("ends", [("100", "500"), ("100ms", "0.5 s"), ("0.1s", "500")])
@@ -122,9 +122,8 @@ def test_a_delay_in_doubtful_units():
     ],
 )
 def test_a_requirement_far_from_the_body_gets_a_warning(limit, doubted):
-    asked = ("reliable", None), [limit], False, None, None, None, 0
     with warnings.catch_warnings(record=True, action="always") as caught:
-        pose_design_question(load_sweep("printable", as_bounds=True), *asked, Observer())
+        OptimizeStudy("printable", minimize="reliable", require=[limit]).question(Observer())
     assert any("another unit" in str(each.message) for each in caught) == doubted
 
 

@@ -4,17 +4,23 @@ A study is a dataclass of what the user asked for. `run` does all of the work, a
 turns its result into the data that the report shows.
 """
 
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
+import numpy as np
+
 from sweep.engine import Hardware, open_engine
-from sweep.plan import Sweep
+from sweep.errors import InputError
+from sweep.models.backend import Floats
+from sweep.plan import Points, Sweep
 from sweep.report.findings import Findings
 from sweep.report.observer import Observer
+from sweep.report.text import listing
 from sweep.store import Results, Writer
 from sweep.store.destination import Destination
 from sweep.studies.evaluate import Evaluator
@@ -24,6 +30,7 @@ if TYPE_CHECKING:
 
 Config = str | Path | Mapping[str, Any]  # a bundled name, a file, or what a file would hold
 Result = TypeVar("Result")
+MAX_DIMENSIONS = 12  # of a search
 
 
 @dataclass(frozen=True)
@@ -76,6 +83,9 @@ class Search(Study[Result]):
 
     resumable = True
     best_run: ClassVar[str]  # what that run is, in words
+    command: ClassVar[str]
+    missing: ClassVar[str]  # what a folder without its result lacks, and how to make it
+    figure: ClassVar[str]  # the name of the PNG that it saves in its folder
 
     @staticmethod
     @abstractmethod
@@ -90,3 +100,41 @@ class Search(Study[Result]):
     @abstractmethod
     def plot(result: Result, x: str | None, y: str | None, color: str | None) -> "Plot | None":
         """Its figure. None leaves it to the figure of the best run, with the columns `y`."""
+
+    @classmethod
+    def require_stored(cls, results: Results) -> Result:
+        if (result := cls.load(results)) is None:
+            raise InputError(f"{results.path} holds no {cls.missing}")
+        return result
+
+    @contextmanager
+    def checkpointed(
+        self, context: Context, sweep: Sweep, destination: Destination
+    ) -> Iterator[tuple[Evaluator, Writer, Path]]:
+        """`Context.open`, with a folder for finished rounds that is deleted only on success."""
+        with context.open(sweep, destination) as (evaluator, writer):
+            checkpoints = writer.checkpoints / self.command
+            yield evaluator, writer, checkpoints
+            shutil.rmtree(checkpoints, ignore_errors=True)
+            (destination.path / self.figure).unlink(missing_ok=True)  # of an earlier search
+
+    def load_and_draw(self, folder: Path, observer: Observer) -> Result:
+        """Read back the result that was just stored, and save its figure beside it."""
+        result = self.require_stored(Results(folder))
+        if self.findings(result).succeeded and (plot := self.plot(result, None, None, None)):
+            from sweep.report.plots.style import save_figure
+
+            save_figure(plot.figure, folder / self.figure, observer.warn)
+        return result
+
+
+def search_bounds(points: Points, names: Sequence[str], plural: str) -> Floats:
+    """The lower ends of these axes and the upper ends. `plural` is what an error calls them."""
+    if partial := [name for name in names if len(points.values(name)) < 2]:
+        raise InputError(f"{partial[0]} is set in only some cases. Give it one value, or two.")
+    if len(names) > MAX_DIMENSIONS:
+        raise InputError(
+            f"{listing(names)} are {len(names)} {plural}, and the limit is {MAX_DIMENSIONS}. "
+            "Give some of them one value."
+        )
+    return np.array([[end(points.values(it)) for it in names] for end in (min, max)], float)

@@ -3,6 +3,7 @@
 import re
 import shlex
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,9 @@ from scipy import stats
 
 import sweep
 from sweep.cli import app
-from sweep.studies.fit.problem import Problem
+from sweep.store import Results
+from sweep.studies.fit.posterior import Problem
+from sweep.studies.fit.study import FitStudy
 from validation.reference import bodies, motion
 from validation.reference.launch import Launch
 
@@ -41,11 +44,15 @@ def fit_line(x, overrides=None, **options):
     return sweep.fit(LINE, pd.DataFrame({"t": TIMES, "x": x}), overrides, **options)
 
 
+def findings_of(fit):
+    return FitStudy.findings(FitStudy.require_stored(Results(fit.results.path)))
+
+
 def widths(fit):
     return (fit.table.upper - fit.table.lower).to_numpy()
 
 
-def test_a_video_of_a_flip_from_the_fit_to_its_threshold(capsys):
+def test_a_fit_to_a_video_of_a_flip_and_the_commands_on_its_folder(capsys):
     def say(command):
         app(shlex.split(command), standalone_mode=False)
         return " ".join(capsys.readouterr().out.split())
@@ -61,17 +68,19 @@ def test_a_video_of_a_flip_from_the_fit_to_its_threshold(capsys):
     assert table.status.tolist() == ["determined"] * 3
     assert (fit.verdict, fit.rms["tilt_deg"]) == ("matches", pytest.approx(2, rel=0.15))
 
-    assert say("show results/video").startswith("The model matches video.txt")
-    assert "patch_radius=0.0005" in say("show results/video")  # though it is the default
+    findings = findings_of(fit)
+    assert findings.exact["patch_radius"] == 0.0005  # though it is the default
+    assert findings.figure.name == "fit.png"
+    assert say("show results/video").startswith(" ".join(repr(fit).split()))
     assert say("show results/video --format csv").startswith("name,best,lower,upper,status")
     assert f"rpm={table.best['rpm']:.10g}" in say("replay results/video --at 1")
     assert "the fit of 3 unknowns" in say("plot results/video")
     laid_over = say("plot results/video --run 0 --data video.txt")
     assert float(re.search(r"from ([\d.]+) s", laid_over)[1]) == pytest.approx(0.12, abs=0.02)
 
-    with pytest.warns(UserWarning, match="can't be told apart") as caught:
+    with pytest.warns(UserWarning):
         early = sweep.fit(TOP, "video.txt", stop=31.5, out="early")
-    assert "rpm" in str(caught[0].message) and "friction" in str(caught[0].message)
+    assert {"rpm", "friction"} <= set(findings_of(early).notes.entangled[0])
     assert (widths(early) > 5 * widths(fit))[:2].all()
     assert early.table.status[:2].tolist() == ["loose"] * 2
 
@@ -90,7 +99,7 @@ def test_a_linear_problem_has_the_intervals_of_least_squares():
     assert wild.verdict == "matches"
 
 
-def test_errors_that_follow_one_another_widen_the_intervals():
+def test_correlated_errors_widen_the_intervals():
     drifting = np.convolve(NOISE, np.ones(10), "same")
     white, red = (fit_line(1.5 * TIMES + 0.01 * it / it.std()) for it in (NOISE, drifting))
     assert red.verdict == "approximate"
@@ -98,27 +107,55 @@ def test_errors_that_follow_one_another_widen_the_intervals():
 
 
 def test_a_model_that_cannot_match_says_so_and_determines_nothing():
-    with pytest.warns(UserWarning, match="The model does not match"):
+    with pytest.warns(UserWarning):
         fit = fit_line(1.5 * TIMES + 0.3 * np.sin(9 * TIMES) + NOISE)
     assert fit.verdict == "mismatch"
     assert "determined" not in set(fit.table.status)
 
 
 def test_a_bound_that_holds_an_unknown_back_is_named():
-    with pytest.warns(UserWarning, match="speed presses against its bound of 1.49"):
+    with pytest.warns(UserWarning):
         fit = fit_line(1.5 * TIMES + NOISE, {"speed": [0.5, 1.49]})
     assert fit.table.set_index("name").status["speed"] == "at_bound"
+    assert findings_of(fit).active_bounds == {"speed": 1.49}
 
 
-def test_a_free_delay_is_entangled_with_the_start():
-    with pytest.warns(UserWarning, match="x and delay can't be told apart"):
-        fit_line(0.2 + 1.5 * TIMES + NOISE, delay=None)
+def test_a_free_delay_is_confounded_with_the_start():
+    with pytest.warns(UserWarning):
+        fit = fit_line(0.2 + 1.5 * TIMES + NOISE, delay=None)
+    assert findings_of(fit).notes.entangled == [["x", "delay"]]
 
 
 def test_a_bow_in_a_dozen_rows_is_no_noise():
     few = pd.DataFrame({"t": TIMES[::9], "x": 1.5 * TIMES[::9] ** 2})
-    with pytest.warns(UserWarning, match="The model does not match"):
-        sweep.fit(LINE, few, delay=0)
+    with pytest.warns(UserWarning):
+        assert sweep.fit(LINE, few, delay=0).verdict == "mismatch"
+
+
+def test_every_branch_of_the_report_renders_within_80_columns():
+    fit_line(0.2 + 1.5 * TIMES + NOISE, out="line")
+    plain = FitStudy.findings(FitStudy.require_stored(Results("line")))
+    assert not plain.paragraphs("warnings")
+    notes = replace(
+        plain.notes,
+        headers={"t": "t", "x": "Position", "vx": "vx"},
+        residuals=dict.fromkeys(["x", "vx"], replace(plain.notes.residuals["x"], outliers=1)),
+        entangled=[["x", "speed"], ["y", "delay"]],
+        modes={"x": [0.1, 0.3]},
+        converged=False,
+    )
+    troubled = replace(
+        plain,
+        figure=None,
+        active_bounds={"speed": 3, "delay": 0.5},
+        rough=True,
+        units={"x": "m", "vx": "m/s"},
+        row_count=200,
+    )
+    for verdict, warned in {"matches": 6, "approximate": 6, "unclear": 7, "mismatch": 7}.items():
+        findings = replace(troubled, notes=replace(notes, verdict=verdict))
+        assert max(map(len, plain.lines() + findings.lines())) <= 80
+        assert len(findings.paragraphs("warnings")) == warned
 
 
 def test_the_launch_may_lie_in_what_is_left_out_and_other_data_replace_no_fit():
@@ -129,7 +166,7 @@ def test_the_launch_may_lie_in_what_is_left_out_and_other_data_replace_no_fit():
         fit_line(0.75 + 1.5 * TIMES - NOISE, {"x": 0}, delay=0.5, overwrite=False)
 
 
-def test_a_stopped_fit_goes_on_to_the_same_answer(monkeypatch):
+def test_a_stopped_fit_resumes_to_the_same_answer(monkeypatch):
     x, curves, batches = 1.5 * TIMES + NOISE, Problem.curves, []
 
     def counted(self, cube, *times):
@@ -150,7 +187,7 @@ def test_a_stopped_fit_goes_on_to_the_same_answer(monkeypatch):
 
 def test_a_threshold_takes_the_samples_of_a_fit():
     """A ball that starts at x leaves the ring within a second if its speed is over 10 - x."""
-    with pytest.warns(UserWarning, match="is unclear|told apart"):
+    with pytest.warns(UserWarning):
         fit = fit_line(0.2 + 1.5 * TIMES + 50 * NOISE)
     config = LINE | {"duration": 1, "arena": LINE["arena"] | {"gap": 40, "gap_angle": 0}}
     with warnings.catch_warnings(record=True) as caught:

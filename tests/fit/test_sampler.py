@@ -1,5 +1,7 @@
 """The sampler and the model of the noise, against distributions that are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,17 +9,17 @@ from scipy import signal, stats
 
 from sweep.studies.fit import likelihood, study
 from sweep.studies.fit.likelihood import Misfit
-from sweep.studies.fit.sampler import Archive, clipped, propose, resampled
+from sweep.studies.fit.sampler import Archive, Mixture, clipped_weights, resample
 
 
-def sample(log_density, possible=lambda points: np.ones(len(points), bool)):
+def sample(log_density, feasible=lambda points: np.ones(len(points), bool)):
     rng, proposal = np.random.default_rng(0), None
-    archive = Archive(2, possible, rng)
+    archive = Archive(SimpleNamespace(names=["a", "b"], feasible=feasible), rng)
     for _ in range(10):
         archive.extend(proposal, 600, lambda points: {"log": log_density(points)})
         log_weights = archive.scores["log"] - archive.log_density
-        proposal = propose(archive.points, clipped(log_weights, 60), rng)
-    return archive.points[resampled(clipped(log_weights, 1), 4000, rng)]
+        proposal = Mixture.fit(archive.points, clipped_weights(log_weights, 60), rng)
+    return archive.points[resample(clipped_weights(log_weights, 1), 4000, rng)]
 
 
 def test_a_narrow_ridge():
@@ -35,9 +37,15 @@ def test_two_modes_keep_their_shares_and_are_named():
     assert (name, modes) == ("a", pytest.approx([0.2, 0.7], abs=0.01))
 
 
-def test_a_bound_and_an_impossible_region_cut_the_posterior():
+def test_correlated_unknowns_are_grouped_through_one_another():
+    a, b, c, d = np.random.default_rng(0).normal(size=(4, 2000))
+    samples = pd.DataFrame({"a": a, "b": b, "c": a + c, "d": d, "ac": 2 * a + c, "bb": -(b**3)})
+    assert study.confounded(samples) == [["a", "c", "ac"], ["b", "bb"]]
+
+
+def test_a_bound_and_an_infeasible_region_cut_the_posterior():
     density = stats.multivariate_normal([0, 0.5], 0.05**2).logpdf
-    points = sample(density, possible=lambda it: it[:, 1] > 0.5) - [0, 0.5]
+    points = sample(density, feasible=lambda it: it[:, 1] > 0.5) - [0, 0.5]
     assert points.mean(axis=0) == pytest.approx(0.05 * np.sqrt(2 / np.pi), rel=0.06)
 
 
@@ -62,5 +70,5 @@ def test_the_delay_of_a_chirp_is_found_between_the_samples(delay):
         return np.sin(20 * t**2 + 10 * t)
 
     elapsed = np.linspace(0, 1, 120) ** 1.2
-    misfit = Misfit(elapsed, chirp(delay + elapsed)[None], (0,), (0, 0.5), dt=0)
+    misfit = Misfit(["x"], elapsed, chirp(delay + elapsed)[None], (0, 0.5), dt=0)
     assert misfit.best_delays(chirp(misfit.times)[None, None])[0] == pytest.approx(delay, abs=1e-5)

@@ -1,6 +1,7 @@
 """The search on landscapes with a known answer, and whole optimizations against closed forms."""
 
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,10 @@ import trimesh
 
 import sweep
 from sweep.cli import app
+from sweep.store import Results
+from sweep.studies.optimize.question import Goal, Requirement
 from sweep.studies.optimize.scorer import Scorer
+from sweep.studies.optimize.study import OptimizeStudy
 
 CAN = {"density": 1000, "shapes": [{"cylinder": {"name": "can", "radius": 0.01, "length": 0.01}}]}
 SIZES = {"body.can.radius": [0.005, 0.02], "body.can.length": [0.005, 0.02]}
@@ -26,17 +30,25 @@ def say(command, capsys):
     return status or " ".join(capsys.readouterr().out.split())
 
 
+def stored(folder="results/sweep"):
+    return OptimizeStudy.require_stored(Results(folder))
+
+
+def findings_of(folder="results/sweep"):
+    return OptimizeStudy.findings(stored(folder))
+
+
 @pytest.fixture
 def landscape(monkeypatch):
     """`max_tilt` becomes this function of a can's radius and length in mm, with no simulation."""
 
     def set_to(function, nearness=lambda *sizes: 0.0):
-        def of_runs(self, rows, care):
+        def run_columns(self, rows, accuracy):
             sizes = [1000 * rows[name].fillna(0.01) for name in SIZES]
             columns = {"max_tilt": function(*sizes, rows["friction"]), "nearness": nearness(*sizes)}
             return pd.DataFrame(columns, rows.index).assign(censored=False)
 
-        monkeypatch.setattr(Scorer, "_of_runs", of_runs)
+        monkeypatch.setattr(Scorer, "_run_columns", run_columns)
 
     return set_to
 
@@ -73,7 +85,7 @@ def test_conditions_are_averaged_or_taken_at_their_worst(landscape, worst, radiu
     assert found.best["body.can.radius"] == pytest.approx(radius, abs=1.5e-4)
 
 
-def test_a_stopped_search_keeps_its_designs_and_goes_on_to_the_same_answer(landscape, capsys):
+def test_a_stopped_search_keeps_its_designs_and_resumes_to_the_same_answer(landscape):
     calls, stop = [], 0
 
     def bowl(r, h, _):
@@ -88,7 +100,7 @@ def test_a_stopped_search_keeps_its_designs_and_goes_on_to_the_same_answer(lands
     stop = count + 5
     with pytest.raises(KeyboardInterrupt):
         sweep.optimize(CANS, minimize="max_tilt", budget=100)
-    assert "was stopped after" in say("show results/sweep", capsys)
+    assert findings_of().cause == "stopped" and findings_of().lines()
     resumed = sweep.optimize(CANS, minimize="max_tilt", budget=100)
     pd.testing.assert_frame_equal(resumed.designs, whole.designs)
     assert len(calls) - stop == count - 4
@@ -109,8 +121,10 @@ def test_a_limit_on_mass_holds_with_each_dimension_off(capsys):
     assert trimesh.load_mesh("results/sweep/best.stl").volume == pytest.approx(
         1e6 * found.body.mass, rel=1e-3
     )
-    shown = say("show results/sweep", capsys)
-    assert "touches the bounds of body.can.length" in shown and "start best" in shown
+    findings = findings_of()
+    assert findings.notes.best.touched == {"body.can.length": "low"}
+    assert findings.figure.name == "best.png" and not findings.fragile
+    assert say("show results/sweep", capsys).startswith(" ".join(repr(found).split()))
     assert "best design" in say("plot results/sweep", capsys)
     assert "by body.can.length and" in say("plot results/sweep --x body.can.length", capsys)
 
@@ -122,11 +136,11 @@ def test_designs_that_come_apart_or_cannot_be_built_stop_nothing():
     found = sweep.optimize(config, maximize="body.center_of_mass", budget=300)
     assert set(found.designs["status"]) == {"ok", "apart", "impossible"}
     assert 0.009 < found.best["body.stem.bottom"] <= 0.0099
-    with pytest.raises(sweep.SweepError, match=r"None of \d+ designs meets body.mass>=1"):
+    with pytest.raises(sweep.SweepError):
         sweep.optimize(config, minimize="body.mass", require="body.mass>=1", budget=100, out="no")
+    assert findings_of("no").cause == "unmet"
 
 
-@pytest.mark.slow
 def test_the_winner_and_its_stl_flip_from_the_spin_that_is_reported():
     launch = {"rpm": [1400, 2200], "friction": 0.5}
     config = {"body": "tippe", "duration": 2.5, "parameters": launch}
@@ -146,6 +160,7 @@ def test_a_run_that_outlasts_the_duration_gets_more_time():
     found = sweep.optimize(config, maximize="stop_time", budget=100)
     slowing = 3 * np.pi / 16 * 0.5 * 9.81 * 0.001 / (0.4 * 0.015**2)
     assert found.score == pytest.approx(200 * np.pi / 30 / slowing, rel=0.02)
+    assert findings_of().extended
 
 
 @pytest.mark.parametrize(
@@ -170,7 +185,46 @@ def test_a_bad_question_is_refused_before_anything_is_stored(changes, options, c
 def test_a_time_that_ran_out_meets_no_upper_limit():
     ball = {"density": 1000, "shapes": [{"sphere": {"name": "ball", "radius": 0.01}}]}
     config = {"body": ball, "duration": 0.001, "parameters": {"body.ball.radius": [0.01, 0.02]}}
-    for limit, cause in (("<=1", "None has a value"), (">=1", "raise the duration")):
-        with pytest.raises(sweep.SweepError, match=cause):
+    for limit, nearest, timed_out in (("<=1", None, False), (">=1", 0.016, True)):
+        with pytest.raises(sweep.SweepError):
             options = {"require": f"stop_time{limit}", "budget": 100, "overwrite": True}
             sweep.optimize(config, minimize="body.mass", **options)
+        assert findings_of().nearest == [("stop_time", nearest, timed_out)]
+
+
+def test_the_reprs_that_a_stored_digest_hashes_stay_the_same():
+    assert repr((Goal("a", True, False), Requirement("b", "<", 1))) == (
+        "(Goal(column='a', maximize=True, worst=False), "
+        "Requirement(column='b', relation='<', bound=1))"
+    )
+
+
+def test_what_weakens_a_winner_is_found_and_every_branch_of_the_report_renders(landscape):
+    landscape(lambda r, h, _: 50 + (r - 12) ** 2)
+    changes = {"friction": [0.4, 0.5], "body.can.length": 0.01}
+    sweep.optimize(CANS, changes, minimize="max_tilt", require="body.mass<=0.01", budget=100)
+    optimum = stored()
+    own = optimum.notes.best.own
+    worse, failed = own | {"score": 70}, own | {"score": None, "status": "no_score"}
+    for goal in ("threshold", "reliable", "fall_time"):
+        notes = replace(optimum.notes, goal=Goal(goal, False, True), span=[0, 99], before=failed)
+        for scores, flags, warned in [
+            ({}, [], 0),
+            ({"own": own | {"censored": True}, "longer": worse}, [], 1),
+            ({"worst": failed}, ["fragile"], 1),
+            ({"finer": worse}, ["depends_on_step"], 1),
+            ({"finer": worse, "worst": worse, "off": ""}, ["fragile", "depends_on_step"], 2),
+            ({"longer": failed}, ["depends_on_duration"], 1),
+        ]:
+            best = replace(notes.best, **scores)
+            findings = OptimizeStudy.findings(replace(optimum, notes=replace(notes, best=best)))
+            every = "fragile", "depends_on_step", "depends_on_duration"
+            assert [each for each in every if getattr(findings, each)] == flags
+            assert len(findings.paragraphs("warnings")) == warned
+            assert max(map(len, findings.lines())) <= 80
+    causes = {"ok": "unconfirmed", "no_score": "no_score", "unmet": "unmet", "apart": "unbuildable"}
+    for status, cause in causes.items():
+        table, notes = optimum.table.assign(status=status), replace(optimum.notes, best=None)
+        findings = OptimizeStudy.findings(replace(optimum, table=table, notes=notes))
+        assert (findings.cause, findings.succeeded) == (cause, False)
+        assert max(map(len, findings.lines())) <= 80

@@ -1,4 +1,4 @@
-"""A measurement laid over stored runs, with the delay that suits the first of them."""
+"""`sweep plot --data`: a measurement drawn over stored runs, shifted to fit the first of them."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ from sweep.report.plots.runs import RunStory
 from sweep.report.plots.style import Plot, shortened
 from sweep.report.text import value
 from sweep.store import Results
-from sweep.studies.fit.likelihood import Misfit, instruments
+from sweep.studies.fit.likelihood import Misfit
 from sweep.studies.fit.measurement import Data, Measurement, read_measurement
 from sweep.studies.fit.question import read_delay
 from sweep.studies.run.plot import plot_stories, tell_runs
@@ -23,20 +23,20 @@ class Comparison:
     """A measurement, and how to read it."""
 
     data: Data
-    choices: Mapping[str, object]
+    columns: Mapping[str, object]  # each quantity's header
     delay: object
-    window: tuple[float | None, float | None]
+    window: tuple[float | None, float | None]  # --from and --to
 
 
 def compared_with(
     data: Data | None,
-    choices: Mapping[str, object],
+    columns: Mapping[str, object],
     delay: object,
     window: tuple[float | None, float | None],
 ) -> Comparison | None:
     if data is not None:
-        return Comparison(data, choices, delay, window)
-    if choices or delay is not None or window != (None, None):
+        return Comparison(data, columns, delay, window)
+    if columns or delay is not None or window != (None, None):
         raise InputError("--column, --delay, --from and --to are about --data. Give that too.")
     return None
 
@@ -44,9 +44,9 @@ def compared_with(
 def plot_over_runs(
     results: Results, run_ids: Sequence[int], y: str | None, asked: Comparison, observer: Observer
 ) -> Plot:
-    """`y` names further columns to draw."""
+    """Plot the measured columns of these runs under the data. `y` names further columns."""
     sweep = results.sweep
-    whole = read_measurement(asked.data, sweep.trajectory_columns, asked.choices, observer)
+    whole = read_measurement(asked.data, sweep.trajectory_columns, asked.columns, observer)
     measurement = whole.between(*asked.window)
     bounds = read_delay(asked.delay, sweep, measurement.skipped)
     if bounds[0] >= sweep.settings.duration:
@@ -66,16 +66,16 @@ def plot_over_runs(
 
 
 def _best_delay(measurement: Measurement, bounds: tuple[float, float], story: RunStory) -> float:
-    """By the rows that lie within the run at any delay."""
+    """The delay that best fits the run, judged by the rows that lie within it at every delay."""
     duration = story.sweep.settings.duration
     bounds = bounds[0], max(bounds[0], min(bounds[1], duration / 2))
     within = measurement.elapsed <= duration - bounds[1]
     values = measurement.values[:, within]
-    lively = [n for n, each in enumerate(values) if len(np.unique(each[~np.isnan(each)])) > 1]
-    if not lively or not np.ptp(measurement.elapsed[within]):
+    varying = [n for n, each in enumerate(values) if len(np.unique(each[~np.isnan(each)])) > 1]
+    if not varying or not np.ptp(measurement.elapsed[within]):
         return bounds[0]
-    measured = instruments([measurement.names[n] for n in lively])
-    misfit = Misfit(measurement.elapsed[within], values[lively], measured, bounds, dt=0)
+    names = [measurement.names[n] for n in varying]
+    misfit = Misfit(names, measurement.elapsed[within], values[varying], bounds, dt=0)
     curves = [panel.curves[0] for panel in story.panels if isinstance(panel, Series)]
-    run = np.array([np.interp(misfit.times, curves[n].x, curves[n].y) for n in lively])
+    run = np.array([np.interp(misfit.times, curves[n].x, curves[n].y) for n in varying])
     return float(misfit.best_delays(run[:, None])[0][0])

@@ -8,15 +8,14 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from sweep.models.spec import Column
 from sweep.report.plots import style
 from sweep.report.plots.style import ACCENT, INK, LINE_COLORS, MAX_VECTORS, SMALL, Legend, Plot
 from sweep.report.text import assignments, counted, value
-from sweep.studies.fit.findings import exact_values, rounded
+from sweep.studies.fit.findings import FitFindings, fit_findings
 from sweep.studies.fit.stored import StoredFit
 
 BLUE = LINE_COLORS[0]
-CORNER_DOTS = 700
+CORNER_DOTS = 700  # samples in each scatter plot
 TITLES = {
     "matches": "the model matches",
     "approximate": "the model follows it, with a systematic error",
@@ -26,71 +25,64 @@ TITLES = {
 
 
 def plot_fit(fit: StoredFit) -> Plot:
-    columns, count = fit.columns, len(fit.table)
+    findings = fit_findings(fit)
+    columns, count = findings.units, len(fit.table)
     corner = max(4.0, 1.3 * count)
     height = max(corner, 2.3 * len(columns)) + 1.3
     figure = Figure((6.0 + corner, height), layout="constrained")
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[6.0, corner])[0]
     stack = left.subplots(2 * len(columns), sharex=True, height_ratios=[2.6, 1] * len(columns))
     legend: Legend = {}
-    for column, above, below in zip(columns, stack[::2], stack[1::2], strict=True):
-        legend |= _draw_column(fit, column, above, below)
+    for (name, unit), above, below in zip(columns.items(), stack[::2], stack[1::2], strict=True):
+        legend |= _draw_column(fit, name, unit, above, below)
     stack[-1].set_xlabel("time (s)")
     left.align_ylabels(stack)
     legend |= _draw_corner(fit, right)
     title = f"Fit to {style.shortened(fit.notes.source, 40)}: {TITLES[fit.notes.verdict]}"
-    notes = [assignments({name: each}) for name, each in exact_values(fit).items()]
+    notes = [assignments({name: each}) for name, each in findings.exact.items()]
     caption = f"the fit of {counted(count, 'unknown')} to {value(fit.notes.source)}"
     return Plot(style.finish(figure, title, notes, legend), fit.sweep.name, caption)
 
 
-def _draw_column(fit: StoredFit, column: Column, above: Axes, below: Axes) -> Legend:
-    name, curves, data = column.name, fit.curves, fit.data[fit.data["fitted"]]
+def _draw_column(fit: StoredFit, name: str, unit: str, above: Axes, below: Axes) -> Legend:
+    """Draw one quantity against time above, and its residuals below."""
+    curves, data = fit.curves, fit.data[fit.data["fitted"]]
+    band: dict[str, Any] = {"color": BLUE, "alpha": 0.3, "lw": 0}
     dots: dict[str, Any] = {"color": INK, "markersize": 3 if len(data) < 400 else 1.8, "mew": 0}
     legend: Legend = {}
     [legend["data"]] = above.plot(data["t"], data[name], "o", zorder=3, **dots)
     [legend["best run"]] = above.plot(curves["t"], curves[f"best.{name}"], color=ACCENT, lw=1.1)
     for axes, level in ((above, 0), (below, curves[f"best.{name}"])):
         lower, upper = (curves[f"{side}.{name}"] - level for side in ("lower", "upper"))
-        axes.fill_between(
-            curves["t"],
-            lower,
-            upper,
-            color=BLUE,
-            alpha=0.3,
-            lw=0,
-            rasterized=len(data) > MAX_VECTORS,
-        )
+        axes.fill_between(curves["t"], lower, upper, rasterized=len(data) > MAX_VECTORS, **band)
         axes.margins(x=0.01)
         axes.ticklabel_format(useOffset=False)
         style.tidy(axes)
     residuals = data[name] - data[f"best.{name}"]
     below.axhline(0, color=ACCENT, linewidth=0.8)
     below.plot(data["t"], residuals, "o", **dots)
-    above.set_ylabel(style.axis_label(name, column.unit))
+    above.set_ylabel(style.axis_label(name, unit))
     below.set_ylabel("residual")
     summary = fit.notes.residuals[name]
-    below.set_title(
-        f"{value(summary.rms, 2)} {style.written_unit(column.unit)} rms"
-        + f", without {counted(summary.outliers, 'outlier')}" * bool(summary.outliers),
-        loc="right",
-        fontsize=SMALL - 1,
-        pad=2,
-    )
-    if summary.outliers:  # they would flatten all the rest
-        tame = data[name][residuals.abs() <= 6 * summary.rms]
-        both = np.concatenate([tame, curves[f"best.{name}"].dropna()])
+    title = f"{value(summary.rms, 2)} {style.written_unit(unit)} rms"
+    if summary.outliers:  # the axes leave them out, as they would flatten all the rest
+        title += f", without {counted(summary.outliers, 'outlier')}"
+        inliers = data[name][residuals.abs() <= 6 * summary.rms]
+        both = np.concatenate([inliers, curves[f"best.{name}"].dropna()])
         above.set_ylim(both.min() - 0.1 * np.ptp(both), both.max() + 0.1 * np.ptp(both))
         below.set_ylim(-6 * summary.rms or -1, 6 * summary.rms or 1)
+    below.set_title(title, loc="right", fontsize=SMALL - 1, pad=2)
     # Older matplotlib puts no subfigure's own collection into the figure's legend.
-    return legend | {"95% of the sampled runs": Patch(color=BLUE, alpha=0.3, lw=0)}
+    return legend | {"95% of the sampled runs": Patch(**band)}
 
 
 def _draw_corner(fit: StoredFit, panel: SubFigure) -> Legend:
+    """Draw each unknown's histogram on the diagonal, and the samples of each pair below it."""
     rows: list[Any] = list(fit.table.itertuples())
     grid = panel.subplots(len(rows), len(rows), sharex="col", squeeze=False)
     spans = [_span(fit, row) for row in rows]
     some, legend = fit.samples.head(CORNER_DOTS), Legend()
+    dots: dict[str, Any] = {"color": BLUE, "ms": 2.5, "mew": 0, "alpha": 0.5, "rasterized": True}
     for (up, across), axes in np.ndenumerate(grid):
         if across > up:
             axes.remove()
@@ -99,16 +91,7 @@ def _draw_corner(fit: StoredFit, panel: SubFigure) -> Legend:
         if across == up:
             legend |= _draw_marginal(fit, x, spans[up], axes)
         else:
-            [legend["samples"]] = axes.plot(
-                some[x.name],
-                some[y.name],
-                ".",
-                color=BLUE,
-                ms=2.5,
-                mew=0,
-                alpha=0.5,
-                rasterized=True,
-            )
+            [legend["samples"]] = axes.plot(some[x.name], some[y.name], ".", **dots)
             axes.plot(x.best, y.best, "+", color=ACCENT)
             axes.set_ylim(spans[up])
             axes.yaxis.set_major_locator(MaxNLocator(3))
@@ -130,7 +113,7 @@ def _draw_marginal(fit: StoredFit, row: Any, span: tuple[float, float], axes: Ax
     ends = [
         axes.axvline(it, color=INK, linewidth=0.8, linestyle=":") for it in (row.lower, row.upper)
     ]
-    best, lower, upper = rounded(row)
+    best, lower, upper = FitFindings.rounded(row)
     title = axes.set_title(f"{best}\n{lower} to {upper}", fontsize=SMALL - 2, pad=2, loc="left")
     title.set_in_layout(row.Index == 0)
     axes.set_yticks([])
@@ -147,4 +130,4 @@ def _span(fit: StoredFit, row: Any) -> tuple[float, float]:
 
 def _label(row: Any) -> str:
     name = style.shortened(row.name, 18)
-    return name + f"\n({style.written_unit(row.unit)})" * (row.unit not in ("", row.name))
+    return name if row.unit in ("", row.name) else f"{name}\n({style.written_unit(row.unit)})"

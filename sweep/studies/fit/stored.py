@@ -1,4 +1,4 @@
-"""A fit as a results folder holds it: four tables, and what is noted of them."""
+"""A fit in a results folder: four Parquet tables, and the notes in the metadata of the first."""
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -36,18 +36,18 @@ FITTED = Column("fitted", "", "whether the fit used this row", "bool")
 
 @dataclass(frozen=True)
 class Notes:
-    """It is stored in the metadata of fit.parquet."""
+    """The metadata of fit.parquet. The names of the fields are its keys."""
 
     source: str  # the name of the data's file
-    headers: dict[str, str]  # there, of each quantity
+    headers: dict[str, str]  # of each quantity in that file
     verdict: Verdict
     residuals: dict[str, Residual]
-    entangled: list[list[str]]
-    modes: dict[str, list[float]]
-    fixed: dict[str, Value]
+    entangled: list[list[str]]  # groups of confounded unknowns, which the data can't tell apart
+    modes: dict[str, list[float]]  # the two medians of each bimodal unknown
+    fixed: dict[str, Value]  # the parameters that were taken as exact
     delay: float  # of the best run
     dt: float
-    converged: bool
+    converged: bool  # in the step
     effective_samples: float
     runs: int
     seed: int
@@ -58,7 +58,7 @@ class Notes:
 class StoredFit:
     folder: Path
     sweep: Sweep
-    table: pd.DataFrame
+    table: pd.DataFrame  # a row for each unknown
     samples: pd.DataFrame
     data: pd.DataFrame  # with `best.NAME` beside each quantity
     curves: pd.DataFrame
@@ -68,17 +68,12 @@ class StoredFit:
     def run_id(self) -> int:
         return int(self.table["run_id"].iloc[0])
 
-    @property
-    def columns(self) -> list[Column]:
-        """The quantities that were fitted."""
-        known = self.sweep.trajectory_columns
-        return [known[name] for name in self.notes.residuals]
-
     def write(self, writer: Writer) -> None:
-        """The table of unknowns stands for all four, so it goes first and comes last."""
+        """fit.parquet marks a complete fit, so it is removed first and written last."""
         described = [*COLUMNS, TIME, FITTED, DELAY]
         for each in self.sweep.trajectory_columns.values():
-            described += [each] * (each.name in self.data)
+            if each.name in self.data:
+                described.append(each)
             described += [
                 Column(f"{part}.{each.name}", each.unit, f"{each.name} {meaning}")
                 for part, meaning in CURVE_MEANINGS.items()

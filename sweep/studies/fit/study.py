@@ -1,6 +1,5 @@
-"""A fit from start to end: search, sample, judge and store."""
+"""A fit from start to end: search, sample, summarize the samples and store them."""
 
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,102 +12,29 @@ from sweep.config import load_sweep
 from sweep.config.arguments import Arguments
 from sweep.errors import InputError, require_seed
 from sweep.models.backend import Floats
-from sweep.store import Results, Writer
-from sweep.store.destination import Destination
-from sweep.studies.fit.findings import FitFindings
+from sweep.report.observer import Observer
+from sweep.store import Writer
+from sweep.studies.fit.findings import fit_findings
 from sweep.studies.fit.headers import TIME
-from sweep.studies.fit.likelihood import Misfit, instruments, judge, summarized
-from sweep.studies.fit.measurement import Data
-from sweep.studies.fit.problem import BLOCKS, Problem
-from sweep.studies.fit.question import DELAY, Question, held_step, nothing_possible, pose_question
-from sweep.studies.fit.sampler import (
-    Effort,
-    NothingPossibleError,
-    Posterior,
-    sample_posterior,
-    search,
-)
-from sweep.studies.fit.stored import (
-    COLUMNS,
-    DATA,
-    FIGURE,
-    FITTED,
-    Notes,
-    StoredFit,
-    require_fit,
-    stored_fit,
-)
+from sweep.studies.fit.likelihood import Misfit, Residual, judge
+from sweep.studies.fit.measurement import Data, Measurement, read_measurement
+from sweep.studies.fit.posterior import BATCH, Posterior, Problem, global_search, sample_posterior
+from sweep.studies.fit.question import DELAY, Question, Unknowns
+from sweep.studies.fit.stored import COLUMNS, DATA, FIGURE, FITTED, Notes, StoredFit, stored_fit
 from sweep.studies.study import Config, Context, Search
 
 if TYPE_CHECKING:
     from sweep.report.plots.style import Plot
 
-# What the samples say of each unknown, and of those that the data can't tell apart.
-
-TAILS = (0.025, 0.975)
-NARROW = 0.2  # the width of an interval, over its value
-NARROW_AT_ZERO = 0.1  # or over the bounds' range, if its value says nothing of its size
-INFORMED = 0.5  # of the bounds' range: a wider interval may owe its width to them
-TOUCHING = 0.04  # of its width, from a bound. A normal peak this near is one deviation away
-ENTANGLED = 0.8  # a correlation of ranks
-GAP = 0.4  # of an interval, with no sample in it
-LEAST_MODE = 0.05  # of the samples
-
-
-def intervals(
-    samples: pd.DataFrame, best: Floats, bounds: Floats, origins: list[str]
-) -> pd.DataFrame:
-    """A row for each unknown. `origins` names those whose zero is arbitrary."""
-    low, high = bounds
-    lower, upper = samples.quantile(list(TAILS)).to_numpy()
-    width = upper - lower
-    at_low, at_high = lower - low <= TOUCHING * width, high - upper <= TOUCHING * width
-    informed = width < INFORMED * (high - low)
-    no_size = samples.columns.isin(origins) | (lower * upper < 0)
-    narrow = (width <= NARROW * abs(best)) | (no_size & (width <= NARROW_AT_ZERO * (high - low)))
-    status = np.select(
-        [~informed, at_low | at_high, narrow], ["loose", "at_bound", "determined"], "loose"
-    )
-    return pd.DataFrame(
-        {
-            "name": samples.columns,
-            "best": best,
-            "lower": np.where(at_low, low, np.minimum(lower, best)),
-            "upper": np.where(at_high, high, np.maximum(upper, best)),
-            "status": status,
-            "low_bound": low,
-            "high_bound": high,
-        }
-    )
-
-
-def entangled(samples: pd.DataFrame, table: pd.DataFrame) -> list[list[str]]:
-    """Groups of unknowns that aren't determined, of which one can make up for another."""
-    names = list(table["name"][table["status"] != "determined"])
-    linked = samples[names].rank().corr().abs() >= ENTANGLED
-    groups: list[set[str]] = []
-    for name in names:
-        own = {name, *linked.index[linked[name]]}
-        groups = [it for it in groups if not it & own] + [
-            own.union(*(it for it in groups if it & own))
-        ]
-    return [[name for name in names if name in group] for group in groups if len(group) > 1]
-
-
-def modes(samples: pd.DataFrame) -> dict[str, list[float]]:
-    """For each unknown whose samples fall into two heaps, the median of each."""
-    found = {}
-    for name, column in samples.items():
-        levels = np.linspace(LEAST_MODE, 1 - LEAST_MODE, 46)
-        values = column.quantile(levels).to_numpy()
-        gap = int(np.diff(values).argmax())
-        if values[gap + 1] - values[gap] > GAP * np.ptp(values):
-            below = column < values[gap : gap + 2].mean()
-            found[str(name)] = [float(column[below].median()), float(column[~below].median())]
-    return found
-
-
-CURVE_TIMES = 1200
+QUANTILES = [0.025, 0.975]
+NARROW = 0.2  # an unknown is determined if its interval is within this share of its value
+NARROW_AT_ZERO = 0.1  # or of its bounds' range, if its value says nothing of its scale
+INFORMATIVE = 0.5  # of the bounds' range: a wider interval may owe its width to the bounds
+TOUCHING = 0.04  # of an interval's width, from a bound. A normal peak is then one deviation away
+CONFOUNDED = 0.8  # Spearman's rank correlation
+MODE_GAP = 0.4  # two modes have this share of the samples' range between them
+MIN_MODE = 0.05  # and each has at least this share of the samples
+CURVE_TIMES = 1200  # in the stored curves
 
 
 @dataclass(frozen=True)
@@ -118,25 +44,39 @@ class FitStudy(Search[StoredFit]):
     overrides: Arguments = ()
     columns: Mapping[str, object] = field(default_factory=dict)  # each quantity's header
     delay: object = None
-    window: tuple[float | None, float | None] = (None, None)
+    window: tuple[float | None, float | None] = (None, None)  # --from and --to
     seed: int = 0
 
-    best_run = "the best run of the fit"
+    command, figure, best_run = "fit", FIGURE, "the best run of the fit"
+    missing = "fit. `sweep fit CONFIG DATA` makes one."
     load = staticmethod(stored_fit)
-    findings = staticmethod(FitFindings)
+    findings = staticmethod(fit_findings)
 
     def run(self, context: Context) -> StoredFit:
-        require_seed(self.seed)
-        sweep, observer = load_sweep(self.config, self.overrides, as_bounds=True), context.observer
-        question = pose_question(sweep, self.data, self.columns, self.delay, self.window, observer)
-        destination = context.start(question.sweep)
-        run_fit(question, destination, context, self.seed)
-        fit = require_fit(Results(destination.path))
-        from sweep.report.plots.style import save_figure
-        from sweep.studies.fit.plot import plot_fit
+        question = self.question(context.observer)
+        sweep, data = question.sweep, question.measurement
+        destination = context.start(sweep)
+        dt = question.common_step()
+        misfit = Misfit(data.names, data.elapsed, data.values, question.delay, dt)
+        if (earlier := destination.stored_table(DATA)) and not data.is_in(earlier[0]):
+            destination = replace(destination, clash="the data changed")
+        with self.checkpointed(context, sweep, destination) as (evaluator, writer, checkpoints):
+            rng = np.random.default_rng(self.seed)
+            problem = Problem(evaluator, question.unknowns, misfit, checkpoints, rng)
+            archives, best = global_search(problem)
+            posterior = sample_posterior(problem, archives, best)
+            self._store(posterior, data, destination.path, writer)
+        return self.load_and_draw(destination.path, context.observer)
 
-        save_figure(plot_fit(fit).figure, fit.folder / FIGURE, observer.warn)
-        return fit
+    def question(self, observer: Observer) -> Question:
+        """Read and check all input."""
+        require_seed(self.seed)
+        sweep = load_sweep(self.config, self.overrides, as_bounds=True)
+        name = Path(self.data).stem if isinstance(self.data, str | Path) else f"{sweep.name}-fit"
+        unknowns = Unknowns.of(replace(sweep, name=name))
+        whole = read_measurement(self.data, sweep.trajectory_columns, self.columns, observer)
+        measurement = whole.between(*self.window).without_constants(observer).thinned()
+        return Question.of(unknowns, measurement, self.delay, observer)
 
     @staticmethod
     def plot(result: StoredFit, x: str | None, y: str | None, color: str | None) -> "Plot | None":
@@ -146,98 +86,107 @@ class FitStudy(Search[StoredFit]):
             raise InputError("--x and --color are for a diagram, and a fit has none.")
         return None if y else plot_fit(result)
 
+    def _store(self, posterior: Posterior, data: Measurement, folder: Path, writer: Writer) -> None:
+        problem, sweep = posterior.problem, posterior.problem.evaluator.sweep
+        names = [*problem.unknowns.names, DELAY.name][: problem.dimension]
+        samples = pd.DataFrame(posterior.values, columns=names)
+        table = _intervals(samples, posterior)
+        rows = np.sum(~np.isnan(data.values), axis=1).tolist()
+        residuals = list(map(Residual.of, posterior.residuals, problem.misfit.measured, rows))
+        notes = Notes(
+            source=data.name,
+            headers={name: data.sources[name].header for name in (TIME.name, *data.names)},
+            verdict=judge(data.columns, residuals),
+            residuals=dict(zip(data.names, residuals, strict=True)),
+            entangled=confounded(samples[table["name"][table["status"] != "determined"]]),
+            modes=modes(samples),
+            fixed=problem.unknowns.fixed,
+            delay=posterior.best.delay,
+            dt=problem.misfit.dt,
+            converged=posterior.converged,
+            effective_samples=posterior.effective_samples,
+            runs=sum(problem.round_sizes),
+            seed=self.seed,
+        )
+        if notes.verdict == "mismatch":  # then the samples mean nothing
+            table["status"] = table["status"].replace("determined", "loose")
+            notes = replace(notes, entangled=[], modes={})
+        compared = _beside_best_run(data, posterior)
+        best = problem.rows(posterior.best.point[None])
+        [run_id] = problem.evaluator.store_probes(best, writer, "Storing the best run")
+        units = [DELAY.unit if it == DELAY.name else sweep.model.spec.unit(it) for it in names]
+        table = table.assign(unit=units, run_id=run_id)[[each.name for each in COLUMNS]]
+        curves = _curves(data, posterior)
+        StoredFit(folder, sweep, table, samples, compared, curves, notes).write(writer)
 
-def run_fit(question: Question, destination: Destination, context: Context, seed: int) -> None:
-    sweep, measurement, rng = question.sweep, question.measurement, np.random.default_rng(seed)
-    measured, dt = instruments(measurement.names), held_step(question)
-    misfit = Misfit(measurement.elapsed, measurement.values, measured, question.delay, dt)
-    if (earlier := destination.stored_table(DATA)) and not measurement.is_in(earlier[0]):
-        destination = replace(destination, clash="the data changed")
-    with context.open(sweep, destination) as (evaluator, writer):
-        memory = writer.checkpoints / "fit"
-        problem = Problem(evaluator, question.unknowns, measurement.names, misfit, memory)
-        effort = Effort.of(problem)
-        try:
-            posterior = sample_posterior(problem, search(problem, effort, rng), effort, rng)
-        except NothingPossibleError as error:
-            raise nothing_possible(question, error.example) from None
-        (destination.path / FIGURE).unlink(missing_ok=True)  # of an earlier fit
-        band_runs = min(effort.batch, BLOCKS)
-        _tables(question, posterior, band_runs, destination.path, writer, seed).write(writer)
-        shutil.rmtree(memory, ignore_errors=True)
+
+def confounded(samples: pd.DataFrame) -> list[list[str]]:
+    """The groups of unknowns that are so correlated that one can make up for another."""
+    linked = samples.rank().corr().abs() >= CONFOUNDED
+    groups: list[set[str]] = []
+    for name in samples.columns:
+        own = {name, *linked.index[linked[name]]}
+        merged = own.union(*(it for it in groups if it & own))
+        groups = [*(it for it in groups if not it & own), merged]
+    return [[it for it in samples.columns if it in group] for group in groups if len(group) > 1]
 
 
-def _tables(
-    question: Question,
-    posterior: Posterior,
-    band_runs: int,
-    folder: Path,
-    writer: Writer,
-    seed: int,
-) -> StoredFit:
-    sweep, unknowns, measurement = question.sweep, question.unknowns, question.measurement
-    problem = posterior.problem
-    names = [*unknowns.names, DELAY.name][: problem.freedom]
-    samples = pd.DataFrame(posterior.values, columns=names)
-    bounds = np.column_stack([[unknowns.low, unknowns.high], question.delay])[:, : len(names)]
-    table = intervals(samples, posterior.best_values, bounds, [DELAY.name])
-    (point, delay), data = (
-        posterior.best,
-        measurement.table.assign(**{FITTED.name: measurement.kept}),
+def modes(samples: pd.DataFrame) -> dict[str, list[float]]:
+    """For each unknown whose samples are bimodal, the median of each mode."""
+    found = {}
+    for name, column in samples.items():
+        values = column.quantile(np.linspace(MIN_MODE, 1 - MIN_MODE, 46)).to_numpy()
+        gap = int(np.diff(values).argmax())
+        if values[gap + 1] - values[gap] > MODE_GAP * np.ptp(values):
+            below = column < values[gap : gap + 2].mean()
+            found[str(name)] = [float(column[below].median()), float(column[~below].median())]
+    return found
+
+
+def _intervals(samples: pd.DataFrame, posterior: Posterior) -> pd.DataFrame:
+    """A row for each unknown, with its 95% credible interval and its status."""
+    problem, best = posterior.problem, posterior.best_values
+    bounds = np.column_stack([[problem.unknowns.low, problem.unknowns.high], problem.misfit.delay])
+    low, high = bounds[:, : problem.dimension]
+    lower, upper = samples.quantile(QUANTILES).to_numpy()
+    width = upper - lower
+    at_low, at_high = lower - low <= TOUCHING * width, high - upper <= TOUCHING * width
+    informative = width < INFORMATIVE * (high - low)
+    no_scale = (samples.columns == DELAY.name) | (lower * upper < 0)
+    narrow = (width <= NARROW * abs(best)) | (no_scale & (width <= NARROW_AT_ZERO * (high - low)))
+    status = np.select(
+        [~informative, at_low | at_high, narrow], ["loose", "at_bound", "determined"], "loose"
     )
-    at_rows = problem.curves(point[None], delay + measurement.elapsed)[:, 0]
-    for name, values in zip(problem.names, at_rows, strict=True):
-        data.loc[measurement.kept, f"best.{name}"] = values.astype(float)
-    rows = np.sum(~np.isnan(measurement.values), axis=1).tolist()
-    every = zip(posterior.residuals, problem.misfit.measured, rows, strict=True)
-    residuals = [summarized(*each) for each in every]
-    judged = judge(measurement.columns, residuals)
-    notes = Notes(
-        source=measurement.name,
-        headers={name: measurement.sources[name].header for name in (TIME.name, *problem.names)},
-        verdict=judged,
-        residuals=dict(zip(problem.names, residuals, strict=True)),
-        entangled=entangled(samples, table),
-        modes=modes(samples),
-        fixed=unknowns.fixed,
-        delay=delay,
-        dt=problem.misfit.dt,
-        converged=posterior.converged,
-        effective_samples=posterior.effective_samples,
-        runs=problem.tally.runs,
-        seed=seed,
-    )
-    if judged == "mismatch":
-        table["status"] = table["status"].replace("determined", "loose")
-        notes = replace(notes, entangled=[], modes={})
-    [run_id] = problem.evaluator.store_probes(
-        problem.rows(point[None]), writer, "Storing the best run"
-    )
-    units = [DELAY.unit if it == DELAY.name else sweep.model.spec.unit(it) for it in names]
-    table = table.assign(unit=units, run_id=run_id)[[each.name for each in COLUMNS]]
-    return StoredFit(
-        folder, sweep, table, samples, data, _curves(question, posterior, band_runs), notes
+    return pd.DataFrame({"name": samples.columns, "best": best, "status": status}).assign(
+        lower=np.where(at_low, low, np.minimum(lower, best)),
+        upper=np.where(at_high, high, np.maximum(upper, best)),
+        low_bound=low,
+        high_bound=high,
     )
 
 
-def _curves(question: Question, posterior: Posterior, count: int) -> pd.DataFrame:
-    """The best run and the band of the samples, by the measurement's clock."""
+def _beside_best_run(data: Measurement, posterior: Posterior) -> pd.DataFrame:
+    """The measured table, with the best run's values at the rows that were fitted."""
+    table, (point, delay) = data.table.assign(**{FITTED.name: data.kept}), posterior.best
+    simulated = posterior.problem.curves(point[None], delay + data.elapsed)[:, 0]
+    for name, values in zip(data.names, simulated, strict=True):
+        table.loc[data.kept, f"best.{name}"] = values.astype(float)
+    return table
+
+
+def _curves(data: Measurement, posterior: Posterior) -> pd.DataFrame:
+    """The best run and the 95% band of some sampled runs, against the measurement's times."""
     problem, (point, delay) = posterior.problem, posterior.best
-    elapsed = np.linspace(0, question.measurement.elapsed[-1], CURVE_TIMES)
-    delays = posterior.delays[:count]
+    count = min(problem.settings.batch, BATCH)
+    elapsed, delays = np.linspace(0, data.elapsed[-1], CURVE_TIMES), posterior.delays[:count]
     times = np.linspace(delays.min(), delays.max() + elapsed[-1], 2 * CURVE_TIMES)
     problem.evaluator.observer.begin("Drawing the band", count)
     sampled = problem.curves(posterior.points[:count], times)
     best = problem.curves(point[None], delay + elapsed)[:, 0]
-    curves: dict[str, Floats] = {TIME.name: question.measurement.times[0] + elapsed}
-    for name, own, runs in zip(problem.names, best, sampled, strict=True):
-        shifted = [
-            np.interp(it + elapsed, times, run) for it, run in zip(delays, runs, strict=True)
-        ]
-        lower, upper = pd.DataFrame(shifted).quantile(list(TAILS)).to_numpy()
-        curves |= {
-            f"best.{name}": own.astype(float),
-            f"lower.{name}": lower,
-            f"upper.{name}": upper,
-        }
+    curves: dict[str, Floats] = {TIME.name: data.times[0] + elapsed}
+    for name, best_run, runs in zip(data.names, best, sampled, strict=True):
+        shifted = [np.interp(delays[n] + elapsed, times, run) for n, run in enumerate(runs)]
+        lower, upper = pd.DataFrame(shifted).quantile(QUANTILES).to_numpy()
+        curves[f"best.{name}"] = best_run.astype(float)
+        curves[f"lower.{name}"], curves[f"upper.{name}"] = lower, upper
     return pd.DataFrame(curves)

@@ -11,17 +11,19 @@ from sweep.report.plots.diagram import SIZE
 from sweep.report.plots.style import ACCENT, LINE_COLORS, MAX_VECTORS, Legend, Plot, shortened
 from sweep.report.text import counted, value
 from sweep.studies.body.plot import draw_section
-from sweep.studies.optimize.findings import failure
+from sweep.studies.optimize.findings import optimum_findings
 from sweep.studies.optimize.question import quantities
 from sweep.studies.optimize.stored import StoredOptimum
 
 
 def plot_optimum(optimum: StoredOptimum) -> Plot:
+    """The sections of the starting and the best design, and the score of each design in turn."""
     notes = optimum.notes
     if not notes.best:
-        raise InputError(f"{failure(optimum)} --x and --y map the designs.")
+        [failure] = optimum_findings(optimum).paragraphs("failure")
+        raise InputError(f"{failure} --x and --y map the designs.")
     figure = Figure((11, 4.8), layout="constrained")
-    before, after, course = figure.subplots(1, 3, width_ratios=[1, 1, 1.15])
+    before, after, history = figure.subplots(1, 3, width_ratios=[1, 1, 1.15])
     legend: Legend = {}
     for axes, is_best, scores in ((before, False, notes.before), (after, True, notes.best.own)):
         legend |= draw_section(axes, optimum.design(is_best))
@@ -32,12 +34,12 @@ def plot_optimum(optimum: StoredOptimum) -> Plot:
     for axes in (before, after):  # to one scale
         axes.update_datalim(corners)
         axes.autoscale_view()
-    legend |= _draw_course(course, optimum)
+    legend |= _draw_history(history, optimum)
     figure = style.finish(figure, _title(optimum), _notes(optimum, "lengths in mm"), legend)
     return Plot(figure, f"{optimum.sweep.name}-best", "the starting and the best design")
 
 
-def _draw_course(axes: Axes, optimum: StoredOptimum) -> Legend:
+def _draw_history(axes: Axes, optimum: StoredOptimum) -> Legend:
     designs = optimum.table[optimum.table["status"] == "ok"]
     style.tidy(axes)
     label = style.axis_label(optimum.column.name, optimum.column.unit)
@@ -54,7 +56,7 @@ def _mark_best(axes: Axes, optimum: StoredOptimum, x: str, y: str) -> Legend:
 
 
 def plot_designs(optimum: StoredOptimum, x: str | None, y: str | None, color: str | None) -> Plot:
-    """Each design is a dot, whatever its other variables, with the better ones on top."""
+    """A scatter plot of all designs by two of their columns, with the better ones on top."""
     notes, known = optimum.notes, quantities(optimum.sweep)
     required = [each.column for each in notes.requirements]
     labels = {it: style.axis_label(it, known[it].unit) for it in (*notes.bounds, *required)}
@@ -87,8 +89,8 @@ def plot_designs(optimum: StoredOptimum, x: str | None, y: str | None, color: st
 
 def _title(optimum: StoredOptimum) -> str:
     goal = optimum.notes.goal
-    way = "maximizing" if goal.maximize else "minimizing"
-    return f"{shortened(optimum.notes.body, 40)}: {way} {shortened(goal.column)}"
+    verb = "maximizing" if goal.maximize else "minimizing"
+    return f"{shortened(optimum.notes.body, 40)}: {verb} {shortened(goal.column)}"
 
 
 def _notes(optimum: StoredOptimum, *more: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Designs in, scores out, with what ranks those that have none."""
+"""The objective function: builds each design, runs it in every condition, and scores it."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,97 +14,63 @@ from sweep.config import limits
 from sweep.models.backend import Columns, Floats
 from sweep.report.observer import Observer
 from sweep.studies.evaluate import Evaluator, remembered
-from sweep.studies.optimize.question import EDGES, Question
+from sweep.studies.optimize.question import THRESHOLDS, Question
 from sweep.studies.soundness import unhealthy, with_role
 from sweep.studies.threshold.probes import Indices, Prober, Trace, cuts, to_find_band
 from sweep.studies.threshold.question import CLOSE, SearchGrid
 
-# The threshold and the reliable spin of many designs, which all show the event at the top.
-
-QUICK = CLOSE._replace(tolerance=0.004, scanned=8)
-STRAYS = 3  # probes are as far apart as their distance from the edge, over this
-
-
-def find_edges(
-    question: Question, evaluator: Evaluator, rows: pd.DataFrame, closely: bool
-) -> pd.DataFrame:
-    """`closely` is as `sweep threshold` looks. The quick way takes a tenth of the probes."""
-    assert question.span
-    settings, along = CLOSE if closely else QUICK, str(question.sweep.along)
-    grid = SearchGrid.over(question.span, settings.tolerance, settings)
-    prober = Prober(evaluator, rows.reset_index(drop=True), along, question.event, grid)
-
-    def quickly(trace: Trace) -> Indices:
-        allowed = np.full(len(trace.positions) - 1, np.inf)
-        if "threshold" in question.columns:
-            allowed[trace.edges[:1]] = 1
-        for last in trace.edges[-1:] if "reliable" in question.columns else ():
-            allowed[last + 1 :] = (trace.positions[last + 2 :] - trace.positions[last]) / STRAYS
-            allowed[last + 1 :] = np.maximum(allowed[last + 1 :], 2)
-            allowed[last] = 1
-        return cuts(trace.positions, allowed)
-
-    found = []
-    for trace in prober.refine(prober.scan(), to_find_band if closely else quickly).values():
-        values, misses = grid.values[trace.positions], np.flatnonzero(~trace.happened)
-        reliable = np.append(values, np.nan)[misses[-1] + 1 if len(misses) else 0]
-        found.append((np.append(values[trace.happened], np.nan)[0], reliable))
-    return pd.DataFrame(found, rows.index, ["threshold", "reliable"])
+QUICK = CLOSE._replace(tolerance=0.004, scanned=8)  # a threshold search with a tenth of the probes
+PROBE_DENSITY = 3  # past the last edge, probes are as far apart as their distance from it over this
+EXTENSIONS = (2, 4, 8, 16)  # multiples of the duration, for a run that outlasts it
+MAX_RUNS, MAX_DESIGNS = 4096, 256  # in one checkpoint
 
 
-LONGER = (2, 4, 8, 16)  # times the duration, for a run that outlasts it
-RUNS_AT_ONCE = 4096
-DESIGNS_AT_ONCE = 256
+class Accuracy(NamedTuple):
+    precise: bool  # find thresholds as `sweep threshold` does, and run infeasible designs too
+    step: float = 1  # a factor on dt
+    duration: float = 1  # a factor on the duration
 
 
-class Care(NamedTuple):
-    closely: bool = False  # and so even where a requirement already rules the design out
-    step: float = 1  # times the usual one
-    time: float = 1
-
-
-class _Quiet(Observer):
-    """The progress of a round is counted in designs."""
-
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
-
-    def warn(self, message: str) -> None:
-        self._observer.warn(message)
+ROUGH, PRECISE = Accuracy(precise=False), Accuracy(precise=True)
 
 
 @dataclass(frozen=True)
 class Scorer:
     question: Question
     evaluator: Evaluator
-    memory: Path
+    checkpoints: Path
 
-    def score(self, designs: Floats, care: Care = Care()) -> pd.DataFrame:  # noqa: B008
-        """A row for each, with its `status`, its `score` and each column that is required.
+    def score(self, designs: Floats, accuracy: Accuracy = ROUGH) -> pd.DataFrame:
+        """A row for each design, with its variables, each required column, and these:
 
-        `violation` is how far it is from the requirements, and `shortfall` from having a score.
-        A `censored` score is where the range or the time ran out, and the true one lies beyond.
+        status      ok, no_score, unmet, apart or impossible
+        score       the goal's quantity over the conditions. `cost` is its form to minimize
+        violation   how far the design is from meeting the requirements
+        shortfall   how far it is from having a score, as when it nearly flips
+        censored    whether the range or the time ran out, so that the true score lies beyond
         """
-        step = int(np.clip(RUNS_AT_ONCE // self.question.conditions.count, 1, DESIGNS_AT_ONCE))
-        found = []
+        question, found = self.question, []
+        step = int(np.clip(MAX_RUNS // question.conditions.count, 1, MAX_DESIGNS))
         for first in range(0, len(designs), step):
             some = designs[first : first + step]
-            asked = self.question.scoring, care, some
-            found.append(remembered(self.memory, asked, partial(self._score, some, care)))
+            key = question.scoring, accuracy, some
+            found.append(remembered(self.checkpoints, key, partial(self._score, some, accuracy)))
             self.evaluator.observer.advance(len(some))
-        return pd.concat(found, ignore_index=True)
+        table = question.variables.frame(designs).join(pd.concat(found, ignore_index=True))
+        return table.assign(cost=(question.goal.sign * table["score"]).fillna(np.inf))
 
-    def _score(self, values: Floats, care: Care) -> pd.DataFrame:
+    def _score(self, values: Floats, accuracy: Accuracy) -> pd.DataFrame:
         question, goal = self.question, self.question.goal
         designs = question.variables.frame(values)
-        table = self._of_bodies(designs)
-        sound = table["status"].eq("ok")
-        known = [it for it in question.requirements if it.column in table]
-        table["violation"] = sum((it.violations(table[it.column].to_numpy()) for it in known), 0.0)
-        worth_running = sound & (table["violation"].eq(0) | care.closely)
-        runs = self._of_runs(question.rows(designs[worth_running]), care)
+        table = self._body_columns(designs)
+        buildable = table["status"].eq("ok")
+        of_body = [it for it in question.requirements if it.column in table]
+        violations = (it.violations(table[it.column].to_numpy()) for it in of_body)
+        table["violation"] = sum(violations, 0.0)
+        worth_running = buildable & (table["violation"].eq(0) | accuracy.precise)
+        runs = self._run_columns(question.rows(designs[worth_running]), accuracy)
         by_design = runs.groupby(level=0)
-        for each in (it for it in question.requirements if it not in known):
+        for each in (it for it in question.requirements if it not in of_body):
             own = pd.Series(each.violations(runs[each.column].to_numpy(float)), runs.index)
             table["violation"] += own.groupby(level=0).mean().reindex(table.index, fill_value=1)
             table[each.column] = _worst(runs[each.column], each.sign)
@@ -120,15 +86,15 @@ class Scorer:
         table["shortfall"] = table["shortfall"].fillna(1)
         table["censored"] = by_design["censored"].any().reindex(table.index, fill_value=False)
         table["status"] = np.select(
-            [~sound, table["violation"] > 0, table["score"].isna()],
+            [~buildable, table["violation"] > 0, table["score"].isna()],
             [table["status"], "unmet", "no_score"],
             "ok",
         )
-        table.loc[~sound, ["score", "violation"]] = np.nan, np.inf
+        table.loc[~buildable, ["score", "violation"]] = np.nan, np.inf
         return table.drop(columns=question.variables.names, errors="ignore")
 
-    def _of_bodies(self, designs: pd.DataFrame) -> pd.DataFrame:
-        """Each one's `status` so far, and what is asked of its body."""
+    def _body_columns(self, designs: pd.DataFrame) -> pd.DataFrame:
+        """Each design's `status` before any run, and the quantities that its body alone gives."""
         question, sweep = self.question, self.question.sweep
         rows = question.rows(designs)
         rows = rows[~rows.index.duplicated()]
@@ -140,72 +106,107 @@ class Scorer:
         whole = runs.of_subject(lambda body: body.parts <= parts)
         table.loc[rows.index, "status"] = np.where(whole, "ok", "apart")
         for name in question.columns:
-            if name not in (*EDGES, *(each.name for each in sweep.model.spec.summary)):
-                own = [self._number(runs.subjects[n], name) for n in runs.subject_index]
+            if name not in (*THRESHOLDS, *(each.name for each in sweep.model.spec.summary)):
+                own = [self._body_value(runs.subjects[n], name) for n in runs.subject_index]
                 written = rows[name] if name in rows else pd.Series(np.nan, rows.index)
                 table[name] = written.fillna(pd.Series(own, rows.index, dtype=float))
         return table
 
-    def _number(self, body: Body, name: str) -> float:
+    def _body_value(self, body: Body, name: str) -> float:
         key = name.partition(".")[2]
         if not key:
             return self.question.sweep.model.ratio(body, name)
         written = self.question.design.numbers()[key]
         return mass_properties(body).get(key, np.nan if written is None else written)
 
-    def _of_runs(self, rows: pd.DataFrame, care: Care) -> pd.DataFrame:
-        """For each of these rows, the columns that take a simulation."""
+    def _run_columns(self, rows: pd.DataFrame, accuracy: Accuracy) -> pd.DataFrame:
+        """For each row, the quantities that take a simulation, and its `nearness` to the event."""
         question, model = self.question, self.question.sweep.model
         summarized = [it.name for it in model.spec.summary if it.name in question.columns]
-        names = summarized + [name for name in EDGES if name in question.columns]
+        names = summarized + [name for name in THRESHOLDS if name in question.columns]
         found = pd.DataFrame(np.nan, range(len(rows)), names).assign(nearness=0.0, censored=False)
         if not names or rows.empty:
             return found.set_axis(rows.index)
-        owners, rows = rows.index, rows.reset_index(drop=True)
-        rows["dt"] = care.step * question.sweep.steps(question.sweep.runs(rows))
-        evaluator = replace(self.evaluator, observer=_Quiet(self.evaluator.observer))
-        evaluator = evaluator.with_settings(duration=care.time * question.sweep.settings.duration)
-        summary = self._sound(evaluator, rows)
-        found[summarized] = summary[summarized].astype(float)
+        design_ids, rows = rows.index, rows.reset_index(drop=True)
+        rows["dt"] = accuracy.step * question.sweep.steps(question.sweep.runs(rows))
+        evaluator = replace(self.evaluator, observer=_WarningsOnly(self.evaluator.observer))
+        duration = accuracy.duration * question.sweep.settings.duration
+        evaluator = evaluator.with_settings(duration=duration)
+        summary = self._summaries(evaluator, rows)
         timed = [it.name for it in model.spec.events if it.time == question.goal.column]
         found["nearness"] = model.nearness(_arrays(summary), next(iter(timed), question.event))
         found["nearness"] = found["nearness"].fillna(0)
         for name in summarized:
-            found[name], censored = self._to_its_end(evaluator, rows, summary, name)
+            found[name], censored = self._extended(evaluator, rows, summary, name)
             found["censored"] |= censored & (name == question.goal.column)
             if any(it.column == name and it.sign > 0 for it in question.requirements):
                 found[name] = found[name].mask(censored)  # it may be past any upper limit
-        if question.span and (eventful := summary[question.event].eq(True)).any():
-            edges = find_edges(question, evaluator, rows[eventful], care.closely)
-            for name in edges.columns.intersection(names):
-                found[name] = edges[name]
-                found["censored"] |= found[name].eq(question.span[0]) & (
-                    name == question.goal.column
-                )
-        return found.set_axis(owners)
+        if question.span and (happened := summary[question.event].eq(True)).any():
+            thresholds = self._thresholds(evaluator, rows[happened], accuracy.precise)
+            for name in thresholds.columns.intersection(names):
+                found[name] = thresholds[name]
+            if question.goal.column in THRESHOLDS:
+                found["censored"] |= found[question.goal.column].eq(question.span[0])
+        return found.set_axis(design_ids)
 
-    def _sound(self, evaluator: Evaluator, rows: pd.DataFrame) -> pd.DataFrame:
-        """Summaries, with nothing for a run that went wrong."""
+    def _thresholds(self, evaluator: Evaluator, rows: pd.DataFrame, precise: bool) -> pd.DataFrame:
+        """The `threshold` and `reliable` values of rows that show the event at the range's top."""
+        question, settings = self.question, CLOSE if precise else QUICK
+        assert question.span
+        grid = SearchGrid.over(question.span, settings.tolerance, settings)
+        along = str(question.sweep.along)
+        prober = Prober(evaluator, rows.reset_index(drop=True), along, question.event, grid)
+        next_probes = to_find_band if precise else self._quick_probes
+        found = []
+        for trace in prober.refine(prober.scan(), next_probes).values():
+            values, misses = grid.values[trace.positions], np.flatnonzero(~trace.happened)
+            reliable = np.append(values, np.nan)[misses[-1] + 1 if len(misses) else 0]
+            found.append((np.append(values[trace.happened], np.nan)[0], reliable))
+        return pd.DataFrame(found, rows.index, list(THRESHOLDS))
+
+    def _quick_probes(self, trace: Trace) -> Indices:
+        """The next probes of a quick threshold search, which narrows only the edges it needs."""
+        positions, max_gaps = trace.positions, np.full(len(trace.positions) - 1, np.inf)
+        if "threshold" in self.question.columns:
+            max_gaps[trace.edges[:1]] = 1
+        if "reliable" in self.question.columns and len(trace.edges):
+            last = trace.edges[-1]
+            distances = positions[last + 2 :] - positions[last]
+            max_gaps[last], max_gaps[last + 1 :] = 1, np.maximum(distances / PROBE_DENSITY, 2)
+        return cuts(positions, max_gaps)
+
+    def _summaries(self, evaluator: Evaluator, rows: pd.DataFrame) -> pd.DataFrame:
+        """The runs' summaries, with NaN for a run that failed or is numerically unsound."""
         summary, spec = evaluator.summaries(rows), self.question.sweep.model.spec
         wrong = np.asarray(with_role(summary, spec, "failed") | unhealthy(summary, spec))
         return summary[~wrong].reindex(rows.index)
 
-    def _to_its_end(
+    def _extended(
         self, evaluator: Evaluator, rows: pd.DataFrame, summary: pd.DataFrame, name: str
     ) -> tuple["pd.Series[float]", "pd.Series[bool]"]:
-        """A column with more time for the runs that need it, and those that need still more."""
+        """Rerun for longer the runs that outlast a time column. Gives it, and a censoring mask."""
         model, usual = self.question.sweep.model, evaluator.sweep.settings.duration
         values, duration = summary[name].astype(float), usual
         waiting = summary.index[model.outlasted(_arrays(summary), name)]
-        for factor in LONGER:
+        for factor in EXTENSIONS:
             if waiting.empty or factor * usual / rows["dt"].min() > limits.STEPS:
                 break
             duration = factor * usual
-            summary = self._sound(evaluator.with_settings(duration=duration), rows.loc[waiting])
+            summary = self._summaries(evaluator.with_settings(duration=duration), rows.loc[waiting])
             values[waiting] = summary[name].astype(float)
             waiting = summary.index[model.outlasted(_arrays(summary), name)]
         values[waiting] = values[waiting].fillna(duration)
         return values, pd.Series(rows.index.isin(waiting), rows.index)
+
+
+class _WarningsOnly(Observer):
+    """Hides the progress of runs, since the search counts its progress in designs."""
+
+    def __init__(self, observer: Observer) -> None:
+        self._observer = observer
+
+    def warn(self, message: str) -> None:
+        self._observer.warn(message)
 
 
 def _arrays(table: pd.DataFrame) -> Columns:
@@ -213,6 +214,6 @@ def _arrays(table: pd.DataFrame) -> Columns:
 
 
 def _worst(values: "pd.Series[float]", sign: int) -> "pd.Series[float]":
-    """Of each design's conditions. It has no value if any of them has none."""
+    """Each design's worst value over its conditions, or NaN if any of them has none."""
     costs = (sign * values).fillna(np.inf).groupby(level=0).max()
     return sign * costs.replace(np.inf, np.nan)

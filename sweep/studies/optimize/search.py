@@ -1,167 +1,198 @@
 """The search: differential evolution, first for the best score and then for the best worst case.
 
-The best score usually lies on a cliff, a hair from where the top no longer works. So the second
-half ranks each design by the worst of its neighbours, which are a printing tolerance away.
+The best score usually lies on a cliff, very near to where the top no longer works. So the second
+half ranks each design by the worst of its neighbours, which are a printing tolerance away. Then a
+few finalists are scored again precisely.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 
 from sweep.models.backend import Floats
-from sweep.studies.optimize.scorer import Care, Scorer
+from sweep.studies.optimize.scorer import PRECISE, Scorer
 
-# Every design that has been tried, and their order of merit.
-
-MERIT = ["violation", "shortfall", "cost"]  # each counts only where those before it are equal
+RANKING = ["violation", "shortfall", "cost"]  # designs are ordered lexicographically by these
+GENERATIONS = 24  # the population is the budget over this
+NOMINAL_SHARE = 0.5  # of the budget is spent before neighbours count
+FIRST_GAP, LAST_GAP = 0.12, 0.005  # of the bounds' range: the least distance between two parents
+MAX_ROUNDS = 40  # of each half
+CROSSOVER = 0.9
+FINALISTS, MAX_FINAL_ROUNDS = 4, 3  # designs in each round of confirming, and those rounds
+FINALIST_GAP = 0.01  # of the bounds' range
+GOOD_ENOUGH = 0.02  # confirming ends once no other finalist promises to be better by this share
 
 
 class Archive:
+    """Every design that has been scored. A design's id is its row in `table`."""
+
     def __init__(self, scorer: Scorer) -> None:
         self.scorer, self.variables = scorer, scorer.question.variables
-        self.table = pd.DataFrame()  # by design_id
-        self.robust = pd.DataFrame(columns=MERIT, dtype=float)  # of a design with its neighbours
+        self.population = max(8, scorer.question.budget // GENERATIONS)
+        self.table = pd.DataFrame()
+        self.robust = pd.DataFrame(columns=RANKING, dtype=float)  # worst cases, where known
         self._ids: dict[bytes, int] = {}
         self._rounds = 0
 
     def __len__(self) -> int:
         return len(self.table)
 
-    def values(self, ids: Sequence[int] | pd.Index) -> Floats:
+    def values(self, ids: list[int] | pd.Index) -> Floats:
         return self.table[self.variables.names].to_numpy(float)[ids]
 
-    def add(self, designs: Floats, near: Floats | None = None) -> pd.Index:
-        """Their ids. The new ones are scored. `near` is the id that each is a neighbour of."""
+    def add(self, designs: Floats, neighbour_of: Floats | None = None) -> pd.Index:
+        """Score the new ones among these designs as one round, and return the ids of all."""
         keys, new = [each.tobytes() for each in designs], list[int]()
         for row, key in enumerate(keys):
             if key not in self._ids:
                 self._ids[key] = len(self) + len(new)
                 new.append(row)
         if new:
-            scores = with_costs(self.scorer, self.scorer.score(designs[new]))
-            rows = self.variables.frame(designs[new]).join(scores)
-            rows = rows.assign(
-                round=self._rounds, neighbour_of=np.nan if near is None else near[new]
-            )
+            centres = np.nan if neighbour_of is None else neighbour_of[new]
+            rows = self.scorer.score(designs[new]).assign(round=self._rounds, neighbour_of=centres)
             self.table = pd.concat([self.table, rows], ignore_index=True) if len(self) else rows
         self._rounds += 1
         return pd.Index([self._ids[key] for key in keys], dtype=int)
 
-    def neighbours(self, ids: Sequence[int] | pd.Index) -> np.ndarray:
-        """The ids of theirs, by design. This gives each design its robust merit."""
-        stars = np.array([self.variables.neighbours(each) for each in self.values(ids)])
-        count = stars.shape[1]
-        near = np.repeat(np.asarray(ids, float), count)
-        found = np.reshape(self.add(stars.reshape(-1, stars.shape[2]), near), (len(ids), count))
+    def add_neighbours(self, ids: pd.Index) -> np.ndarray:
+        """Score these designs' neighbours for `robust`, and give their ids, a row per design."""
+        neighbours = np.array([self.variables.neighbours(each) for each in self.values(ids)])
+        _, count, size = neighbours.shape
+        added = self.add(neighbours.reshape(-1, size), np.repeat(np.asarray(ids, float), count))
+        found = np.reshape(added, (len(ids), count))
         for own, others in zip(ids, found, strict=True):
-            self.robust.loc[own] = together(self.table.loc[[own, *others]])
+            self.robust.loc[own] = _worst_case(self.table.loc[[own, *others]])
         return found
 
-    def ranked(self, ids: pd.Index | None = None) -> pd.Index:
-        """By their own merit. By default all that lie within the bounds, and can be made."""
-        if ids is None:
-            values = self.values(self.table.index)
-            within = (values == self.variables.allowed(values)).all(axis=1)
-            ids = self.table.index[within & np.isfinite(self.table["violation"])]
-        return by_merit(self.table.loc[ids.unique()])
+    def ranked(self) -> pd.Index:
+        """The ids of all designs that lie within the bounds and can be made, best first."""
+        values = self.values(self.table.index)
+        within = (values == self.variables.snapped(values)).all(axis=1)
+        return best_first(self.table[within & np.isfinite(self.table["violation"])])
 
     def spaced(self, ids: pd.Index, count: int, gap: float) -> pd.Index:
-        """The first of these, without any that is within `gap` of the unit cube of an earlier."""
-        cube, chosen = self.values(ids) / self.variables.range, list[int]()
-        for row, point in enumerate(cube):
-            if len(chosen) < count and (abs(cube[chosen] - point).max(axis=1) > gap).all():
+        """The first `count` ids, skipping any within `gap` of the bounds' range of an earlier."""
+        points, chosen = self.values(ids) / self.variables.range, list[int]()
+        for row, point in enumerate(points):
+            if len(chosen) < count and (abs(points[chosen] - point).max(axis=1) > gap).all():
                 chosen.append(row)
         return ids[chosen]
 
 
-def with_costs(scorer: Scorer, scores: pd.DataFrame) -> pd.DataFrame:
-    return scores.assign(cost=(scorer.question.goal.sign * scores["score"]).fillna(np.inf))
+class Winner(NamedTuple):
+    design_id: int
+    own: "pd.Series[float]"  # its row of precise scores
+    finer: "pd.Series[float]"  # the same at half the step
+    longer: "pd.Series[float]"  # and at twice the duration
+    neighbours: pd.DataFrame  # their rows at half the step
 
 
-def by_merit(table: pd.DataFrame) -> pd.Index:
-    return table.sort_values(MERIT, kind="stable").index
-
-
-def together(family: pd.DataFrame) -> "pd.Series[float]":
-    """The merit of the first design, which is as good as the worst of these.
-
-    A neighbour that can't be described, as with a negative radius, can't be printed either.
-    """
-    family = pd.concat([family[:1], family[1:][family["status"][1:] != "impossible"]])
-    apart = family["status"] == "apart"
-    violations = family["violation"].mask(apart, 0)
-    return pd.Series([violations.mean(), family["shortfall"].mean(), family["cost"].max()], MERIT)
-
-
-GENERATIONS = 24  # that the budget would pay for
-EXPLORING = 0.5  # of the budget
-FIRST_GAP, LAST_GAP = 0.12, 0.005  # of the bounds, between two parents
-MAX_ROUNDS = 40
-CROSSOVER = 0.9
-
-
-def search(archive: Archive) -> None:
+def evolve(archive: Archive, rng: Generator) -> None:
+    """Score a Sobol sample of the bounds, and evolve it toward the best nominal score."""
     from scipy.stats import qmc
 
-    question, variables = archive.scorer.question, archive.variables
-    rng, size = np.random.default_rng(question.seed), max(8, question.budget // GENERATIONS)
-    points = qmc.Sobol(len(variables.names), rng=rng).random_base2(question.budget.bit_length())
-    fresh = variables.allowed(variables.low + points * variables.range)
-    start = [variables.allowed(variables.written[None])] * bool(
-        np.isfinite(variables.written).all()
-    )
-    archive.add(np.vstack([*start, fresh[: 3 * size]]))
-    used, parents = 3 * size, max(4, size // 4)
+    budget, variables, size = archive.scorer.question.budget, archive.variables, archive.population
+    points = qmc.Sobol(len(variables.names), rng=rng).random_base2(budget.bit_length())
+    sobol = variables.snapped(variables.low + points * variables.range)
+    used, parent_count = 3 * size, max(4, size // 4)
+    first = sobol[:used]
+    if np.isfinite(variables.written).all():
+        first = np.vstack([variables.snapped(variables.written[None]), first])
+    archive.add(first)
     for _ in range(MAX_ROUNDS):
-        # Until there are enough that work, half of each generation looks everywhere.
         working = archive.table["status"].eq("ok").sum()
-        limit = question.budget * (EXPLORING if working and variables.tolerances.any() else 1)
+        limit = budget * (NOMINAL_SHARE if working and variables.tolerances.any() else 1)
         if (room := min(size, int(limit) - len(archive))) <= 0:
             break
         gap = FIRST_GAP * (LAST_GAP / FIRST_GAP) ** (len(archive) / limit)
-        best = archive.spaced(archive.ranked(), parents, gap)
-        strangers = room if len(best) < 2 else room // 2 * (working < parents)
-        children = _bred(archive, best, room - strangers, rng)
-        archive.add(np.vstack([children, fresh[used : used + strangers]]))
-        used += strangers
-    _harden(archive, size, rng)
+        parents = archive.spaced(archive.ranked(), parent_count, gap)
+        # Until enough designs work, part of each generation is new Sobol points.
+        fresh = room // 2 if working < parent_count else 0
+        fresh = room if len(parents) < 2 else fresh
+        children = _offspring(archive, parents, room - fresh, rng)
+        archive.add(np.vstack([children, sobol[used : used + fresh]]))
+        used += fresh
 
 
-def _harden(archive: Archive, size: int, rng: np.random.Generator) -> None:
-    question, table = archive.scorer.question, archive.table
-    star = max(1, 2 * int(np.count_nonzero(archive.variables.tolerances)))
-    count, ranked = max(2, size // star), archive.ranked()
-    ranked = archive.spaced(ranked[table["status"][ranked] == "ok"], 4 * size, 2 * LAST_GAP)
-    # Those that aren't quite the best are often further from the cliff.
+def make_robust(archive: Archive, rng: Generator) -> None:
+    """Spend the rest of the budget on the best worst case among a design and its neighbours."""
+    budget, size = archive.scorer.question.budget, archive.population
+    per_design = max(1, 2 * int(np.count_nonzero(archive.variables.tolerances)))  # neighbours
+    count, ranked = max(2, size // per_design), archive.ranked()
+    ranked = archive.spaced(ranked[archive.table["status"][ranked] == "ok"], 4 * size, 2 * LAST_GAP)
+    # Designs that aren't quite the best are often farther from the cliff.
     picks = np.geomspace(1, max(len(ranked), 1), 2 * count).round().astype(int) - 1
     trial = ranked[np.unique(picks)[: len(ranked)]]
     for _ in range(MAX_ROUNDS):
-        room = (question.budget - len(archive)) // star
-        if len(trial := trial[: max(room, archive.robust.empty)]):
-            stepped = _stepped_back(archive, trial, archive.neighbours(trial), rng)
-        elif archive.robust.empty or room <= 0:
+        affordable = (budget - len(archive)) // per_design
+        if len(trial := trial[: max(affordable, 1 if archive.robust.empty else 0)]):
+            retreats = _retreats(archive, trial, archive.add_neighbours(trial), rng)
+        elif archive.robust.empty or affordable <= 0:
             return
-        best = archive.spaced(by_merit(archive.robust), max(4, count), LAST_GAP)
-        room = max(0, question.budget - len(archive) - star)
-        back = archive.add(stepped[:room])
-        bred = archive.add(_bred(archive, best, min(size // 2, max(0, room - len(back))), rng))
-        # No design does better with its neighbours than alone.
-        bar = archive.robust.loc[best[min(2, len(best) - 1)]]
-        bar = bar["cost"] if bar["violation"] == bar["shortfall"] == 0 else np.inf
-        back, bred = (_promising(archive, each, bar) for each in (back, bred))
-        trial = back[: count // 2 + 1].append(pd.Index(rng.permutation(bred))).unique()[:count]
+        parents = archive.spaced(best_first(archive.robust), max(4, count), LAST_GAP)
+        room = max(0, budget - len(archive) - per_design)
+        moved = archive.add(retreats[:room])
+        child_count = min(size // 2, max(0, room - len(moved)))
+        children = archive.add(_offspring(archive, parents, child_count, rng))
+        rival = archive.robust.loc[parents[:3][-1]]
+        cutoff = rival["cost"] if rival["violation"] == rival["shortfall"] == 0 else np.inf
+        moved, children = (_promising(archive, each, cutoff) for each in (moved, children))
+        trial = moved[: count // 2 + 1].append(pd.Index(rng.permutation(children))).unique()[:count]
 
 
-def _promising(archive: Archive, ids: pd.Index, cost: float) -> pd.Index:
-    own = archive.table.loc[archive.ranked(ids.difference(archive.robust.index))]
-    return own.index[(own["status"] == "ok") & (own["cost"] < cost)]
+def confirm(archive: Archive) -> Winner | None:
+    """Score the finalists precisely, with their neighbours at half the step, and pick the best."""
+    scorer, variables = archive.scorer, archive.variables
+    waiting = archive.spaced(best_first(archive.robust), FINALISTS * MAX_FINAL_ROUNDS, FINALIST_GAP)
+    half_step = PRECISE._replace(step=0.5 if scorer.question.sweep.model.spec.converges else 1)
+    trials, worst_cases = {}, pd.DataFrame(columns=RANKING, dtype=float)
+    while len(waiting):
+        finalists, waiting = waiting[:FINALISTS], waiting[FINALISTS:]
+        designs = archive.values(finalists)
+        stencils = np.vstack([[each, *variables.neighbours(each)] for each in designs])
+        scorer.evaluator.observer.begin("Confirming the best", len(designs) + len(stencils))
+        nominal, finer = scorer.score(designs, PRECISE), scorer.score(stencils, half_step)
+        for n, rows in enumerate(np.split(finer.index, len(finalists))):
+            if nominal["status"][n] == "ok":
+                own = pd.concat([nominal.loc[[n]], finer.loc[rows]], ignore_index=True)
+                trials[finalists[n]], worst_cases.loc[finalists[n]] = own, _worst_case(own)
+        if trials and len(waiting):
+            violation, shortfall, cost = worst_cases.loc[best_first(worst_cases)[0]]
+            promised = archive.robust["cost"][waiting[0]]
+            if not (violation or shortfall) and cost <= promised + GOOD_ENOUGH * abs(promised):
+                break
+    if not trials:
+        return None
+    own = trials[winner := best_first(worst_cases)[0]]
+    longer = scorer.score(archive.values([winner]), PRECISE._replace(duration=2))
+    return Winner(int(winner), own.iloc[0], own.iloc[1], longer.iloc[0], own.iloc[2:])
 
 
-def _bred(archive: Archive, best: pd.Index, count: int, rng: np.random.Generator) -> Floats:
-    """By DE/current-to-pbest/1/bin. The parents are in order of merit."""
-    variables, parents = archive.variables, archive.values(best)
+def best_first(table: pd.DataFrame) -> pd.Index:
+    return table.sort_values(RANKING, kind="stable").index
+
+
+def _worst_case(rows: pd.DataFrame) -> "pd.Series[float]":
+    """The robust RANKING values of the design in the first row, whose neighbours are the others.
+
+    An impossible neighbour, as with a negative radius, can't be printed, so it doesn't count.
+    """
+    rows = pd.concat([rows[:1], rows[1:][rows["status"][1:] != "impossible"]])
+    violations = rows["violation"].mask(rows["status"] == "apart", 0)
+    return pd.Series([violations.mean(), rows["shortfall"].mean(), rows["cost"].max()], RANKING)
+
+
+def _promising(archive: Archive, ids: pd.Index, cutoff: float) -> pd.Index:
+    """The ids whose worst case is unknown but may be under `cutoff`, as their own cost is."""
+    rows = archive.table.loc[ids.difference(archive.robust.index)]
+    return best_first(rows[(rows["status"] == "ok") & (rows["cost"] < cutoff)])
+
+
+def _offspring(archive: Archive, ids: pd.Index, count: int, rng: Generator) -> Floats:
+    """Children by DE/current-to-pbest/1/bin, of parents that are given best first."""
+    variables, parents = archive.variables, archive.values(ids)
     if not len(parents):
         return parents
     own, one, other = parents[rng.integers(len(parents), size=(3, count))]
@@ -169,64 +200,18 @@ def _bred(archive: Archive, best: pd.Index, count: int, rng: np.random.Generator
     weights = rng.uniform(0.3, 1, (count, 1))
     mutants = own + weights * (leader - own + one - other)
     mutants += rng.normal(0, LAST_GAP, mutants.shape) * variables.range
-    return variables.allowed(np.where(rng.random(own.shape) < CROSSOVER, mutants, own))
+    return variables.snapped(np.where(rng.random(own.shape) < CROSSOVER, mutants, own))
 
 
-def _stepped_back(
-    archive: Archive, ids: pd.Index, neighbours: np.ndarray, rng: np.random.Generator
-) -> Floats:
-    """Each design, moved away from those of its neighbours that do it the most harm."""
+def _retreats(archive: Archive, ids: pd.Index, neighbours: np.ndarray, rng: Generator) -> Floats:
+    """Each design, moved about one tolerance away from its worst neighbours."""
     table, variables = archive.table, archive.variables
     status = table["status"].to_numpy()
     costs = np.select([status == "ok", status == "impossible"], [table["cost"], -np.inf], np.inf)
     harm = costs[neighbours] - costs[ids][:, None]
-    less, more = np.split(
-        (harm > 0) & (harm >= harm.max(axis=1, initial=0)[:, None] / 2), 2, axis=1
-    )
+    is_worst = (harm > 0) & (harm >= harm.max(axis=1, initial=0)[:, None] / 2)
+    below, above = np.split(is_worst, 2, axis=1)
     moves = np.zeros((len(ids), len(variables.names)))
-    moves[:, variables.tolerances > 0] = less.astype(int) - more
+    moves[:, variables.tolerances > 0] = below.astype(int) - above
     moves *= rng.uniform(0.5, 1.5, moves.shape) * variables.tolerances
-    return variables.allowed(archive.values(ids) + moves)
-
-
-# The finalists again, closely: at half the step, and with each dimension off by the tolerance.
-
-FINALISTS, MAX_HEATS = 4, 3
-APART = 0.01  # of the bounds, between two finalists
-AS_EXPECTED = 0.02  # of a score
-
-
-class Winner(NamedTuple):
-    design_id: int
-    own: "pd.Series[float]"  # its row of scores
-    finer: "pd.Series[float]"  # the same at half the step
-    longer: "pd.Series[float]"  # and in twice the time
-    neighbours: pd.DataFrame  # theirs at half the step, after their variables
-
-
-def confirm(archive: Archive) -> Winner | None:
-    scorer, variables = archive.scorer, archive.variables
-    waiting = archive.spaced(by_merit(archive.robust), FINALISTS * MAX_HEATS, APART)
-    step = 0.5 if scorer.question.sweep.model.spec.converges else 1
-    merits, families = {}, {}
-    while len(waiting):
-        heat, waiting = waiting[:FINALISTS], waiting[FINALISTS:]
-        designs = archive.values(heat)
-        stars = np.vstack([[each, *variables.neighbours(each)] for each in designs])
-        scorer.evaluator.observer.begin("Confirming the best", len(designs) + len(stars))
-        usual = variables.frame(designs).join(scorer.score(designs, Care(True)))
-        finer = variables.frame(stars).join(scorer.score(stars, Care(True, step)))
-        for n, rows in enumerate(np.split(finer.index, len(heat))):
-            if usual["status"][n] == "ok":
-                family = with_costs(scorer, pd.concat([usual.loc[[n]], finer.loc[rows]]))
-                families[heat[n]], merits[heat[n]] = family, together(family.reset_index())
-        table = pd.DataFrame(merits.values(), list(merits), archive.robust.columns)
-        if len(table) and len(waiting):
-            best, hope = table.loc[by_merit(table)[0]], archive.robust["cost"][waiting[0]]
-            if not best.iloc[:2].any() and best["cost"] <= hope + AS_EXPECTED * abs(hope):
-                break
-    if not merits:
-        return None
-    family = families[winner := by_merit(table)[0]]
-    longer = scorer.score(archive.values([winner]), Care(True, time=2)).iloc[0]
-    return Winner(int(winner), family.iloc[0], family.iloc[1], longer, family.iloc[2:])
+    return variables.snapped(archive.values(ids) + moves)

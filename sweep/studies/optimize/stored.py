@@ -1,4 +1,4 @@
-"""An optimization as a results folder holds it: every design, and what is noted of the best."""
+"""An optimization in a results folder: a table of all designs, with notes on the winner."""
 
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -16,41 +16,43 @@ from sweep.store import Results, Writer
 from sweep.studies.optimize.question import Goal, Requirement, quantities
 
 TABLE = "designs"
-FILES, FIGURE = "best", "best.png"  # the stem of the body's files beside it
+FIGURE = "best.png"
 
 Scores = dict[str, Any]  # a design's status, score and required columns, with None for no value
 
 
 @dataclass(frozen=True)
 class Best:
+    """The winner's scores. The names of the fields are stored as keys."""
+
     own: Scores
     finer: Scores  # at half the step
-    longer: Scores  # in twice the time
-    worst: Scores  # of its neighbours, at half the step; its own if it has none
-    off: str  # the variable of that neighbour, or empty
+    longer: Scores  # at twice the duration
+    worst: Scores  # the worst of `own`, `finer` and its neighbours at half the step
+    off: str  # the variable in which that neighbour differs, or empty
     off_by: float
     touched: dict[str, str]  # low or high, for each variable that is at a bound
-    files: dict[str, str]  # what each holds
+    files: dict[str, str]  # the name of each file that was saved, and what it holds
 
 
 @dataclass(frozen=True)
 class Notes:
-    """It is stored in the metadata of designs.parquet."""
+    """The metadata of designs.parquet. The names of the fields are its keys."""
 
-    question: str  # a digest, by which another question is told
+    question: str  # `Question.digest`
     body: str
     goal: Goal
     requirements: list[Requirement]
     event: str
-    span: list[float] | None
+    span: list[float] | None  # the range of the threshold search
     bounds: dict[str, list[float]]
-    written: dict[str, float | None]
+    written: dict[str, float | None]  # each variable in the starting design
     fixed: dict[str, Value]
     conditions: dict[str, list[Value]]
     tolerance: float
     seed: int
     finished: bool
-    before: Scores  # of the body as it is written
+    before: Scores  # of the starting design
     best: Best | None
     revision: int = 1  # of the model. The store adds it
 
@@ -67,13 +69,8 @@ class StoredOptimum:
         return next(map(int, self.table["run_id"].dropna()), None)
 
     @property
-    def best(self) -> Best:
-        assert self.notes.best
-        return self.notes.best
-
-    @property
     def values(self) -> dict[str, float]:
-        """Of the best design."""
+        """The variables of the best design."""
         row = self.table[self.table["best"]].iloc[0]
         return {name: float(row[name]) for name in self.notes.bounds}
 
@@ -82,16 +79,18 @@ class StoredOptimum:
         return quantities(self.sweep)[self.notes.goal.column]
 
     def design(self, best: bool) -> BodyDesign:
-        """That one, or the body as it is written."""
+        """The best design, or else the starting one."""
         design, values = self.sweep.designs[self.notes.body], self.values if best else {}
         assert isinstance(design, BodyDesign)
-        return design.changed(changes_of(self.notes.fixed | values))
+        parameters: dict[str, Any] = self.notes.fixed | values
+        changes = {name.partition(".")[2]: it for name, it in parameters.items() if "." in name}
+        return design.changed(changes)
 
     def to_print(self) -> BodyDesign:
-        """The best design. Its body file names any mesh file, as the manifest doesn't."""
+        """The best design, from best.yaml if possible, since only that names any mesh file."""
         design = self.design(best=True)
         with suppress(InputError):
-            [saved] = load_design_sweep(str(self.folder / f"{FILES}.yaml")).designs.values()
+            [saved] = load_design_sweep(str(self.folder / "best.yaml")).designs.values()
             if isinstance(saved, BodyDesign) and saved.identity == design.identity:
                 return saved
         return design
@@ -111,11 +110,6 @@ class StoredOptimum:
         required = (known[each.column] for each in self.notes.requirements)
         described += [Column(each.name, each.unit, each.meaning) for each in required]
         writer.write_table(TABLE, "optimize", self.table, described, asdict(self.notes))
-
-
-def changes_of(values: dict[str, Any]) -> dict[str, float]:
-    """Those of these parameters that are numbers of the body, by its own keys."""
-    return {name.partition(".")[2]: each for name, each in values.items() if "." in name}
 
 
 def stored_optimum(results: Results) -> StoredOptimum | None:

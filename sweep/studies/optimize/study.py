@@ -1,7 +1,5 @@
-"""An optimization from start to end: search, confirm and store."""
+"""An optimization from start to end: search, confirm the finalists, and store the winner."""
 
-import hashlib
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,32 +8,27 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from sweep.bodies.design import BodyDesign
 from sweep.config import load_sweep
 from sweep.config.arguments import Arguments
+from sweep.errors import InputError, require_seed
+from sweep.plan import Sweep
 from sweep.report.observer import Observer
-from sweep.store import Results
+from sweep.store import Writer
 from sweep.store.destination import Destination
 from sweep.studies.body.save import save_body
-from sweep.studies.optimize.findings import OptimumFindings
-from sweep.studies.optimize.question import Question, pose_question
-from sweep.studies.optimize.scorer import Care, Scorer
-from sweep.studies.optimize.search import Archive, Winner, by_merit, confirm, search
-from sweep.studies.optimize.stored import (
-    FIGURE,
-    FILES,
-    TABLE,
-    Best,
-    Notes,
-    Scores,
-    StoredOptimum,
-    changes_of,
-    require_optimum,
-    stored_optimum,
-)
+from sweep.studies.optimize.findings import optimum_findings
+from sweep.studies.optimize.question import Goal, Question, Requirement, Variables, quantities
+from sweep.studies.optimize.scorer import PRECISE, Scorer
+from sweep.studies.optimize.search import Archive, Winner, best_first, confirm, evolve, make_robust
+from sweep.studies.optimize.stored import FIGURE, TABLE, Best, Notes, StoredOptimum, stored_optimum
 from sweep.studies.study import Config, Context, Search
 
 if TYPE_CHECKING:
     from sweep.report.plots.style import Plot
+
+PRINT_TOLERANCE = 1e-4  # metres, by default
+BUDGET_PER_VARIABLE = 750  # designs, by default
 
 
 @dataclass(frozen=True)
@@ -51,32 +44,55 @@ class OptimizeStudy(Search[StoredOptimum]):
     budget: int | None = None
     seed: int = 0
 
-    best_run = "the best design"
+    command, figure, best_run = "optimize", FIGURE, "the best design"
+    missing = "designs. `sweep optimize CONFIG` makes them."
     load = staticmethod(stored_optimum)
-    findings = staticmethod(OptimumFindings)
+    findings = staticmethod(optimum_findings)
 
     def run(self, context: Context) -> StoredOptimum:
-        sweep = load_sweep(self.config, self.overrides, as_bounds=True)
-        question = pose_question(
-            sweep,
-            (self.minimize, self.maximize),
-            self.require,
-            self.worst,
-            self.event,
-            self.print_tolerance,
-            self.budget,
-            self.seed,
-            context.observer,
-        )
+        question = self.question(context.observer)
+        sweep, rng = question.sweep, np.random.default_rng(self.seed)
         destination = context.start(sweep)
-        run_optimization(question, destination, context)
-        optimum = require_optimum(Results(destination.path))
-        if optimum.notes.best:
-            from sweep.report.plots.style import save_figure
+        earlier = destination.stored_table(TABLE)
+        if earlier and earlier[1]["question"] != question.digest:
+            clash = "the goal, the bounds, the conditions, the budget or the seed changed"
+            destination = replace(destination, clash=clash)
+        with self.checkpointed(context, sweep, destination) as (evaluator, writer, checkpoints):
+            archive = Archive(Scorer(question, evaluator, checkpoints))
+            notes = _starting_notes(archive.scorer)
+            try:
+                evolve(archive, rng)
+                make_robust(archive, rng)
+                winner = confirm(archive)
+            except (KeyboardInterrupt, SystemExit):
+                _store_unfinished(archive, notes, destination, writer)
+                raise
+            optimum = StoredOptimum(destination.path, sweep, _table(archive), notes)
+            _store(optimum, winner, archive.scorer, writer, earlier[1]["best"] if earlier else None)
+        return self.load_and_draw(destination.path, context.observer)
 
-            figure = self.plot(optimum, None, None, None).figure
-            save_figure(figure, optimum.folder / FIGURE, context.observer.warn)
-        return optimum
+    def question(self, observer: Observer) -> Question:
+        """Read and check all input."""
+        require_seed(self.seed)
+        sweep = load_sweep(self.config, self.overrides, as_bounds=True)
+        design, known = _starting_design(sweep), quantities(sweep)
+        goal = Goal.read(self.minimize, self.maximize, self.worst, known)
+        requirements = tuple(Requirement.read(each, known) for each in self.require)
+        tolerance = PRINT_TOLERANCE if self.print_tolerance is None else self.print_tolerance
+        variables = Variables.of(sweep, design, tolerance)
+        default_budget = BUDGET_PER_VARIABLE * len(variables.names)
+        question = Question(
+            sweep=sweep,
+            design=design,
+            variables=variables,
+            goal=goal,
+            requirements=requirements,
+            event=sweep.model.spec.events[0].name if self.event is None else self.event,
+            tolerance=tolerance,
+            budget=default_budget if self.budget is None else self.budget,
+            seed=self.seed,
+        )
+        return question.checked(observer)
 
     @staticmethod
     def plot(result: StoredOptimum, x: str | None, y: str | None, color: str | None) -> "Plot":
@@ -85,61 +101,26 @@ class OptimizeStudy(Search[StoredOptimum]):
         return plot_designs(result, x, y, color) if x or y or color else plot_optimum(result)
 
 
-def run_optimization(question: Question, destination: Destination, context: Context) -> None:
-    observer = context.observer
-    sweep, earlier = question.sweep, destination.stored_table(TABLE)
-    if earlier and earlier[1]["question"] != _digest(question):
-        destination = replace(
-            destination,
-            clash="the goal, the bounds, the conditions, the budget or the seed changed",
-        )
-    with context.open(sweep, destination) as (evaluator, writer):
-        memory = writer.checkpoints / "optimize"
-        archive = Archive(scorer := Scorer(question, evaluator, memory))
-        observer.begin("Trying designs", question.budget)
-        as_written = np.full((1, len(question.variables.names)), np.nan)
-        notes = _notes(question, scorer.score(as_written, Care(closely=True)).iloc[0])
-        kept = destination.stored_table(TABLE)
-        try:
-            search(archive)
-            winner = confirm(archive)
-        except (KeyboardInterrupt, SystemExit):
-            if len(archive) and not (kept and kept[1]["finished"]):
-                StoredOptimum(destination.path, sweep, _table(archive), notes).write(writer)
-            raise
-        table = _table(archive)
-        if winner:
-            own = table.index == winner.design_id
-            rows = question.rows(table.loc[own, question.variables.names])[:1]
-            rows = rows.assign(dt=sweep.steps(sweep.runs(rows)))
-            [run_id] = evaluator.store_probes(rows, writer, "Storing the best design")
-            table.loc[own, ["best", "run_id", "score"]] = True, run_id, winner.own["score"]
-        stale = earlier[1]["best"]["files"] if earlier and earlier[1]["best"] else ()
-        for name in (FIGURE, *stale):
-            (destination.path / Path(name).name).unlink(missing_ok=True)
-        best = _best(question, winner, notes, destination.path, observer) if winner else None
-        if best:
-            table.loc[table["best"], "worst_score"] = best.worst["score"] or np.nan
-        StoredOptimum(
-            destination.path, sweep, table, replace(notes, finished=True, best=best)
-        ).write(writer)
-        shutil.rmtree(memory, ignore_errors=True)
+def _starting_design(sweep: Sweep) -> BodyDesign:
+    design, *others = sweep.designs.values()
+    if not isinstance(design, BodyDesign):
+        raise InputError(f"Model {sweep.settings.model} has no body to design.")
+    if others:
+        raise InputError(f"One body is designed at a time. Choose, as with body={design.name}.")
+    return design
 
 
-def _digest(question: Question) -> str:
-    variables = question.variables
-    asked = question.scoring, variables.low.tolist(), variables.high.tolist()
-    effort = question.tolerance, question.budget, question.seed
-    return hashlib.sha256(repr((asked, effort)).encode()).hexdigest()[:32]
-
-
-def _notes(question: Question, before: "pd.Series[Any]") -> Notes:
+def _starting_notes(scorer: Scorer) -> Notes:
+    """Score the starting design, and note it with the question."""
+    question = scorer.question
+    scorer.evaluator.observer.begin("Trying designs", question.budget)
     variables, conditions = question.variables, question.conditions
+    unchanged = np.full((1, len(variables.names)), np.nan)
     ends = np.column_stack([variables.low, variables.high]).tolist()
     values = {name: list(conditions.values(name)) for name in conditions.names}
     written = [None if np.isnan(each) else each for each in variables.written.tolist()]
     return Notes(
-        question=_digest(question),
+        question=question.digest,
         body=question.design.name,
         goal=question.goal,
         requirements=list(question.requirements),
@@ -152,24 +133,26 @@ def _notes(question: Question, before: "pd.Series[Any]") -> Notes:
         tolerance=question.tolerance,
         seed=question.seed,
         finished=False,
-        before=_scores(question, before),
+        before=_scores(question, scorer.score(unchanged, PRECISE).iloc[0]),
         best=None,
     )
 
 
-def _scores(question: Question, row: "pd.Series[Any]") -> Scores:
+def _scores(question: Question, row: "pd.Series[Any]") -> dict[str, Any]:
+    """A row of the scorer's table, as the notes store it."""
     names = ["score", *(each.column for each in question.requirements if each.column in row)]
     numbers = {name: None if pd.isna(row[name]) else float(row[name]) for name in names}
     return {"status": str(row["status"]), "censored": bool(row["censored"]), **numbers}
 
 
 def _table(archive: Archive) -> pd.DataFrame:
+    """The rows of designs.parquet, with no winner marked yet."""
     question, table, robust = archive.scorer.question, archive.table, archive.robust
-    held = robust[(robust["violation"] == 0) & (robust["shortfall"] == 0)]
+    feasible = robust[(robust["violation"] == 0) & (robust["shortfall"] == 0)]
     required = [each.column for each in question.requirements]
     names = dict.fromkeys([*question.variables.names, "score", "status", *required])
     return pd.concat([table.index.to_frame(name="design_id"), table[list(names)]], axis=1).assign(
-        worst_score=question.goal.sign * held["cost"],
+        worst_score=question.goal.sign * feasible["cost"],
         neighbour_of=table["neighbour_of"].astype("Int64"),
         round=table["round"],
         best=False,
@@ -177,28 +160,53 @@ def _table(archive: Archive) -> pd.DataFrame:
     )
 
 
-def _best(
-    question: Question, winner: Winner, notes: Notes, folder: Path, observer: Observer
+def _store_unfinished(
+    archive: Archive, notes: Notes, destination: Destination, writer: Writer
+) -> None:
+    """Store the designs of a search that was stopped, but not over a finished answer."""
+    stored, sweep = destination.stored_table(TABLE), archive.scorer.question.sweep
+    if len(archive) and not (stored and stored[1]["finished"]):
+        StoredOptimum(destination.path, sweep, _table(archive), notes).write(writer)
+
+
+def _store(
+    optimum: StoredOptimum, winner: Winner | None, scorer: Scorer, writer: Writer, old_best: Any
+) -> None:
+    """Store the designs, and the winner's run and files, which replace those of `old_best`."""
+    question, table, best = scorer.question, optimum.table, None
+    if winner:
+        own = [winner.design_id]
+        rows = question.rows(table.loc[own, question.variables.names])[:1]
+        rows = rows.assign(dt=question.sweep.steps(question.sweep.runs(rows)))
+        [run_id] = scorer.evaluator.store_probes(rows, writer, "Storing the best design")
+        table.loc[own, ["best", "run_id", "score"]] = True, run_id, winner.own["score"]
+    for name in old_best["files"] if old_best else ():
+        (optimum.folder / Path(name).name).unlink(missing_ok=True)
+    if winner:
+        best = _save_winner(optimum, winner, question, scorer.evaluator.observer)
+        table.loc[own, "worst_score"] = best.worst["score"] or np.nan
+    replace(optimum, notes=replace(optimum.notes, finished=True, best=best)).write(writer)
+
+
+def _save_winner(
+    optimum: StoredOptimum, winner: Winner, question: Question, observer: Observer
 ) -> Best:
-    names = question.variables.names
-    values = winner.own[names].astype(float)
-    design = question.design.changed(
-        changes_of(notes.fixed | dict(zip(names, values, strict=True)))
-    )
-    files = save_body(design, folder / f"{FILES}.yaml", observer)
-    files |= save_body(design, folder / f"{FILES}.stl", observer)
-    family = pd.concat([pd.DataFrame([winner.own, winner.finer]), winner.neighbours])
-    family = family[family["status"] != "impossible"].reset_index(drop=True)
-    worst = family.loc[by_merit(family)[-1]]
-    moved = worst[names].astype(float) - values
-    off = str(moved.abs().idxmax()) if moved.any() else ""
+    """Save the winner's body file and STL, and find its worst case."""
+    design, names = optimum.design(best=True), question.variables.names
+    files = save_body(design, optimum.folder / "best.yaml", observer)
+    files |= save_body(design, optimum.folder / "best.stl", observer)
+    trials = pd.concat([pd.DataFrame([winner.own, winner.finer]), winner.neighbours])
+    trials = trials[trials["status"] != "impossible"].reset_index(drop=True)
+    worst, values = trials.loc[best_first(trials)[-1]], winner.own[names].astype(float)
+    offsets = worst[names].astype(float) - values
+    off = str(offsets.abs().idxmax()) if offsets.any() else ""
     return Best(
         own=_scores(question, winner.own),
         finer=_scores(question, winner.finer),
         longer=_scores(question, winner.longer),
         worst=_scores(question, worst),
         off=off,
-        off_by=float(f"{moved[off]:.3g}") if off else 0.0,
-        touched=question.variables.touched(np.array(values, float)),
+        off_by=float(f"{offsets[off]:.3g}") if off else 0.0,
+        touched=question.variables.at_bounds(np.array(values, float)),
         files={path.name: holds for path, holds in files.items()},
     )
