@@ -1,7 +1,8 @@
 """Event detection: flips, rises, falls, rest and reversals, and the summary that they give.
 
 The detectors are updated at every step, so no outcome depends on the stored samples. They measure
-tilt by its haversine, the `lean` sin²(tilt / 2), which needs no trigonometry.
+tilt by its haversine, the `lean` sin²(tilt / 2), which needs no trigonometry. A flip or a rise
+happens when the tilt passes a threshold, its `mark`, and is `held` there for `flip_hold` seconds.
 """
 
 from collections.abc import Callable
@@ -117,22 +118,22 @@ class Limits(NamedTuple):
 
 
 class Approach(NamedTuple):
-    """Progress toward one pole: the lean for a flip, and its mirror image for a rise."""
+    """Progress toward a mark: the lean for a flip, and 1 − lean for a rise."""
 
     since: Scalar  # the first step of the present stretch past the mark; final once it is held
-    best: Scalar
-    early_best: Scalar
+    best: Scalar  # the greatest progress so far
+    early_best: Scalar  # and up to `Criteria.late_step`
 
 
 class Stands(NamedTuple):
     """The steps at which the body stood on its ends. 0 is never."""
 
-    since: Scalar  # it last got onto an end, or off one
+    since: Scalar  # when it last got onto an end, or off one
     lower_until: Scalar  # the last step of the last stand that was held, or began at the launch
     upper_until: Scalar
-    arrived: Scalar  # it last got onto an end
-    cycle: Scalar  # from the arrival before that one
-    inverted_for: Scalar  # the present stretch
+    arrived: Scalar  # when it last got onto an end
+    cycle: Scalar  # the steps between the last two arrivals
+    inverted_for: Scalar  # the length of the present stretch past `Criteria.inverted_lean`
     longest_inverted: Scalar
 
 
@@ -155,6 +156,7 @@ def make_constants(
     runs: Runs, top: Any, heights: Callable[[Body], Floats], gravity: Scalar, duration: float
 ) -> Constants:
     """Add the detectors' constants to `top`. `heights` gives what `find_ends` takes."""
+    # The heights are found once for each distinct pair of a body and a bowl.
     radii, floor = np.unique(runs.parameters.get("floor_radius", 0), return_inverse=True)
     pairs, pair = np.unique(runs.subject_index * len(radii) + floor, return_inverse=True)
     bodies, bowls = np.divmod(pairs, len(radii))

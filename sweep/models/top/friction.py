@@ -80,7 +80,7 @@ class FrictionLaw(_Constants):
     An instance is a pytree of its per-run `constants`, while its class is part of the program.
     """
 
-    parameters: ClassVar[tuple[Parameter, ...]] = ()
+    parameters: ClassVar[tuple[Parameter, ...]] = ()  # each belongs to one law
     resists_pivoting: ClassVar[bool] = False  # its `fading` gives a `pivot_arm`
     resists_rolling: ClassVar[bool] = False  # it has a `rolling_torque`
 

@@ -41,7 +41,7 @@ class Outline(NamedTuple):
         return Tracking(Vec3(zeros + 1, zeros) if self.rims else Vec3())
 
     def pose(self, xp: Backend, axes: Frame, last: Tracking) -> tuple[Frame, Frame, Tracking]:
-        """A frame whose x points where the body leans, and in it the body's axes, less its spin."""
+        """The frame to work in, whose x is the direction of lean, and the unspun axes in it."""
         axis = axes.z
         if not self.rims:  # an upright axis has no plane of its own, and takes the one through x
             level = Vec3(xp.where(axis.horizontal.squared > TINY**2, axis.x, TINY), axis.y)
