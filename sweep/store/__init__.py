@@ -1,6 +1,7 @@
 """The results folder: its manifest, its Parquet shards, and how a sweep resumes in it."""
 
+from sweep.store.destination import how_to_resume
 from sweep.store.results import Results
-from sweep.store.writer import Writer, how_to_resume, open_writer
+from sweep.store.writer import Writer
 
-__all__ = ["Results", "Writer", "how_to_resume", "open_writer"]
+__all__ = ["Results", "Writer", "how_to_resume"]

@@ -1,5 +1,6 @@
-"""Finding the same results again, whatever has been done under their folder's name since."""
+"""Finding a results folder again by its manifest's id, after a later sweep has moved it aside."""
 
+import glob
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -7,8 +8,6 @@ from typing import TypeVar
 
 from sweep.errors import InputError, SweepError
 from sweep.plan import Sweep
-from sweep.store.folder import Folder
-from sweep.store.lock import moved_aside
 from sweep.store.manifest import Manifest, read_id
 from sweep.store.results import Results
 
@@ -17,12 +16,12 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Bookmark:
-    """A folder, known by its manifest's id and not by its name. It can be pickled."""
+    """The Python API's handle on a results folder. It can be pickled."""
 
     path: Path  # absolute
-    target: Path  # the same without links, since either may be what is moved aside
-    manifest: Manifest  # as it was
-    pinned: bool = False  # to the latest grid of `manifest`, and not of the folder
+    target: Path  # `path` with links resolved; either of the two may be moved aside
+    manifest: Manifest  # as it was when the bookmark was made
+    pinned: bool = False  # read the latest grid of `manifest`, and not that of the folder
 
     @classmethod
     def at(cls, path: Path) -> "Bookmark":
@@ -30,36 +29,36 @@ class Bookmark:
 
     @classmethod
     def after(cls, sweep: Sweep, path: Path, pinned: bool) -> "Bookmark":
-        """The folder that `sweep` has just been written to."""
+        """A bookmark of the folder that `sweep` has just been written to."""
         found = cls.at(path)
-        if found.manifest.differences(sweep):  # another process came between
+        if found.manifest.differences(sweep):  # another process has written there since
             raise found._replaced()
         manifest = replace(found.manifest, name=sweep.name, grids=(sweep.points,))
         return replace(found, manifest=manifest, pinned=pinned)
 
     def locate(self) -> Path:
         """Where the folder is now or, if it is gone, where it was."""
-        if read_id(Folder(self.path)) == self.manifest.id:
+        if read_id(self.path) == self.manifest.id:
             return self.path
-        places = (self.target, *moved_aside(self.path), *moved_aside(self.target))
-        return next((it for it in places if read_id(Folder(it)) == self.manifest.id), self.path)
+        places = (self.target, *_moved_aside(self.path), *_moved_aside(self.target))
+        return next((it for it in places if read_id(it) == self.manifest.id), self.path)
 
     def read(self, reader: Callable[[Results], T]) -> T:
-        """What `reader` makes of the results. It starts again if they are replaced meanwhile."""
+        """Call `reader` on the results, and again if the folder was replaced while it read."""
         while True:
             path = self.locate()
-            before = read_id(Folder(path))
+            before = read_id(path)
             try:
                 answer = reader(self._open(path))
             except (SweepError, OSError):
-                if self._stayed(path, before):
+                if self._unchanged(path, before):
                     raise
             else:
-                if self._stayed(path, before):
+                if self._unchanged(path, before):
                     return answer
 
-    def _stayed(self, path: Path, before: str | None) -> bool:
-        return read_id(Folder(path)) == before and self.locate() == path
+    def _unchanged(self, path: Path, before: str | None) -> bool:
+        return read_id(path) == before and self.locate() == path
 
     def _open(self, path: Path) -> Results:
         results = Results(path)
@@ -67,7 +66,7 @@ class Bookmark:
             self.pinned or self.manifest.differences(results.sweep)
         ):
             raise self._replaced()
-        return results.asked_for(self.manifest.sweep) if self.pinned else results
+        return results.pinned_to(self.manifest.sweep) if self.pinned else results
 
     def _replaced(self) -> InputError:
         return InputError(
@@ -75,3 +74,9 @@ class Bookmark:
             f"them again with an `out` of their own, or open what is there now with "
             f"sweep.Results({str(self.path)!r})."
         )
+
+
+def _moved_aside(path: Path) -> list[Path]:
+    """The folders NAME.1, NAME.2 and so on beside `path`."""
+    named = path.parent.glob(f"{glob.escape(path.name)}.*")
+    return sorted(each for each in named if each.stem == path.name and each.suffix[1:].isdigit())

@@ -1,11 +1,10 @@
-"""The names inside a results folder, and the one way in which a file gets there."""
+"""The paths inside a results folder, and atomic writes to them."""
 
 import os
 import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ SHARD_NAME = re.compile(r"(\d{9})-(\d{9})\.parquet")
 
 
 class Shard(NamedTuple):
-    """Runs with consecutive ids, stored together. Its summary is the proof that it is whole."""
+    """Runs with consecutive ids, stored together. Its summary is written last, to mark it done."""
 
     first: int
     last: int
@@ -25,57 +24,36 @@ class Shard(NamedTuple):
         return f"{self.first:09d}-{self.last:09d}.parquet"
 
 
-@dataclass(frozen=True)
 class Folder:
-    path: Path
-
-    @property
-    def manifest(self) -> Path:
-        return self.path / "manifest.json"
-
-    @property
-    def runs(self) -> Path:
-        return self.path / "runs.parquet"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.manifest = path / "manifest.json"
+        self.runs = path / "runs.parquet"
+        self.summaries = path / "summaries"
+        self.trajectories = path / "trajectories"
+        self.checkpoints = path / ".sweep.checkpoints"
+        self.lock = path / ".sweep.lock"
+        self.staging = path / ".sweep.staging"
 
     def table(self, name: str) -> Path:
         return self.path / f"{name}.parquet"
 
-    @property
-    def summaries(self) -> Path:
-        return self.path / "summaries"
-
-    @property
-    def trajectories(self) -> Path:
-        return self.path / "trajectories"
-
-    def sampled(self, spec: Spec) -> list[Path]:
-        """The folders in which a shard may have a file besides its summary."""
+    def sample_folders(self, spec: Spec) -> list[Path]:
+        """The subfolders in which a shard may have a file besides its summary."""
         snapshots = [self.path / spec.snapshots.folder] if spec.snapshots else []
         return [self.trajectories, *snapshots]
-
-    @property
-    def checkpoints(self) -> Path:
-        return self.path / ".sweep.checkpoints"
-
-    @property
-    def lock(self) -> Path:
-        return self.path / ".sweep.lock"
-
-    @property
-    def staging(self) -> Path:
-        return self.path / ".sweep.staging"
 
     def shards(self) -> list[Shard]:
         return shards_in(self.summaries)
 
-    def strangers(self) -> list[str]:
-        """What a folder with no manifest holds, beyond what an early kill or a desktop leaves."""
+    def foreign_files(self) -> list[str]:
+        """The folder's entries, except those that an early kill or a file manager leaves."""
         harmless = {self.lock.name, self.staging.name, ".DS_Store", "Thumbs.db", "desktop.ini"}
         return sorted(each.name for each in self.path.iterdir() if each.name not in harmless)
 
     @contextmanager
     def atomic_write(self, target: Path) -> Iterator[Path]:
-        """A path to write to. It becomes `target` only once it is whole and on the disk."""
+        """Yield a temporary path, which is flushed to the disk and then renamed to `target`."""
         self.staging.mkdir(exist_ok=True)
         staged = self.staging / f"{target.parent.name}-{target.name}"
         yield staged
@@ -84,18 +62,15 @@ class Folder:
         target.parent.mkdir(exist_ok=True)
         staged.replace(target)
 
-    def clear_staging(self) -> None:
-        shutil.rmtree(self.staging, ignore_errors=True)
-
     def remove(self, shard: Shard, spec: Spec) -> None:
-        for folder in (self.summaries, *self.sampled(spec)):
+        for folder in (self.summaries, *self.sample_folders(spec)):
             (folder / shard.name).unlink(missing_ok=True)
 
     def remove_results(self, tables: Iterable[str], spec: Spec) -> None:
         """Delete the tables that this tool wrote, and nothing else."""
         for path in (*map(self.table, tables), self.runs):
             path.unlink(missing_ok=True)
-        for folder in (self.summaries, *self.sampled(spec)):
+        for folder in (self.summaries, *self.sample_folders(spec)):
             for shard in shards_in(folder):
                 self.remove(shard, spec)
         shutil.rmtree(self.checkpoints, ignore_errors=True)

@@ -1,10 +1,11 @@
-"""manifest.json: what a folder's runs are runs of. It makes the folder self-contained."""
+"""manifest.json: the settings, designs and grids of a folder's runs. It needs no other file."""
 
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -28,7 +29,7 @@ class Manifest:
     grids: tuple[Points, ...] = ()  # those given to `run`, the latest last
     timing: Timing | None = None
     tables: dict[str, str] = field(default_factory=dict)  # by name, the command that makes each
-    # It survives a move and more runs, and changes when the folder starts afresh.
+    # The id survives a move and more runs, and changes when the folder starts afresh.
     id: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
@@ -47,17 +48,14 @@ class Manifest:
         designs = {**self.designs, **sweep.designs}
         return replace(self, name=sweep.name, designs=designs, columns=columns)
 
-    def asked_for(self, grid: Points) -> "Manifest":
+    def with_grid(self, grid: Points) -> "Manifest":
         return replace(self, grids=(*(each for each in self.grids if each != grid), grid))
 
     def differences(self, sweep: Sweep) -> list[str]:
         """Why the stored runs can't be compared with those of `sweep`."""
         old, new = asdict(self.settings), asdict(sweep.settings)
-        found = [
-            f"{key} changed from {_setting(old[key])} to {_setting(new[key])}"
-            for key in old
-            if old[key] != new[key]
-        ]
+        changed = [key for key in old if old[key] != new[key]]
+        found = [f"{it} changed from {_setting(old[it])} to {_setting(new[it])}" for it in changed]
         subject = sweep.model.spec.subject
         shared = [name for name in sweep.designs if name in self.designs]
         if not shared:
@@ -72,12 +70,10 @@ class Manifest:
         return found or self._new_columns(sweep)
 
     def _new_columns(self, sweep: Sweep) -> list[str]:
-        """Readers take a folder's columns from its first file, and would miss later ones."""
+        """Parquet readers take a folder's columns from its first file, and would miss new ones."""
         trajectory = sweep.model.spec.trajectory
         stored = trajectory(list(self.designs.values()))
-        added = [
-            each.name for each in trajectory(list(sweep.designs.values())) if each not in stored
-        ]
+        added = [it.name for it in trajectory(list(sweep.designs.values())) if it not in stored]
         return [f"the trajectories gain columns, such as {added[0]}"] if added else []
 
 
@@ -119,10 +115,10 @@ def read_manifest(folder: Folder) -> Manifest:
         ) from error
 
 
-def read_id(folder: Folder) -> str | None:
-    """None where there is no manifest that can be read."""
+def read_id(path: Path) -> str | None:
+    """The id of the results folder at `path`, or None if it has no readable manifest."""
     try:
-        return _id(_load(folder))
+        return _id(_load(Folder(path)))
     except (OSError, ValueError, AttributeError):
         return None
 
@@ -132,7 +128,7 @@ def _load(folder: Folder) -> Any:
 
 
 def _id(stored: dict[str, Any]) -> str:
-    """A manifest without one is known by its digest, which the next write stores as its id."""
+    """The manifest's id. An old one without an id is known by its digest, until that is stored."""
     return stored.get("id") or hashlib.sha256(json.dumps(stored).encode()).hexdigest()[:32]
 
 

@@ -1,11 +1,11 @@
-"""Reading a results folder. It works on a sweep that is unfinished, or still running."""
+"""Reading a results folder, even while a sweep writes to it, and selecting runs by NAME=VALUE."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,6 @@ from sweep.store import index, tables
 from sweep.store.folder import Folder, Shard
 from sweep.store.index import Keys, RunKeys
 from sweep.store.manifest import read_manifest
-from sweep.store.tables import read_snapshots
 
 
 class Results:
@@ -31,36 +30,37 @@ class Results:
         self.path = Path(path)
         self._folder = Folder(self.path)
         if not self._folder.manifest.is_file():
-            raise InputError(_not_results(self.path))
+            raise InputError(_not_results_message(self.path))
         self.manifest = read_manifest(self._folder)
         self.sweep = self.manifest.sweep
         self.timing = self.manifest.timing
-        self.pinned = False  # to one sweep's grid, by `asked_for`
-        self.superseded = False  # the folder has been asked for another grid since
+        self.pinned = False  # to one sweep's grid, by `pinned_to`
+        self.superseded = False  # pinned, and another grid has been run here since
         self._hidden: tuple[str, ...] = ()
 
-    def asked_for(self, sweep: Sweep) -> "Results":
-        """The folder as if this sweep, which was finished in it, were still the latest."""
+    def pinned_to(self, sweep: Sweep) -> "Results":
+        """A view of the folder as if this sweep, which finished in it, were still the latest."""
         view = copy(self)
-        view.manifest = replace(self.manifest.asked_for(sweep.points), name=sweep.name)
+        view.manifest = replace(self.manifest.with_grid(sweep.points), name=sweep.name)
         view.sweep = view.manifest.sweep
         view.pinned, view.superseded = True, sweep.points != self.sweep.points
         return view
 
     def without(self, table: str) -> "Results":
+        """A view of the folder that hides a study's table."""
         view = copy(self)
         view._hidden = (*self._hidden, table)
         return view
 
     def crosses_grid(self, rows: pd.DataFrame, along: str) -> bool:
-        """Whether any of these rows of parameters is a point of the grid, but for `along`."""
+        """Whether any row of parameters is a point of the grid, ignoring the parameter `along`."""
         keys, points = RunKeys(self.manifest), self.sweep.points
 
-        def levelled(rows: pd.DataFrame) -> Keys:
-            return keys.of_rows(tables.of_columns(rows.assign(**{along: 0.0})))
+        def keys_of(rows: pd.DataFrame) -> Keys:
+            return keys.of_rows(tables.to_arrow(rows.assign(**{along: 0.0})))
 
-        wanted, grid = levelled(rows), (levelled(points.rows(part)) for part in points.batches())
-        return any(np.isin(wanted, part).any() for part in grid)
+        wanted = keys_of(rows)
+        return any(np.isin(wanted, keys_of(points.rows(part))).any() for part in points.batches())
 
     @property
     def schema(self) -> pa.Schema:
@@ -69,7 +69,7 @@ class Results:
 
     @property
     def grid_size(self) -> int:
-        """The runs last asked for. Two cases are one run if one spells out what its body says."""
+        """The number of runs in the latest grid. Two cases may be one run, given the defaults."""
         points = self.sweep.points
         if not points.cases:
             return points.count
@@ -77,7 +77,7 @@ class Results:
 
     @property
     def parameters(self) -> list[str]:
-        """The columns of `runs` that were asked for, and not computed."""
+        """The columns of `runs` that are inputs."""
         return RunKeys(self.manifest).columns
 
     def runs(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
@@ -88,17 +88,9 @@ class Results:
             raise SweepError(f"{self.path} has lost some of these runs. Run their config again.")
         return runs
 
-    def _read(self, names: list[str]) -> pd.DataFrame:
-        if index.is_current(self._folder, self.manifest):
-            with tables.reading(self._folder.runs) as file:
-                if set(names) <= set(file.schema_arrow.names):
-                    return file.read(names).to_pandas(self_destruct=True)
-        parts = [self.schema.empty_table(), *self.batches()]
-        return pa.concat_tables(part.select(names) for part in parts).to_pandas()
-
     def batches(self) -> Iterator[pa.Table]:
-        """The same, a part at a time."""
-        return index.gather(self._folder, self.manifest)
+        """Every stored run, a row group at a time."""
+        return index.index_rows(self._folder, self.manifest)
 
     def run(self, run_id: int) -> pd.Series:
         """One run's parameters, step and summary."""
@@ -122,12 +114,12 @@ class Results:
             return file.read_row_groups(groups).filter(pc.field("run_id") == run_id).to_pandas()
 
     def snapshots(self, run_id: int) -> Snapshots | None:
-        """One run's, or None if none were kept."""
+        """One run's snapshots, or None if none were kept."""
         shard, described = self._shard_of(run_id), self.sweep.model.spec.snapshots
-        with tables.reading(self._folder.summaries / shard.name) as file:
-            if not described or described.folder not in tables.notes_of(file.schema_arrow):
-                return None
-        return read_snapshots(self.path / described.folder / shard.name, run_id)
+        notes = tables.read_notes(self._folder.summaries / shard.name)
+        if not described or described.folder not in notes:
+            return None
+        return tables.read_snapshots(self.path / described.folder / shard.name, run_id)
 
     def table(self, name: str) -> tuple[pd.DataFrame, dict[str, Any]] | None:
         """A study's table with its notes, or None if there is none."""
@@ -137,9 +129,17 @@ class Results:
         return table.to_pandas(), tables.notes_of(table.schema)
 
     def outdated_runs(self) -> int:
-        """How many are of an older revision of the model."""
-        shards = index.outdated(self._folder, self.sweep.model.spec.revision)
+        """The number of runs that an older revision of the model computed."""
+        shards = index.outdated_shards(self._folder, self.sweep.model.spec.revision)
         return sum(shard.last + 1 - shard.first for shard in shards)
+
+    def _read(self, names: list[str]) -> pd.DataFrame:
+        if index.is_current(self._folder, self.manifest):
+            with tables.reading(self._folder.runs) as file:
+                if set(names) <= set(file.schema_arrow.names):
+                    return file.read(names).to_pandas(self_destruct=True)
+        parts = [self.schema.empty_table(), *self.batches()]
+        return pa.concat_tables(part.select(names) for part in parts).to_pandas()
 
     def _shard_of(self, run_id: int) -> Shard:
         shards = self._folder.shards()
@@ -148,25 +148,6 @@ class Results:
                 return shard
         stored = f"Its ids go up to {shards[-1].last}" if shards else "It holds no runs yet"
         raise InputError(f"{self.path} has no run {run_id}. {stored}.")
-
-
-def _not_results(path: Path) -> str:
-    cause = (
-        "has no manifest.json, so it is not a results folder" if path.exists() else "doesn't exist"
-    )
-    inside = sorted(path.glob("*/")) if path.is_dir() else []
-    for near in (Path("results", path.stem), *path.parents[:2], *inside):
-        if os.path.isfile(Folder(near).manifest):  # noqa: PTH113 (it may be unreadable)
-            return f"{path} {cause}. Did you mean {near}?"
-    return f"{path} {cause}. `sweep run CONFIG` makes one under results/."
-
-
-# Picking runs out of results by NAME=VALUE.
-
-
-class Pick(NamedTuple):
-    run_id: int
-    remark: str  # how it was chosen, where that isn't just what was asked for
 
 
 def read_selection(results: Results, arguments: Arguments) -> Selection:
@@ -183,19 +164,58 @@ def reported_runs(results: Results, columns: Sequence[str] | None = None) -> pd.
 
 
 def beyond_grid(selection: Selection) -> bool:
-    """Naming run_id or in_grid reaches beyond the latest grid."""
+    """Whether a selection applies to all stored runs, and not only to the latest grid."""
     return "run_id" in selection or "in_grid" in selection
 
 
 def select_runs(
     results: Results, selection: Selection, columns: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """The runs that match exactly."""
+    """The runs that match the selection exactly."""
     wanted = None if columns is None else [*columns, *selection]
     runs = results.runs(wanted) if beyond_grid(selection) else reported_runs(results, wanted)
     for name, values in selection.items():
         _require_known(results, runs, name, values)
     return matching(runs, selection)
+
+
+def pick_run(results: Results, arguments: Arguments = ()) -> tuple[int, str]:
+    """The id of the run nearest to NAME=VALUE, and a remark if there was any choice in it.
+
+    Among equally near runs it takes a typical one that shows the model's event.
+    """
+    spec, selection = results.sweep.model.spec, read_selection(results, arguments)
+    if several := [name for name, values in selection.items() if len(values) > 1]:
+        raise InputError(f"One run is needed here, so give {several[0]} one value.")
+    wanted = {name: values[0] for name, values in selection.items()}
+    if "run_id" in wanted:
+        if not float(wanted["run_id"]).is_integer():
+            raise InputError(f"A run's id is a whole number, not {value(wanted['run_id'])}.")
+        return int(results.run(int(wanted["run_id"]))["run_id"]), ""
+    varying = results.sweep.points.varying
+    exact = {name: (each,) for name, each in wanted.items() if isinstance(each, str | bool)}
+    columns = ["run_id", *(event.name for event in spec.events), *varying, *wanted]
+    runs = select_runs(results, exact, columns)
+    numbers = {name: float(each) for name, each in wanted.items() if name not in exact}
+    runs = _nearest(runs.dropna(subset=list(numbers)), numbers)
+    if runs.empty:
+        asked = f" with {assignments(wanted)}" if wanted else " yet"
+        raise InputError(f"{results.path} holds no run{asked}.")
+    run = typical_run(runs, spec, varying)
+    found = f"run {run['run_id']}"
+    if varying:
+        found += f" ({assignments({name: run[name] for name in varying})})"
+    if missed := {name: each for name, each in numbers.items() if run[name] != each}:
+        return int(run["run_id"]), f"No run has {assignments(missed)}. The nearest is {found}."
+    return int(run["run_id"]), f"Chose {found}." if len(runs) > 1 else ""
+
+
+def _nearest(runs: pd.DataFrame, numbers: Mapping[str, float]) -> pd.DataFrame:
+    if runs.empty or not numbers:
+        return runs
+    offsets = [(runs[name] - each) / (np.ptp(runs[name]) or 1) for name, each in numbers.items()]
+    distance = np.sum(np.square(offsets), axis=0)
+    return runs[distance == distance.min()]
 
 
 def _require_known(results: Results, runs: pd.DataFrame, name: str, values: Sequence[Any]) -> None:
@@ -217,38 +237,11 @@ def _require_known(results: Results, runs: pd.DataFrame, name: str, values: Sequ
         )
 
 
-def pick_run(results: Results, arguments: Arguments = ()) -> Pick:
-    """The run nearest to NAME=VALUE. Among equals, a typical one that shows the model's event."""
-    spec, selection = results.sweep.model.spec, read_selection(results, arguments)
-    if several := [name for name, values in selection.items() if len(values) > 1]:
-        raise InputError(f"One run is needed here, so give {several[0]} one value.")
-    wanted = {name: values[0] for name, values in selection.items()}
-    if "run_id" in wanted:
-        if not float(wanted["run_id"]).is_integer():
-            raise InputError(f"A run's id is a whole number, not {value(wanted['run_id'])}.")
-        return Pick(int(results.run(int(wanted["run_id"]))["run_id"]), "")
-    varying = results.sweep.points.varying
-    exact = {name: (each,) for name, each in wanted.items() if isinstance(each, str | bool)}
-    columns = ["run_id", *(event.name for event in spec.events), *varying, *wanted]
-    runs = select_runs(results, exact, columns)
-    numbers = {name: float(each) for name, each in wanted.items() if name not in exact}
-    runs = _nearest(runs.dropna(subset=list(numbers)), numbers)
-    if runs.empty:
-        asked = f" with {assignments(wanted)}" if wanted else " yet"
-        raise InputError(f"{results.path} holds no run{asked}.")
-    run = typical_run(runs, spec, varying)
-    found = f"run {run['run_id']}"
-    if varying:
-        found += f" ({assignments({name: run[name] for name in varying})})"
-    if missed := {name: each for name, each in numbers.items() if run[name] != each}:
-        remark = f"No run has {assignments(missed)}. The nearest is {found}."
-        return Pick(int(run["run_id"]), remark)
-    return Pick(int(run["run_id"]), f"Chose {found}." if len(runs) > 1 else "")
-
-
-def _nearest(runs: pd.DataFrame, numbers: Mapping[str, float]) -> pd.DataFrame:
-    if runs.empty or not numbers:
-        return runs
-    offsets = [(runs[name] - each) / (np.ptp(runs[name]) or 1) for name, each in numbers.items()]
-    distance = np.sum(np.square(offsets), axis=0)
-    return runs[distance == distance.min()]
+def _not_results_message(path: Path) -> str:
+    cause = "has no manifest.json, so it is not a results folder"
+    cause = cause if path.exists() else "doesn't exist"
+    inside = sorted(path.glob("*/")) if path.is_dir() else []
+    for near in (Path("results", path.stem), *path.parents[:2], *inside):
+        if os.path.isfile(Folder(near).manifest):  # noqa: PTH113 (it may be unreadable)
+            return f"{path} {cause}. Did you mean {near}?"
+    return f"{path} {cause}. `sweep run CONFIG` makes one under results/."

@@ -1,4 +1,7 @@
-"""The schemas of the stored tables, and how they are written to and read from Parquet."""
+"""The schemas of the stored tables, and how they are written to and read from Parquet.
+
+A file's "notes" are a JSON object in its metadata. A snapshot holds all points of a run at a time.
+"""
 
 import json
 import os
@@ -25,7 +28,7 @@ from sweep.plan import Sweep
 from sweep.plan.points import is_broadcast
 
 ROWS_PER_GROUP = 32_768  # reading one run decodes about this many rows
-NOTES = b"sweep"  # the key of this tool's JSON in a file's metadata
+NOTES = b"sweep"  # the key of the notes in a file's metadata
 KINDS = {"float": pa.float64(), "int": pa.int64(), "bool": pa.bool_(), "text": pa.string()}
 
 RUN_ID = Column("run_id", "", "the run's number, which never changes", "int")
@@ -33,6 +36,11 @@ IN_GRID = Column("in_grid", "", "whether the latest grid includes it", "bool")
 PROBE = Column("probe", "", "whether it was stored by a search, and not for a grid", "bool")
 DT = Column("dt", "s", "the step used")
 TIME = Column("t", "s", "time since launch")
+
+BYTES_PER_POINT = {"float32": 30, "float64": 50}  # in a stored snapshot
+WORKING_BYTES = 72  # more for each point, for as long as its run is under way
+DISK_SHARE = 0.5  # of the free disk, for snapshots at the automatic rate
+MAX_AUTOMATIC_POINTS = 20_000_000  # in all the snapshots of one run
 
 
 class DamagedFileError(SweepError):
@@ -63,11 +71,6 @@ def summary_schema(spec: Spec, parameters: Sequence[str], flag: Column) -> pa.Sc
     return pa.schema(field(each) for each in (RUN_ID, *asked, flag, DT, *spec.summary))
 
 
-def trajectory_schema(columns: Sequence[Column], precision: str) -> pa.Schema:
-    sampled = (field(each, pa.type_for_alias(precision)) for each in columns)
-    return pa.schema([field(RUN_ID), field(TIME), *sampled])
-
-
 def with_notes(schema: pa.Schema, notes: Mapping[str, Any]) -> pa.Schema:
     return schema.with_metadata({NOTES: json.dumps(notes)})
 
@@ -77,12 +80,12 @@ def notes_of(schema: pa.Schema) -> dict[str, Any]:
 
 
 def revision_of(notes: Mapping[str, Any]) -> int:
-    """Of the model that made a file. Format 1 names none."""
+    """The revision of the model that made a file. Format 1 names none."""
     return notes.get("revision", 1)
 
 
-def of_columns(columns: Columns | pd.DataFrame) -> pa.Table:
-    """NaN becomes null."""
+def to_arrow(columns: Columns | pd.DataFrame) -> pa.Table:
+    """An Arrow table of the columns, with null for NaN."""
 
     def converted(values: NDArray[Any]) -> pa.Array:
         if is_broadcast(values):
@@ -92,26 +95,32 @@ def of_columns(columns: Columns | pd.DataFrame) -> pa.Table:
     return pa.table({name: converted(np.asarray(columns[name])) for name in map(str, columns)})
 
 
-def conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    """With just the schema's columns. Those that it lacks are null."""
-    known = set(table.column_names)
-    columns = (
-        table[it.name] if it.name in known else pa.nulls(len(table), it.type) for it in schema
-    )
-    return pa.table(list(columns), schema=schema)
+def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """The table with exactly the schema's columns. Missing columns are filled with nulls."""
+    own = set(table.column_names)
+    columns = [table[it.name] if it.name in own else pa.nulls(len(table), it.type) for it in schema]
+    return pa.table(columns, schema=schema)
 
 
-def _open(path: Path, mode: str) -> pa.OSFile:
-    """Given a name, Arrow takes run-15:30 for a URI, and refuses one that isn't UTF-8."""
-    return pa.OSFile(os.fsencode(path), mode)
+def row_groups(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Join consecutive tables until each has the rows of a row group. None is split."""
+    batch, rows = [], 0
+    for part in parts:
+        batch.append(part)
+        rows += len(part)
+        if rows >= ROWS_PER_GROUP:
+            yield pa.concat_tables(batch, promote_options="default")
+            batch, rows = [], 0
+    if batch:
+        yield pa.concat_tables(batch, promote_options="default")
 
 
 @contextmanager
 def open_table_writer(
     path: Path, schema: pa.Schema, split: Sequence[str] = ()
 ) -> Iterator[pq.ParquetWriter]:
-    """`split` names columns of smooth floats, which compress best a byte at a time."""
-    # A dictionary suits what was asked for, and only slows the ids and the results after `dt`.
+    """A Parquet writer. `split` names smooth columns, for the byte stream split encoding."""
+    # Dictionary encoding suits parameters, and only slows the ids and the results after `dt`.
     names = schema.names
     results = names[names.index(DT.name) + 1 :] if DT.name in names else []
     plain = {RUN_ID.name, *(it for it in results if schema.field(it).type == pa.float64())}
@@ -138,6 +147,7 @@ def write_table(path: Path, table: pa.Table, split: Sequence[str] = ()) -> None:
 
 @contextmanager
 def reading(path: Path) -> Iterator[pq.ParquetFile]:
+    """Open a Parquet file. A failure to read it, inside the block too, is a DamagedFileError."""
     try:
         with _open(path, "rb") as file:
             yield pq.ParquetFile(file, page_checksum_verification=True)
@@ -152,6 +162,11 @@ def read_table(path: Path) -> pa.Table:
         return file.read()
 
 
+def read_notes(path: Path) -> dict[str, Any]:
+    with reading(path) as file:
+        return notes_of(file.schema_arrow)
+
+
 def verify(path: Path) -> dict[str, Any]:
     """Read every page of a file against its checksum, and return the file's notes."""
     with reading(path) as file:
@@ -160,16 +175,8 @@ def verify(path: Path) -> dict[str, Any]:
         return notes_of(file.schema_arrow)
 
 
-# The states of a run's points at some of its times: how many are kept, and their Parquet files.
-
-BYTES_PER_POINT = {"float32": 30, "float64": 50}
-WORKING_BYTES = 72  # a point, for as long as its run is under way
-DISK_SHARE = 0.5  # of what is free, for snapshots at the automatic rate
-MAX_AUTOMATIC_POINTS = 20_000_000  # in all the snapshots of one run
-
-
 def snapshot_times(sweep: Sweep, runs: int, free_bytes: int) -> Floats:
-    """By default those of the samples, thinned by a power of two if they would be too many."""
+    """When to take snapshots. By default at the samples, halved in number until they fit."""
     rate = sweep.settings.snapshot_rate
     if sweep.model.spec.snapshots is None:
         return np.empty(0)
@@ -183,15 +190,10 @@ def snapshot_times(sweep: Sweep, runs: int, free_bytes: int) -> Floats:
 
 
 def snapshot_bytes(sweep: Sweep, runs: int) -> int:
-    """For one snapshot of each run."""
+    """The disk that one snapshot of each run takes."""
     if sweep.model.spec.snapshots is None:
         return 0
     return _most_points(sweep) * (runs * BYTES_PER_POINT[sweep.settings.precision] + WORKING_BYTES)
-
-
-def _most_points(sweep: Sweep) -> int:
-    assert sweep.model.spec.snapshots
-    return max(map(sweep.model.spec.snapshots.count, sweep.runs(corners(sweep.points)).subjects))
 
 
 def write_snapshots(
@@ -202,29 +204,19 @@ def write_snapshots(
     schema = pa.schema(map(field, (RUN_ID, TIME, item, *spec.columns)))
     split = [spec.item, *(each.name for each in spec.columns)]
     with open_table_writer(path, schema, split) as writer:
-        for table in _batched(snapshots):
+        for table in row_groups(snapshots):
             table = table.append_column("run_id", pc.add(table["run"], first_id))
             writer.write_table(table.select(schema.names).cast(schema), row_group_size=len(table))
 
 
-def _batched(snapshots: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    batch: list[pa.Table] = []
-    for table in snapshots:
-        batch.append(table)
-        if len(batch) * len(table) >= ROWS_PER_GROUP:
-            yield pa.concat_tables(batch)
-            batch = []
-    if batch:
-        yield pa.concat_tables(batch)
-
-
 def read_snapshots(path: Path, run_id: int) -> Snapshots:
+    """One run's snapshots. Only their times are read now, and the points on demand."""
+    own = []  # the times in each row group
     with reading(path) as file:
-        own = [
-            [span.min] if span.min == span.max else file.read_row_group(group, ["t"])["t"].unique()
-            for group in range(file.num_row_groups)
-            for span in [file.metadata.row_group(group).column(1).statistics]
-        ]
+        for group in range(file.num_row_groups):
+            span = file.metadata.row_group(group).column(1).statistics
+            single = span.min == span.max
+            own.append([span.min] if single else file.read_row_group(group, ["t"])["t"].unique())
     times, groups = np.concatenate(own), np.repeat(np.arange(len(own)), list(map(len, own)))
 
     @lru_cache(maxsize=2)
@@ -237,3 +229,13 @@ def read_snapshots(path: Path, run_id: int) -> Snapshots:
         return {name: table[name].to_numpy() for name in table.column_names[2:]}
 
     return Snapshots(times, read)
+
+
+def _most_points(sweep: Sweep) -> int:
+    assert sweep.model.spec.snapshots
+    return max(map(sweep.model.spec.snapshots.count, sweep.runs(corners(sweep.points)).subjects))
+
+
+def _open(path: Path, mode: str) -> pa.OSFile:
+    # Given a name, Arrow takes run-15:30 for a URI, and refuses one that isn't UTF-8.
+    return pa.OSFile(os.fsencode(path), mode)

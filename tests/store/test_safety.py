@@ -13,7 +13,8 @@ from filelock import FileLock, Timeout
 from sweep.config import load_sweep
 from sweep.errors import InputError, SweepError
 from sweep.models.spec import Column
-from sweep.store import Results, open_writer, tables
+from sweep.store import Results, tables
+from sweep.store.destination import Destination
 from validation.drive import run_command, sweep_command
 from validation.kills import assert_same
 
@@ -84,7 +85,7 @@ def test_a_full_disk_leaves_a_folder_that_resumes(run, folder, tmp_path, monkeyp
     assert_same(folder, tmp_path / "whole")
 
 
-def test_a_write_that_really_fails_is_told_in_words(tmp_path):
+def test_a_write_that_really_fails_is_explained(tmp_path):
     command = sweep_command("run", "tippe", "duration=1", "tilt=5", "restitution=0")
     limited = ["sh", "-c", 'ulimit -f 400 && exec "$@"', "sh", *command]
     failed = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True)
@@ -179,7 +180,7 @@ def test_nobody_is_told_to_resume_with_overwrite(run, monkeypatch):
         run(overwrite=True)
 
 
-def test_a_deleted_summary_is_told_of(run, folder):
+def test_a_deleted_summary_is_reported(run, folder):
     run()
     shutil.rmtree(folder / "summaries")
     assert run() == 4
@@ -191,7 +192,7 @@ def test_thresholds_never_cite_an_id_that_has_gone_to_another_run(run, folder):
     cited = pd.DataFrame({"lower_run_id": [0, None], "upper_run_id": [1, None]}, dtype="Int64")
     columns = [Column(name, "", "", "int") for name in cited]
     sweep = load_sweep("tippe", ["duration=0.2"])
-    with open_writer(folder, sweep, overwrite=False, may_move=False, warn=run.warn) as writer:
+    with Destination.of(sweep, folder).open(sweep, run) as writer:
         writer.write_table("thresholds", "threshold", cited, columns, {})
     run()
     assert Results(folder).table("thresholds")
