@@ -1,6 +1,5 @@
 """The commands that animate a run."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -57,12 +56,11 @@ def replay(
 ) -> None:
     """Watch a stored run; by default, one that flipped. Press ? for the keys."""
     from sweep.cli.console import progress_bar, remark
-    from sweep.replay.camera import Camera
     from sweep.replay.output import Viewing
     from sweep.replay.sources import choose_runs, stored_animation
     from sweep.store import Results
 
-    viewing = Viewing(Camera(style=style), speed, at, save, width, height)
+    viewing = Viewing(style, speed, at, save, width, height)
     stored = Results(results)
     run_ids, how = choose_runs(stored, runs or [])
     remark(how)
@@ -92,29 +90,17 @@ def play(
 ) -> None:
     """Spin one body and watch it until it comes to rest. Press ? for the keys."""
     from sweep.cli.console import progress_bar, read_stdin, remark
-    from sweep.config import load_design_sweep
-    from sweep.config.arguments import read_arguments
-    from sweep.config.bundled import is_file
-    from sweep.replay.camera import Camera
     from sweep.replay.output import Viewing
-    from sweep.replay.sources import live_animation
+    from sweep.replay.sources import Play
 
     leave_the_gpu_alone()
-    viewing = Viewing(Camera(style=style), speed, at, save, width, height)
-    names, changes = (
-        [body] if is_file(options.path(body)) else body.split(","),
-        list(overrides or []),
-    )
-    if changes and ("=" not in changes[0] or is_file(options.path(changes[0]))):
-        names.append(changes.pop(0))
-    drawing = read_stdin("play") if "-" in names else None
-    sweeps = [load_design_sweep(name, changes, drawing) for name in names]
-    timed = "duration" in read_arguments(changes)
+    viewing = Viewing(style, speed, at, save, width, height)
+    bodies = Play(body, overrides or [], lambda: read_stdin("play"))
     with progress_bar() as observer:
-        animation = live_animation(sweeps, observer, at_least=None if timed else at or 0)
+        animation = bodies.animation(at, observer)
     _present(animation, viewing)
-    for sweep in sweeps if not animation.event_times else ():
-        remark(" ".join(sweep.model.advice(sweep.runs(sweep.points.rows()).subjects[0])))
+    for advice in bodies.advice(animation):
+        remark(advice)
 
 
 def _present(animation: "Animation", viewing: "Viewing") -> None:
@@ -124,7 +110,6 @@ def _present(animation: "Animation", viewing: "Viewing") -> None:
     from sweep.replay.output import save_animation, show_animation
     from sweep.report.text import counted
 
-    viewing = replace(viewing, camera=animation.first_camera(viewing.camera))
     if viewing.save is None:
         return show_animation(animation, viewing)
     with progress_bar() as observer:

@@ -1,4 +1,4 @@
-"""A grid of characters, each with an ink, and its text with or without colour."""
+"""The frame buffer: a grid of cells, each with a character (glyph) and a colour (ink)."""
 
 import unicodedata
 from dataclasses import dataclass
@@ -15,12 +15,20 @@ TEXT = 0
 FAINT = 244
 ACCENT = 203
 
-_SLOPES = np.array(list("-/|\\"))
+SLOPES = np.array(list("-/|\\"))  # for lines at 0°, 45°, 90° and 135°
+LEVELS = np.array(list("_.-'"))  # for a level line, from the bottom of a cell to its top
+RAMP = np.array(list(".,-~:;=!*#$@"))  # for a lit surface, from dark to bright
 
 
 class Size(NamedTuple):
     width: int
     height: int
+
+    def locate(self, cells: NDArray) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+        """Which points (column, row, ...) lie in a grid of this size, and their flat indices."""
+        inside = np.all((cells[:, :2] >= 0) & (cells[:, :2] < self), axis=1)
+        columns, rows = cells[inside, :2].astype(int).T
+        return inside, rows * self.width + columns
 
 
 @dataclass(frozen=True)
@@ -38,14 +46,18 @@ class Canvas:
         return Size(*self.glyphs.shape[::-1])
 
     def part(self, rows: slice, columns: slice = slice(None)) -> "Canvas":
-        """A window on the same cells."""
+        """A view of some cells, which shares their memory."""
         return Canvas(self.glyphs[rows, columns], self.inks[rows, columns])
 
-    def paint(
-        self, where: NDArray[np.bool_], glyphs: NDArray[np.str_] | str, inks: NDArray | int
-    ) -> None:
+    def paint(self, where: NDArray[np.bool_], glyphs: NDArray | str, inks: NDArray | int) -> None:
         np.copyto(self.glyphs, glyphs, where=where)
         np.copyto(self.inks, inks, where=where, casting="unsafe")
+
+    def plot(self, cells: NDArray, glyphs: NDArray | str, inks: NDArray | int) -> None:
+        """Mark the points (column, row, ...) that are in the picture. A later one is on top."""
+        inside, indices = self.size.locate(cells)
+        self.glyphs.flat[indices] = np.broadcast_to(glyphs, inside.shape)[inside]
+        self.inks.flat[indices] = np.broadcast_to(inks, inside.shape)[inside]
 
     def write(self, row: int, column: int, text: str, ink: int = TEXT) -> None:
         """Put a line of text, cut off at the right edge."""
@@ -58,7 +70,7 @@ class Canvas:
             column = end
 
     def lines(self, colors: ColorSystem | None = None) -> list[str]:
-        """Each row at its full width, with escapes for `colors` if there are any."""
+        """Each row at its full width, with ANSI escapes if `colors` is given."""
         rows = self.glyphs.tolist()
         if colors is not None:
             for row, glyphs, inks in zip(rows, self.glyphs, self.inks, strict=True):
@@ -73,9 +85,14 @@ class Canvas:
         return "\n".join(line.rstrip() for line in self.lines())
 
 
+def shade(palette: NDArray, levels: NDArray) -> NDArray:
+    """For each level from 0 to 1, the entry that lies so far along the palette."""
+    return palette[(levels * len(palette)).astype(int).clip(0, len(palette) - 1)]
+
+
 def slope_glyphs(across: NDArray, up: NDArray) -> NDArray[np.str_]:
     """The nearest character to each line that runs so many cells across and up."""
-    return _SLOPES[np.digitize(np.arctan2(up, across) % np.pi, np.radians([20, 62, 118, 160])) % 4]
+    return SLOPES[np.digitize(np.arctan2(up, across) % np.pi, np.radians([20, 62, 118, 160])) % 4]
 
 
 @cache

@@ -24,7 +24,7 @@ z x          zoom in or out, where a scene can
 q            quit"""
 
 _SEEK = 0.5  # seconds of watching
-_LEAD = 0.5  # seconds of watching before a mark
+_LEAD = 0.5  # seconds of watching before an event that is jumped to
 _LINGER = 1.5  # seconds on the last frame
 _ORBIT, _LIFT = 15, 15  # degrees
 _ZOOM, _LEAST_ZOOM, _MOST_ZOOM = 2**0.5, 1 / 64, 16
@@ -37,9 +37,9 @@ class Controls:
     speed: float = 1
     time: float = 0
     paused: bool = False
-    helping: bool = False
+    show_help: bool = False
     done: bool = False
-    _touched: bool = False
+    _touched: bool = False  # a key has been pressed
     _lingered: float = 0
 
     @property
@@ -73,7 +73,7 @@ class Controls:
             case "1":
                 self.speed = 1
             case "f":
-                self._jump_to_mark()
+                self._jump_to_event()
             case "home":
                 self._seek(0)
             case "end":
@@ -86,20 +86,20 @@ class Controls:
                 zoom = self.camera.zoom * (_ZOOM if side == "z" else 1 / _ZOOM)
                 self.camera = replace(self.camera, zoom=min(max(zoom, _LEAST_ZOOM), _MOST_ZOOM))
             case "?" | "h":
-                self.helping = not self.helping
-            case "escape" if self.helping:
-                self.helping = False
+                self.show_help = not self.show_help
+            case "escape" if self.show_help:
+                self.show_help = False
             case "q" | "escape":
                 self.done = True
 
     def frame(self, size: Size) -> Canvas:
-        """The picture, sharp while it stands still, with the player's own words over it."""
+        """The current frame, blurred only while it plays, under the status line and any help."""
         moving = not (self.paused or self.at_end)
-        exposure = FRAME_TIME * self._rate * moving
+        exposure = FRAME_TIME * self._rate if moving else 0
         canvas = self.animation.frame(self.time, size, self.camera, exposure)
         status = f"{self._status}  ? help"
         canvas.write(0, max(0, size.width - len(status)), status, FAINT)
-        if self.helping:
+        if self.show_help:
             lines = HELP.splitlines()
             for row, line in zip(range(size.height), [*lines, ""], strict=False):
                 canvas.write(row, 0, line.ljust(max(map(len, lines)) + 2), ACCENT)
@@ -117,8 +117,8 @@ class Controls:
     def _seek(self, time: float) -> None:
         self.time = max(0, min(time, self.animation.end(time)))
 
-    def _jump_to_mark(self) -> None:
-        """Go to the next mark, or round to the first; if playing, to just before it."""
+    def _jump_to_event(self) -> None:
+        """Go to the next event, or round to the first; if playing, to just before it."""
         lead = 0 if self.paused else _LEAD * self._rate
         times = [when - lead for when in self.animation.event_times]
         if times:

@@ -16,7 +16,7 @@ from sweep.replay.canvas import Size
 from sweep.replay.controls import FRAME_TIME, Controls
 
 _LONGEST_TICK = 0.5  # seconds; after a longer stall the animation goes on from where it was
-# A terminal that knows these shows all that comes between them at once.
+# Synchronised output: a terminal that supports it shows all that lies between these at once.
 _BEGIN_UPDATE, _END_UPDATE = "\x1b[?2026h", "\x1b[?2026l"
 
 

@@ -1,15 +1,18 @@
 """Animations of stored runs, and of runs that are simulated as they are watched."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from sweep.config import limits
+from sweep.config import limits, load_design_sweep
+from sweep.config.arguments import read_arguments
+from sweep.config.bundled import is_file
 from sweep.config.settings import SAMPLE_RATE
 from sweep.engine import Hardware, stream_run
 from sweep.errors import InputError, SweepError
+from sweep.inputs.fields import typed_path
 from sweep.models.backend import Columns
 from sweep.models.scene import Drawing
 from sweep.plan import Points, Sweep
@@ -25,10 +28,33 @@ from sweep.studies.snapshots.cloud import cloud_of
 
 MAX_RUNS = 2
 LONGEST_PLAY = 3600.0  # seconds, for a run that never comes to rest
-SCALE_FREE_PLAY = 10.0  # seconds of watching
+SCALE_FREE_PLAY = 10.0  # seconds of watching, for a model whose runs may last any time
 
 _REST = 1.0  # seconds of stillness that end a play
 _FIRST_SUMMARY = 24.0  # seconds, a little more than the timeline first shows
+
+
+class Play:
+    """`sweep play`: one or two bodies, which are simulated as they are watched."""
+
+    def __init__(self, body: str, arguments: Sequence[str], read_stdin: Callable[[], str]) -> None:
+        """`arguments` are NAME=VALUE, after any second body. The body `-` is a piped drawing."""
+        names, overrides = [body] if is_file(typed_path(body)) else body.split(","), list(arguments)
+        if overrides and ("=" not in overrides[0] or is_file(typed_path(overrides[0]))):
+            names.append(overrides.pop(0))
+        drawing = read_stdin() if "-" in names else None
+        self._sweeps = [load_design_sweep(name, overrides, drawing) for name in names]
+        self._has_duration = "duration" in read_arguments(overrides)
+
+    def animation(self, at: float | None, observer: Observer) -> Animation:
+        return live_animation(self._sweeps, observer, None if self._has_duration else at or 0)
+
+    def advice(self, watched: Animation) -> list[str]:
+        """The model's advice on each body, if no event happened."""
+        if watched.event_times:
+            return []
+        bodies = ((it.model, it.runs(it.points.rows()).subjects[0]) for it in self._sweeps)
+        return [" ".join(model.advice(body)) for model, body in bodies]
 
 
 def choose_runs(results: Results, arguments: Sequence[str]) -> tuple[list[int], str]:
@@ -50,8 +76,8 @@ def stored_animation(results: Results, run_ids: Sequence[int], observer: Observe
     rows = results.rows(*run_ids)
     sweep, clips = results.sweep, []
     for index, run_id in enumerate(run_ids):
-        result, name = stored_result(results, run_id, observer, True, True), f"run {run_id}"
-        drawing = _drawing(sweep, rows.iloc[[index]])
+        result = stored_result(results, run_id, observer, True, True)
+        drawing, name = _drawing(sweep, rows.iloc[[index]]), f"run {run_id}"
         playback = Playback(drawing, [result.finite_samples(name, observer)])
         labels = [name, *_labels(sweep, rows, index)]
         events = result.events(sweep.model.spec.events)
@@ -63,14 +89,16 @@ def stored_animation(results: Results, run_ids: Sequence[int], observer: Observe
 def live_animation(
     sweeps: Sequence[Sweep], observer: Observer, at_least: float | None
 ) -> Animation:
-    """Each run until it rests, but for `at_least` seconds; with None, for its sweep's duration."""
+    """Runs that last `at_least` seconds and then until they rest, or with None their duration."""
     if sweeps[0].model.spec.snapshots:
         raise InputError(
             f"Model {sweeps[0].settings.model} isn't played live. Use `sweep run`, and "
             "`sweep replay`."
         )
     if (count := sum(each.points.count for each in sweeps)) > MAX_RUNS:
-        axes = [f"{len(sweeps)} bodies"] * (len(sweeps) > 1) + sweeps[0].points.varying
+        axes = sweeps[0].points.varying
+        if len(sweeps) > 1:
+            axes = [f"{len(sweeps)} bodies", *axes]
         raise InputError(
             f"{listing(axes)} would make {count:,} runs, and at most two can play side by side. "
             "Give fewer values, or sweep them with `sweep run`."
@@ -103,7 +131,7 @@ def _drawing(sweep: Sweep, row: pd.DataFrame) -> Drawing:
 
 
 def _stream(sweep: Sweep, row: pd.DataFrame, events: dict[str, float]) -> Iterator[Columns]:
-    """A run without end. Until it has had an event, `events` is kept ahead of its samples."""
+    """Chunks of a run's samples. Until an event is found, longer and longer runs fill `events`."""
     duration = min(LONGEST_PLAY, limits.STEPS * row["dt"].item() or LONGEST_PLAY)
     point = Points({name: (row[name].item(),) for name in sweep.points.names})
     known = 0.0
@@ -111,9 +139,8 @@ def _stream(sweep: Sweep, row: pd.DataFrame, events: dict[str, float]) -> Iterat
         if not events and chunk["t"][-1] > known:
             known = min(duration, max(2 * known, _FIRST_SUMMARY))
             ahead = sweep.with_settings(duration=known, sample_rate=0)
-            events |= simulate(ahead, row, Hardware("cpu"), Observer()).events(
-                sweep.model.spec.events
-            )
+            result = simulate(ahead, row, Hardware("cpu"), Observer())
+            events |= result.events(sweep.model.spec.events)
         if len(broken := chunk["t"][~np.isfinite(list(chunk.values())).all(axis=0)]):
             raise SweepError(f"The run diverged before {broken[0]:g} s. Try a smaller dt.")
         yield {name: column.astype(float) for name, column in chunk.items()}
@@ -132,7 +159,7 @@ def _until_rest(chunks: Iterator[Columns], drawing: Drawing, at_least: float) ->
 
 
 def _labels(sweep: Sweep, rows: pd.DataFrame, index: int) -> list[str]:
-    """NAME=VALUE for one of `rows`: first what tells it from the other, and then from the sweep."""
+    """NAME=VALUE labels for one of `rows`, those that tell it from other runs first."""
     spec, row = sweep.model.spec, rows.iloc[index]
     numbers = [name for name in rows.columns if name.startswith(f"{spec.subject}.")]
     parameters = [each.name for each in spec.parameters]

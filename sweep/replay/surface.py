@@ -1,8 +1,8 @@
-"""The surface of a solid of revolution, and where parallel rays first meet it.
+"""Ray casting: where parallel rays first meet a solid of revolution or a triangle mesh.
 
-Each straight piece of the section sweeps out a band of a cone. A ray enters a cone at one root of
-a quadratic, and a depth buffer keeps the nearest entry that lies within its band. Every ray is
-solved exactly, so there are no holes at any size, however thin a wall is.
+Each straight piece of a section sweeps out a band of a cone. A ray enters a cone at one root of a
+quadratic, and a depth buffer keeps the nearest entry within its band. That is exact, so no wall is
+too thin to show. A mesh is rasterised instead. All lengths are in pixels, in the solid's frame.
 """
 
 from dataclasses import dataclass
@@ -20,52 +20,47 @@ from sweep.models.scene import SolidScene
 _TOLERANCE = 0.1  # pixels by which the bands may stray from the section
 _SEAM = 1e-6  # pixels by which neighbouring bands overlap, against rounding
 _THINNEST = 0.6  # pixels of radius, so that no stem slips between the rays
-MAX_SPECKS = 30_000
+_BLEED = 0.2  # pixels by which a triangle is widened, for the same reason
+_MAX_POINTS = 30_000
 
 
 class Hits(NamedTuple):
-    """What each ray meets first, in the solid's frame."""
+    """What each ray meets first."""
 
     depth: Floats  # towards the viewer; -inf for a miss
     normal: Floats
-    longitude: Floats
-    station: Floats  # the distance along the section, which names a ring of the surface
+    longitude: Floats  # about the solid's z axis
 
 
 @dataclass(frozen=True)
-class Surface:
-    """A solid prepared for one size of picture. All lengths are in pixels."""
-
-    starts: Floats  # (bands, 3) of r, z and station
+class RevolvedSurface:
+    starts: Floats  # (bands, 3) of r, z and the arc length along the section
     ends: Floats
-    stations: Floats  # of the section's own corners
-    normal_sums: Floats  # (stations, 2): the outward normal, integrated along the section
-    smoothing: float
-    specks: Floats  # (n, 3), strewn over the surface, for what needs no exact edge
-    reach: float
+    arcs: Floats  # the arc length at each corner of the section
+    normal_sums: Floats  # (corners, 2): the outward normal, integrated along the section
+    smoothing: float  # normals are averaged over this much arc to each side
+    points: Floats  # (n, 3), spread over the surface, for shadows and motion blur
+    reach: float  # the greatest distance from the origin
 
-    def look(self, right: Floats, up: Floats, axes: Floats) -> Hits:
-        """What the pixels at these places show. `axes` are the camera's, in the solid's frame."""
-        return self.cast(np.stack([right, up], axis=1) @ axes[:2], axes[2])
-
-    def cast(self, origins: Floats, toward_viewer: Floats) -> Hits:
-        """Follow rays that cross the plane through the solid's origin, square on, at `origins`."""
+    def cast(self, right: Floats, up: Floats, axes: Floats) -> Hits:
+        """Cast a ray through each of these pixels. `axes` are the camera's."""
+        origins, toward_viewer = np.stack([right, up], axis=1) @ axes[:2], axes[2]
         sine, cosine = np.hypot(*toward_viewer[:2]), toward_viewer[2]
         heading = np.arctan2(toward_viewer[1], toward_viewer[0])
         sideways = np.array([-np.sin(heading), np.cos(heading), 0])
         across, along = origins @ sideways, origins @ np.cross(toward_viewer, sideways)
 
         ray, band = self._candidates(across, along, sine, cosine)
-        entry, station = self._enter(band, across[ray], along[ray], sine, cosine)
+        entry, arc = self._enter(band, across[ray], along[ray], sine, cosine)
         depth = np.full(len(origins), -np.inf)
         np.maximum.at(depth, ray, entry)
         nearest = np.isfinite(entry) & (entry == depth[ray])
-        stations = np.zeros(len(origins))
-        stations[ray[nearest]] = station[nearest]
+        arcs = np.zeros(len(origins))
+        arcs[ray[nearest]] = arc[nearest]
 
         points = origins + np.outer(np.nan_to_num(depth, neginf=0), toward_viewer)
         longitude = np.arctan2(points[:, 1], points[:, 0])
-        return Hits(depth, self._normals(stations, longitude), longitude, stations)
+        return Hits(depth, self._normals(arcs, longitude), longitude)
 
     def _candidates(
         self, across: Floats, along: Floats, sine: float, cosine: float
@@ -81,15 +76,15 @@ class Surface:
     def _enter(
         self, band: NDArray[np.intp], across: Floats, along: Floats, sine: float, cosine: float
     ) -> tuple[Floats, Floats]:
-        """The depth and the station at which each ray enters its band.
+        """The depth and the arc length at which each ray enters its band.
 
         At depth t a ray is at (x + t·sine, across, z + t·cosine), and the band's cone is
         normal_r·r + normal_z·z = constant.
         """
-        step_r, step_z, step_station = (self.ends - self.starts).T
+        step_r, step_z, step_arc = (self.ends - self.starts).T
         length = np.hypot(step_r, step_z)
         normal_r, normal_z = (step_z / length)[band], (-step_r / length)[band]
-        start_r, start_z, start_station = (column[band] for column in self.starts.T)
+        start_r, start_z, start_arc = (column[band] for column in self.starts.T)
         x, z = -along * cosine, along * sine
 
         offset = normal_r * start_r + normal_z * (start_z - z)
@@ -106,79 +101,28 @@ class Surface:
         share = (from_z * normal_r - from_r * normal_z) / length[band]
         on_cone = abs(from_r * normal_r + from_z * normal_z) < _TOLERANCE  # not its mirror image
         within = on_cone & (abs(share - 0.5) <= 0.5 + _SEAM)
-        return np.where(within, depth, -np.inf), start_station + share * step_station[band]
+        return np.where(within, depth, -np.inf), start_arc + share * step_arc[band]
 
-    def _normals(self, station: Floats, longitude: Floats) -> Floats:
+    def _normals(self, arc: Floats, longitude: Floats) -> Floats:
         """Normals averaged along the section, so that detail too fine to draw doesn't sparkle."""
         radial, axial = (
-            np.interp(station + self.smoothing, self.stations, sums)
-            - np.interp(station - self.smoothing, self.stations, sums)
+            np.interp(arc + self.smoothing, self.arcs, sums)
+            - np.interp(arc - self.smoothing, self.arcs, sums)
             for sums in self.normal_sums.T
         )
         normal = np.stack([radial * np.cos(longitude), radial * np.sin(longitude), axial], axis=1)
         return normal / np.maximum(np.hypot(radial, axial), _SEAM)[:, None]
 
 
-@lru_cache(maxsize=8)
-def surface_of(solid: SolidScene, pixel: float) -> Surface:
-    """The surface as seen with pixels of this size, in metres."""
-    smoothing = max(0.5, solid.grain / pixel)
-    loops, normal_sums, station = [], [], 0.0
-    for corners in solid.section:
-        loop = np.vstack([corners, corners[:1]]) / pixel
-        loop[(loop[:, 0] > _SEAM) & (loop[:, 0] < _THINNEST), 0] = _THINNEST
-        steps = np.diff(loop, axis=0, prepend=loop[:1])
-        stations = station + np.cumsum(np.hypot(*steps.T))
-        exposed = loop[:, 0] + np.roll(loop[:, 0], 1) > _SEAM  # the axis is no surface
-        normal_sums.append(steps[:, ::-1] * [1, -1] * exposed[:, None])
-        loops.append(np.column_stack([loop, stations]))
-        station = stations[-1] + 2 * smoothing
-
-    # Simplifying in the plane carries the third coordinate, the station, along.
-    simple = [np.array(shapely.LineString(loop).simplify(_TOLERANCE).coords) for loop in loops]
-    starts = np.vstack([loop[:-1] for loop in simple])
-    ends = np.vstack([loop[1:] for loop in simple])
-    bands = (starts[:, 0] + ends[:, 0] > _SEAM) & (starts[:, :2] != ends[:, :2]).any(axis=1)
-    section = np.vstack(loops)
-    return Surface(
-        starts=starts[bands],
-        ends=ends[bands],
-        stations=section[:, 2],
-        normal_sums=np.cumsum(np.vstack(normal_sums), axis=0),
-        smoothing=smoothing,
-        specks=_strew(starts[bands], ends[bands]),
-        reach=float(np.hypot(section[:, 0], section[:, 1]).max()),
-    )
-
-
-def _strew(starts: Floats, ends: Floats) -> Floats:
-    """Points spread evenly over the bands along a golden spiral, about one to a pixel."""
-    areas = np.pi * (starts[:, 0] + ends[:, 0]) * np.hypot(*(ends - starts)[:, :2].T)
-    count = min(MAX_SPECKS, int(areas.sum()) + 1)
-    edges = np.cumsum([0, *areas])
-    place = np.interp((np.arange(count) + 0.5) / count * edges[-1], edges, np.arange(len(edges)))
-    band = place.astype(int)
-    r, z, _ = (starts[band] + (place - band)[:, None] * (ends - starts)[band]).T
-    longitude = np.arange(count) * np.pi * (3 - np.sqrt(5))
-    return np.stack([r * np.cos(longitude), r * np.sin(longitude), z], axis=1)
-
-
-# A surface of triangles, rasterised into a depth buffer.
-
-_BLEED = 0.2  # pixels by which a triangle is widened, so that no thin stem slips between the rays
-
-
 @dataclass(frozen=True)
-class Facets:
-    """A solid prepared for one size of picture, as a `Surface` is. All lengths are in pixels."""
-
+class MeshSurface:
     corners: Floats  # (triangles, 3, 3)
     normals: Floats
-    specks: Floats
+    points: Floats
     reach: float
 
-    def look(self, right: Floats, up: Floats, axes: Floats) -> Hits:
-        """What the pixels at these places, a whole number apart, show. `axes` are the camera's."""
+    def cast(self, right: Floats, up: Floats, axes: Floats) -> Hits:
+        """Rasterise the triangles at these pixels, which must lie a whole number apart."""
         origin = np.array([right.min(initial=self.reach), up.min(initial=self.reach), 0])
         column, row = np.rint([right - origin[0], up - origin[1]]).astype(int)
         size = np.array([column.max(initial=0), row.max(initial=0)]) + 1
@@ -193,6 +137,7 @@ class Facets:
         rank = np.arange(len(own)) - (np.cumsum(counts) - counts)[own]
         pixels = low[own] + np.column_stack(np.divmod(rank, sides[own, 1]))
 
+        # Edge functions, which are also the barycentric weights of the depth.
         offsets = corners[own, :, :2] - pixels[:, None]
         first, second = np.roll(offsets, -1, axis=1), np.roll(offsets, 1, axis=1)
         areas = first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
@@ -205,16 +150,62 @@ class Facets:
         seen = depths == depth[tuple(pixels.T)]
         nearest[tuple(pixels[seen].T)] = facing[own[seen]]
         found = depth[column, row]
-        x, y, z = (np.column_stack([right, up, np.nan_to_num(found, neginf=0)]) @ axes).T
-        return Hits(found, self.normals[nearest[column, row]], np.arctan2(y, x), z + np.hypot(x, y))
+        x, y, _ = (np.column_stack([right, up, np.nan_to_num(found, neginf=0)]) @ axes).T
+        return Hits(found, self.normals[nearest[column, row]], np.arctan2(y, x))
 
 
 @lru_cache(maxsize=8)
-def facets_of(triangles: Triangles, pixel: float) -> Facets:
-    """The surface as seen with pixels of this size, in metres."""
+def surface_of(solid: SolidScene, pixel: float) -> RevolvedSurface | MeshSurface:
+    """The solid's surface, scaled to pixels that are so many metres wide."""
+    return _mesh(solid.triangles, pixel) if solid.triangles else _revolved(solid, pixel)
+
+
+def _revolved(solid: SolidScene, pixel: float) -> RevolvedSurface:
+    smoothing = max(0.5, solid.grain / pixel)
+    loops, normal_sums, arc = [], [], 0.0
+    for corners in solid.section:
+        loop = np.vstack([corners, corners[:1]]) / pixel
+        loop[(loop[:, 0] > _SEAM) & (loop[:, 0] < _THINNEST), 0] = _THINNEST
+        steps = np.diff(loop, axis=0, prepend=loop[:1])
+        arcs = arc + np.cumsum(np.hypot(*steps.T))
+        exposed = loop[:, 0] + np.roll(loop[:, 0], 1) > _SEAM  # the axis is no surface
+        normal_sums.append(steps[:, ::-1] * [1, -1] * exposed[:, None])
+        loops.append(np.column_stack([loop, arcs]))
+        arc = arcs[-1] + 2 * smoothing
+
+    # Simplifying in the plane carries the third coordinate, the arc length, along.
+    simple = [np.array(shapely.LineString(loop).simplify(_TOLERANCE).coords) for loop in loops]
+    starts = np.vstack([loop[:-1] for loop in simple])
+    ends = np.vstack([loop[1:] for loop in simple])
+    bands = (starts[:, 0] + ends[:, 0] > _SEAM) & (starts[:, :2] != ends[:, :2]).any(axis=1)
+    section = np.vstack(loops)
+    return RevolvedSurface(
+        starts=starts[bands],
+        ends=ends[bands],
+        arcs=section[:, 2],
+        normal_sums=np.cumsum(np.vstack(normal_sums), axis=0),
+        smoothing=smoothing,
+        points=_spiral_points(starts[bands], ends[bands]),
+        reach=float(np.hypot(section[:, 0], section[:, 1]).max()),
+    )
+
+
+def _spiral_points(starts: Floats, ends: Floats) -> Floats:
+    """Points spread evenly over the bands along a golden spiral, about one to a pixel."""
+    areas = np.pi * (starts[:, 0] + ends[:, 0]) * np.hypot(*(ends - starts)[:, :2].T)
+    count = min(_MAX_POINTS, int(areas.sum()) + 1)
+    edges = np.cumsum([0, *areas])
+    place = np.interp((np.arange(count) + 0.5) / count * edges[-1], edges, np.arange(len(edges)))
+    band = place.astype(int)
+    r, z, _ = (starts[band] + (place - band)[:, None] * (ends - starts)[band]).T
+    longitude = np.arange(count) * np.pi * (3 - np.sqrt(5))
+    return np.stack([r * np.cos(longitude), r * np.sin(longitude), z], axis=1)
+
+
+def _mesh(triangles: Triangles, pixel: float) -> MeshSurface:
     corners = triangles.corners / pixel
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.linalg.norm(normals, axis=1, keepdims=True) / 2
-    specks = triangles.strewn(min(MAX_SPECKS, int(areas.sum()) + 1)).points / pixel
+    points = triangles.strewn(min(_MAX_POINTS, int(areas.sum()) + 1)).points / pixel
     reach = float(np.linalg.norm(corners, axis=-1).max())
-    return Facets(corners, normals / np.maximum(2 * areas, 1e-30), specks, reach)
+    return MeshSurface(corners, normals / np.maximum(2 * areas, 1e-30), points, reach)

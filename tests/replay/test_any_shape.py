@@ -10,7 +10,7 @@ from sweep.models.scene import Poses, SolidScene, Terrain
 from sweep.replay.camera import Camera
 from sweep.replay.canvas import Canvas, Size
 from sweep.replay.solid import paint_solid
-from sweep.replay.surface import facets_of
+from sweep.replay.surface import surface_of
 
 
 def triangles(mesh):
@@ -21,7 +21,8 @@ def triangles(mesh):
 def test_each_ray_meets_a_box_where_its_slabs_say(seed):
     halves, axes = np.array([9, 5, 3]), Rotation.random(rng=seed).as_matrix()
     right, up = np.mgrid[-12:12, -12:12].reshape(2, -1) + 0.5
-    hits = facets_of(triangles(trimesh.creation.box(2 * halves)), 1.0).look(right, up, axes)
+    box = SolidScene((), None, triangles=triangles(trimesh.creation.box(2 * halves)))
+    hits = surface_of(box, 1.0).cast(right, up, axes)
     origins = np.column_stack([right, up]) @ axes[:2]
     crossings = (np.array([-halves, halves])[:, None] - origins) / axes[2]
     near, far = crossings.max(axis=0).min(axis=1), crossings.min(axis=0).max(axis=1)

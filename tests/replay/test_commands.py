@@ -111,7 +111,7 @@ def test_play_takes_two_values_but_not_three():
 
 
 @pytest.mark.parametrize(
-    "wish",
+    "option",
     [
         {"speed": 0},
         {"speed": float("nan")},
@@ -124,14 +124,14 @@ def test_play_takes_two_values_but_not_three():
         {"save": Path("nowhere", "flip.gif")},
     ],
 )
-def test_a_bad_option_is_named(animation, wish):
-    with pytest.raises(InputError, match=f"^--{next(iter(wish))}"):
-        show_animation(animation, Viewing(Camera(), **wish))
+def test_a_bad_option_is_named(animation, option):
+    with pytest.raises(InputError, match=f"^--{next(iter(option))}"):
+        show_animation(animation, Viewing(**option))
 
 
 def test_a_gif_too_large_for_memory_is_refused(animation, tmp_path):
     with pytest.raises(InputError, match="35,001 frames"):
-        save_animation(animation, Viewing(Camera(), speed=0.001), tmp_path / "a.gif", Observer())
+        save_animation(animation, Viewing(speed=0.001), tmp_path / "a.gif", Observer())
 
 
 def test_a_pipe_gets_ten_plain_frames_a_second_without_jax(folder):

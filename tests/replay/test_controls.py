@@ -52,7 +52,7 @@ def test_speed_and_elevation_have_limits(animation):
 
 
 @pytest.mark.parametrize(("keys", "done"), [([], True), (["d"], False)])
-def test_only_a_film_that_was_left_alone_ends_by_itself(animation, keys, done):
+def test_only_an_animation_that_was_left_alone_ends_by_itself(animation, keys, done):
     controls = after(animation, *keys)
     for _ in range(50):
         controls.tick(0.1)

@@ -3,7 +3,8 @@ import pytest
 from scipy.spatial.transform import Rotation, Slerp
 
 from sweep.replay.camera import Camera
-from sweep.replay.playback import Playback, instants
+from sweep.replay.playback import Playback
+from sweep.replay.solid import exposure_times
 
 
 def rotations(samples):
@@ -63,11 +64,15 @@ def test_chunks_are_taken_only_as_needed_and_do_not_change_the_motion(drawing, e
     )
 
 
-def test_a_fast_whirl_is_caught_leaning_one_way_and_slow_motion_is_left_alone(playback):
+def test_fast_precession_is_strobed_and_slow_motion_is_left_alone(playback):
     solid = playback.drawing.scene
     clock = np.arange(0.2, 0.8, 1 / 30)
-    caught = np.array([instants(solid, playback, time, 1 / 30, Camera())[0] for time in clock])
+    caught = np.array(
+        [exposure_times(solid, playback, time, 1 / 30, Camera())[0] for time in clock]
+    )
     assert ((caught <= clock) & (caught > clock - 2 / 30)).all()
     x, y, _ = solid.poses(playback.at(caught)).rotation[:, :, 2].T
     assert np.ptp(np.degrees(np.arctan2(y, x)) % 360) < 5
-    assert [instants(solid, playback, time, 1 / 300, Camera())[0] for time in clock] == list(clock)
+    assert [exposure_times(solid, playback, time, 1 / 300, Camera())[0] for time in clock] == list(
+        clock
+    )

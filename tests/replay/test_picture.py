@@ -8,9 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from sweep.config import bundled_designs, load_design_sweep
 from sweep.models.scene import Poses, SolidScene
-from sweep.replay.camera import Camera, aim
-from sweep.replay.canvas import TEXT, Canvas, Size
-from sweep.replay.solid import LIGHT, RAMP, paint_solid
+from sweep.replay.camera import LIGHT, Camera
+from sweep.replay.canvas import RAMP, TEXT, Canvas, Size
+from sweep.replay.solid import aim, paint_solid
 from sweep.replay.surface import surface_of
 
 SIZES = [Size(80, 19), Size(200, 53)]
@@ -40,9 +40,9 @@ def posed(solid, tilt=0, heading=0, spins=(0,), lift=0, x=0):
     return Poses(position, rotation.as_matrix(), np.zeros(len(spins)))
 
 
-def picture(solid, poses, size, camera=SIDE, beat=0):
+def picture(solid, poses, size, camera=SIDE, frame_number=0):
     canvas = Canvas.blank(size)
-    paint_solid(canvas, solid, poses, camera, beat)
+    paint_solid(canvas, solid, poses, camera, frame_number)
     return canvas
 
 
@@ -74,11 +74,12 @@ def test_depths_match_a_march_through_the_section(drawing):
     matter = shapely.Polygon(drawing.body.section[0] / pixel)
     depths = np.arange(41, -41, -0.02)
     for axes in Rotation.random(8, rng=random).as_matrix():
-        origins = random.uniform(-35, 35, (60, 2)) @ axes[:2]
+        pixels = random.uniform(-35, 35, (60, 2))
+        origins = pixels @ axes[:2]
         x, y, z = np.moveaxis(origins[:, None] + depths[:, None] * axes[2], 2, 0)
         inside = shapely.contains_xy(matter, np.hypot(x, y), z)
         marched = np.where(inside.any(axis=1), depths[inside.argmax(axis=1)], -np.inf)
-        agree = np.isclose(surface.cast(origins, axes[2]).depth, marched, rtol=0, atol=0.6)
+        agree = np.isclose(surface.cast(*pixels.T, axes).depth, marched, rtol=0, atol=0.6)
         assert agree.mean() > 0.95  # a grazing ray may go either way
 
 
@@ -113,7 +114,7 @@ def test_every_bundled_body_is_in_sight_from_anywhere(name):
 
 
 def test_a_hollow_is_seen_into_and_a_ring_is_seen_through():
-    straight_down = (np.zeros((1, 3)), np.array([0, 0, 1.0]))
+    straight_down = (np.zeros(1), np.zeros(1), np.eye(3))
     assert surface_of(CUP, 0.1).cast(*straight_down).depth == pytest.approx(-10, abs=0.11)
     ring = solid_of((0.5, 0), (1, 0), (1, 0.2), (0.5, 0.2))
     assert surface_of(ring, 0.1).cast(*straight_down).depth == -np.inf
@@ -179,7 +180,7 @@ def test_travel_moves_the_floor_under_a_centred_top():
 def test_a_fast_stripe_is_seen_to_turn_the_right_way(direction, turn):
     poses = posed(BALL, spins=np.linspace(0, -turn * direction, 20))
     plain = picture(BALL, posed(BALL, spins=[210]), SIZES[0]).glyphs
-    frames = [picture(BALL, poses, SIZES[0], beat=beat).glyphs for beat in (1, 2, 3)]
+    frames = [picture(BALL, poses, SIZES[0], frame_number=n).glyphs for n in (1, 2, 3)]
     stripes = [np.nonzero(frame != plain)[1].mean() for frame in frames]
     assert (np.diff(stripes) * direction > 3).all()
 
@@ -187,13 +188,13 @@ def test_a_fast_stripe_is_seen_to_turn_the_right_way(direction, turn):
 def test_without_colour_the_stripe_is_no_shade_and_a_hollow_is_empty():
     canvas = picture(CUP, posed(CUP), SIZES[0], Camera())
     cells = set(canvas.glyphs[body_cells(canvas)])
-    assert cells - set(RAMP + "'\"") == {"X", " "}
+    assert cells - {*RAMP, "'", '"'} == {"X", " "}
 
 
-def test_a_whirling_stem_leaves_a_trail_on_the_far_side(drawing):
+def test_a_precessing_stem_leaves_a_trail_on_the_far_side(drawing):
     turn = [posed(drawing.scene, 90, heading) for heading in np.linspace(180, -180, 20)]
-    whirl = Poses(*(np.concatenate(column) for column in zip(*turn, strict=True)))
-    sharp, blurred = (picture(drawing.scene, poses, SIZES[0]) for poses in (turn[0], whirl))
+    precessing = Poses(*(np.concatenate(column) for column in zip(*turn, strict=True)))
+    sharp, blurred = (picture(drawing.scene, poses, SIZES[0]) for poses in (turn[0], precessing))
     assert (body_cells(sharp) == body_cells(blurred)).all()
     left = np.nonzero(body_cells(sharp))[1].min()
     trail = np.nonzero((blurred.glyphs != sharp.glyphs) & ~body_cells(blurred))[1]

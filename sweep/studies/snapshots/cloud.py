@@ -1,4 +1,4 @@
-"""A run's points at any time, and the part of space that is worth showing."""
+"""A run's points at any time, the box that frames them, and their density on a grid."""
 
 from functools import cached_property, lru_cache
 from itertools import product
@@ -15,10 +15,17 @@ from sweep.report.observer import Observer
 from sweep.store import Results
 from sweep.studies.one_run import RunResult, stored_result
 
-SURVEYED = 9  # snapshots, from which the framing is chosen
-SHOWN = 0.97  # of the points at the launch: a few stragglers don't shrink the rest
+View = Literal["x", "y", "z"]  # the axis to look along
+
+KEYFRAMES = 9  # snapshots from which the frame is chosen
+SHOWN = 0.97  # of the points are in the frame, so that a few stragglers don't shrink the rest
 MARGIN = 1.15
-MAX_GROWTH = 1.7  # of the bulk at the launch: how far the frame takes in what spreads
+MAX_GROWTH = 1.7  # of the size at the launch: how far the frame takes in what spreads
+MAX_CELLS = 512**3
+DECADES = 3.0  # of density, from black to white
+IMAGE_TIMES = (0, 0.1, 0.35, 1)  # in a run's figure, as shares of it: most happens early
+IMAGE_CELLS, IMAGE_BLUR = 256, 0.7
+_PLANES = {"x": [1, 2], "y": [0, 2], "z": [0, 1]}
 
 
 class Points(NamedTuple):
@@ -29,8 +36,15 @@ class Points(NamedTuple):
     group: NDArray[np.intp]
 
 
+class Field(NamedTuple):
+    values: Floats  # kg/m² or kg/m³, indexed along `axes`
+    axes: str
+    low: Floats  # the corners of the grid
+    high: Floats
+
+
 class Cloud:
-    """The frame has one size throughout. In open space it follows the bulk of the mass."""
+    """A run's snapshots, and a frame of fixed size that in open space follows most of the mass."""
 
     def __init__(self, scene: CloudScene, snapshots: Snapshots, end: float) -> None:
         self.scene, self.times = scene, snapshots.times[snapshots.times <= end]
@@ -38,9 +52,8 @@ class Cloud:
         @lru_cache(maxsize=3)
         def snapshot(index: int) -> Points:
             columns = snapshots.read(index)
-            position, velocity = (
-                np.column_stack([columns[v + axis] for axis in "xyz"]) for v in ("", "v")
-            )
+            position = np.column_stack([columns[axis] for axis in "xyz"])
+            velocity = np.column_stack([columns[f"v{axis}"] for axis in "xyz"])
             return Points(position, velocity, columns["mass"], columns["radius"], columns["group"])
 
         self.snapshot = snapshot
@@ -49,97 +62,82 @@ class Cloud:
         return int(abs(self.times - time).argmin())
 
     def at(self, time: float) -> Points:
-        """Between two snapshots, points move in straight lines."""
+        """The points at `time`, with their positions interpolated linearly."""
         index, share = divmod(float(np.interp(time, self.times, range(len(self.times)))), 1)
         before = self.snapshot(int(index))
         if not share:
             return before
-        after = self.snapshot(int(index) + 1)
-        return before._replace(
-            position=before.position + share * (after.position - before.position)
-        )
+        step = self.snapshot(int(index) + 1).position - before.position
+        return before._replace(position=before.position + share * step)
 
     def centre(self, time: float) -> Floats:
         centres = self._framing[0]
-        return np.array([np.interp(time, self.times[self.surveyed], axis) for axis in centres.T])
+        return np.array([np.interp(time, self.times[self.keyframes], axis) for axis in centres.T])
 
     @property
     def reach(self) -> Floats:
-        """From the centre along each axis, in metres."""
+        """Half of the frame's size along each axis, in metres."""
         return self._framing[1]
 
     @cached_property
-    def surveyed(self) -> list[int]:
-        return np.unique(np.linspace(0, len(self.times) - 1, SURVEYED).round()).astype(int).tolist()
+    def keyframes(self) -> list[int]:
+        """The indices of a few snapshots that are spread evenly over the run."""
+        return sorted({round(each) for each in np.linspace(0, len(self.times) - 1, KEYFRAMES)})
 
     @cached_property
     def _framing(self) -> tuple[Floats, Floats]:
+        """The frame's centre at each keyframe, and its `reach`."""
         walls = self.scene.walls
         if walls is not None and np.isfinite(walls).all():
-            return np.tile(walls.mean(0), (len(self.surveyed), 1)), np.ptp(walls, axis=0) / 2
+            return np.tile(walls.mean(0), (len(self.keyframes), 1)), np.ptp(walls, axis=0) / 2
         spans, centres, reaches = [], [], []
-        for points in map(self.snapshot, self.surveyed):
+        for points in map(self.snapshot, self.keyframes):
             radius = points.radius[:, None]
             spans += [(points.position - radius).min(0), (points.position + radius).max(0)]
-            centres.append(_bulk(points))
+            centres.append(_trimmed_centre(points))
             distances = abs(points.position - centres[-1]) + radius
-            reaches.append(_covering(distances, points))
+            # Most of each group, so that a lone projectile is in the picture.
+            groups = (distances[points.group == each] for each in np.unique(points.group))
+            reaches.append(np.max([np.quantile(it, SHOWN, 0, method="higher") for it in groups], 0))
         if self.scene.upright or walls is not None:
             low, high = np.min(spans, 0), np.max(spans, 0)
-            return np.tile((low + high) / 2, (len(centres), 1)), _solid((high - low) / 2)
+            return np.tile((low + high) / 2, (len(centres), 1)), _padded((high - low) / 2)
         first, most = self.snapshot(0), np.inf
         if len(first.mass) >= 1 / (1 - SHOWN):
             body = np.quantile(abs(first.position - centres[0]).max(1) + first.radius, 0.8)
             most = np.maximum(reaches[0], MAX_GROWTH * body)
-        return np.array(centres), _solid(np.max(reaches, 0).clip(max=most))
+        return np.array(centres), _padded(np.max(reaches, 0).clip(max=most))
 
 
-def _bulk(points: Points) -> Floats:
-    """The centre of mass, without what has gone far."""
-    centre = np.average(points.position, 0, points.mass)
-    for _ in range(3 * (len(points.mass) > 1 / (1 - SHOWN))):
-        distances = np.linalg.norm(points.position - centre, axis=1)
-        centre = np.average(
-            points.position, 0, points.mass * (distances <= np.quantile(distances, 0.8))
+def cloud_of(drawing: Drawing, result: RunResult) -> Cloud | None:
+    """The run's cloud up to any divergence, or None if its model has no snapshots."""
+    if not isinstance(drawing.scene, CloudScene) or result.snapshots is None:
+        return None
+    finite = np.isfinite(result.trajectory.to_numpy(float)).all(1)
+    return Cloud(drawing.scene, result.snapshots, result.trajectory["t"][finite].max())
+
+
+def stored_cloud(results: Results, run_id: int, observer: Observer) -> Cloud:
+    sweep, row = results.sweep, results.rows(run_id)
+    if not sweep.model.spec.snapshots:
+        raise InputError(
+            f"Model {sweep.settings.model} has no snapshots. `sweep show --format csv` and "
+            "`sweep replay --save` export its runs."
         )
-    return centre
+    drawing = sweep.model.drawing(sweep.runs(row), row["dt"].item())
+    cloud = cloud_of(drawing, stored_result(results, run_id, observer, with_snapshots=True))
+    assert cloud
+    return cloud
 
 
-def _covering(distances: Floats, points: Points) -> Floats:
-    """Enough for nearly all of each group, so that a lone projectile is in the picture."""
-    groups = (distances[points.group == each] for each in np.unique(points.group))
-    return np.max([np.quantile(own, SHOWN, axis=0, method="higher") for own in groups], 0)
-
-
-def _solid(reach: Floats) -> Floats:
-    """With a margin, and some thickness along every axis."""
-    return MARGIN * np.maximum(reach, reach.max() / 10 or 1)
-
-
-# Density on a grid, by cloud-in-cell deposition. Spheres are spread over their own size.
-
-View = Literal["x", "y", "z"]
-
-MAX_CELLS = 512**3
-DECADES = 3.0  # of density, from black to white
-_PLANES = {"x": [1, 2], "y": [0, 2], "z": [0, 1]}
-
-
-class Field(NamedTuple):
-    values: Floats  # kg/m² or kg/m³, indexed along `axes`
-    axes: str
-    low: Floats  # the corners of the grid
-    high: Floats
-
-
-def usual_view(cloud: Cloud) -> View:
+def default_view(cloud: Cloud) -> View:
     return "y" if cloud.scene.upright else "z"
 
 
 def density(cloud: Cloud, time: float, view: View | None, cells: int, blur: float = 0) -> Field:
-    """Seen along an axis, or with None in three dimensions. The longest side has so many `cells`.
+    """The column density along `view`, or with None the density, by cloud-in-cell deposition.
 
-    `blur` is the least standard deviation that a point is spread by, in cells.
+    The longest side has so many `cells`. A point is blurred over its radius, or by `blur` cells.
     """
     axes = _PLANES[view] if view else [0, 1, 2]
     if not 2 <= cells <= (most := round(MAX_CELLS ** (1 / len(axes)))):
@@ -156,9 +154,31 @@ def density(cloud: Cloud, time: float, view: View | None, cells: int, blur: floa
     return Field(mass / width ** len(axes), names, low, low + shape * width)
 
 
+def density_images(cloud: Cloud) -> tuple[Image, ...]:
+    indices = dict.fromkeys(cloud.nearest(share * cloud.times[-1]) for share in IMAGE_TIMES)
+    times = cloud.times[list(indices)]
+    fields = (density(cloud, time, default_view(cloud), IMAGE_CELLS, IMAGE_BLUR) for time in times)
+    return tuple(Image(time, *field) for time, field in zip(times, fields, strict=True))
+
+
 def brightness(values: Floats, peak: float, decades: float = DECADES) -> Floats:
-    """From 0 to 1: logarithmic, but linear near 0."""
+    """Tone mapping from densities to levels from 0 to 1: logarithmic, but linear near 0."""
     return (np.log10(1 + (10**decades - 1) * values / (peak or 1)) / decades).clip(0, 1)
+
+
+def _trimmed_centre(points: Points) -> Floats:
+    """The centre of mass of the nearest 80% of the points, if there are many, by iteration."""
+    centre = np.average(points.position, 0, points.mass)
+    for _ in range(3 if len(points.mass) > 1 / (1 - SHOWN) else 0):
+        distances = np.linalg.norm(points.position - centre, axis=1)
+        near = distances <= np.quantile(distances, 0.8)
+        centre = np.average(points.position, 0, points.mass * near)
+    return centre
+
+
+def _padded(reach: Floats) -> Floats:
+    """`reach` with a margin, and with some thickness along every axis."""
+    return MARGIN * np.maximum(reach, reach.max() / 10 or 1)
 
 
 def _deposit(
@@ -183,42 +203,6 @@ def _cloud_in_cell(places: Floats, mass: Floats, shape: np.ndarray) -> Floats:
     grid = np.zeros(shape.prod())
     for corner in product((0, 1), repeat=len(shape)):
         weights = mass * np.where(corner, shares, 1 - shares).prod(1)
-        index = np.ravel_multi_index(
-            tuple((cells + corner).astype(int).T), tuple(shape), mode="clip"
-        )
+        index = np.ravel_multi_index(tuple((cells + corner).astype(int).T), tuple(shape), "clip")
         grid += np.bincount(index, weights, len(grid))
     return grid.reshape(shape)
-
-
-# The points of a stored run, and the pictures of them in its figure.
-
-PICTURED = (0, 0.1, 0.35, 1)  # shares of a run: most happens early
-CELLS, BLUR = 256, 0.7
-
-
-def cloud_of(drawing: Drawing, result: RunResult) -> Cloud | None:
-    """Up to where the run diverged, if it did."""
-    if not isinstance(drawing.scene, CloudScene) or result.snapshots is None:
-        return None
-    finite = np.isfinite(result.trajectory.to_numpy(float)).all(1)
-    return Cloud(drawing.scene, result.snapshots, result.trajectory["t"][finite].max())
-
-
-def stored_cloud(results: Results, run_id: int, observer: Observer) -> Cloud:
-    sweep, row = results.sweep, results.rows(run_id)
-    if not sweep.model.spec.snapshots:
-        raise InputError(
-            f"Model {sweep.settings.model} has no snapshots. `sweep show --format csv` and "
-            "`sweep replay --save` export its runs."
-        )
-    drawing = sweep.model.drawing(sweep.runs(row), row["dt"].item())
-    cloud = cloud_of(drawing, stored_result(results, run_id, observer, with_snapshots=True))
-    assert cloud
-    return cloud
-
-
-def density_images(cloud: Cloud) -> tuple[Image, ...]:
-    indices = dict.fromkeys(cloud.nearest(share * cloud.times[-1]) for share in PICTURED)
-    times = cloud.times[list(indices)]
-    fields = (density(cloud, time, usual_view(cloud), CELLS, BLUR) for time in times)
-    return tuple(Image(time, *field) for time, field in zip(times, fields, strict=True))

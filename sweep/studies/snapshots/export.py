@@ -1,4 +1,4 @@
-"""`sweep export`: one run's density as an image, a film or an array, and a snapshot as text."""
+"""`sweep export`: one run's density as an image, a GIF or an array, and a snapshot as text."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from sweep.errors import InputError
 from sweep.report.files import replacing
 from sweep.report.observer import Observer
 from sweep.report.text import counted, value
-from sweep.studies.snapshots.cloud import Cloud, Field, View, brightness, density, usual_view
+from sweep.studies.snapshots.cloud import Cloud, Field, View, brightness, default_view, density
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -22,7 +22,13 @@ BLUR = 0.8  # cells, in pictures
 COLORS = "magma"
 FRAME_MILLISECONDS = 80
 MAX_FRAMES = 250
-_PAINTS = ((0.8, 0.55, 0.3), (0.3, 0.55, 0.8), (0.4, 0.7, 0.4), (0.75, 0.4, 0.6))
+_PAINTS = ((0.8, 0.55, 0.3), (0.3, 0.55, 0.8), (0.4, 0.7, 0.4), (0.75, 0.4, 0.6))  # by group
+_RADIANCE_HEADER = """\
+# t = {time:g} s. One unit is {unit:g} m, about the middle of the frame.
+# oconv THIS.rad > s.oct && rpict -vp 0 -3 2 -vd 0 3 -2 -av .1 .1 .1 s.oct > s.hdr
+void light sunlight 0 0 3 1000 1000 1000
+sunlight source sun 0 0 4 -1 -1 2 4
+"""
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,9 @@ class Export:
         return float(self.cloud.times[self.index])
 
     def field(self, time: float | None = None, blur: float = 0) -> Field:
-        view = None if self.volume else self.view or usual_view(self.cloud)
-        cells = (
-            self.cells if self.cells is not None else VOLUME_CELLS if self.volume else IMAGE_CELLS
-        )
+        view = None if self.volume else self.view or default_view(self.cloud)
+        default = VOLUME_CELLS if self.volume else IMAGE_CELLS
+        cells = default if self.cells is None else self.cells
         return density(self.cloud, self.time if time is None else time, view, cells, blur)
 
     def table(self) -> pd.DataFrame:
@@ -52,16 +57,15 @@ class Export:
 
 
 def snapshot_at(cloud: Cloud, time: float | None) -> int:
-    """The index of the nearest, and by default of the last."""
-    if time is not None and not 0 <= time <= cloud.times[-1] * (1 + 1e-9):
-        raise InputError(
-            f"The time is {time:g} s, but the run goes from 0 to {cloud.times[-1]:g} s."
-        )
+    """The index of the snapshot nearest to `time`, and by default of the last."""
+    end = cloud.times[-1]
+    if time is not None and not 0 <= time <= end * (1 + 1e-9):
+        raise InputError(f"The time is {time:g} s, but the run goes from 0 to {end:g} s.")
     return len(cloud.times) - 1 if time is None else cloud.nearest(time)
 
 
 def save_export(export: Export, path: Path, observer: Observer) -> str:
-    """Returns what was saved, in words. An older file is replaced only by a whole one."""
+    """Write the format that the suffix names, and return what was saved, in words."""
     if export.volume and (path.suffix.lower() != ".npy" or export.view):
         raise InputError("--volume saves a .npy, and takes no --view.")
     with replacing(path) as staged:
@@ -81,17 +85,16 @@ def _picture(export: Export, path: Path, observer: Observer) -> str:
     return f"density {_extent(export, field)}"
 
 
-def _film(export: Export, path: Path, observer: Observer) -> str:
+def _animation(export: Export, path: Path, observer: Observer) -> str:
     cloud, images = export.cloud, []
     times = cloud.times[:: -(-len(cloud.times) // MAX_FRAMES)]
-    peak = max(export.field(time, BLUR).values.max() for time in cloud.times[cloud.surveyed])
+    peak = max(export.field(time, BLUR).values.max() for time in cloud.times[cloud.keyframes])
     observer.begin("Drawing", len(times))
     for time in times:
         images.append(_image(export.field(time, BLUR), peak, grey=False))
         observer.advance(1)
-    images[0].save(
-        path, save_all=True, append_images=images[1:], duration=FRAME_MILLISECONDS, loop=0
-    )
+    first, *rest = images
+    first.save(path, save_all=True, append_images=rest, duration=FRAME_MILLISECONDS, loop=0)
     return f"density in {counted(len(images), 'frame')}"
 
 
@@ -107,11 +110,9 @@ def _image(field: Field, peak: float, grey: bool) -> "Image":
 
 def _extent(export: Export, field: Field) -> str:
     spans = zip(field.axes, field.low, field.high, strict=True)
-    sides = ", ".join(
-        f"{axis} from {value(low, 6)} to {value(high, 6)}" for axis, low, high in spans
-    )
+    sides = [f"{axis} from {value(low, 6)} to {value(high, 6)}" for axis, low, high in spans]
     shape = " x ".join(map(str, field.values.shape))
-    return f"at {value(export.time, 6)} s, on {shape} cells, with {sides} m"
+    return f"at {value(export.time, 6)} s, on {shape} cells, with {', '.join(sides)} m"
 
 
 def _text(export: Export, path: Path, observer: Observer) -> str:
@@ -121,21 +122,13 @@ def _text(export: Export, path: Path, observer: Observer) -> str:
 
 
 def _radiance(export: Export, path: Path, observer: Observer) -> str:
-    """In units of the frame, since Radiance's tolerances are absolute."""
+    """A scene for the Radiance renderer, scaled to the frame since its tolerances are absolute."""
     cloud, points = export.cloud, export.cloud.snapshot(export.index)
     unit = cloud.reach.max()
     places = (points.position - cloud.centre(export.time)) / unit
     radii = np.where(points.radius > 0, points.radius / unit, 0.004)
     with path.open("w", encoding="ascii") as file:
-        file.write(
-            f"# t = {export.time:g} s. One unit is {unit:g} m, about the middle of the frame.\n"
-        )
-        file.write(
-            "# oconv THIS.rad > s.oct && rpict -vp 0 -3 2 -vd 0 3 -2 -av .1 .1 .1 s.oct > s.hdr\n"
-        )
-        file.write(
-            "void light sunlight 0 0 3 1000 1000 1000\nsunlight source sun 0 0 4 -1 -1 2 4\n"
-        )
+        file.write(_RADIANCE_HEADER.format(time=export.time, unit=unit))
         for group in np.unique(points.group):
             red, green, blue = _PAINTS[group % len(_PAINTS)]
             file.write(f"void plastic group{group} 0 0 5 {red} {green} {blue} 0 0\n")
@@ -146,7 +139,7 @@ def _radiance(export: Export, path: Path, observer: Observer) -> str:
 
 WRITERS: dict[str, Callable[[Export, Path, Observer], str]] = {
     **dict.fromkeys([".png", ".pgm"], _picture),
-    ".gif": _film,
+    ".gif": _animation,
     ".npy": _array,
     **dict.fromkeys([".csv", ".txt", ".raw"], _text),
     ".rad": _radiance,
