@@ -1,12 +1,10 @@
 """Diagrams that are shaded by a column."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from sweep.models import load_model
-from sweep.report.plots.diagram import Outcomes
+from sweep.report.plots.diagram import Shading
 from tests.plots.reading import legend, panel, words
 
 
@@ -42,7 +40,6 @@ def test_neither_a_failed_run_nor_a_null_event_is_shaded():
         "flip_time": [1, None, None],
         "max_tilt": [170, 20, 90],
     }
-    shown = Outcomes(pd.DataFrame(runs), spec, spec.events[0])
     [max_tilt] = (each for each in spec.summary if each.name == "max_tilt")
-    assert list(shown.values) == [1]
-    assert list(replace(shown, color=max_tilt).values) == [170, 90]
+    assert list(Shading(pd.DataFrame(runs), spec, spec.events[0], None).values) == [1]
+    assert list(Shading(pd.DataFrame(runs), spec, spec.events[0], max_tilt).values) == [170, 90]

@@ -7,7 +7,7 @@ import sweep
 from sweep.models import load_model
 from sweep.report.plots.diagram import SIZE
 from sweep.report.plots.scales import Scale
-from sweep.report.plots.style import ACCENT, finish, outcome_looks
+from sweep.report.plots.style import ACCENT, finish, outcome_swatches
 from sweep.studies.threshold.plot import Edges, mark_missing
 from tests.plots.conftest import BASE, GRID, ODD_NAME
 from tests.plots.reading import curves, legend, words
@@ -134,12 +134,12 @@ def test_a_small_sample_is_not_taken_for_a_list():
 
 
 def test_no_two_outcomes_share_a_fill_or_a_marker():
-    for part in zip(*outcome_looks(SPEC).values(), strict=True):
+    for part in zip(*outcome_swatches(SPEC).values(), strict=True):
         assert len(set(part)) == len(SPEC.outcomes)
 
 
 def test_unsettled_outcomes_have_the_marks_of_the_terminal():
-    looks = outcome_looks(SPEC)
+    looks = outcome_swatches(SPEC)
     assert (looks["undecided"].marker, looks["wobbling"].marker) == ("$?$", r"$\sim$")
 
 

@@ -1,4 +1,4 @@
-"""What a figure says about the runs that it shows, so that it can stand alone in a report."""
+"""The description of a sweep's diagram, and the titles and captions that let it stand alone."""
 
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
@@ -15,7 +15,7 @@ from sweep.report.text import HEADLINE, assignments, listing, value
 
 
 class Overlay(Protocol):
-    """What a study draws over runs: values of one parameter, for each value of the other."""
+    """What a study draws over a diagram: values of the parameter `along`, such as thresholds."""
 
     name: ClassVar[str]
 
@@ -27,13 +27,15 @@ class Overlay(Protocol):
 
 @dataclass(frozen=True)
 class Diagram:
+    """What `diagram_plot` draws: a slice of a sweep, coloured by the time of an event."""
+
     sweep: Sweep
     slice: Slice
     event: Event
     overlay: Overlay | None = None
     color: Column | None = None  # shades the runs, in place of the event's time
     outcomes: tuple[Outcome, ...] = ()  # in place of the model's, where the rows aren't runs
-    noun: str = "run"
+    noun: str = "run"  # what a row is
 
     @property
     def kind(self) -> str:
@@ -43,41 +45,44 @@ class Diagram:
 
     def scale(self, name: str, values: pd.Series) -> Scale:
         ratios = {each.name: each.meaning for each in self.sweep.model.ratios}
-        return Scale.fitting(
-            ratios.get(name) or parameter_label(self.sweep.model.spec, name), values
-        )
+        label = ratios.get(name) or parameter_label(self.sweep.model.spec, name)
+        return Scale.fitting(label, values)
 
     def title(self, kind: str) -> str:
-        subjects = self.slice.runs[self.sweep.model.spec.subject].unique()
         heading = kind if self.color else kind.capitalize()  # a column's name is as it is typed
-        return heading + f" of {shortened(subjects[0], 40)}" * (len(subjects) == 1)
+        return heading + of_subject(self.sweep, self.slice.runs)
 
     def notes(self, runs: str) -> list[str]:
-        pooled = listing([value(name) for name in self.slice.pooled])
-        return [
-            f"{runs} of {value(self.sweep.settings.duration)} s",
-            *conditions(self.sweep, self.slice.runs),
-            *[f"over every {pooled}"] * bool(pooled),
-        ]
+        notes = [f"{runs} of {value(self.sweep.settings.duration)} s"]
+        notes += conditions(self.sweep, self.slice.runs)
+        if self.slice.pooled:
+            notes.append(f"over every {listing([value(name) for name in self.slice.pooled])}")
+        return notes
 
     def caption(self, kind: str, *axes: str | None) -> str:
         caption = f"{kind} by {listing([value(name) for name in axes if name])}"
         caption += f" with {self.overlay.name}" if self.overlay else ""
-        return caption + f", at {assignments(self.slice.fixed)}" * bool(self.slice.fixed)
+        return f"{caption}, at {assignments(self.slice.fixed)}" if self.slice.fixed else caption
+
+
+def of_subject(sweep: Sweep, rows: pd.DataFrame) -> str:
+    """` of tippe`, for a title, if all the rows are of one design."""
+    subjects = rows[sweep.model.spec.subject].unique()
+    return f" of {shortened(subjects[0], 40)}" if len(subjects) == 1 else ""
 
 
 def conditions(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
-    """`tilt=5 deg`, for each parameter worth saying. The space doesn't break."""
-    said = []
-    for name, each in worth_saying(sweep, rows).items():
+    """Text such as `tilt=5 deg`, with a no-break space, for each of the `shared_parameters`."""
+    texts = []
+    for name, each in shared_parameters(sweep, rows).items():
         unit = written_unit(sweep.model.spec.unit(name))
         after = "" if unit in ("", name) else f" {unit}".replace(" ", "\N{NO-BREAK SPACE}")
-        said.append(assignments({name: each}) + after)
-    return said
+        texts.append(assignments({name: each}) + after)
+    return texts
 
 
-def worth_saying(sweep: Sweep, rows: pd.DataFrame) -> dict[str, Any]:
-    """The parameters that these rows share: the main ones, axes, and any off its default."""
+def shared_parameters(sweep: Sweep, rows: pd.DataFrame) -> dict[str, Any]:
+    """The parameters that these rows share: the main ones, axes, and those not at a default."""
     spec = sweep.model.spec
     shared = {
         name: rows[name].iloc[0]

@@ -1,4 +1,4 @@
-"""How a parameter's values are laid along an axis: evenly, by their logarithm, or by rank."""
+"""How a parameter's values are laid along an axis: linearly, logarithmically, or by rank."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -19,7 +19,7 @@ Side = Literal["x", "y"]
 MAX_TICKED = 10  # with no more values than this, each has its tick
 LOG_SPAN = 10  # the least ratio of the ends of a logarithmic axis
 THINNEST = 1 / 40  # of the axis; if a few values would leave a cell thinner, they go by rank
-UNCHANGED = "as designed"  # a number of the design that a case leaves alone
+UNCHANGED = "as designed"  # the label of a design's number that a case doesn't set
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,7 @@ class Scale:
         return self.cell(values).astype(float)
 
     def cell(self, values: Any) -> NDArray[np.intp]:
+        """The index of each of these values among the scale's own."""
         return self.values.get_indexer(pd.Index(values))
 
     def edges(self) -> Floats:
@@ -77,6 +78,7 @@ class Scale:
         return edges[cells], edges[cells + 1]
 
     def apply(self, axes: Axes, side: Side, ticked: bool = True) -> None:
+        """Set up an axis. With `ticked`, each value gets a tick if there is room."""
         axis = axes.xaxis if side == "x" else axes.yaxis
         axis.set_label_text(self.label)
         if self.kind == "log":
@@ -99,7 +101,7 @@ class Scale:
 
 
 def tick_by_logarithm(axis: Axis, low: float, high: float) -> None:
-    """With plain numbers, since no text of a figure is read as math."""
+    """Tick a logarithmic axis with plain numbers, since no text of a figure is read as math."""
     steps = (1, 2, 3, 5, 7) if high < 15 * low else (1, 2, 5) if high < 300 * low else (1,)
     axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter(_plain)
@@ -111,7 +113,7 @@ def _plain(number: float, _: float) -> str:
 
 
 def _few_and_round(numbers: Floats) -> bool:
-    """Whether they look like a list that someone typed, and not like a sample."""
+    """Whether the numbers look like a list that someone typed, and not like a sample."""
     return len(numbers) <= MAX_TICKED and all(float(f"{each:.4g}") == each for each in numbers)
 
 

@@ -1,4 +1,8 @@
-"""Figures as files."""
+"""The style that all figures share: colours, labels, the heading and legend, and saving.
+
+Lines take the Okabe-Ito colours and times take viridis, which colour-blind readers can tell apart.
+Whatever differs in colour also differs in marker or in dashes, for printing in grey.
+"""
 
 import math
 import textwrap
@@ -18,11 +22,8 @@ from sweep.models.spec import Event, Spec
 from sweep.report.files import replacing
 from sweep.report.text import labelled, value
 
-# The look that all figures share.
-#
-# Lines take Okabe and Ito's colours and times take viridis, which colour-blind readers can tell
-# apart. Whatever differs in colour also differs in marker or in dashes, for printing in grey.
-
+FORMATS = (".png", ".svg", ".pdf")
+DPI = 200
 TIME_COLORS = "viridis"
 LINE_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#000000")
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
@@ -30,34 +31,40 @@ ACCENT = "#d55e00"  # events and thresholds
 INK, FAINT = "#333333", "#e6e6e6"
 HALO = [withStroke(linewidth=4, foreground="white")]  # keeps a line clear over any colour
 SMALL = 9  # points
-MAX_VECTORS = 5000  # more shapes than this are a picture inside an SVG or a PDF
+MAX_VECTORS = 5000  # more shapes than this are rasterised inside an SVG or a PDF
 CHARACTERS_PER_INCH = 13
 _LEGEND_KEY = 7  # characters: the room for a label's symbol, and the gap after the label
 
 Legend = dict[str, Any]  # the artist, or the tuple of artists, of each label
 
 
-class Look(NamedTuple):
+class Plot(NamedTuple):
+    figure: Figure
+    name: str  # for its file
+    caption: str  # what it shows
+
+
+class Swatch(NamedTuple):
     fill: str
     marker: str
 
 
-_LOOKS = {  # by an outcome's symbol in the terminal's map
-    ".": Look("#ececec", "."),
-    "-": Look("#bdbdbd", "_"),
-    "^": Look("#c6d7ee", "^"),
-    "v": Look("#e3d5c8", "v"),
-    "~": Look("#d5e8e4", r"$\sim$"),
-    "?": Look("#f2b3d4", "$?$"),
-    "!": Look("#f08a5d", "x"),
+_SWATCHES = {  # by an outcome's symbol in the terminal's map
+    ".": Swatch("#ececec", "."),
+    "-": Swatch("#bdbdbd", "_"),
+    "^": Swatch("#c6d7ee", "^"),
+    "v": Swatch("#e3d5c8", "v"),
+    "~": Swatch("#d5e8e4", r"$\sim$"),
+    "?": Swatch("#f2b3d4", "$?$"),
+    "!": Swatch("#f08a5d", "x"),
 }
-_SPARE_LOOKS = (Look("#d9d0ea", "s"), Look("#d5e8e4", "D"), Look("#f6dcb0", "p"))
+_SPARE_SWATCHES = (Swatch("#d9d0ea", "s"), Swatch("#d5e8e4", "D"), Swatch("#f6dcb0", "p"))
 
 
-def outcome_looks(spec: Spec) -> dict[str, Look]:
+def outcome_swatches(spec: Spec) -> dict[str, Swatch]:
     """Pale fills, so that only times are vivid. An outcome looks the same in every figure."""
-    spare = cycle(_SPARE_LOOKS)
-    return {each.name: _LOOKS.get(each.symbol) or next(spare) for each in spec.outcomes}
+    spare = cycle(_SPARE_SWATCHES)
+    return {each.name: _SWATCHES.get(each.symbol) or next(spare) for each in spec.outcomes}
 
 
 def line_style(index: int) -> dict[str, Any]:
@@ -91,6 +98,7 @@ def shortened(name: object, most: int = 28, digits: int = 6) -> str:
 
 
 def tidy(axes: Axes) -> None:
+    """Remove the top and right spines, and add a faint grid."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color=FAINT, linewidth=0.6)
     axes.set_axisbelow(True)
@@ -102,7 +110,9 @@ def finish(figure: Figure, title: str, notes: Sequence[str], legend: Legend) -> 
     lines = textwrap.wrap(", ".join(notes), width, max_lines=4, placeholder=" …")
     # The layout makes room for one title only, so the notes hang in blank lines of it.
     heading = figure.suptitle(title + "\n" * len(lines), fontsize=12, fontweight="bold")
-    figure.add_artist(_under(heading, "\n".join(lines)))
+    under = Annotation("\n".join(lines), (0.5, 1), (0, -17), heading, textcoords="offset points")
+    under.set(ha="center", va="top", fontsize=SMALL, color=INK, linespacing=1.4)
+    figure.add_artist(under)
     if legend:
         figure.legend(
             list(legend.values()),
@@ -117,40 +127,6 @@ def finish(figure: Figure, title: str, notes: Sequence[str], legend: Legend) -> 
     return figure
 
 
-def _legend_columns(labels: list[str], width: int) -> int:
-    """The columns of the fewest rows that fit in so many characters."""
-    for rows in range(1, len(labels)):
-        columns = np.array_split([len(label) for label in labels], math.ceil(len(labels) / rows))
-        if sum(column.max() + _LEGEND_KEY for column in columns) <= width:
-            return len(columns)
-    return 1
-
-
-def _under(heading: Text, notes: str) -> Text:
-    return Annotation(
-        notes,
-        (0.5, 1),
-        (0, -17),
-        xycoords=heading,
-        textcoords="offset points",
-        ha="center",
-        va="top",
-        fontsize=SMALL,
-        color=INK,
-        linespacing=1.4,
-    )
-
-
-FORMATS = (".png", ".svg", ".pdf")
-DPI = 200
-
-
-class Plot(NamedTuple):
-    figure: Figure
-    name: str  # for its file
-    caption: str  # what it shows
-
-
 def save_figure(figure: Figure, path: Path, warn: Callable[[str], None]) -> None:
     with warnings.catch_warnings(record=True) as caught, replacing(path) as staged:
         warnings.simplefilter("always", UserWarning)
@@ -159,3 +135,12 @@ def save_figure(figure: Figure, path: Path, warn: Callable[[str], None]) -> None
     lacking = "The font lacks some characters of a name, so the figure shows boxes for them."
     for message in dict.fromkeys(lacking if "Glyph" in each else each for each in messages):
         warn(message)
+
+
+def _legend_columns(labels: list[str], width: int) -> int:
+    """The number of columns that gives the fewest rows within `width` characters."""
+    for rows in range(1, len(labels)):
+        columns = np.array_split([len(label) for label in labels], math.ceil(len(labels) / rows))
+        if sum(column.max() + _LEGEND_KEY for column in columns) <= width:
+            return len(columns)
+    return 1
