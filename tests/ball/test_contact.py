@@ -7,7 +7,7 @@ from pytest import approx
 from scipy.integrate import solve_ivp
 
 from sweep.engine.jobs import chunks
-from sweep.models.ball import dynamics
+from sweep.models.ball.dynamics import BallDynamics
 from tests.ball.arenas import CLOSED_RING, RING, SQUARE, G, bounce, bounce_one, polygon
 
 
@@ -101,8 +101,13 @@ def test_a_ball_that_exactly_fits_is_given_up_at_once():
 
 
 def test_a_ball_that_is_too_fast_to_follow_is_given_up(monkeypatch):
-    first_state = dynamics.launch.first_state
-    monkeypatch.setattr(dynamics.launch, "first_state", lambda *given: first_state(*given[:3], 500))
+    prepare = BallDynamics.prepare
+
+    def with_a_small_budget(*arguments, **keys):
+        constants, state = prepare(*arguments, **keys)
+        return constants, state._replace(step_budget=np.full_like(state.step_budget, 500))
+
+    monkeypatch.setattr(BallDynamics, "prepare", with_a_small_budget)
     runs, _ = bounce(SQUARE, 0.1, speed=[1, 1e9])
     assert list(runs.outcome) == ["moving", "stalled"]
 

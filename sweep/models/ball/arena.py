@@ -1,4 +1,4 @@
-"""An arena as it is written: a ring or a polygon, and any balls besides the first."""
+"""The schema of a config's `arena`: a ring or a polygon, and any balls besides the first."""
 
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Self
@@ -7,27 +7,17 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sweep.errors import FieldError
-from sweep.inputs.fields import (
-    FaultAt,
-    Fields,
-    NonNegative,
-    Number,
-    Positive,
-    shown,
-    suggestion,
-    validated,
-    whole,
-)
+from sweep.inputs.fields import FaultAt, Fields, Number, shown, suggestion, validated, whole
 from sweep.models.backend import Floats
 
 MAX_CORNERS = 1000
 MAX_BALLS = 16
-FARTHEST = 1e6  # metres
+FARTHEST = 1e6  # metres, for any length
 FASTEST = 1e12  # m/s; its square is still a float32
 
 Coordinate = Annotated[Number, Field(ge=-FARTHEST, le=FARTHEST)]
-Length = Annotated[Positive, Field(ge=1 / FARTHEST, le=FARTHEST)]
-Points = tuple[tuple[float, ...], ...]
+Length = Annotated[Number, Field(gt=0), Field(ge=1 / FARTHEST, le=FARTHEST)]
+Points = tuple[tuple[Coordinate, ...], ...]
 
 # The keys of each form of arena, with their defaults.
 _FORMS: dict[str, dict[str, Any]] = {
@@ -35,12 +25,12 @@ _FORMS: dict[str, dict[str, Any]] = {
     "a polygon of points": {"points": None, "scale": 1, "rotation": 0},
     "a regular polygon": {"sides": None, "radius": 1, "rotation": 0},
 }
-_NOT_LENGTHS = {"sides": "", "scale": "", "rpm": "rpm", "speed": "m/s"}
-_ANGLES = ("gap", "gap_angle", "rotation", "angle")
+_UNITS = {"sides": "", "scale": "", "rpm": "rpm", "speed": "m/s"}  # of the keys that aren't lengths
+_UNITS |= dict.fromkeys(["gap", "gap_angle", "rotation", "angle"], "deg")
 
 
-def _simple_outline(points: Points) -> Points:
-    """The corners without repeats, such as a last one that closes the loop."""
+def _outline(points: Points) -> Points:
+    """The corners of a simple polygon, without repeats such as a last one that closes the loop."""
     from shapely import LinearRing
 
     for index, point in enumerate(points):
@@ -55,19 +45,15 @@ def _simple_outline(points: Points) -> Points:
     return corners
 
 
-def _unit(key: str) -> str:
-    return "deg" if key in _ANGLES else _NOT_LENGTHS.get(key, "m")
-
-
 class Launch(Fields):
     x: Coordinate
     y: Coordinate
-    speed: Annotated[NonNegative, Field(le=FASTEST)] = 0.0
+    speed: Annotated[Number, Field(ge=0, le=FASTEST)] = 0.0
     angle: Number = 0.0
 
     @classmethod
     def unit_of(cls, key: str) -> str | None:
-        return _unit(key)
+        return _UNITS.get(key, "m")
 
 
 class Arena(Fields):
@@ -75,25 +61,18 @@ class Arena(Fields):
 
     shape: Literal["ring", "polygon"]
     radius: Length | None = None
-    gap: Annotated[NonNegative, Field(le=360)] | None = None
+    gap: Annotated[Number, Field(ge=0, le=360)] | None = None
     gap_angle: Number | None = None
     rpm: Annotated[Number, Field(ge=-1e6, le=1e6)] | None = None
     sides: Annotated[float, Field(ge=3, le=MAX_CORNERS), BeforeValidator(whole)] | None = None
-    points: (
-        Annotated[
-            tuple[tuple[Coordinate, ...], ...],
-            Field(max_length=MAX_CORNERS),
-            AfterValidator(_simple_outline),
-        ]
-        | None
-    ) = None
+    points: Annotated[Points, Field(max_length=MAX_CORNERS), AfterValidator(_outline)] | None = None
     scale: Length | None = None
     rotation: Number | None = None
     balls: Annotated[tuple[Launch, ...], Field(max_length=MAX_BALLS - 1)] = ()
 
     @classmethod
     def unit_of(cls, key: str) -> str | None:
-        return None if key == "shape" else _unit(key)
+        return None if key == "shape" else _UNITS.get(key, "m")
 
     @model_validator(mode="before")
     @classmethod
@@ -129,7 +108,7 @@ class Arena(Fields):
 
     @property
     def bounds(self) -> Floats:
-        """The least x and y of the wall, over the greatest."""
+        """The wall's bounding box, as [[x_min, y_min], [x_max, y_max]]."""
         if self.shape == "ring":
             return np.array([[-1.0, -1.0], [1.0, 1.0]]) * (self.radius or 1)
         corners = self.corners
@@ -156,7 +135,7 @@ def _form(given: Mapping[str, Any]) -> str:
 
 
 class ArenaDesign:
-    """Raises FieldError, whose path lies inside the mapping, unless the arena can be built."""
+    """An arena as a `Design`, whose numbers can be swept. A bad mapping raises FieldError."""
 
     def __init__(self, name: str, mapping: Mapping[str, Any]) -> None:
         self.name = name
@@ -178,8 +157,7 @@ class ArenaDesign:
 
     @staticmethod
     def unit(key: str) -> str:
-        """The unit of one of `numbers`."""
-        return _unit(key.rpartition(".")[2])
+        return _UNITS.get(key.rpartition(".")[2], "m")
 
     def build(self, changes: Mapping[str, float]) -> Arena:
         if not changes:

@@ -1,10 +1,15 @@
-"""Impacts: Newton's restitution along the normal, and Coulomb's friction along the wall.
+"""Collision detection by conservative advancement, and impacts by impulses.
 
-Inelastic bounces come ever faster, infinitely many in a finite time. So a contact that is pressed
-shut, or struck twice in quick succession, rebounds at no less than the speed of a tiny hop. Lasting
-contact is a string of such hops, whose impulses add up to the normal force and to its friction.
-That one rule serves for sliding, rolling, corners and piles. Only a wedge needs a second: its sides
-would throw a ball to and fro, and each throw would lift it. So they act as one contact.
+Detection. An edge, a corner and another ball are convex, so each lies wholly behind its tangent at
+the point nearest to the ball. The time at which a parabola meets that line is the root of a
+quadratic. For a flat wall it is the impact itself. Otherwise it falls short, and repeating from
+there converges on the impact as Newton's method does. So no speed carries a ball through.
+
+Impacts have Newton's restitution along the normal, and Coulomb's friction along the wall. To avoid
+inelastic collapse (infinitely many bounces in a finite time), a contact that is pressed shut, or
+struck twice in quick succession, rebounds at no less than the speed of a tiny hop. Lasting contact
+is a string of such hops, whose impulses add up to the normal force and to its friction. The sides
+of a wedge would throw a ball to and fro, and lift it, so they act as one contact.
 
 A ball that strikes nothing goes through the same arithmetic with a normal of zero.
 """
@@ -14,18 +19,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sweep.models.backend import Array, Backend
-from sweep.models.ball.state import INERTIA, Balls, State, Table, Vec2, anywhere, total
+from sweep.models.ball.state import INERTIA, Balls, Params, State, Vec2, anywhere, total
 from sweep.models.vectors import TINY
 
-# How far each ball is from each obstacle, and for how long it surely can't reach it.
-#
-# An edge, a corner and another ball are convex, so each lies wholly behind its tangent at the point
-# nearest to the ball. The time at which a parabola meets that line is the root of a quadratic. For
-# a
-# flat wall it is the impact itself. Otherwise it falls short, and asking again from there converges
-# on the impact as Newton's method does, from the safe side. So no speed can carry a ball through.
-
-RING_REFINEMENTS = 4
+RING_REFINEMENTS = 4  # advancements in one step, which cost less than as steps of their own
+MIN_BOUNCE = 4  # hop speeds; a softer impact is lasting contact, and is not counted
+RATTLE = 1 / 16  # of a hop's time; friction fades for quicker hops, or a wedged ball would lock
+WEDGE = -0.5  # the cosine between the normals of two walls that meet at 60°; sharper is a wedge
+PARALLEL = 3e-4  # radians: two walls at a smaller angle count as parallel
 
 
 class Contacts(NamedTuple):
@@ -47,36 +48,36 @@ class Ring(NamedTuple):
     radius: Array
     turn_rate: Array  # rad/s
     gap_angle: Array  # of the gap's middle at time 0, in radians
-    fit: Array  # the cosine of the angle from there within which a ball fits; 2 if it never does
+    cos_opening: Array  # a ball fits the gap within this angle of its middle; 2 if it never does
 
     @property
     def sliding_speed(self) -> Array:
-        """The wall's own velocity, along the left of its normal."""
+        """The wall's own velocity, along `normal.perp`."""
         return -self.turn_rate * self.radius
 
-    def contacts(self, xp: Backend, table: Table, position: Vec2) -> Contacts:
+    def contacts(self, xp: Backend, params: Params, position: Vec2) -> Contacts:
         """The gap is (ρ² − p²) / 2ρ: a polynomial in time, and the true gap near the wall."""
-        orbit = self.radius - table.radius
+        orbit = self.radius - params.radius
         return Contacts((orbit * orbit - position.squared) / (2 * orbit), position * (-1 / orbit))
 
-    def centrifugal(self, table: Table, velocity: Vec2) -> Array:
-        return velocity.squared / (self.radius - table.radius)
+    def centrifugal(self, params: Params, velocity: Vec2) -> Array:
+        return velocity.squared / (self.radius - params.radius)
 
-    def clear_time(self, xp: Backend, table: Table, contacts: Contacts, balls: Balls) -> Array:
-        """Several safe times in a row, which cost less here than as steps of their own."""
-        time = self._safe_time(xp, table, contacts, balls)
+    def safe_time(self, xp: Backend, params: Params, contacts: Contacts, balls: Balls) -> Array:
+        """A lower bound on the time to each ball's next impact."""
+        time = self._time_bound(xp, params, contacts, balls)
         for _ in range(RING_REFINEMENTS):
-            later = balls.after(table, time)
-            contacts = self.contacts(xp, table, later.position)
-            more = self._safe_time(xp, table, contacts, later)
-            time += xp.where(contacts.gap > table.skin, more, 0)
+            later = balls.after(params, time)
+            contacts = self.contacts(xp, params, later.position)
+            more = self._time_bound(xp, params, contacts, later)
+            time += xp.where(contacts.gap > params.tolerance, more, 0)
         return time
 
-    def _safe_time(self, xp: Backend, table: Table, contacts: Contacts, balls: Balls) -> Array:
+    def _time_bound(self, xp: Backend, params: Params, contacts: Contacts, balls: Balls) -> Array:
         """The gap is a quartic. Bounding its last two terms up to a horizon leaves a quadratic."""
-        gravity, orbit = table.gravity, self.radius - table.radius
+        gravity, orbit = params.gravity, self.radius - params.radius
         rate = contacts.normal.dot(balls.velocity)
-        now = -gravity * contacts.normal.y - self.centrifugal(table, balls.velocity)
+        now = -gravity * contacts.normal.y - self.centrifugal(params, balls.velocity)
         fall_time = xp.sqrt(2 * orbit / (gravity + TINY))
         horizon = xp.minimum(time_to_close(xp, contacts.gap, rate, now), fall_time)
         fall = gravity * horizon
@@ -84,14 +85,14 @@ class Ring(NamedTuple):
         return xp.minimum(time_to_close(xp, contacts.gap, rate, worst), horizon)
 
     def time_to_open(self, xp: Backend, contacts: Contacts, time: Array) -> Array:
-        """0 where the gap would let a ball through, and else a time for which it surely won't."""
+        """A lower bound on the time until the gap would let each ball through; 0 if it does."""
         angle = self.gap_angle + self.turn_rate * time
-        short = self.fit + contacts.normal.dot(Vec2(xp.cos(angle), xp.sin(angle)))
+        short = self.cos_opening + contacts.normal.dot(Vec2(xp.cos(angle), xp.sin(angle)))
         return xp.where(short > 0, short / abs(self.turn_rate), 0)
 
 
 class Polygon(NamedTuple):
-    start: Vec2
+    start: Vec2  # of each edge
     end: Vec2
     tangent: Vec2
 
@@ -99,24 +100,24 @@ class Polygon(NamedTuple):
     def sliding_speed(self) -> Array:
         return 0
 
-    def contacts(self, xp: Backend, table: Table, position: Vec2) -> Contacts:
+    def contacts(self, xp: Backend, params: Params, position: Vec2) -> Contacts:
         from_start, from_end = position - self.start, position - self.end
         before, beyond = from_start.dot(self.tangent) <= 0, from_end.dot(self.tangent) >= 0
         from_corner = from_start.where(xp, before, from_end)
         distance = xp.sqrt(from_corner.squared)
-        height = from_start.dot(self.tangent.left)
-        face = self.tangent.left * xp.where(height < 0, -1.0, 1.0)
+        height = from_start.dot(self.tangent.perp)
+        face = self.tangent.perp * xp.where(height < 0, -1.0, 1.0)
         return Contacts(
-            xp.where(before | beyond, distance, abs(height)) - table.radius,
+            xp.where(before | beyond, distance, abs(height)) - params.radius,
             (from_corner * (1 / distance)).where(xp, before | beyond, face),
         )
 
-    def centrifugal(self, table: Table, velocity: Vec2) -> Array:
+    def centrifugal(self, params: Params, velocity: Vec2) -> Array:
         return 0
 
-    def clear_time(self, xp: Backend, table: Table, contacts: Contacts, balls: Balls) -> Array:
+    def safe_time(self, xp: Backend, params: Params, contacts: Contacts, balls: Balls) -> Array:
         rate = contacts.normal.dot(balls.velocity)
-        return time_to_close(xp, contacts.gap, rate, -table.gravity * contacts.normal.y)
+        return time_to_close(xp, contacts.gap, rate, -params.gravity * contacts.normal.y)
 
     def time_to_open(self, xp: Backend, contacts: Contacts, time: Array) -> Array:
         return time + np.inf
@@ -125,174 +126,162 @@ class Polygon(NamedTuple):
 Wall = Ring | Polygon
 
 
-def between_balls(xp: Backend, table: Table, position: Vec2, present: Array) -> Contacts:
-    """A ball is infinitely far from itself, and from one that is not `present`."""
+def between_balls(xp: Backend, params: Params, position: Vec2, present: Array) -> Contacts:
+    """The contact of each two balls; its gap is infinite to itself, or if one isn't `present`."""
     offset = position.pairwise
     distance = xp.sqrt(offset.squared)
     real = present & present.swapaxes(-1, -2) & ~np.eye(present.shape[-2], dtype=bool)
-    gap = xp.where(real, distance - 2 * table.radius, np.inf)
+    gap = xp.where(real, distance - 2 * params.radius, np.inf)
     return Contacts(gap, offset * (1 / (distance + TINY)))
-
-
-MIN_BOUNCE = 4  # hop speeds; a softer impact is lasting contact, and is not counted
-RATTLE = 1 / 16  # of a hop's time; friction fades for quicker hops, or a wedged ball would lock
-WEDGE = -0.5  # the cosine between the normals of two walls that meet at 60°; sharper is a wedge
-PARALLEL = 3e-4  # radians between two walls
-
-
-class Load(NamedTuple):
-    """The acceleration that closes a contact."""
-
-    own: Array  # in free flight
-    most: Array  # to allow for, when other contacts push too
 
 
 class Rebound(NamedTuple):
     change: Array  # in the speed at which the gap opens
     bounce: Array  # whether it counts as one
     work: Array  # the change in energy that restitution calls for, against a fixed obstacle
-    grip: Array  # the share of friction that acts
+    friction_share: Array  # under 1 for a rattling ball
     hop_time: Array  # 0 unless the contact is lasting
 
 
-def least_parting(xp: Backend, table: Table, state: State) -> Array:
+def min_separation_speed(xp: Backend, params: Params, state: State) -> Array:
     """A speed that is too small to matter, and too large for rounding to reverse."""
-    squared = total(state.balls.velocity.squared) + table.gravity * table.size
-    return xp.sqrt(table.epsilon * (squared + table.epsilon * table.energy_scale))
+    squared = total(state.balls.velocity.squared) + params.gravity * params.size
+    return xp.sqrt(params.epsilon * (squared + params.epsilon * params.energy_scale))
 
 
-def pressing(table: Table, contacts: Contacts, rate: Array, parting: Array) -> Array:
-    """Which contacts touch and are not opening."""
-    return (contacts.gap <= table.skin) & (rate < parting / 2)
+def is_closing(params: Params, contacts: Contacts, rate: Array, min_speed: Array) -> Array:
+    """Whether each contact touches, and is not opening."""
+    return (contacts.gap <= params.tolerance) & (rate < min_speed / 2)
 
 
-def strike_wall(
+def collide_with_wall(
     xp: Backend,
-    table: Table,
+    params: Params,
     wall: Wall,
     state: State,
     contacts: Contacts,
     is_open: Array,
-    parting: Array,
+    min_speed: Array,
 ) -> State:
-    """Each ball meets the piece of the wall that it presses hardest, or leaves by the gap."""
+    """Resolve each ball's fastest-closing contact with the wall, or let it out by the gap."""
     balls = state.balls
     rates = contacts.normal.dot(balls.velocity)
-    due = pressing(table, contacts, rates, parting) & state.flying
+    due = is_closing(params, contacts, rates, min_speed) & state.flying
     leaving = due.any(axis=-1, keepdims=True) & is_open
-    chosen = _hardest(xp, due & ~is_open, rates, _numbered(rates), axis=-1)
+    chosen = _fastest_closing(xp, due & ~is_open, rates, _indices(rates), axis=-1)
 
     normal = Vec2(*(_pick(xp, chosen, part) for part in contacts.normal))
     if rates.shape[-1] > 1:
-        state = state._replace(credit=xp.where(_jammed(table, contacts, normal), 0, state.credit))
-        normal, balls = _seat(xp, table, contacts, normal, balls, parting)
-    since = _pick(xp, chosen, state.time - state.wall_struck)
-    centrifugal = wall.centrifugal(table, balls.velocity)
-    load = Load(table.gravity * normal.y + centrifugal, table.gravity + centrifugal)
-    rebound = _rebound(xp, table, -normal.dot(balls.velocity), since, load, parting)
+        # A ball that touches a wall right opposite the one it strikes can't rebound: give up.
+        opposite = (contacts.normal + normal).squared < PARALLEL**2
+        jammed = anywhere((contacts.gap <= params.tolerance) & opposite)
+        state = state._replace(step_budget=xp.where(jammed, 0, state.step_budget))
+        normal, balls = _merge_wedge(xp, params, contacts, normal, balls, min_speed)
+    elapsed = _pick(xp, chosen, state.time - state.last_wall_impact)
+    centrifugal = wall.centrifugal(params, balls.velocity)
+    loads = params.gravity * normal.y + centrifugal, params.gravity + centrifugal
+    rebound = _rebound(xp, params, -normal.dot(balls.velocity), elapsed, loads, min_speed)
     balls = balls._replace(velocity=balls.velocity + normal * rebound.change)
-    balls, friction_work = _rub(xp, table, wall, balls, normal, rebound)
+    balls, friction_work = _apply_friction(xp, params, wall, balls, normal, rebound)
     return state._replace(
         balls=balls,
-        left_at=xp.where(leaving, state.time, state.left_at),
-        wall_struck=xp.where(chosen, state.time, state.wall_struck),
+        escape_time=xp.where(leaving, state.time, state.escape_time),
+        last_wall_impact=xp.where(chosen, state.time, state.last_wall_impact),
         bounces=state.bounces + total(xp.where(rebound.bounce, 1.0, 0.0)),
         expected_energy=state.expected_energy + total(rebound.work + friction_work),
     )
 
 
-def strike_pair(
-    xp: Backend, table: Table, state: State, contacts: Contacts, parting: Array
+def collide_pair(
+    xp: Backend, params: Params, state: State, contacts: Contacts, min_speed: Array
 ) -> State:
-    """The two balls that press each other hardest share the rebound. They are smooth."""
+    """Resolve the fastest-closing contact between two balls, which has no friction."""
     balls = state.balls
     rates = contacts.normal.dot(balls.velocity.pairwise)
-    due = pressing(table, contacts, rates, parting) & state.flying
-    one, other = _numbered(rates), _numbered(rates).T
+    due = is_closing(params, contacts, rates, min_speed) & state.flying
+    one, other = _indices(rates), _indices(rates).T
     pairs = np.maximum(one, other) * one.size + np.minimum(one, other)
-    chosen = _hardest(xp, due, rates, pairs, axis=(-2, -1))
+    chosen = _fastest_closing(xp, due, rates, pairs, axis=(-2, -1))
 
     normal = Vec2(*(_pick(xp, chosen, part) for part in contacts.normal))
-    since = _pick(xp, chosen, state.time - state.pair_struck)
-    load = Load(0 * table.gravity, table.gravity)
-    rebound = _rebound(xp, table, -_pick(xp, chosen, rates), since, load, parting)
+    elapsed = _pick(xp, chosen, state.time - state.last_pair_impact)
+    loads = 0 * params.gravity, params.gravity
+    rebound = _rebound(xp, params, -_pick(xp, chosen, rates), elapsed, loads, min_speed)
     return state._replace(
         balls=balls._replace(velocity=balls.velocity + normal * (rebound.change / 2)),
-        pair_struck=xp.where(chosen, state.time, state.pair_struck),
+        last_pair_impact=xp.where(chosen, state.time, state.last_pair_impact),
         # Both balls report the one impact, and its reduced mass is a half.
         bounces=state.bounces + total(xp.where(rebound.bounce, 0.5, 0.0)),
         expected_energy=state.expected_energy + total(rebound.work) / 4,
     )
 
 
-def _jammed(table: Table, contacts: Contacts, normal: Vec2) -> Array:
-    """Whether a ball touches a wall right opposite the one it strikes, so that it can't rebound."""
-    opposite = (contacts.normal + normal).squared < PARALLEL**2
-    return anywhere((contacts.gap <= table.skin) & opposite)
-
-
-def _seat(
-    xp: Backend, table: Table, contacts: Contacts, normal: Vec2, balls: Balls, parting: Array
+def _merge_wedge(
+    xp: Backend, params: Params, contacts: Contacts, normal: Vec2, balls: Balls, min_speed: Array
 ) -> tuple[Vec2, Balls]:
-    """Where a ball lies softly against both sides of a wedge, it meets the wedge along its axis."""
-    hop = table.hop(xp)
-    hop_speed = xp.sqrt(2 * hop * table.gravity)
+    """Give a slow ball that lies against both sides of a wedge one contact, along the bisector."""
+    hop = params.hop_height(xp)
+    hop_speed = xp.sqrt(2 * hop * params.gravity)
     facing = (contacts.gap <= hop) & (contacts.normal.dot(normal) < WEDGE)
-    other = _hardest(xp, facing, contacts.gap, _numbered(contacts.gap), axis=-1)
+    other = _fastest_closing(xp, facing, contacts.gap, _indices(contacts.gap), axis=-1)
     both = normal + Vec2(*(_pick(xp, other, part) for part in contacts.normal))
     opening = xp.sqrt(both.squared)
     axis = both * (1 / (opening + TINY))
-    across = axis.left.dot(balls.velocity)
+    across = axis.perp.dot(balls.velocity)
     soft = xp.maximum(abs(across), abs(normal.dot(balls.velocity))) < MIN_BOUNCE * hop_speed
     # A hop along the axis has to part the ball from both sides.
-    seated = other.any(axis=-1, keepdims=True) & soft & (hop_speed * opening > 4 * parting)
-    velocity = balls.velocity - axis.left * xp.where(seated, across, 0)
+    seated = other.any(axis=-1, keepdims=True) & soft & (hop_speed * opening > 4 * min_speed)
+    velocity = balls.velocity - axis.perp * xp.where(seated, across, 0)
     return axis.where(xp, seated, normal), balls._replace(velocity=velocity)
 
 
 def _rebound(
-    xp: Backend, table: Table, impact: Array, since: Array, load: Load, parting: Array
+    xp: Backend, params: Params, impact: Array, elapsed: Array, loads: Array, min_speed: Array
 ) -> Rebound:
-    """`since` is the time from this contact's last impact."""
-    hop = table.hop(xp)
-    hop_speed = xp.sqrt(2 * hop * load.most) + parting
-    hops_since = since * hop_speed / (4 * hop)
+    """The normal impulse for an approach speed `impact`, `elapsed` seconds after the last one.
+
+    `loads` are the accelerations that close the contact: in free flight, and at most in a pile.
+    """
+    free_load, max_load = loads
+    hop = params.hop_height(xp)
+    hop_speed = xp.sqrt(2 * hop * max_load) + min_speed
+    hops_since = elapsed * hop_speed / (4 * hop)
     lasting, bounce = hops_since < 2, impact > MIN_BOUNCE * hop_speed
-    slowest = xp.where(lasting, hop_speed, xp.sqrt(2 * hop * xp.maximum(load.own, 0)) + parting)
+    slowest = xp.where(lasting, hop_speed, xp.sqrt(2 * hop * xp.maximum(free_load, 0)) + min_speed)
     return Rebound(
-        change=xp.maximum(impact + xp.maximum(table.restitution * impact, slowest), 0),
+        change=xp.maximum(impact + xp.maximum(params.restitution * impact, slowest), 0),
         bounce=bounce,
-        work=xp.where(bounce, (table.restitution**2 - 1) * impact**2 / 2, 0),
-        grip=xp.where(bounce, 1, xp.minimum(hops_since / RATTLE, 1)),
-        hop_time=xp.where(lasting & ~bounce, since, 0),
+        work=xp.where(bounce, (params.restitution**2 - 1) * impact**2 / 2, 0),
+        friction_share=xp.where(bounce, 1, xp.minimum(hops_since / RATTLE, 1)),
+        hop_time=xp.where(lasting & ~bounce, elapsed, 0),
     )
 
 
-def _rub(
-    xp: Backend, table: Table, wall: Wall, balls: Balls, normal: Vec2, rebound: Rebound
+def _apply_friction(
+    xp: Backend, params: Params, wall: Wall, balls: Balls, normal: Vec2, rebound: Rebound
 ) -> tuple[Balls, Array]:
-    """Stop the slip, as far as friction can. Also gives the work done on each ball."""
-    along, inverse_mass = normal.left, 1 + 1 / INERTIA
+    """The balls after the Coulomb impulse that opposes slip, and the work that it does on each."""
+    along, inverse_mass = normal.perp, 1 + 1 / INERTIA
     surface = balls.velocity.dot(along) - balls.spin
     # Gravity makes slip during a hop. Taking half of it in advance lets a ball roll without loss.
-    wanted = wall.sliding_speed + table.gravity * along.y * rebound.hop_time / 2
-    limit = table.friction * rebound.grip * rebound.change
+    wanted = wall.sliding_speed + params.gravity * along.y * rebound.hop_time / 2
+    limit = params.friction * rebound.friction_share * rebound.change
     impulse = xp.clip((wanted - surface) / inverse_mass, -limit, limit)
-    rubbed = Balls(balls.position, balls.velocity + along * impulse, balls.spin - impulse / INERTIA)
-    return rubbed, impulse * (surface + inverse_mass * impulse / 2)
+    after = Balls(balls.position, balls.velocity + along * impulse, balls.spin - impulse / INERTIA)
+    return after, impulse * (surface + inverse_mass * impulse / 2)
 
 
-def _hardest(
+def _fastest_closing(
     xp: Backend, due: Array, rates: Array, labels: Array, axis: int | tuple[int, int]
 ) -> Array:
-    """The due contact that closes fastest, if there is one. The lowest label wins a tie."""
+    """A mask of the `due` contact with the least rate, if any. The lowest label wins a tie."""
     if rates.shape[-1] == 1:
         return due
     fastest = xp.where(due, rates, np.inf).min(axis=axis, keepdims=True)
     return labels == xp.where(due & (rates <= fastest), labels, np.inf).min(axis, keepdims=True)
 
 
-def _numbered(contacts: Array) -> Array:
+def _indices(contacts: Array) -> Array:
     return np.arange(contacts.shape[-1], dtype=contacts.dtype)[None]
 
 

@@ -1,64 +1,226 @@
-"""`model: ball`, as the engine sees it."""
+"""`model: ball` as a `Model`, with the replay and the figure of one run.
+
+Pictures need the bounces between the stored samples, which are simulated again with NumPy. Starting
+afresh from every sample keeps a chaotic path on the stored one.
+"""
 
 from collections.abc import Iterator
+from dataclasses import astuple, dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.models.backend import Columns, Floats
-from sweep.models.ball.display import BallDrawing, ball_panels
-from sweep.models.ball.dynamics import BallDynamics
-from sweep.models.ball.launch import edge_count
-from sweep.models.ball.spec import SPEC
-from sweep.models.figure import Panel
-from sweep.models.model import Model, Trial
+from sweep.models.backend import NUMPY, Array, Columns, Floats
+from sweep.models.ball.arena import Arena
+from sweep.models.ball.dynamics import BallDynamics, Constants, is_due, step
+from sweep.models.ball.spec import SPEC, suffixes
+from sweep.models.ball.state import Balls, State, Vec2
+from sweep.models.figure import Curve, Panel, Quantity, Scatter, Series, Track
+from sweep.models.model import Instant, Model, Trial
 from sweep.models.runs import Runs
+from sweep.models.scene import Drawing, FlatScene, Readout, Timeline
 from sweep.models.spec import Precision
 
-# Launches that were probably meant otherwise.
-
-
-def check_launch(runs: Runs) -> list[str]:
-    width = runs.of_subject(lambda arena: np.ptp(arena.bounds, axis=0).min())
-    if not len(too_large := np.flatnonzero(2 * runs["radius"] > width)):
-        return []
-    radius = runs["radius"][too_large[0]]
-    return [
-        f"radius is the ball's, in metres, and a ball of radius {radius:g} m doesn't fit in an "
-        f"arena {width[too_large[0]]:g} m across. If you meant centimetres, write "
-        f"radius={radius:g}cm."
-    ]
+MAX_STEPS = 2000  # from one sample; the rest of the way to the next is left as a straight line
+MAX_POINTS = 100_000  # along the arcs
+ARC_STEP = 1 / 80  # of √(size / g): a chord this long strays by 2e-5 of the arena's size
+TRAIL = 5  # arena sizes of path that are drawn behind a ball
+LONGEST_TRAIL = 10.0  # seconds
+STILL_SPEED = 0.02  # arena sizes a second: a slower ball looks still
 
 
 class BallModel(Model):
     spec = SPEC
 
     def group(self, runs: Runs) -> Iterator[tuple[BallDynamics, NDArray[np.intp]]]:
-        counts = runs.of_subject(lambda arena: (1 + len(arena.balls), edge_count(arena)))
-        for balls, edges in np.unique(counts, axis=0).tolist():
-            yield BallDynamics(balls, edges), np.flatnonzero((counts == (balls, edges)).all(axis=1))
+        dynamics = runs.of_subject(lambda arena: astuple(BallDynamics.of(arena)))
+        for each in np.unique(dynamics, axis=0).tolist():
+            yield BallDynamics(*each), np.flatnonzero((dynamics == each).all(axis=1))
 
     def auto_dt(self, runs: Runs) -> Floats:
         return np.zeros(len(runs))
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
-        return check_launch(runs)
+        width = runs.of_subject(lambda arena: np.ptp(arena.bounds, axis=0).min())
+        if not len(too_large := np.flatnonzero(2 * runs["radius"] > width)):
+            return []
+        radius = runs["radius"][too_large[0]]
+        return [
+            f"radius is the ball's, in metres, and a ball of radius {radius:g} m doesn't fit in an "
+            f"arena {width[too_large[0]]:g} m across. If you meant centimetres, write "
+            f"radius={radius:g}cm."
+        ]
 
     def trial(self, runs: Runs, dt: float) -> Trial:
-        """Thrown in every direction, fast enough to cross the arena a few times.
+        """Throws in every direction, fast enough to cross the arena a few times.
 
-        They bounce and have a size, since the precision would set their hops and the least radius.
+        They avoid lasting contact and point balls, in which the precision decides the result.
         """
         time, width = 0.02, runs.of_subject(lambda arena: np.ptp(arena.bounds, axis=0).max())
         throws = {"speed": 3 * width / time, "angle": np.linspace(1, 359, len(runs))}
         throws |= {"restitution": 0.9, "radius": np.maximum(runs["radius"], width / 1000)}
         return Trial(time, [runs.with_values(throws)])
 
-    def drawing(self, run: Runs, dt: float) -> BallDrawing:
+    def drawing(self, run: Runs, dt: float) -> Drawing:
         return BallDrawing(run)
 
     def figure(self, run: Runs, dt: float, samples: Columns) -> tuple[Panel, ...]:
-        return ball_panels(run, samples)
+        arena, (rows, landed) = run.subjects[0], _resimulate(run, samples)
+        names = [f"ball {n + 1}" for n in range(1 + len(arena.balls))] if arena.balls else [""]
+        inside = _per_ball(arena, rows, "time_out")[0] == 0
+        shown = inside.any(axis=1)
+        rows = {name: column[shown] for name, column in rows.items()}
+        t, landed, inside = rows["t"], landed[shown], inside[shown]
+        x, y, vx, vy = (each.T for each in _per_ball(arena, rows, "x", "y", "vx", "vy"))
+
+        def against_time(values: Floats) -> tuple[Curve, ...]:
+            each = zip(values, inside.T, names, strict=True)
+            return tuple(Curve(t[mask], own[mask], name) for own, mask, name in each)
+
+        landings = tuple(
+            Curve(1 + np.arange(hit.sum()), _along_wall(arena, xs[hit], ys[hit]), name)
+            for xs, ys, hit, name in zip(x, y, landed.T, names, strict=True)
+        )
+        return (
+            Series(Quantity("x", "m"), against_time(x)),
+            Series(Quantity("y", "m"), against_time(y)),
+            Series(Quantity("speed", "m/s"), against_time(np.hypot(vx, vy))),
+            Series(Quantity("energy", "J/kg"), (Curve(t, rows["energy"]),)),
+            Track(
+                f"Path, with the gap as it is at {t[-1]:.2f} s" if arena.gap else "Path",
+                Quantity("x", "m"),
+                Quantity("y", "m"),
+                t,
+                tuple(map(Curve, x, y, names)),
+                (arena.outline(t[-1]),),
+            ),
+            Scatter("Where each bounce lands", Quantity("bounce"), _wall_axis(arena), landings),
+        )
 
 
 MODEL = BallModel()
+
+
+@dataclass(frozen=True, eq=False)
+class BallDrawing(Drawing):
+    run: Runs  # just one
+
+    readouts = (
+        Readout("{:5.2f} m/s", lambda samples: np.hypot(samples["vx"], samples["vy"])),
+        Readout("bounces {:.0f}", lambda samples: np.floor(samples["bounces"])),
+    )
+    timeline = Timeline("y", "y")
+
+    @property
+    def arena(self) -> Arena:
+        return self.run.subjects[0]
+
+    @cached_property
+    def scene(self) -> FlatScene:
+        radius = self.run["radius"][0]
+        return FlatScene(self.arena.bounds, radius, self.arena.outline, self._centres, self._trail)
+
+    def fill_in(self, samples: Columns) -> Columns:
+        return _resimulate(self.run, samples)[0]
+
+    def still(self, samples: Columns) -> NDArray[np.bool_]:
+        vx, vy, time_out = _per_ball(self.arena, samples, "vx", "vy", "time_out")
+        fastest = np.where(time_out > 0, 0, np.hypot(vx, vy)).max(axis=1)
+        return fastest < STILL_SPEED * self.arena.size
+
+    def _trail(self, samples: Columns) -> Floats:
+        size, (vx, vy) = self.arena.size, _per_ball(self.arena, samples, "vx", "vy")
+        pace = np.sqrt((vx**2 + vy**2).max(axis=1) + self.run["gravity"][0] * size)
+        return TRAIL * size / pace.clip(TRAIL * size / LONGEST_TRAIL)
+
+    def _centres(self, samples: Columns) -> Floats:
+        """The balls' centres. An escaped one flies on, and is hidden if it turns back inward."""
+        x, y, vx, vy, out = _per_ball(self.arena, samples, "x", "y", "vx", "vy", "time_out")
+        gravity = self.run["gravity"][0]
+        receding = np.ones(x.shape, bool)
+        for share in np.linspace(0, 1, 9)[1:]:
+            t = share * out
+            at_x, at_y = x + vx * t, y + (vy - gravity * t / 2) * t
+            outward = at_x * vx + at_y * (vy - gravity * t) >= 0
+            receding &= (out == 0) | outward
+        return np.where(receding[..., None], np.stack([at_x, at_y], axis=-1), np.nan)
+
+
+def _wall_axis(arena: Arena) -> Quantity:
+    if arena.shape == "ring":
+        return Quantity("angle round the ring", "deg", (0, 90, 180, 270, 360))
+    return Quantity("distance along the wall from corner 1", "m")
+
+
+def _along_wall(arena: Arena, x: Floats, y: Floats) -> Floats:
+    import shapely
+
+    if arena.shape == "ring":
+        return np.degrees(np.arctan2(y, x)) % 360
+    return shapely.line_locate_point(shapely.LineString(arena.outline(0)), shapely.points(x, y))
+
+
+def _per_ball(arena: Arena, samples: Columns, *names: str) -> list[Floats]:
+    """Each named column of all the balls, as (rows, balls)."""
+    endings = suffixes(1 + len(arena.balls))
+    return [np.column_stack([samples[name + each] for each in endings]) for name in names]
+
+
+def _resimulate(run: Runs, samples: Columns) -> tuple[Columns, Array]:
+    """The samples, with rows added at events and along arcs, and a mask of bounces on the wall."""
+    arena, t = run.subjects[0], samples["t"]
+    dynamics = BallDynamics.of(arena)
+    rows, landed = [samples], [np.zeros((len(t), dynamics.balls), bool)]
+    with np.errstate(all="ignore"):
+        constants, state = _states_at(dynamics, run, samples)
+        arc_step = max(ARC_STEP * np.sqrt(arena.size / run["gravity"][0]), np.ptp(t) / MAX_POINTS)
+        ends = np.append(t[1:], t[-1])[:, None, None]
+        for _ in range(MAX_STEPS):
+            due = is_due(state, ends)[:, 0, 0]
+            if not due.any():
+                break
+            constants, before, ends = _take((constants, state, ends), due)
+            state = step(NUMPY, constants, before)
+            flights, times = _along_arcs(state, ends, arc_step)
+            copies, starts = _take((constants, state), flights)
+            found = dynamics.observe(NUMPY, copies, starts, Instant(0, 0, times))
+            rows.append({"t": times[:, 0, 0], **found})
+            struck = state.last_wall_impact > before.last_wall_impact
+            bounced = struck & (state.bounces > before.bounces)
+            landed.append((bounced[flights] & (times == state.time[flights])).any(axis=-1))
+    joined = {name: np.concatenate([each[name] for each in rows]) for name in samples}
+    order = np.argsort(joined["t"], kind="stable")
+    return {name: joined[name][order] for name in samples}, np.vstack(landed)[order]
+
+
+def _states_at(dynamics: BallDynamics, run: Runs, samples: Columns) -> tuple[Constants, State]:
+    """A state that starts from each sample. It is halted if nothing changes by the next sample."""
+    columns = _per_ball(run.subjects[0], samples, "x", "y", "vx", "vy", "w", "time_out")
+    x, y, vx, vy, w, time_out = (each[..., None] for each in columns)
+    time, bounces = samples["t"][:, None, None], samples["bounces"][:, None, None]
+    constants, state = dynamics.prepare(run.take(np.zeros(len(time), np.intp)), 0, 0)
+    places = np.hstack([x, y, bounces])
+    return constants, state._replace(
+        time=time,
+        balls=Balls(Vec2(x, y), Vec2(vx, vy), w * constants.params.with_safe_radius(NUMPY).radius),
+        escape_time=np.where(time_out > 0, time - time_out, np.inf),
+        halted=(np.diff(places, axis=0, append=places[-1:]) == 0).all(axis=1, keepdims=True),
+        anchor=state.anchor._replace(time=time),
+        bounces=bounces,
+    )
+
+
+def _along_arcs(state: State, ends: Array, arc_step: float) -> tuple[Array, Array]:
+    """Times from the start of each flight until its end, and which flight each belongs to."""
+    lengths = np.minimum(state.wait, ends - state.time)[:, 0, 0]
+    counts = np.ceil(lengths / arc_step).clip(1).astype(int)
+    flights = np.repeat(np.arange(len(counts)), counts)
+    within = np.arange(len(flights)) - (counts.cumsum() - counts)[flights]
+    return flights, state.time[flights] + (within * (lengths / counts)[flights])[:, None, None]
+
+
+def _take(tree: Array, rows: Array) -> Array:
+    if not isinstance(tree, tuple):
+        return tree[rows]
+    return getattr(tree, "_make", tuple)(_take(branch, rows) for branch in tree)

@@ -65,7 +65,7 @@ OUTCOMES = (
     Outcome("stalled", "!", "given up: jammed, or too fast to follow for so long", "failed"),
 )
 
-_OF_A_BALL = (
+_BALL_COLUMNS = (
     ("x", "m", "centre, x"),
     ("y", "m", "centre, y"),
     ("vx", "m/s", "velocity, x"),
@@ -76,7 +76,7 @@ _OF_A_BALL = (
 
 
 def suffixes(balls: int) -> list[str]:
-    """What follows the name of each ball's columns: x, x2, x3."""
+    """The suffix of each ball's columns, as in x, x2, x3."""
     return ["", *map(str, range(2, balls + 1))]
 
 
@@ -86,7 +86,7 @@ def trajectory(designs: Sequence[Design]) -> tuple[Column, ...]:
         *(
             Column(name + suffix, unit, f"ball {suffix or 1}: {meaning}")
             for suffix in suffixes(balls)
-            for name, unit, meaning in _OF_A_BALL
+            for name, unit, meaning in _BALL_COLUMNS
         ),
         Column("bounces", "", "impacts so far"),
         Column("energy", "J/kg", "kinetic and potential energy, from the wall's lowest point"),

@@ -1,4 +1,4 @@
-"""The constants and the state of one run. Impulses and energies are per unit mass.
+"""The parameters and the state of one run. Impulses and energies are per unit mass.
 
 Every array has two axes, (ball, obstacle), with length 1 along one that it doesn't vary on.
 Reductions count axes from the end, so NumPy can put an axis of runs in front.
@@ -11,8 +11,8 @@ import numpy as np
 from sweep.models.backend import Array, Backend
 
 INERTIA = 2 / 5  # I / (m r²) of a solid ball
-HOP = 1e-6  # of the arena's size: the height of the hops that stand for lasting contact
-POINT = 1e-9  # of the arena's size: the radius of a ball that is given none
+HOP_HEIGHT = 1e-6  # of the arena's size: the height of the hops that stand for lasting contact
+MIN_RADIUS = 1e-9  # of the arena's size: the radius of a ball that is given none
 
 
 class Vec2(NamedTuple):
@@ -36,21 +36,21 @@ class Vec2(NamedTuple):
         return self.dot(self)
 
     @property
-    def left(self) -> "Vec2":
+    def perp(self) -> "Vec2":
         """This vector, a quarter turn anticlockwise."""
         return Vec2(-self.y, self.x)
 
     @property
     def pairwise(self) -> "Vec2":
-        """Each ball's vector less each other's."""
+        """The differences between every two balls' vectors."""
         return self - Vec2(self.x.swapaxes(-1, -2), self.y.swapaxes(-1, -2))
 
     def where(self, xp: Backend, condition: Array, otherwise: "Vec2") -> "Vec2":
         return Vec2(*(xp.where(condition, *pair) for pair in zip(self, otherwise, strict=True)))
 
 
-class Table(NamedTuple):
-    """What stays the same through a run, besides the wall."""
+class Params(NamedTuple):
+    """The constants of a run, other than its wall."""
 
     radius: Array
     restitution: Array
@@ -59,23 +59,23 @@ class Table(NamedTuple):
     floor: Array  # the y of the wall's lowest point
     size: Array  # half the arena's width or height, whichever is more
     extent: Array  # the largest coordinate, which sets the rounding of all of them
-    energy_scale: Array
+    energy_scale: Array  # what `energy_drift` is relative to
 
     @property
     def epsilon(self) -> float:
         return float(np.finfo(self.size.dtype).eps)
 
     @property
-    def skin(self) -> Array:
-        """A gap this small is rounding, and counts as touching."""
+    def tolerance(self) -> Array:
+        """The gap that is within rounding error, and so counts as touching."""
         return 8 * self.epsilon * self.extent
 
-    def hop(self, xp: Backend) -> Array:
-        return xp.maximum(HOP * self.size, 16 * self.skin)
+    def hop_height(self, xp: Backend) -> Array:
+        return xp.maximum(HOP_HEIGHT * self.size, 16 * self.tolerance)
 
-    def with_safe_radius(self, xp: Backend) -> "Table":
+    def with_safe_radius(self, xp: Backend) -> "Params":
         """Rounding must never carry a ball's centre across a wall."""
-        least = xp.maximum(POINT * self.size, 16 * self.skin)
+        least = xp.maximum(MIN_RADIUS * self.size, 16 * self.tolerance)
         return self._replace(radius=xp.maximum(self.radius, least))
 
 
@@ -84,19 +84,19 @@ class Balls(NamedTuple):
     velocity: Vec2
     spin: Array  # angular velocity times radius, m/s
 
-    def after(self, table: Table, duration: Array) -> "Balls":
-        """In free flight."""
-        (vx, vy), fall = self.velocity, table.gravity * duration
+    def after(self, params: Params, duration: Array) -> "Balls":
+        """The balls after a free flight."""
+        (vx, vy), fall = self.velocity, params.gravity * duration
         position = self.position + Vec2(vx, vy - fall / 2) * duration
         return Balls(position, Vec2(vx, vy - fall), self.spin)
 
-    def energy(self, table: Table) -> Array:
+    def energy(self, params: Params) -> Array:
         kinetic = (self.velocity.squared + INERTIA * self.spin**2) / 2
-        return total(kinetic + table.gravity * (self.position.y - table.floor))
+        return total(kinetic + params.gravity * (self.position.y - params.floor))
 
 
 class Anchor(NamedTuple):
-    """Where the balls were when one of them was last seen to move."""
+    """When a ball last moved, and where all were then. Rest is measured from this."""
 
     time: Array
     position: Vec2
@@ -104,29 +104,29 @@ class Anchor(NamedTuple):
 
 
 class State(NamedTuple):
-    """The balls at `time`, and for how long they are sure to fly freely from then."""
+    """The balls at `time`. They are sure to fly freely for `wait` seconds from then."""
 
     time: Array
     wait: Array
     balls: Balls
-    left_at: Array  # when each ball escaped; infinite until then
+    escape_time: Array  # when each ball escaped; infinite until then
     resting: Array
     halted: Array  # the run was never launched, or has been given up
     anchor: Anchor
-    wall_struck: Array  # when each ball last struck each piece of the wall...
-    pair_struck: Array  # ...and each other ball
-    credit: Array  # how many more flights may follow at once
+    last_wall_impact: Array  # its time, for each ball and piece of the wall
+    last_pair_impact: Array  # its time, for each two balls
+    step_budget: Array  # a token bucket: each step takes 1, and simulated time refills it
     bounces: Array
     expected_energy: Array  # at launch, with what the impacts have taken or given since
     energy_error: Array
 
     @property
-    def gone(self) -> Array:
-        return self.left_at < np.inf
+    def escaped(self) -> Array:
+        return self.escape_time < np.inf
 
     @property
     def flying(self) -> Array:
-        return ~(self.gone | self.resting | self.halted)
+        return ~(self.escaped | self.resting | self.halted)
 
 
 def total(values: Array) -> Array:
