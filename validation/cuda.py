@@ -193,8 +193,8 @@ def particles():
     """Every program of a step and of a sample, for each kind of system. True if all compile."""
     from sweep.engine.solving import DeviceProcessor
     from sweep.models.particles.integration import Driver
-    from sweep.models.particles.launch import frame_of
     from sweep.models.particles.scales import cases, scales
+    from sweep.models.particles.state import frame_of
 
     class Compiling(DeviceProcessor):
         """Compiles what it is asked to run for a card, and answers with zeros."""
@@ -218,10 +218,10 @@ def particles():
         runs = sweep.runs(sweep.points.rows()[:1])
         [(solver, _)], [case] = sweep.model.group(runs), cases(runs)
         processor, dt = Compiling(jax.devices()[0], "float32", is_gpu=True), scales(case).dt
-        driver = Driver(solver.structure, [frame_of(case, dt)], solver.lanes(gpu=True), processor)
+        driver = Driver([frame_of(case, dt)], solver.lanes(gpu=True), processor)
         row = f"{config:11}{case.system.count:>10,} {card.name:25}"
         try:
-            driver.read(driver.advance(driver.blank, 1, 1, dt))
+            driver.measure(driver.advance(driver.initial, 1, 1, dt))
         except Exception as error:
             print(f"{row}FAILED: {str(error).partition(chr(10))[0]}", flush=True)
             sound = False

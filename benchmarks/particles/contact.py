@@ -15,8 +15,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.particles.stepping import Stepping, keep_to_cores
-from sweep.models.particles.launch import SKIN
+from benchmarks.particles.stepping import Stepping, pin_to_cores
+from sweep.models.particles.state import SKIN
 
 PARTICLE_STEPS, ROUNDS = 30_000_000, 3
 SCRIPT = """\
@@ -40,7 +40,7 @@ run {steps}
 
 
 def lammps_input(folder, pile, steps):
-    [reading], case = pile.driver.read(pile.state), pile.frame.case
+    [measurement], case = pile.driver.measure(pile.state), pile.frame.case
     radius, mass = pile.frame.particles.radius[0], pile.frame.particles.mass[0]
     sides = list(zip("xyz", *case.system.walls.bounds, strict=True))
     numbers, density = 1 + np.arange(case.system.count), mass / (4 / 3 * np.pi * radius**3)
@@ -48,10 +48,10 @@ def lammps_input(folder, pile, steps):
         file.write(f"pile\n\n{len(numbers)} atoms\n1 atom types\n")
         file.writelines(f"{low} {high} {x}lo {x}hi\n" for x, low, high in sides)
         file.write("\nAtoms\n\n")
-        atoms = np.column_stack([numbers, *reading.position])
+        atoms = np.column_stack([numbers, *measurement.position])
         np.savetxt(file, atoms, f"%d 1 {2 * radius} {density} %.9g %.9g %.9g")
         file.write("\nVelocities\n\n")
-        np.savetxt(file, np.column_stack([numbers, *reading.velocity]), "%d %g %g %g 0 0 0")
+        np.savetxt(file, np.column_stack([numbers, *measurement.velocity]), "%d %g %g %g 0 0 0")
     stiffness = pile.scales.stiffness
     damping = 2 * case.damping_ratio * np.sqrt(2 * stiffness / mass)
     walls = "\n".join(
@@ -77,7 +77,7 @@ def main(grains="10000"):
     pile = Stepping("pile", own | {"stiffness": 2e6 * radius, "restitution": 0.1})
     substeps = pile.scales.substeps
     pile.step(int(0.6 / pile.scales.dt / substeps))
-    keep_to_cores(1)
+    pin_to_cores(1)
     steps = PARTICLE_STEPS // count // substeps
     with tempfile.TemporaryDirectory() as name:
         timers = {"sweep": lambda: pile.step(steps) * steps}

@@ -11,7 +11,7 @@ import time
 
 import numpy as np
 
-from benchmarks.particles.stepping import Stepping, keep_to_cores
+from benchmarks.particles.stepping import Stepping, pin_to_cores
 from sweep.models.particles.kernels.step import SORT_EVERY
 
 COUNT, SOFTENING, PROBES, ROUNDS = 100_000, 0.01, 1000, 3
@@ -59,7 +59,7 @@ def rebound_tree(position):
 
 
 def main():
-    keep_to_cores(2)
+    pin_to_cores(2)
     position = plummer(COUNT, 0.5).frame.particles.position
     theirs, their_errors = rebound_tree(position)
     print(f"  force error at 0.5: {their_errors[0]:.3%} median, {their_errors[1]:.2%} at 99%")
@@ -79,7 +79,7 @@ def main():
     best = dict.fromkeys(timers, np.inf)
     for _ in range(ROUNDS):
         for name, (cores, timer) in timers.items():
-            keep_to_cores(cores)
+            pin_to_cores(cores)
             best[name] = min(best[name], timer())
     for name, seconds in best.items():
         print(f"  {name:22}{seconds:7.3f} s a step")

@@ -9,8 +9,10 @@ import numpy as np
 from sweep.config import load_sweep
 from sweep.engine.solving import DeviceProcessor
 from sweep.models.particles.integration import Driver
-from sweep.models.particles.launch import frame_of, structure_of
 from sweep.models.particles.scales import cases, scales
+from sweep.models.particles.state import frame_of
+
+ALL_CORES = os.sched_getaffinity(0)
 
 
 class Stepping:
@@ -20,11 +22,11 @@ class Stepping:
         self.scales, device = scales(case), jax.devices()[0]
         self.frame = frame_of(case, self.scales.dt)
         processor = DeviceProcessor(device, "float32", device.platform != "cpu", threads)
-        self.driver = Driver(structure_of(case), [self.frame], 1, processor)
-        self.state = self.driver.advance(self.driver.blank, 1, 0, self.scales.dt)
+        self.driver = Driver([self.frame], 1, processor)
+        self.state = self.driver.advance(self.driver.initial, 1, 0, self.scales.dt)
 
     def step(self, steps):
-        """The seconds for each of so many steps of gravity."""
+        """Take some steps of gravity, and return the seconds for each."""
         started = time.perf_counter()
         state = self.driver.advance(self.state, steps, self.scales.substeps, self.scales.dt)
         self.state = jax.block_until_ready(state)
@@ -32,14 +34,11 @@ class Stepping:
 
     def acceleration(self):
         units = self.frame.units
-        return self.frame.unpacked(np.asarray(self.state.attraction), units.speed / units.time)
+        return self.frame.to_si(np.asarray(self.state.attraction), units.speed / units.time)
 
 
-def keep_to_cores(count):
-    """Every thread of this process, and those that it starts."""
+def pin_to_cores(count):
+    """Pin every thread of this process, and those that it starts, to some cores."""
     allowed = sorted(ALL_CORES)[:count]
     for thread in os.listdir("/proc/self/task"):  # noqa: PTH208
         os.sched_setaffinity(int(thread), allowed)
-
-
-ALL_CORES = os.sched_getaffinity(0)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from sweep.engine.solving import DeviceProcessor
-from sweep.models.particles.census import near_pairs
 from sweep.models.particles.kernels.neighbours import find_neighbours
-from sweep.models.particles.state import KIN, SLOTS, Capacity, Constants
+from sweep.models.particles.remnants import near_pairs
+from sweep.models.particles.state import EXCLUDED, SLOTS, Capacity, Constants
 from tests.particles.systems import NO_GRAVITY, config, one, places, simulate
 
 
@@ -89,7 +89,11 @@ def test_the_lists_hold_every_near_pair_whatever_the_sizes(seed):
     position = random.uniform(0, 9, (3, count)).astype(np.float32)
     position[:, :3] *= 1e4
     radius = np.minimum(0.2 * (1 + random.pareto(2.5, count)), 2.5) * (random.random(count) > 0.1)
-    own = {"radius": radius, "skin": skin, "kinship": KIN * np.arange(count, dtype=np.int32)}
+    own = {
+        "radius": radius,
+        "skin": skin,
+        "exclusion_id": EXCLUDED * np.arange(count, dtype=np.int32),
+    }
     processor = DeviceProcessor(jax.devices()[0], "float32", False)
     constants = processor.put(Constants(**dict.fromkeys(Constants._fields) | own))
     lists = processor.jit(search, Capacity(128, 200))(constants, position)

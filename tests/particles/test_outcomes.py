@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sweep.config import load_sweep
-from sweep.models.particles.census import largest_remnant
+from sweep.models.particles.remnants import largest_remnant
 from sweep.models.particles.scales import cases
 from tests.particles.systems import NO_GRAVITY, config, one, simulate
 

@@ -1,7 +1,12 @@
-"""A block of runs on its way through time, with a census now and then."""
+"""The host's side of the time loop, for a block of runs that are batched by `vmap`.
+
+`Driver` calls the compiled step, and grows the Verlet lists when they overflow.
+`ParticleIntegration` cuts the work into chunks for the engine, and takes the diagnostics.
+"""
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from operator import itemgetter
 from time import perf_counter
 from typing import Any
@@ -9,66 +14,55 @@ from typing import Any
 import jax
 import numpy as np
 
-from sweep.models.backend import Columns
-from sweep.models.particles import verdict
+from sweep.models.backend import Array, Columns
+from sweep.models.particles import diagnostics
+from sweep.models.particles.diagnostics import Diagnostics, Measurement
 from sweep.models.particles.kernels.arrays import Inline
 from sweep.models.particles.kernels.step import Stepper
-from sweep.models.particles.launch import (
-    Frame,
-    blank_contacts,
-    constants_of,
-    first_capacity,
-    first_state,
-    frame_of,
-)
-from sweep.models.particles.measures import Reading
-from sweep.models.particles.scales import cases
+from sweep.models.particles.scales import cases, scales
 from sweep.models.particles.state import (
     LARGE,
-    Array,
     Capacity,
-    Constants,
-    Energies,
+    Frame,
     State,
-    Structure,
+    constants_of,
+    empty_contacts,
+    frame_of,
+    initial_capacity,
+    initial_state,
 )
 from sweep.models.solver import Arrays, Integration, Launch, Processor
 
-# Calls the compiled step for a block of runs, and grows its lists when they overflow.
-
-GPU_GROUPS = 256  # of leaves, at once
-HEADROOM = 1.5  # each new capacity is a program to compile
+GPU_BATCH = 256  # groups of leaves that a card takes at once
+HEADROOM = 1.5  # a list grows to this times its need, since each size is a program to compile
+CHUNK_SECONDS = 0.5  # of the wall clock, between returns to the engine
+ROUNDING = 1e-6  # of a step: a time this near its end counts as reaching it
 
 
 class Driver:
-    """With more than one lane, every array has the lanes as its first axis."""
+    """Steps runs of one structure. With several lanes, those are every array's first axis."""
 
-    def __init__(
-        self, structure: Structure, frames: Sequence[Frame], lanes: int, processor: Processor
-    ) -> None:
-        self._structure, self._frames, self._lanes = structure, frames, lanes
-        self._processor = processor
+    def __init__(self, frames: Sequence[Frame], lanes: int, processor: Processor) -> None:
+        self._frames, self._lanes, self._processor = frames, lanes, processor
+        self._structure = scales(frames[0].case).structure
         constants = [constants_of(frame) for frame in frames]
-        self._constants = self._block(constants)
-        self._time_unit = frames[0].units.time
-        self.blank = self._block(
-            [first_state(it, structure, own) for it, own in zip(frames, constants, strict=True)]
-        )
+        self._constants = self._batched(constants)
+        self.initial = self._batched(list(map(initial_state, frames, constants)))
 
     def advance(self, state: State, steps: int, substeps: int, dt: float) -> State:
-        """A list grows at the very step that overflows it, wherever the calls are cut."""
+        """Take steps of gravity. A list grows at the very step that overflows it, in any chunk."""
         while steps:
             stepper = self.stepper(state)
             reached = self._call(stepper, state, steps, substeps, dt)
             if (needed := _needed(reached)) is None or stepper.fits(needed):
                 return reached
-            sound = int(np.min(reached.steps) - np.min(state.steps)) - 1
-            state = self._call(stepper, state, sound, substeps, dt)
-            contacts = blank_contacts(self._structure.count, _grown(stepper.capacity, needed))
-            state, steps = state._replace(contacts=self._block([contacts])), steps - sound
+            valid = int(np.min(reached.steps) - np.min(state.steps)) - 1
+            state = self._call(stepper, state, valid, substeps, dt)
+            contacts = empty_contacts(self._structure.count, _grown(stepper.capacity, needed))
+            state, steps = state._replace(contacts=self._batched([contacts])), steps - valid
         return state
 
-    def read(self, state: State) -> list[Reading]:
+    def measure(self, state: State) -> list[Measurement]:
         stepper = self.stepper(state)
         if self._structure.count >= LARGE:
             energies = stepper.energies(self._processor, self._constants, state)
@@ -77,28 +71,20 @@ class Driver:
             energies = program(self._constants, state)
         fetched = jax.device_get((state._replace(contacts=None, attraction=None), energies))
         if self._lanes == 1:
-            return [Reading.of(self._frames[0], *fetched)]
+            return [Measurement.of(self._frames[0], *fetched)]
         return [
-            Reading.of(frame, *jax.tree.map(itemgetter(lane), fetched))
+            Measurement.of(frame, *jax.tree.map(itemgetter(lane), fetched))
             for lane, frame in enumerate(self._frames)
         ]
 
     def stepper(self, state: State) -> Stepper:
-        capacity = first_capacity(self._structure.count)
+        capacity = initial_capacity(self._structure.count)
         if state.contacts and len(state.contacts.lists) > 1:
             capacity = Capacity(*state.contacts.lists[1].others.shape[:-3:-1])
-        return Stepper(self._structure, capacity, GPU_GROUPS if self._processor.is_gpu else 1)
-
-    def save(self, state: State) -> Arrays:
-        return {f"state{n}": np.asarray(leaf) for n, leaf in enumerate(jax.tree.leaves(state))}
-
-    def restore(self, saved: Arrays) -> State:
-        blanks, tree = jax.tree.flatten(self.blank)
-        leaves = [saved[f"state{n}"] for n in range(len(blanks))]
-        return self._processor.put(jax.tree.unflatten(tree, leaves))
+        return Stepper(self._structure, capacity, GPU_BATCH if self._processor.is_gpu else 1)
 
     def _call(self, stepper: Stepper, state: State, steps: int, substeps: int, dt: float) -> State:
-        counts = np.int32(steps), np.int32(substeps), np.float64(dt / self._time_unit)
+        counts = np.int32(steps), np.int32(substeps), np.float64(dt / self._frames[0].units.time)
         count, *each = self._processor.put(counts)
         if self._structure.count < LARGE:
             program = self._processor.jit(_advance, stepper, self._lanes)
@@ -109,8 +95,8 @@ class Driver:
                 break
         return state
 
-    def _block(self, trees: Sequence[Any]) -> Any:
-        """The spare lanes repeat the runs."""
+    def _batched(self, trees: Sequence[Any]) -> Any:
+        """The runs' arrays, stacked on the device. Spare lanes repeat the runs."""
         if self._lanes == 1:
             return self._processor.put(trees[0])
         lanes = [trees[lane % len(trees)] for lane in range(self._lanes)]
@@ -118,6 +104,7 @@ class Driver:
 
 
 def _needed(state: State) -> Array | None:
+    """The largest capacity that any lane has called for."""
     return state.contacts and np.asarray(state.contacts.needed).reshape(-1, 2).max(0)
 
 
@@ -133,40 +120,30 @@ def _advance(stepper: Stepper, lanes: int, *arguments: Any) -> State:
     return (advance if lanes == 1 else jax.vmap(advance, (0, 0, None, None, None)))(*arguments)
 
 
-def _energies(stepper: Stepper, lanes: int, constants: Constants, state: State) -> Energies:
-    def energies(constants: Constants, state: State) -> Energies:
-        return stepper.energies(Inline(), constants, state)
-
-    return (energies if lanes == 1 else jax.vmap(energies))(constants, state)
-
-
-CHUNK_SECONDS = 0.5
-ROUNDING = 1e-6  # of a step
+def _energies(stepper: Stepper, lanes: int, *arguments: Any) -> Any:
+    energies = partial(stepper.energies, Inline())
+    return (energies if lanes == 1 else jax.vmap(energies))(*arguments)
 
 
 class ParticleIntegration(Integration):
     def __init__(
-        self,
-        structure: Structure,
-        substeps: int,
-        lanes: int,
-        launch: Launch,
-        processor: Processor,
-        saved: Arrays | None,
+        self, substeps: int, lanes: int, launch: Launch, processor: Processor, saved: Arrays | None
     ) -> None:
         self._launch, self._substeps = launch, substeps
-        self._frames = [frame_of(case, launch.dt) for case in cases(launch.runs)]
-        self._driver = Driver(structure, self._frames, lanes, processor)
-        self._due = verdict.census_times(structure.count, launch.duration)
+        self._frames = frames = [frame_of(case, launch.dt) for case in cases(launch.runs)]
+        self._driver = driver = Driver(frames, lanes, processor)
+        self._due = diagnostics.diagnostic_times(len(frames[0].particles), launch.duration)
         self._chunk = 1  # steps
-        self._latest: tuple[float, list[Reading]] = (math.nan, [])
+        self._latest: tuple[float, list[Measurement]] = (math.nan, [])
         if saved:
-            self._state, self._steps = self._driver.restore(saved), int(saved["steps"])
+            leaves, tree = jax.tree.flatten(driver.initial)
+            state = jax.tree.unflatten(tree, [saved[f"state{n}"] for n in range(len(leaves))])
+            self._state, self._steps = processor.put(state), int(saved["steps"])
             self._history, self._ends = saved["history"], saved["ends"]
         else:
-            self._state, self._steps = self._driver.advance(self._driver.blank, 1, 0, launch.dt), 0
-            self._history = np.empty((len(self._frames), 0, len(verdict.Census._fields)))
-            self._ends = np.zeros(len(self._frames), int)  # a run's censuses, once it is decided
+            self._state, self._steps = driver.advance(driver.initial, 1, 0, launch.dt), 0
+            self._history = np.empty((len(frames), 0, len(Diagnostics._fields)))  # run, time, field
+            self._ends = np.zeros(len(frames), int)  # the length of a decided run's history, or 0
 
     @property
     def time(self) -> float:
@@ -176,7 +153,8 @@ class ParticleIntegration(Integration):
         if self._ends.all():
             return True
         due = [*self._due[self._history.shape[1] :], math.inf][0]
-        steps = self._whole_steps(min(time, due)) - self._steps
+        span = self._substeps * self._launch.dt
+        steps = math.floor(min(time, due) / span + ROUNDING) - self._steps
         if steps > 0:
             started, taken = perf_counter(), min(steps, self._chunk)
             self._state = self._driver.advance(self._state, taken, self._substeps, self._launch.dt)
@@ -185,53 +163,49 @@ class ParticleIntegration(Integration):
             pace = taken / (perf_counter() - started)
             self._chunk = max(1, min(int(CHUNK_SECONDS * pace), 8 * self._chunk))
         elif due <= time:
-            self._take_census(due)
+            self._diagnose(due)
         return steps <= 0 and due > time
 
     def observe(self, time: float, with_snapshot: bool) -> tuple[Columns, Columns]:
-        """A run that has diverged has no more numbers."""
-        readings = self._read(min(time, self.time) if self._ends.all() else time)
-        readings = [each.from_outside(time) for each in readings]
-        ended = (self._ends > 0) & (time > self._due[self._ends - 1])
+        measurements = self._measure(min(time, self.time) if self._ends.all() else time)
+        measurements = [each.in_fixed_frame(time) for each in measurements]
+        ended = (self._ends > 0) & (time > self._due[self._ends - 1])  # such a run has only NaN
         with np.errstate(all="ignore"):
-            samples = _stacked([each.sample() for each in readings])
-        snapshots = _stacked([each.snapshot() for each in readings]) if with_snapshot else {}
+            samples = _stacked([each.sample() for each in measurements])
+        snapshots = _stacked([each.snapshot() for each in measurements]) if with_snapshot else {}
         for name, values in (samples | snapshots).items():
             if name != "group":
                 values[ended] = np.nan
         return samples, snapshots
 
     def summarize(self) -> Columns:
-        rows = zip(self._frames, self._history, self._ends, strict=True)
-        duration = self._launch.duration
-        columns = _stacked(
-            [verdict.summary(it, log[: end or None], duration) for it, log, end in rows]
-        )
-        return columns | ({"settled": self._ends > 0} if self._launch.until else {})
+        rows = []
+        for frame, log, end in zip(self._frames, self._history, self._ends, strict=True):
+            history = Diagnostics(*log[: end or None].T)
+            rows.append(diagnostics.summary(frame, history, self._launch.duration))
+        return _stacked(rows) | ({"settled": self._ends > 0} if self._launch.until else {})
 
     def save(self) -> Arrays:
         own = {"steps": np.array(self._steps), "history": self._history, "ends": self._ends}
-        return {**self._driver.save(self._state), **own}
+        leaves = enumerate(jax.tree.leaves(self._state))
+        return {f"state{n}": np.asarray(leaf) for n, leaf in leaves} | own
 
-    def _whole_steps(self, time: float) -> int:
-        return math.floor(time / (self._substeps * self._launch.dt) + ROUNDING)
-
-    def _read(self, time: float) -> list[Reading]:
-        """A shorter step goes the rest of the way, and is then forgotten."""
+    def _measure(self, time: float) -> list[Measurement]:
+        """Measure at a time between steps, by a shorter step that is not kept."""
         if time != self._latest[0]:
             state, rest = self._state, time - self.time
             if (substeps := math.ceil(rest / self._launch.dt - 1e-3)) > 0:
                 state = self._driver.advance(state, 1, substeps, rest / substeps)
             with np.errstate(all="ignore"):
-                self._latest = time, self._driver.read(state)
+                self._latest = time, self._driver.measure(state)
         return self._latest[1]
 
-    def _take_census(self, time: float) -> None:
-        precision = self._launch.precision
+    def _diagnose(self, time: float) -> None:
+        precision, until = self._launch.precision, self._launch.until
         with np.errstate(all="ignore"):
-            row = [[verdict.take_census(time, each, precision)] for each in self._read(time)]
+            row = [[diagnostics.diagnose(time, each, precision)] for each in self._measure(time)]
             self._history = np.hstack([self._history, row])
-            decided = [verdict.is_decided(log, self._launch.until) for log in self._history]
+            decided = [diagnostics.is_decided(Diagnostics(*log.T), until) for log in self._history]
         self._ends = np.where((self._ends == 0) & decided, self._history.shape[1], self._ends)
 
 

@@ -1,77 +1,39 @@
-"""`model: particles`, as the engine sees it."""
+"""`model: particles` as a `Model`: its solver, its pictures, and the checks of a launch."""
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.errors import InputError
+from sweep.inputs.units import AIR_DENSITY, LIKELY_DENSITY
 from sweep.models.backend import Columns, Floats
 from sweep.models.figure import Curve, Panel, Quantity, Series
 from sweep.models.model import Model
-from sweep.models.particles import checks
-from sweep.models.particles.launch import structure_of
-from sweep.models.particles.measures import PARTS
-from sweep.models.particles.scales import cases, scales
+from sweep.models.particles.diagnostics import ENERGIES
+from sweep.models.particles.remnants import near_pairs
+from sweep.models.particles.scales import HEAVY, MAX_INDIVIDUALS, Case, Structure, cases, scales
 from sweep.models.particles.spec import SPEC
-from sweep.models.particles.state import LARGE, Structure
-from sweep.models.particles.system import Strand, System
+from sweep.models.particles.state import EXCLUDED, LARGE, RESOLUTION, exclusion_ids
+from sweep.models.particles.system import Grains, Strand, System
 from sweep.models.runs import Runs
 from sweep.models.scene import CloudScene, Drawing, Readout, Timeline
 from sweep.models.solver import Arrays, Integration, Launch, Processor, Solver
 from sweep.models.spec import Precision
 
-# What the replay and the figure of one run show.
-
-
-class ParticleDrawing(Drawing):
-    readouts = (
-        Readout("kinetic energy {:.3g} J", lambda rows: rows["kinetic_energy"]),
-        Readout("half-mass radius {:.3g} m", lambda rows: rows["half_mass_radius"]),
-    )
-    timeline = Timeline("kinetic", "kinetic_energy")
-
-    def __init__(self, system: System, falls: bool) -> None:
-        bonded = [
-            np.arange(1, it.size + 1) % it.count > 0
-            if isinstance(it, Strand)
-            else np.zeros(it.size, bool)
-            for it in system.named.values()
-        ]
-        walls = np.array(system.walls.bounds) if system.walls else None
-        pinned = any(getattr(it, "fixed", "none") != "none" for it in system.named.values())
-        upright = falls or pinned
-        self._scene = CloudScene(walls, np.flatnonzero(np.hstack(bonded)), upright)
-
-    @property
-    def scene(self) -> CloudScene:
-        return self._scene
-
-    def fill_in(self, samples: Columns) -> Columns:
-        return samples
-
-    def still(self, samples: Columns) -> NDArray[np.bool_]:
-        return samples["kinetic_energy"] == 0
-
-
-def particle_panels(samples: Columns) -> tuple[Panel, ...]:
-    t = samples["t"]
-    parts = {name: samples[name] for name in (*PARTS, "dissipated_energy") if samples[name].any()}
-    curves = [Curve(t, values, name.removesuffix("_energy")) for name, values in parts.items()]
-    total = Curve(t, samples["energy"] + samples["dissipated_energy"], "sum")
-    return (
-        Series(Quantity("energy", "J"), (*curves, total)),
-        Series(Quantity("half-mass radius", "m"), (Curve(t, samples["half_mass_radius"]),)),
-    )
-
-
 CPU_PAIRS, CPU_LANES = 256, 16  # what a core takes in about the time of one pair
-GPU_PARTICLES, GPU_LANES = 65_536, 1024
-MAX_CHECKED = 2_000_000  # particles, over the launches that are tried before a sweep starts
-SOFT = 0.05  # an overlap that changes results
-ROUGH = 0.05  # a kick, as on an orbit of 25 steps
+GPU_PARTICLES, GPU_LANES = 65_536, 1024  # and what fills a card
+BYTES_PER_PARTICLE = 2500  # at the peak of a run with contacts
+MAX_CHECKED = 2_000_000  # particles, over the launches that are checked before a sweep starts
+MAX_LAUNCH_OVERLAP = 0.1  # of the smaller diameter: more would shoot the spheres apart
+SOFT_OVERLAP = 0.05  # a `max_overlap` that changes results
+LARGE_KICK = 0.05  # the `max_kick` of an orbit of only 25 steps
 
 
 @dataclass(frozen=True)
@@ -84,17 +46,46 @@ class ParticleSolver(Solver):
         return self.structure.count >= LARGE
 
     def lanes(self, gpu: bool) -> int:
-        count = self.structure.count
-        lanes = (
-            min(GPU_PARTICLES // count, GPU_LANES) if gpu else min(CPU_PAIRS // count**2, CPU_LANES)
-        )
-        return 1 if self.is_large else max(lanes, 1)
+        if self.is_large:
+            return 1
+        if gpu:
+            return min(GPU_PARTICLES // self.structure.count, GPU_LANES)
+        return max(min(CPU_PAIRS // self.structure.count**2, CPU_LANES), 1)
 
     def start(self, launch: Launch, processor: Processor, saved: Arrays | None) -> Integration:
         from sweep.models.particles.integration import ParticleIntegration
 
         lanes = self.lanes(processor.is_gpu)
-        return ParticleIntegration(self.structure, self.substeps, lanes, launch, processor, saved)
+        return ParticleIntegration(self.substeps, lanes, launch, processor, saved)
+
+
+@dataclass(frozen=True)
+class ParticleDrawing(Drawing):
+    system: System
+    falls: bool  # in uniform gravity
+
+    readouts = (
+        Readout("kinetic energy {:.3g} J", lambda rows: rows["kinetic_energy"]),
+        Readout("half-mass radius {:.3g} m", lambda rows: rows["half_mass_radius"]),
+    )
+    timeline = Timeline("kinetic", "kinetic_energy")
+
+    @cached_property
+    def scene(self) -> CloudScene:
+        groups, walls = self.system.named.values(), self.system.walls
+        # The last bead of a strand has no bond, and any other particle is a strand of one.
+        bonded = [
+            np.arange(1, it.size + 1) % (it.count if isinstance(it, Strand) else 1) for it in groups
+        ]
+        upright = self.falls or any(getattr(it, "fixed", "none") != "none" for it in groups)
+        bounds = np.array(walls.bounds) if walls else None
+        return CloudScene(bounds, np.flatnonzero(np.hstack(bonded)), upright)
+
+    def fill_in(self, samples: Columns) -> Columns:
+        return samples
+
+    def still(self, samples: Columns) -> NDArray[np.bool_]:
+        return samples["kinetic_energy"] == 0
 
 
 class ParticleModel(Model):
@@ -103,40 +94,154 @@ class ParticleModel(Model):
     def group(self, runs: Runs) -> Iterator[tuple[ParticleSolver, NDArray[np.intp]]]:
         rows = defaultdict[ParticleSolver, list[int]](list)
         for row, case in enumerate(cases(runs)):
-            rows[ParticleSolver(structure_of(case), scales(case).substeps)].append(row)
+            rows[ParticleSolver(scales(case).structure, scales(case).substeps)].append(row)
         return ((solver, np.array(own)) for solver, own in rows.items())
 
     def auto_dt(self, runs: Runs) -> Floats:
         return np.array([scales(case).dt for case in cases(runs)])
 
     def check(self, subject: Any) -> None:
-        checks.check_memory(subject)
+        with suppress(AttributeError, ValueError, OSError):  # not every platform tells
+            memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+            if (needed := subject.count * BYTES_PER_PARTICLE) > memory > 0:
+                raise InputError(
+                    f"{subject.count:,} particles need about {needed / 1e9:.0f} GB of memory, and "
+                    f"this machine has {memory / 1e9:.0f} GB. Lower the count."
+                )
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
         every = cases(runs)
         some = every[:: -(-sum(case.system.count for case in every) // MAX_CHECKED)]
-        return [line for case in some for line in checks.check_launch(case, dt, precision)]
+        return [line for case in some for line in _check_launch(case, dt, precision)]
 
     def caveats(self, summary: Columns, subject_of: Callable[[int], Any]) -> list[str]:
-        deepest, kick = (
-            np.nanmax(summary[name].astype(float), initial=0)
-            for name in ("max_overlap", "max_kick")
-        )
-        soft = (
-            f"Spheres overlapped by up to {deepest:.0%} of a diameter, so these results are for "
-            "soft grains. For hard ones, raise stiffness."
-        )
-        rough = (
-            f"A close encounter was too quick for the step (max_kick is up to {kick:.2g}), so the "
-            "paths of those in it are wrong. Lower dt, or raise softening."
-        )
-        return [soft] * bool(deepest > SOFT) + [rough] * bool(kick > ROUGH)
+        lines = []
+        if (deepest := np.nanmax(summary["max_overlap"].astype(float), initial=0)) > SOFT_OVERLAP:
+            lines.append(
+                f"Spheres overlapped by up to {deepest:.0%} of a diameter, so these results are "
+                "for soft grains. For hard ones, raise stiffness."
+            )
+        if (kick := np.nanmax(summary["max_kick"].astype(float), initial=0)) > LARGE_KICK:
+            lines.append(
+                f"A close encounter was too quick for the step (max_kick is up to {kick:.2g}), so "
+                "the paths of those in it are wrong. Lower dt, or raise softening."
+            )
+        return lines
 
     def drawing(self, run: Runs, dt: float) -> ParticleDrawing:
         return ParticleDrawing(run.subjects[0], falls=bool(run["gravity"][0]))
 
     def figure(self, run: Runs, dt: float, samples: Columns) -> tuple[Panel, ...]:
-        return particle_panels(samples)
+        t, names = samples["t"], (*ENERGIES, "dissipated_energy")
+        curves = [
+            Curve(t, samples[n], n.removesuffix("_energy")) for n in names if samples[n].any()
+        ]
+        total = Curve(t, samples["energy"] + samples["dissipated_energy"], "sum")
+        return (
+            Series(Quantity("energy", "J"), (*curves, total)),
+            Series(Quantity("half-mass radius", "m"), (Curve(t, samples["half_mass_radius"]),)),
+        )
 
 
 MODEL = ParticleModel()
+
+
+def _check_launch(case: Case, dt: float | None, precision: Precision) -> list[str]:
+    """Refuse a launch that can't succeed, and give warnings about one that may mislead."""
+    particles = case.particles
+    _refuse_outside(case)
+    _refuse_coincident(case)
+    _refuse_overlaps(case)
+    found, warnings = scales(case), _density_warnings(case)
+    if dt and dt > found.stable_dt:
+        raise InputError(
+            f"dt={dt:g} is too long for the stiffness or the speeds: over {found.stable_dt:.2g} s, "
+            f"contacts are missed or gain energy. Use dt=auto, which is {found.dt:g} s."
+        )
+    heavy = HEAVY * particles.mass.sum()
+    points = (particles.radius == 0) & (particles.mass < heavy)
+    is_many = len(particles) > MAX_INDIVIDUALS and particles.mass[points].sum() > heavy
+    if is_many and case.attracts and not case.softening:
+        spacing = found.size / len(particles) ** (1 / 3)
+        warnings.append(
+            "Point masses with no softening have close encounters that no fixed step can follow. "
+            f"Try softening={spacing / 2:.2g}."
+        )
+    distance = abs(particles.position - np.median(particles.position, 1, keepdims=True)).max(0)
+    grain = np.maximum(particles.radius * found.structure.touches, particles.bond_length)
+    if precision == "float32" and ((grain > 0) & (grain < RESOLUTION * distance)).any():
+        warnings.append(
+            "Some particles are too small, for their distance from the others, for float32 to "
+            "resolve their contacts. Use precision=float64."
+        )
+    return warnings
+
+
+def _density_warnings(case: Case) -> list[str]:
+    if case.gravitational_constant > 1e-9:  # in units of the user's own
+        return []
+    warnings = []
+    for name, group in case.system.named.items():
+        if not isinstance(group, Grains):
+            continue
+        if group.density and group.density < LIKELY_DENSITY[0]:
+            cure = f"If you meant g/cm^3, write {group.density:g} g/cm^3"
+            warnings.append(f"{name} has a density of {group.density:g} kg/m^3. {cure}.")
+        elif group.mass and group.particle_mass < AIR_DENSITY * group.particle_volume:
+            cure = "mass is that of the whole group, in kg, and particle_radius is in metres"
+            warnings.append(f"the particles of {name} are lighter than air: {cure}.")
+    return warnings
+
+
+def _named(case: Case, *numbers: int) -> str:
+    """Particles in words, counted from 1: `particle 3 of moon and particle 7 of planet`."""
+    groups = case.particles.group
+    places = (
+        (each - groups.searchsorted(groups[each]) + 1, case.system.names[groups[each]])
+        for each in numbers
+    )
+    return " and ".join(f"particle {number} of {name}" for number, name in places)
+
+
+def _refuse_outside(case: Case) -> None:
+    if case.system.walls is None:
+        return
+    particles, (low, high) = case.particles, np.array(case.system.walls.bounds)[..., None]
+    beyond = np.maximum(low - particles.position, particles.position - high).max(0)
+    if len(outside := np.flatnonzero(beyond > -(1 - 2 * MAX_LAUNCH_OVERLAP) * particles.radius)):
+        place = ", ".join(f"{each:.4g}" for each in particles.position[:, outside[0]])
+        raise InputError(
+            f"{_named(case, outside[0])} starts at [{place}], in or beyond a wall. A box is "
+            "centred on the origin. Move the group with `at`, or move the walls."
+        )
+
+
+def _refuse_coincident(case: Case) -> None:
+    particles = case.particles
+    order = np.lexsort(particles.position)
+    same = np.flatnonzero(~np.diff(particles.position[:, order]).any(0))
+    solid = (particles.radius[order[same]] > 0) & (particles.radius[order[same + 1]] > 0)
+    if solid.any():
+        pair = order[same[solid][0] :][:2]
+        raise InputError(f"{_named(case, *pair)} start at one place. Move a group with `at`.")
+    if len(same) and case.attracts and not case.softening:
+        raise InputError(
+            f"{_named(case, *order[same[0] :][:2])} start at one place, where their attraction is "
+            "infinite. Move a group with `at`, or set a softening."
+        )
+
+
+def _refuse_overlaps(case: Case) -> None:
+    particles, radius = case.particles, case.particles.radius
+    ids = exclusion_ids(particles.bond_length, radius)
+    pairs = near_pairs(particles.position, radius, 1 - 1e-6)
+    one, other = pairs[:, abs(ids[pairs[0]] - ids[pairs[1]]) >= EXCLUDED]
+    distance = np.linalg.norm(particles.position[:, one] - particles.position[:, other], axis=0)
+    depth = (radius[one] + radius[other] - distance) / (2 * np.minimum(radius[one], radius[other]))
+    if depth.max(initial=0) > MAX_LAUNCH_OVERLAP:
+        worst = depth.argmax()
+        raise InputError(
+            f"{_named(case, one[worst], other[worst])} overlap by {min(depth[worst], 1):.0%} of a "
+            "diameter at the launch, and would be shot apart. Move a group with `at`, or make "
+            "the particles smaller."
+        )

@@ -1,9 +1,8 @@
-"""From a system as it is written to its particles at the launch, in SI units."""
+"""Initial conditions: a system's particles at the launch, in SI units. Vectors are (3, n)."""
 
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -14,9 +13,154 @@ from sweep.models.backend import Floats
 from sweep.models.particles.files import unpacked
 from sweep.models.particles.system import Ball, Cloud, Disc, File, Group, Plummer, Strand, System
 
-# Where each kind of group puts its particles, about its own origin. Positions are (3, n).
-
+RPM = math.pi / 30  # rad/s
 PLUMMER_CUT = 0.999  # of the mass: the rest would lie beyond 38 scale lengths
+RINGS, SPOKES = 48, 16  # of the polar grid on which a disc's rotation curve is summed
+MAX_SOURCES = 20_000  # particles of each group in that sum
+
+
+@dataclass(frozen=True, eq=False)
+class Particles:
+    """All the particles of a run, in the order of their groups."""
+
+    position: Floats  # (3, n)
+    velocity: Floats
+    spin: Floats  # rad/s, about z
+    mass: Floats
+    radius: Floats
+    group: NDArray[np.intp]
+    pinned: NDArray[np.bool_]
+    bond_length: Floats  # at rest, to the next particle; 0 where there is no bond
+
+    def __len__(self) -> int:
+        return len(self.mass)
+
+    def only(self, kept: NDArray[np.bool_] | slice) -> "Particles":
+        return Particles(**{name: values[..., kept] for name, values in vars(self).items()})
+
+    @property
+    def is_bead(self) -> NDArray[np.bool_]:
+        """Whether each particle is part of a strand."""
+        return (self.bond_length > 0) | np.roll(self.bond_length > 0, 1)
+
+    @property
+    def packed_radius(self) -> float:
+        """The radius of a pile of all the spheres, at a packing fraction of 0.7."""
+        return float(((self.radius**3).sum() / 0.7) ** (1 / 3))
+
+
+@lru_cache(maxsize=2)
+def place(system: System, gravitational_constant: float, softening: float) -> Particles:
+    parts = []
+    for index, (name, group) in enumerate(system.named.items()):
+        try:
+            parts.append(_of_group(group, index, gravitational_constant))
+        except InputError as error:
+            raise InputError(f"{name}: {error}.") from error
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
+    particles, named = Particles(*map(np.hstack, columns)), zip(system.names, parts, strict=True)
+    centres = {name: np.average(part.position, 1, part.mass) for name, part in named}
+    for index, (name, group) in enumerate(system.named.items()):
+        own = particles.group == index
+        if isinstance(group, Disc) and gravitational_constant:
+            orbits = _circular_velocity(particles, own, group, softening)
+            particles.velocity[:, own] += math.sqrt(gravitational_constant) * orbits
+        particles.velocity[:, own] += _bulk_velocity(name, group, centres)[:, None]
+    particles.velocity[:, particles.pinned] = 0
+    return particles
+
+
+def _of_group(group: Group, index: int, gravitational_constant: float) -> Particles:
+    random, count = np.random.default_rng([group.seed, index]), group.size
+    velocity, pinned, bonds = np.zeros((3, count)), np.zeros(count, bool), np.zeros(count)
+    radius: Floats | float = getattr(group, "particle_radius", 0.0)
+    mass: Floats | float = getattr(group, "particle_mass", None) or 0.0
+    match group:
+        case Ball():
+            position = close_packed(count, group.particle_radius, random)
+        case Cloud():
+            position = cloud(group, random)
+        case Plummer():
+            position, velocity = plummer(count, random)
+            position, mass = position * group.scale, group.mass / count
+            velocity -= velocity.mean(1, keepdims=True)
+            velocity *= math.sqrt(gravitational_constant * group.mass / group.scale)
+        case Disc():
+            position, mass = disc(group, random), group.mass / count
+        case Strand():
+            position, (pinned, bonds) = strands(group), _pins_and_bonds(group)
+        case File():
+            position, velocity, mass, radius = _from_file(group)
+    mass = np.broadcast_to(mass, count)
+    arms = position - np.average(position, 1, mass, keepdims=True)
+    velocity += group.rpm * RPM * np.array([-arms[1], arms[0], np.zeros(count)])
+    if group.dispersion:
+        jitter = random.normal(0, group.dispersion, (3, count))
+        velocity += jitter - (count > 1) * np.average(jitter, 1, mass, keepdims=True)
+    position, spin = position + np.array(group.at)[:, None], np.full(count, group.rpm * RPM)
+    radius, groups = np.zeros(count) + radius, np.full(count, index)
+    return Particles(position, velocity, spin, mass, radius, groups, pinned, bonds)
+
+
+def _pins_and_bonds(group: Strand) -> tuple[NDArray[np.bool_], Floats]:
+    pinned, ends = np.zeros(group.count, bool), 1 + group.clamped
+    pinned[:ends] |= group.fixed in ("start", "both")
+    pinned[-ends:] |= group.fixed in ("end", "both")
+    bonds = np.append(np.full(group.count - 1, group.bond_length), 0)
+    return np.tile(pinned, group.copies), np.tile(bonds, group.copies)
+
+
+def _from_file(group: File) -> tuple[Floats, Floats, Floats, Floats]:
+    """Positions, velocities, masses and radii. The group's `mass` rescales the file's masses."""
+    columns, zeros = unpacked(group.table), np.zeros(group.size)
+    position, velocity = (np.array([columns.get(v + x, zeros) for x in "xyz"]) for v in ("", "v"))
+    radius = columns.get("radius", zeros + group.particle_radius)
+    mass = columns.get("mass", 4 / 3 * np.pi * radius**3 if radius.any() else zeros + 1)
+    if not (mass.all() and (group.mass or "mass" in columns or radius.any())):
+        raise InputError("a particle of radius 0 needs a mass. Add a column for it")
+    if group.mass:
+        return position, velocity, mass * (group.mass / mass.sum()), radius
+    return position, velocity, mass if "mass" in columns else mass * (group.density or 0), radius
+
+
+def _bulk_velocity(name: str, group: Group, centres: dict[str, Floats]) -> Floats:
+    if group.speed is None:
+        return np.array(group.velocity)
+    aim = centres[group.toward] - centres[name] if group.toward else np.array(group.direction)
+    if not aim.any():
+        raise InputError(f"{name} starts at the centre of {group.toward}. Move it with `at`.")
+    return group.velocity + group.speed * aim / np.linalg.norm(aim)
+
+
+def _circular_velocity(
+    particles: Particles, own: NDArray[np.bool_], disc: Disc, softening: float
+) -> Floats:
+    """The velocities of circular orbits for G = 1, in the pull of all groups averaged by ring."""
+    centre = np.array(disc.at)[:, None]
+    x, y, _ = particles.position[:, own] - centre
+    radii = np.maximum(np.hypot(x, y), 1e-9 * disc.radius)
+    rings = np.geomspace(radii.min(), radii.max(), RINGS)
+    spokes = np.exp(2j * np.pi * np.arange(SPOKES) / SPOKES)
+    spokes = np.array([spokes.real, spokes.imag, np.zeros(SPOKES)])
+    squares = np.zeros(RINGS)
+    for group in np.unique(particles.group):
+        members = np.flatnonzero(particles.group == group)
+        some = members[:: -(-len(members) // MAX_SOURCES)]
+        mass = particles.mass[some] * particles.mass[members].sum() / particles.mass[some].sum()
+        sources = particles.position[:, some] - centre
+        # A grain beside a ring would swamp its mean, so a group is smoothed over its spacing.
+        size = np.median(np.linalg.norm(sources - np.median(sources, 1)[:, None], axis=0))
+        smoothing = max(softening, 2 * size / math.sqrt(len(some)))
+        along, squared = spokes.T @ sources, (sources**2).sum(0) + smoothing**2
+        for index, ring in enumerate(rings):
+            inverse = np.maximum(squared - 2 * ring * along + ring**2, 1e-12 * ring**2) ** -1.5
+            squares[index] += ring * (((ring - along) * inverse) @ mass).mean()
+    # r v² is constant about a point mass, so that is what is interpolated.
+    speeds = np.sqrt(np.maximum(np.interp(radii, rings, rings * squares), 0) / radii)
+    return np.array([-y, x, np.zeros_like(x)]) * speeds / radii
+
+
+# The shape of each kind of group, about its own origin.
 
 
 def close_packed(count: int, radius: float, random: Generator) -> Floats:
@@ -33,13 +177,13 @@ def close_packed(count: int, radius: float, random: Generator) -> Floats:
 
 
 def cloud(group: Cloud, random: Generator) -> Floats:
-    """Spheres take random cells of a grid, and a random place in each, so that none overlap."""
+    """Uniform random positions. Spheres take random cells of a jittered grid, so none overlap."""
     count, radius = group.count, group.particle_radius
     sides = np.array(group.box or [2 * (group.radius or 0)] * 3)[:, None]
     if not radius:
         if group.box:
             return sides * random.uniform(-0.5, 0.5, (3, count))
-        return directions(count, random) * _strata(count, random) ** (1 / 3) * sides / 2
+        return directions(count, random) * _stratified(count, random) ** (1 / 3) * sides / 2
     most, room = np.floor(sides / (2 * radius) + 1e-9), 0
     # A slab or a rod may be one cell across.
     longest = np.sort(sides.ravel())[::-1]
@@ -47,8 +191,8 @@ def cloud(group: Cloud, random: Generator) -> Floats:
     while most.all():
         cells = np.clip(np.ceil(sides / width), 1, most)
         centres = (np.indices(cells.ravel().astype(int)).reshape(3, -1) + 0.5) / cells - 0.5
-        play = sides / cells - 2 * radius
-        places = centres * sides + play * random.uniform(-0.5, 0.5, centres.shape)
+        slack = sides / cells - 2 * radius
+        places = centres * sides + slack * random.uniform(-0.5, 0.5, centres.shape)
         if group.radius:
             places = places[:, np.linalg.norm(places, axis=0) <= group.radius - radius]
         if (room := places.shape[1]) >= count:
@@ -63,7 +207,7 @@ def cloud(group: Cloud, random: Generator) -> Floats:
 
 def plummer(count: int, random: Generator) -> tuple[Floats, Floats]:
     """Positions and velocities for G = M = a = 1 (Aarseth, Hénon and Wielen, A&A 37, 183, 1974)."""
-    radii = ((PLUMMER_CUT * _strata(count, random)) ** (-2 / 3) - 1) ** -0.5
+    radii = ((PLUMMER_CUT * _stratified(count, random)) ** (-2 / 3) - 1) ** -0.5
     # The square of the speed over that of escape follows a beta distribution.
     speeds = np.sqrt(2 * random.beta(1.5, 4.5, count)) * (1 + radii**2) ** -0.25
     speeds *= np.sqrt(3 * np.pi / 32 / np.mean(speeds**2))  # the virial theorem, exactly
@@ -75,14 +219,14 @@ def disc(group: Disc, random: Generator) -> Floats:
     middles = (rings[1:] + rings[:-1]) / 2
     weights = middles * np.exp((middles[0] - middles) / (group.scale or np.inf))
     enclosed = np.append(0, weights.cumsum()) / weights.sum()
-    radii = np.interp(_strata(group.count, random), enclosed, rings)
+    radii = np.interp(_stratified(group.count, random), enclosed, rings)
     angles = random.uniform(0, 2 * np.pi, group.count)
     heights = group.thickness * random.uniform(-0.5, 0.5, group.count)
     return np.array([radii * np.cos(angles), radii * np.sin(angles), heights])
 
 
 def strands(group: Strand) -> Floats:
-    """Copy after copy, on a square grid across them. A slack one hangs in an arc of a circle."""
+    """The beads of each copy, on a square grid of copies. A slack strand is a circular arc."""
     from scipy.optimize import brentq
 
     chord, bonds = np.subtract(group.to, group.at), group.count - 1
@@ -107,161 +251,6 @@ def directions(count: int, random: Generator) -> Floats:
     return vectors / np.linalg.norm(vectors, axis=0)
 
 
-def _strata(count: int, random: Generator) -> Floats:
-    """Uniform in (0, 1], and one in each equal part of it, for less noise."""
+def _stratified(count: int, random: Generator) -> Floats:
+    """A stratified sample of the uniform distribution on (0, 1], which has less noise."""
     return (np.arange(1, count + 1) - random.random(count)) / count
-
-
-RPM = math.pi / 30  # rad/s
-RINGS, SPOKES, SOURCES = 48, 16, 20_000  # on which a disc's rotation curve is summed
-
-
-@dataclass(frozen=True, eq=False)
-class Particles:
-    """In the order of their groups."""
-
-    position: Floats  # (3, n)
-    velocity: Floats
-    spin: Floats  # rad/s, about z
-    mass: Floats
-    radius: Floats
-    group: NDArray[np.intp]
-    held: NDArray[np.bool_]
-    bond_length: Floats  # at rest, to the next particle; 0 where there is no bond
-
-    def __len__(self) -> int:
-        return len(self.mass)
-
-    def only(self, kept: NDArray[np.bool_] | slice) -> "Particles":
-        return Particles(**{name: values[..., kept] for name, values in vars(self).items()})
-
-    @property
-    def is_bead(self) -> NDArray[np.bool_]:
-        """Of a strand: bonded to the next particle or to the last."""
-        return (self.bond_length > 0) | np.roll(self.bond_length > 0, 1)
-
-    @property
-    def packed_radius(self) -> float:
-        """Of all the spheres in one pile."""
-        return float(((self.radius**3).sum() / 0.7) ** (1 / 3))
-
-
-@lru_cache(maxsize=2)
-def place(system: System, gravitational_constant: float, softening: float) -> Particles:
-    parts = []
-    for index, (name, group) in enumerate(system.named.items()):
-        try:
-            parts.append(_of_group(group, index, gravitational_constant))
-        except InputError as error:
-            raise InputError(f"{name}: {error}.") from error
-    particles = Particles(**{key: np.hstack([it[key] for it in parts]) for key in parts[0]})
-    centres = {name: _centre(it) for name, it in zip(system.names, parts, strict=True)}
-    for index, (name, group) in enumerate(system.named.items()):
-        own = particles.group == index
-        if isinstance(group, Disc) and gravitational_constant:
-            orbits = _circular_velocity(particles, own, group, softening)
-            particles.velocity[:, own] += math.sqrt(gravitational_constant) * orbits
-        particles.velocity[:, own] += _bulk_velocity(name, group, centres)[:, None]
-    particles.velocity[:, particles.held] = 0
-    return particles
-
-
-def _of_group(group: Group, index: int, gravitational_constant: float) -> dict[str, NDArray[Any]]:
-    random, count = np.random.default_rng([group.seed, index]), group.size
-    velocity, held, bonds = np.zeros((3, count)), np.zeros(count, bool), np.zeros(count)
-    radius: Floats | float = getattr(group, "particle_radius", 0.0)
-    mass: Floats | float = getattr(group, "particle_mass", None) or 0.0
-    match group:
-        case Ball():
-            position = close_packed(count, group.particle_radius, random)
-        case Cloud():
-            position = cloud(group, random)
-        case Plummer():
-            position, velocity = plummer(count, random)
-            position, mass = position * group.scale, group.mass / count
-            velocity -= velocity.mean(1, keepdims=True)
-            velocity *= math.sqrt(gravitational_constant * group.mass / group.scale)
-        case Disc():
-            position, mass = disc(group, random), group.mass / count
-        case Strand():
-            position, (held, bonds) = strands(group), _ties(group)
-        case File():
-            position, velocity, mass, radius = _from_file(group)
-    mass = np.broadcast_to(mass, count)
-    arms = position - np.average(position, 1, mass, keepdims=True)
-    velocity += group.rpm * RPM * np.array([-arms[1], arms[0], np.zeros(count)])
-    if group.dispersion:
-        jitter = random.normal(0, group.dispersion, (3, count))
-        velocity += jitter - (count > 1) * np.average(jitter, 1, mass, keepdims=True)
-    return {
-        "position": position + np.array(group.at)[:, None],
-        "velocity": velocity,
-        "spin": np.full(count, group.rpm * RPM),
-        "mass": mass,
-        "radius": np.zeros(count) + radius,
-        "group": np.full(count, index),
-        "held": held,
-        "bond_length": bonds,
-    }
-
-
-def _ties(group: Strand) -> tuple[NDArray[np.bool_], Floats]:
-    held, ends = np.zeros(group.count, bool), 1 + group.clamped
-    held[:ends] |= group.fixed in ("start", "both")
-    held[-ends:] |= group.fixed in ("end", "both")
-    bonds = np.append(np.full(group.count - 1, group.bond_length), 0)
-    return np.tile(held, group.copies), np.tile(bonds, group.copies)
-
-
-def _from_file(group: File) -> tuple[Floats, Floats, Floats, Floats]:
-    """The group's `mass` rescales the file's masses."""
-    columns, zeros = unpacked(group.table), np.zeros(group.size)
-    position, velocity = (np.array([columns.get(v + x, zeros) for x in "xyz"]) for v in ("", "v"))
-    radius = columns.get("radius", zeros + group.particle_radius)
-    mass = columns.get("mass", 4 / 3 * np.pi * radius**3 if radius.any() else zeros + 1)
-    if not (mass.all() and (group.mass or "mass" in columns or radius.any())):
-        raise InputError("a particle of radius 0 needs a mass. Add a column for it")
-    if group.mass:
-        return position, velocity, mass * (group.mass / mass.sum()), radius
-    return position, velocity, mass if "mass" in columns else mass * (group.density or 0), radius
-
-
-def _centre(part: dict[str, NDArray[Any]]) -> Floats:
-    return np.average(part["position"], 1, part["mass"])
-
-
-def _bulk_velocity(name: str, group: Group, centres: dict[str, Floats]) -> Floats:
-    if group.speed is None:
-        return np.array(group.velocity)
-    aim = centres[group.toward] - centres[name] if group.toward else np.array(group.direction)
-    if not aim.any():
-        raise InputError(f"{name} starts at the centre of {group.toward}. Move it with `at`.")
-    return group.velocity + group.speed * aim / np.linalg.norm(aim)
-
-
-def _circular_velocity(
-    particles: Particles, own: NDArray[np.bool_], disc: Disc, softening: float
-) -> Floats:
-    """For G = 1, in the pull of all the groups, averaged round each ring."""
-    centre = np.array(disc.at)[:, None]
-    x, y, _ = particles.position[:, own] - centre
-    radii = np.maximum(np.hypot(x, y), 1e-9 * disc.radius)
-    rings = np.geomspace(radii.min(), radii.max(), RINGS)
-    spokes = np.exp(2j * np.pi * np.arange(SPOKES) / SPOKES)
-    spokes = np.array([spokes.real, spokes.imag, np.zeros(SPOKES)])
-    squares = np.zeros(RINGS)
-    for group in np.unique(particles.group):
-        members = np.flatnonzero(particles.group == group)
-        some = members[:: -(-len(members) // SOURCES)]
-        mass = particles.mass[some] * particles.mass[members].sum() / particles.mass[some].sum()
-        sources = particles.position[:, some] - centre
-        # A grain beside a ring would swamp its mean, so a group is smoothed over its spacing.
-        size = np.median(np.linalg.norm(sources - np.median(sources, 1)[:, None], axis=0))
-        smoothing = max(softening, 2 * size / math.sqrt(len(some)))
-        along, squared = spokes.T @ sources, (sources**2).sum(0) + smoothing**2
-        for index, ring in enumerate(rings):
-            inverse = np.maximum(squared - 2 * ring * along + ring**2, 1e-12 * ring**2) ** -1.5
-            squares[index] += ring * (((ring - along) * inverse) @ mass).mean()
-    # r v² is constant about a point mass, so that is what is interpolated.
-    speeds = np.sqrt(np.maximum(np.interp(radii, rings, rings * squares), 0) / radii)
-    return np.array([-y, x, np.zeros_like(x)]) * speeds / radii

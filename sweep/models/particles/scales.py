@@ -1,4 +1,4 @@
-"""What a launch calls for: the stiffness that keeps overlaps small, and the two steps."""
+"""The scales of a run, estimated from its launch: its size, stiffnesses and two time steps."""
 
 import math
 from dataclasses import dataclass
@@ -12,67 +12,23 @@ from sweep.models.particles.placing import Particles, place
 from sweep.models.particles.system import Strand, System
 from sweep.models.runs import Runs
 
-# How many steps of gravity a second a launch calls for.
+MAX_ALL_PAIRS = 16  # particles: up to this many, every pair is visited, with no tree and no lists
+OVERLAP = 0.01  # what a default stiffness allows, of the smaller diameter or of a bond's length
+CONTACT_PHASE = 0.15  # radians of a contact's oscillation in a step: 21 steps to a collision
+STRAND_PHASE = 0.5  # radians of a strand's fastest mode in a step
+MAX_TRAVEL = 0.05  # of the smallest diameter in a step, so that even soft spheres meet
+ROUND_STEPS = np.array([1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.25, 8])  # each divides a power of ten
+ROUND_COUNTS = np.array([1, 2, 4, 5, 8, 10, 16, 20, 25, 40, 50, 80, 100, 125, 200])
+SUBSTEPS_WITHOUT_GRAVITY = 20
 
 STEPS_PER_RADIAN = 50  # of an orbit, or of the dynamical time
-HEAVY = 0.01  # of the mass
-INDIVIDUALS = 128  # particles, at most, about which each orbit is looked at
-STANDS_OUT = 30  # times the median mass
-DEFLECTED = 0.01  # radians: a weaker passing needs no steps of its own
-# Of their distance at the launch: how near two bodies are taken to come, at most. Unless the two
-# are nearly all the mass, others will have changed their orbit by then.
+HEAVY = 0.01  # of the total mass: a body or a pair with this much is never neglected
+MAX_INDIVIDUALS = 128  # particles about which orbits are examined one by one
+INDIVIDUAL_MASS = 30  # times the median: among more particles, only those this heavy are examined
+MIN_DEFLECTION = 0.01  # radians: a weaker flyby needs no steps of its own
+# The least pericentre that is allowed for, over a pair's distance at the launch. Unless the two
+# are nearly all the mass, others will have changed their orbit before they come closer.
 CLOSEST, CLOSEST_IF_ALONE = 0.02, 3e-4
-
-
-def gravity_rate(
-    particles: Particles, constant: float, softening: float, size: float, speed: float
-) -> float:
-    """For the whole, for the passing of two grains, and for orbits about individuals."""
-    mass, solid = particles.mass, particles.radius > 0
-    density = mass.sum() / size**3
-    if solid.sum() > 1:
-        density = max(density, mass[solid].sum() / particles.packed_radius**3)
-    rate = STEPS_PER_RADIAN * math.sqrt(constant * density)
-    individual = (len(mass) <= INDIVIDUALS) | (mass >= STANDS_OUT * np.median(mass))
-    heaviest = np.argsort(-mass)[:INDIVIDUALS]
-    if (crowd := ~individual).any():
-        grain = max(softening, 2 * particles.radius[crowd].min()) or size / math.sqrt(len(mass))
-        virial = math.sqrt(constant * mass[crowd].sum() / size)
-        stirring = math.sqrt(particles.velocity[:, crowd].var(1).sum())
-        passing = speed if solid[crowd].all() else max(virial, stirring)
-        # Test particles hardly deflect each other, so their passing matters the less.
-        rate = max(rate, 2 * passing / grain * min(1.0, 10 * mass[crowd].sum() / mass.sum()))
-        rate = max(rate, 4 * math.sqrt(2 * constant * mass[crowd].max() / grain**3))
-    centres = heaviest[individual[heaviest]].tolist()
-    return max([rate, *(_orbit_rate(particles, each, constant, softening) for each in centres)])
-
-
-def _orbit_rate(particles: Particles, centre: int, constant: float, softening: float) -> float:
-    """From the turning rate at the pericentre of each two-body orbit about this particle."""
-    others, states = np.arange(len(particles)) != centre, (particles.position, particles.velocity)
-    offset, velocity = (each[:, others] - each[:, [centre]] for each in states)
-    pair = particles.mass[others] + particles.mass[centre]
-    mu = constant * pair
-    reach = np.maximum(softening, particles.radius[others] + particles.radius[centre])
-    distance = np.maximum(np.linalg.norm(offset, axis=0), reach)
-    energy = (velocity**2).sum(0) / 2 - mu / distance
-    momentum = (np.cross(offset, velocity, axis=0) ** 2).sum(0)
-    eccentricity = np.sqrt(np.maximum(1 + 2 * energy * momentum / mu**2, 0))
-    closest = np.where(pair > 0.9 * particles.mass.sum(), CLOSEST_IF_ALONE, CLOSEST) * distance
-    nearest = np.maximum(momentum / mu / (1 + eccentricity), np.maximum(reach, closest))
-    speed = np.sqrt(np.maximum(2 * (energy + mu / nearest), mu / nearest))
-    matters = (pair >= HEAVY * particles.mass.sum()) | (2 * mu > DEFLECTED * nearest * speed**2)
-    return float(STEPS_PER_RADIAN * (speed / nearest)[matters].max(initial=0))
-
-
-OVERLAP = 0.01  # of the smaller diameter, or of a bond's length
-CONTACT_PHASE = 0.15  # radians of a contact's oscillation in a step: 21 steps to a collision
-STRAND_PHASE = 0.5  # and of a strand's fastest mode
-STRIDE = 0.05  # of the smallest diameter, in a step: however soft, spheres must meet
-MAX_SUBSTEPS = 200
-SUBSTEPS_WITHOUT_GRAVITY = 20
-ROUND = np.array([1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.25, 8])  # steps that divide a power of ten
-ROUND_COUNTS = np.array([1, 2, 4, 5, 8, 10, 16, 20, 25, 40, 50, 80, 100, 125, MAX_SUBSTEPS])
 
 
 class Case(NamedTuple):
@@ -99,6 +55,7 @@ class Case(NamedTuple):
 
     @property
     def damping_ratio(self) -> float:
+        """The dashpot's share of critical damping that gives `restitution`."""
         if self.restitution == 0:
             return 1.0
         return -math.log(self.restitution) / math.hypot(math.pi, math.log(self.restitution))
@@ -111,56 +68,69 @@ def cases(runs: Runs) -> list[Case]:
 
 
 @dataclass(frozen=True)
-class Scales:
+class Structure:
+    """What selects the compiled program. A force that is off is left out of it."""
+
+    count: int
+    attracts: bool
+    touches: bool
+    uniform: bool  # the spheres that touch all have one radius and one mass
+    shears: bool
+    has_walls: bool
+    has_strands: bool
+
+    @property
+    def searches(self) -> bool:
+        """Whether it needs a tree for gravity, and Verlet lists for contact."""
+        return self.count > MAX_ALL_PAIRS
+
+
+class Scales(NamedTuple):
+    structure: Structure
     size: float  # the half-mass radius, or else a length of the system
     stiffness: float  # of a contact
     tension_stiffness: tuple[float, ...]  # for each group; 0 unless it is a strand
-    dt: float
-    substeps: int
+    dt: float  # the step of contact
+    substeps: int  # steps of contact in one of gravity
     stable_dt: float  # a step over this would miss contacts, or make them or strands gain energy
-    touches: bool
-    alike: bool
 
 
 @lru_cache(maxsize=65_536)
 def scales(case: Case) -> Scales:
-    particles = case.particles
+    particles, count = case.particles, case.system.count
     size, solid = _size(case), particles.radius[particles.radius > 0]
-    speed, load = _speed_and_load(case, size)
-    stiffness = case.stiffness or _stiffness(case, size, speed, load)
-    tension = _tension_stiffnesses(case, speed)
-    touches = len(solid) > 1
-    contact = 0.0
-    if touches or case.system.walls:
+    speed, pressure = _speed_and_pressure(case, size)
+    stiffness = case.stiffness or _stiffness(case, size, speed, pressure)
+    tension, strand = _strand_scales(case, speed)
+    touches, has_walls = len(solid) > 1, case.system.walls is not None
+    # `contact` and `strand` are angular frequencies, and `crossing` is in diameters a second.
+    contact = crossing = 0.0
+    if touches or has_walls:
         contact = math.sqrt((1 + touches) * stiffness / particles.mass.min())
         contact *= max(1, 3 * case.shear_damping)
-    strand = _strand_frequency(case, tension)
+        crossing = speed / (2 * solid.min(initial=np.inf))
     fast = max(contact / CONTACT_PHASE, strand / STRAND_PHASE, STEPS_PER_RADIAN * case.drag)
-    crossing = speed / (2 * solid.min()) if len(solid) and (touches or case.system.walls) else 0.0
-    fast, slow = max(fast, crossing / STRIDE), 0.0
-    if case.attracts:
-        slow = gravity_rate(particles, case.gravitational_constant, case.softening, size, speed)
+    fast = max(fast, crossing / MAX_TRAVEL)
+    slow = _gravity_rate(case, size, speed) if case.attracts else 0.0
     dt = _rounded_down(1 / (max(fast, slow) or STEPS_PER_RADIAN * speed / size))
     most = 1 / (slow * dt) * (1 + 1e-9) if slow else SUBSTEPS_WITHOUT_GRAVITY
-    return Scales(
-        size=size,
-        stiffness=stiffness,
-        tension_stiffness=tension,
-        dt=dt,
-        substeps=math.ceil(case.substeps) or int(ROUND_COUNTS[most >= ROUND_COUNTS].max(initial=1)),
-        stable_dt=1 / max(2 * contact, 4 * crossing, strand, case.drag, 1e-300),
-        touches=touches,
-        alike=not (np.ptp(particles.radius) or np.ptp(particles.mass)),
-    )
+    substeps = math.ceil(case.substeps) or int(ROUND_COUNTS[most >= ROUND_COUNTS].max(initial=1))
+    stable_dt = 1 / max(2 * contact, 4 * crossing, strand, case.drag, 1e-300)
+    uniform = touches and not (np.ptp(particles.radius) or np.ptp(particles.mass))
+    shears = case.shear_damping > 0 and (touches or has_walls)
+    structure = Structure(count, case.attracts, touches, uniform, shears, has_walls, any(tension))
+    return Scales(structure, size, stiffness, tension, dt, substeps, stable_dt)
 
 
 def _rounded_down(dt: float) -> float:
     power = math.floor(math.log10(dt))
-    return float(f"{ROUND[dt / 10**power * (1 + 1e-9) >= ROUND].max(initial=1)}e{power}")
+    return float(
+        f"{ROUND_STEPS[dt / 10**power * (1 + 1e-9) >= ROUND_STEPS].max(initial=1)}e{power}"
+    )
 
 
 def half_mass_radius(position: Floats, mass: Floats) -> float:
-    """About the centre of the inner nine tenths of the mass, which stragglers don't move."""
+    """The radius that holds half of the mass, about the centre of its inner nine tenths."""
     weights = mass
     for _ in range(3):
         distances = np.linalg.norm(position - (position @ weights / weights.sum())[:, None], axis=0)
@@ -172,7 +142,7 @@ def half_mass_radius(position: Floats, mass: Floats) -> float:
 
 
 def _size(case: Case) -> float:
-    """Where one particle has half of the mass, that of the others."""
+    """The half-mass radius or, if one particle has half of the mass, the median distance to it."""
     particles = case.particles
     position, mass = particles.position, particles.mass
     heaviest = mass.argmax()
@@ -183,7 +153,7 @@ def _size(case: Case) -> float:
     return max(size, particles.radius.max()) or case.softening or 1.0
 
 
-def _speed_and_load(case: Case, size: float) -> tuple[float, float]:
+def _speed_and_pressure(case: Case, size: float) -> tuple[float, float]:
     """The fastest that particles should meet, and the greatest pressure among them at rest."""
     particles, walls = case.particles, case.system.walls
     # Loose points touch nothing but walls.
@@ -191,8 +161,8 @@ def _speed_and_load(case: Case, size: float) -> tuple[float, float]:
     own |= not own.any()
     mass, velocity = particles.mass[own].sum(), particles.velocity[:, own]
     heights = particles.position[2]
-    # Against a wall or a pin, a speed counts whole.
-    anchored = walls is not None or particles.held.any()
+    # Against a wall or a pin the absolute speed counts, and otherwise only the relative one.
+    anchored = walls is not None or particles.pinned.any()
     launch = np.linalg.norm(velocity, axis=0).max() if anchored else 0
     squared, pressure = max(launch, np.ptp(velocity, axis=1).max()) ** 2, 0.0
     if case.attracts:
@@ -201,7 +171,8 @@ def _speed_and_load(case: Case, size: float) -> tuple[float, float]:
         squared += 2 * case.gravitational_constant * mass / radius
         pressure += 3 * case.gravitational_constant * mass**2 / (8 * np.pi * radius**4)
     if anchored and case.gravity:
-        lengths = [group.bond_length * (group.count - 1) for group in _strands(case)]
+        strands = [it for it in case.system.named.values() if isinstance(it, Strand)]
+        lengths = [it.bond_length * (it.count - 1) for it in strands]
         fall = heights.max() - walls.bounds[0][2] if walls else np.ptp(heights) + max(lengths)
         squared += 2 * case.gravity * max(fall, 0)
         if walls:
@@ -212,7 +183,7 @@ def _speed_and_load(case: Case, size: float) -> tuple[float, float]:
 
 
 def _stiffness(case: Case, size: float, speed: float, pressure: float) -> float:
-    """For the worst pair among the heaviest and the smallest particles of each group."""
+    """The stiffness that holds the worst pair of heavy or small particles to `OVERLAP`."""
     particles = case.particles
     diameter = np.where(particles.radius > 0, 2 * particles.radius, size / 10)
     picked: set[int] = set()
@@ -227,25 +198,56 @@ def _stiffness(case: Case, size: float, speed: float, pressure: float) -> float:
     return float(max(pairs.max() * speed**2, pressure * depth.max() / OVERLAP**2))
 
 
-def _strands(case: Case) -> list[Strand]:
-    return [group for group in case.system.named.values() if isinstance(group, Strand)]
-
-
-def _tension_stiffnesses(case: Case, speed: float) -> tuple[float, ...]:
-    """By default sound runs along a strand so fast that no jerk stretches it much."""
-
-    def of(group: Strand) -> float:
-        bond = group.bond_length
-        return group.tension_stiffness or group.particle_mass / bond * (speed / OVERLAP / 2) ** 2
-
-    return tuple(of(it) if isinstance(it, Strand) else 0.0 for it in case.system.named.values())
-
-
-def _strand_frequency(case: Case, tension: tuple[float, ...]) -> float:
-    fastest = 0.0
-    for group, stiffness in zip(case.system.named.values(), tension, strict=True):
+def _strand_scales(case: Case, speed: float) -> tuple[tuple[float, ...], float]:
+    """Each group's tension stiffness, and the angular frequency of the strands' fastest mode."""
+    tension, fastest = [0.0] * len(case.system.groups), 0.0
+    for index, group in enumerate(case.system.named.values()):
         if isinstance(group, Strand):
-            bond = group.bond_length
-            spring = max(4 * stiffness / bond, 16 * group.bending_stiffness / bond**3)
-            fastest = max(fastest, math.sqrt(spring / group.particle_mass))
-    return fastest
+            bond, mass = group.bond_length, group.particle_mass
+            # By default sound runs along a strand so fast that no jerk stretches it much.
+            tension[index] = group.tension_stiffness or mass / bond * (speed / OVERLAP / 2) ** 2
+            spring = max(4 * tension[index] / bond, 16 * group.bending_stiffness / bond**3)
+            fastest = max(fastest, math.sqrt(spring / mass))
+    return tuple(tension), fastest
+
+
+def _gravity_rate(case: Case, size: float, speed: float) -> float:
+    """Steps of gravity a second: for the dynamical time, for flybys, and for single orbits."""
+    particles, constant, softening = case.particles, case.gravitational_constant, case.softening
+    mass, solid = particles.mass, particles.radius > 0
+    density = mass.sum() / size**3
+    if solid.sum() > 1:
+        density = max(density, mass[solid].sum() / particles.packed_radius**3)
+    rate = STEPS_PER_RADIAN * math.sqrt(constant * density)
+    individual = (len(mass) <= MAX_INDIVIDUALS) | (mass >= INDIVIDUAL_MASS * np.median(mass))
+    heaviest = np.argsort(-mass)[:MAX_INDIVIDUALS]
+    if (bulk := ~individual).any():
+        grain = max(softening, 2 * particles.radius[bulk].min()) or size / math.sqrt(len(mass))
+        virial = math.sqrt(constant * mass[bulk].sum() / size)
+        dispersion = math.sqrt(particles.velocity[:, bulk].var(1).sum())
+        flyby = speed if solid[bulk].all() else max(virial, dispersion)
+        # Test particles hardly deflect each other, so their flybys matter less.
+        rate = max(rate, 2 * flyby / grain * min(1.0, 10 * mass[bulk].sum() / mass.sum()))
+        rate = max(rate, 4 * math.sqrt(2 * constant * mass[bulk].max() / grain**3))
+    centres = heaviest[individual[heaviest]].tolist()
+    return max([rate, *(_orbit_rate(particles, each, constant, softening) for each in centres)])
+
+
+def _orbit_rate(particles: Particles, centre: int, constant: float, softening: float) -> float:
+    """Steps a second for the fastest pericentre of the two-body orbits about one particle."""
+    others, states = np.arange(len(particles)) != centre, (particles.position, particles.velocity)
+    offset, velocity = (each[:, others] - each[:, [centre]] for each in states)
+    pair = particles.mass[others] + particles.mass[centre]
+    mu = constant * pair
+    reach = np.maximum(softening, particles.radius[others] + particles.radius[centre])
+    distance = np.maximum(np.linalg.norm(offset, axis=0), reach)
+    energy = (velocity**2).sum(0) / 2 - mu / distance
+    momentum = (np.cross(offset, velocity, axis=0) ** 2).sum(0)
+    eccentricity = np.sqrt(np.maximum(1 + 2 * energy * momentum / mu**2, 0))
+    closest = np.where(pair > 0.9 * particles.mass.sum(), CLOSEST_IF_ALONE, CLOSEST) * distance
+    nearest = np.maximum(momentum / mu / (1 + eccentricity), np.maximum(reach, closest))
+    speed = np.sqrt(np.maximum(2 * (energy + mu / nearest), mu / nearest))
+    matters = (pair >= HEAVY * particles.mass.sum()) | (
+        2 * mu > MIN_DEFLECTION * nearest * speed**2
+    )
+    return float(STEPS_PER_RADIAN * (speed / nearest)[matters].max(initial=0))

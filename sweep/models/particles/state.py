@@ -1,34 +1,35 @@
-"""What the step is given: the structure that picks its program, its constants and its state."""
+"""The arrays that the step works on, and how a run's launch is turned into them.
 
+They are in scaled units and in a moving frame, so that float32 holds grains and galaxies alike.
+"""
+
+import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import NamedTuple
 
-Array = Any  # NumPy's on the host, and JAX's on the device
+import numpy as np
+from numpy.typing import NDArray
 
-FEW = 16  # up to this many particles, every pair is visited, with no tree and no lists
-LARGE = 8192  # from this many, a run has all the cores, and returns to the host at each step
-LEAF = 32  # particles
+from sweep.models.backend import Array, Floats
+from sweep.models.particles.placing import Particles
+from sweep.models.particles.remnants import breakable
+from sweep.models.particles.scales import Case, scales
+
+MAX_DIRECT = 1024  # particles: up to this many, the direct sum is as fast as the tree
+LARGE = 8192  # particles: from this many, a run has all the cores, and is stepped from the host
+LEAF = 32  # particles that share one search of the tree, or for neighbours
 SLOTS = 12  # neighbours that every particle has room for: as many as equal spheres can touch
-KIN = 96  # particles whose `kinship` differs by less are neighbours on a strand, and never touch
-RESOLVED = 1e-4  # a radius over the distance from the origin: float32 then resolves 1% overlaps
-SPHERE = 0.4  # moment of inertia over m r²
-
-
-@dataclass(frozen=True)
-class Structure:
-    """A force that is off is left out of the program."""
-
-    count: int
-    attracts: bool
-    touches: bool
-    alike: bool  # all have one radius and one mass
-    shears: bool
-    walled: bool
-    stranded: bool
+SKIN = 0.2  # of the median diameter: the margin of the Verlet lists
+CELL = 8  # diameters: the particles in a cube this wide are kept together in memory
+EXCLUDED = 96  # particles whose `exclusion_id` differs by less never touch
+RESOLUTION = 1e-4  # the least radius over distance at which float32 resolves 1% overlaps
+INERTIA = 0.4  # I / (m r²) of a solid sphere
+FAR = 1e30  # stands for infinity, in float32
 
 
 class Capacity(NamedTuple):
-    """The room for particles with more than `SLOTS` neighbours. Each size is a program."""
+    """The shape of the overflow list, for particles with over `SLOTS` neighbours."""
 
     rows: int
     slots: int
@@ -36,13 +37,13 @@ class Capacity(NamedTuple):
 
 class Constants(NamedTuple):
     mass: Array
-    mobility: Array  # 1 / mass, or 0 for a particle that is held
+    inverse_mass: Array  # 0 for a pinned particle
     radius: Array
-    kinship: Array
+    exclusion_id: Array
     gravitational_constant: Array
     softening: Array
     opening_angle: Array
-    virial_speed: Array
+    virial_speed: Array  # √(GM/R), the least speed that `max_kick` is relative to
     gravity: Array  # (3, 1)
     drag: Array
     stiffness: Array
@@ -57,8 +58,8 @@ class Constants(NamedTuple):
     hinge_stiffness: Array  # between each bond and the next
 
 
-class Neighbours(NamedTuple):
-    """A Verlet list, by slot and row. An empty slot names the row's own particle."""
+class VerletList(NamedTuple):
+    """Neighbours as (slot, row). An empty slot names the row's own particle."""
 
     owners: Array | None  # each row's particle; None if row i is particle i
     others: Array
@@ -66,35 +67,183 @@ class Neighbours(NamedTuple):
 
 
 class Contacts(NamedTuple):
-    lists: tuple[Neighbours, ...]  # everyone's first slots, and then the further ones of a few
-    anchor: Array  # the positions that they were made for
-    needed: Array  # the capacity that they called for
+    lists: tuple[VerletList, ...]  # the main list, and any overflow list
+    built_at: Array  # the positions when the lists were built
+    needed: Array  # the largest `Capacity` that a build has called for
 
 
 class Loads(NamedTuple):
-    """All but mutual gravity, at the present positions."""
+    """All forces but mutual gravity, at the present positions."""
 
     elastic: Array
     damping: Array
-    twist: Array | None  # torque over radius
+    torque: Array | None  # over the radius
 
 
 class State(NamedTuple):
     position: Array
-    residue: Array  # what rounding has kept from `position` (Kahan summation)
+    position_residual: Array  # the rounding error that Kahan summation carries
     velocity: Array
-    velocity_residue: Array
+    velocity_residual: Array
     spin: Array | None  # angular velocity times radius
     loads: Loads
     attraction: Array | None  # the acceleration by mutual gravity, at the last of its steps
-    order: Array | None  # of the particles in the tree
+    order: Array | None  # of the particles along the tree's Hilbert curve
     contacts: Contacts | None
-    dissipated: Array  # and its residue
+    dissipated: Array  # (2,): the energy, and its Kahan residual
     max_overlap: Array  # for each particle so far, over the smaller diameter
-    max_kick: Array | None  # and the greatest change in gravity's impulse from step to step
+    max_kick: Array | None  # for each particle so far: the change in gravity's impulse, over speed
     steps: Array  # of gravity
 
 
 class Energies(NamedTuple):
     potential: Array | None  # (1, n): at each particle, by mutual gravity
     elastic: Array
+
+
+class Units(NamedTuple):
+    """Powers of two, so that converting rounds nothing."""
+
+    length: float
+    mass: float
+    time: float
+
+    @property
+    def speed(self) -> float:
+        return self.length / self.time
+
+    @property
+    def energy(self) -> float:
+        return self.mass * self.speed**2
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """The units, origin and order of particles in which a run is held on the device."""
+
+    case: Case
+    particles: Particles
+    units: Units
+    origin: Floats  # (3, 1)
+    drift: Floats  # the frame's velocity: that of the centre of mass, if the system is free
+    order: NDArray[np.intp]  # the particle at each index of the device's arrays
+
+    @cached_property
+    def breakable(self) -> NDArray[np.bool_] | slice:
+        return breakable(self.particles)
+
+    def to_si(self, vectors: Floats, unit: float) -> Floats:
+        """A device's array in SI units, with the particles in the order of their groups."""
+        result = np.empty(vectors.shape)
+        result[..., self.order] = vectors
+        return result * unit
+
+
+def frame_of(case: Case, dt: float) -> Frame:
+    particles, size = case.particles, scales(case).size
+    units = Units(*(2.0 ** round(math.log2(each)) for each in (size, particles.mass.mean(), dt)))
+    origin = (np.median(particles.position, 1, keepdims=True) / units.length).round() * units.length
+    order = np.arange(len(particles))
+    if (structure := scales(case).structure).touches and structure.searches:
+        width = CELL * 2 * np.median(particles.radius[particles.radius > 0])
+        cells = np.floor((particles.position - origin) / width)
+        beads = particles.is_bead
+        order = np.lexsort([*np.where(beads, 0, cells), beads])  # strands stay in their order
+    is_free = not (case.system.walls or case.drag or particles.pinned.any())
+    drift = is_free * np.average(particles.velocity, 1, particles.mass, keepdims=True)
+    return Frame(case, particles, units, origin, drift, order)
+
+
+def constants_of(frame: Frame) -> Constants:
+    case, particles, (length, mass, time) = frame.case, frame.particles, frame.units
+    found, order = scales(case), frame.order
+    masses, radii = particles.mass[order] / mass, particles.radius[order] / length
+    bonds, groups = particles.bond_length[order] / length, particles.group[order]
+    per_bond = (bonds > 0) / np.where(bonds > 0, bonds, 1)
+    force = mass * length / time**2
+    springs = np.array(found.tension_stiffness)[groups] / force * per_bond
+    bending = np.array([getattr(it, "bending_stiffness", 0) for it in case.system.named.values()])
+    virial = case.gravitational_constant * particles.mass.sum() / found.size
+    walls = case.system.walls.bounds if case.system.walls else [[-np.inf] * 3, [np.inf] * 3]
+    return Constants(
+        mass=masses,
+        inverse_mass=~particles.pinned[order] / masses,
+        radius=radii,
+        exclusion_id=exclusion_ids(bonds, radii),
+        gravitational_constant=case.gravitational_constant * mass * time**2 / length**3,
+        softening=case.softening / length,
+        opening_angle=case.opening_angle * (len(particles) > MAX_DIRECT),
+        virial_speed=math.sqrt(virial) * time / length,
+        gravity=np.array([[0], [0], [-case.gravity * time**2 / length]]),
+        drag=case.drag * time,
+        stiffness=found.stiffness * time**2 / mass,
+        damping_ratio=case.damping_ratio,
+        shear_damping=case.shear_damping,
+        skin=SKIN * 2 * np.median(radii[radii > 0]) if radii.any() else 0.0,
+        walls=((np.array(walls)[..., None] - frame.origin) / length).clip(-FAR, FAR),
+        bond_length=bonds,
+        bond_stiffness=springs,
+        bond_damping=case.damping_ratio * np.sqrt(2 * springs * masses),
+        hinge_stiffness=bending[groups] / (force * length**2) * per_bond * (np.roll(bonds, -1) > 0),
+    )
+
+
+def exclusion_ids(bonds: Floats, radii: Floats) -> NDArray[np.int32]:
+    """A number for each particle, which encodes the pairs that are excluded from contact.
+
+    It grows by `EXCLUDED` from one particle to the next, but by less along a strand. So beads
+    don't touch their bonded neighbours, nor those that a gentle bend brings against them.
+    """
+    excluded = np.floor(2.5 * radii / np.where(bonds > 0, bonds, 1)).clip(1, EXCLUDED / 4)
+    steps = np.where(bonds > 0, (EXCLUDED - 1) // excluded, EXCLUDED)
+    return np.append(0, steps[:-1].cumsum()).astype(np.int32)
+
+
+def initial_capacity(count: int) -> Capacity:
+    return Capacity(rows=32 * (1 + count // 1024), slots=4)
+
+
+def initial_state(frame: Frame, constants: Constants) -> State:
+    """The state at the launch, before its forces are computed."""
+    structure = scales(frame.case).structure
+    has_tree = structure.attracts and structure.searches
+    particles, order, units = frame.particles, frame.order, frame.units
+    zeros, count = np.zeros((3, len(order))), len(order)
+    spin = np.array([[0], [0], [1]]) * (particles.spin * particles.radius)[order] / units.speed
+    position, contacts = (particles.position[:, order] - frame.origin) / units.length, None
+    if structure.touches and structure.searches:
+        contacts = empty_contacts(count, initial_capacity(count))
+    elif structure.touches:
+        contacts = Contacts((_all_pairs(constants),), np.zeros(0), np.zeros(2, np.int32))
+    return State(
+        position=position.astype(np.float32),
+        position_residual=position - position.astype(np.float32),
+        velocity=(particles.velocity[:, order] - frame.drift) / units.speed,
+        velocity_residual=zeros,
+        spin=spin if structure.shears else None,
+        loads=Loads(zeros, zeros, zeros if structure.shears else None),
+        attraction=zeros if structure.attracts else None,
+        order=np.arange(count, dtype=np.int32) if has_tree else None,
+        contacts=contacts,
+        dissipated=np.zeros(2),
+        max_overlap=np.zeros(count),
+        max_kick=np.zeros(count) if structure.attracts else None,
+        steps=np.int32(0),
+    )
+
+
+def empty_contacts(count: int, capacity: Capacity) -> Contacts:
+    """Empty lists, so stale that the next step builds them."""
+    shape = capacity.slots, capacity.rows
+    main = VerletList(None, np.zeros((SLOTS, count), np.int32), np.zeros((SLOTS, count)))
+    extra = VerletList(np.zeros(shape[1], np.int32), np.zeros(shape, np.int32), np.zeros(shape))
+    return Contacts((main, extra), np.full((3, count), FAR), np.zeros(2, np.int32))
+
+
+def _all_pairs(constants: Constants) -> VerletList:
+    own = np.arange(len(constants.mass))
+    others = (own + own[1:, None]) % len(own)
+    solid = (constants.radius[others] > 0) & (constants.radius > 0)
+    not_excluded = abs(constants.exclusion_id[others] - constants.exclusion_id) >= EXCLUDED
+    others = np.where(solid & not_excluded, others, own).astype(np.int32)
+    return VerletList(None, others, np.zeros(others.shape))

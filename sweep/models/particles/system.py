@@ -1,4 +1,4 @@
-"""A system as it is written: groups of particles, and any walls."""
+"""The schema of a config's `system`: groups of particles, and any walls."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,7 +13,17 @@ MAX_PARTICLES = 20_000_000
 MAX_GROUPS = 256
 DENSITY = 2000.0  # kg/m³, of rock with some pores
 EXTREME = 1e60  # so that a product of five values is still a float64
-UNITS = {  # of the keys that are no lengths
+ORIGIN = (0.0, 0.0, 0.0)
+AXES = "xyz"
+OPTIONAL = (
+    "mass",
+    "density",
+    "speed",
+    "length",
+    "tension_stiffness",
+    "scale",
+)  # axes even if unset
+UNITS = {  # of the keys that aren't lengths
     **dict.fromkeys(["count", "copies", "seed", "direction"], ""),
     **dict.fromkeys(["velocity", "speed", "dispersion"], "m/s"),
     "rpm": "rpm",
@@ -30,12 +40,6 @@ def _not_tiny(value: float) -> float:
     return value
 
 
-Value = Annotated[Number, Field(ge=-EXTREME, le=EXTREME)]
-Size = Annotated[Number, Field(gt=0, le=EXTREME), AfterValidator(_not_tiny)]
-Amount = Annotated[Number, Field(ge=0, le=EXTREME), AfterValidator(_not_tiny)]
-Count = Annotated[Whole, Field(ge=1, le=MAX_PARTICLES)]
-
-
 def _three(value: Any) -> Any:
     if not isinstance(value, list | tuple) or len(value) != 3:
         raise ValueError("expected three numbers, as [x, y, z]")
@@ -48,10 +52,13 @@ def _plain_name(name: str) -> str:
     return name
 
 
+Value = Annotated[Number, Field(ge=-EXTREME, le=EXTREME)]
+Size = Annotated[Number, Field(gt=0, le=EXTREME), AfterValidator(_not_tiny)]
+Amount = Annotated[Number, Field(ge=0, le=EXTREME), AfterValidator(_not_tiny)]
+Count = Annotated[Whole, Field(ge=1, le=MAX_PARTICLES)]
 Vector = Annotated[tuple[Value, Value, Value], BeforeValidator(_three)]
 Sides = Annotated[tuple[Size, Size, Size], BeforeValidator(_three)]
 Name = Annotated[str, AfterValidator(_plain_name)]
-ORIGIN = (0.0, 0.0, 0.0)
 
 
 class Group(Fields):
@@ -73,6 +80,7 @@ class Group(Fields):
 
     @property
     def size(self) -> int:
+        """The number of particles."""
         return self.count  # type: ignore[attr-defined]
 
     @model_validator(mode="after")
@@ -191,7 +199,6 @@ class Strand(Grains):
 
     @property
     def bond_length(self) -> float:
-        """At rest."""
         return (self.length or math.dist(self.at, self.to)) / (self.count - 1)
 
     @model_validator(mode="after")
@@ -236,7 +243,7 @@ class File(Grains):
 
 
 class Entry(Fields):
-    """One item of `groups`."""
+    """One item of `groups`: a mapping whose only key is the group's kind."""
 
     ball: Ball | None = None
     cloud: Cloud | None = None
@@ -288,7 +295,7 @@ class System(Fields):
 
     @property
     def names(self) -> list[str]:
-        """A group with no name has that of its kind: ball, ball2, ball3."""
+        """The groups' names. One with no name has that of its kind: ball, ball2, ball3."""
         names: list[str] = []
         for group in (entry.group for entry in self.groups):
             earlier = sum(it.group.kind == group.kind for it in self.groups[: len(names)])
@@ -315,22 +322,16 @@ class System(Fields):
         return self
 
 
-# A system as a design, whose numbers can be swept: `system.moon.speed`, `system.moon.at.x`.
-
-AXES = "xyz"
-_OPTIONAL = ("mass", "density", "speed", "length", "tension_stiffness", "scale")  # though unset
-
-
 class SystemDesign:
-    """Raises FieldError, whose path lies inside the mapping, unless it describes a system."""
+    """A system as a `Design`, with axes such as `moon.at.x`. A bad mapping raises FieldError."""
 
     def __init__(self, name: str, mapping: Mapping[str, Any]) -> None:
         self.name = name
         self._system: System = validated(System, mapping)
-        holders: dict[str, Fields] = dict(self._system.named)
-        holders |= {"walls": self._system.walls} if self._system.walls else {}
+        parts: dict[str, Fields] = dict(self._system.named)
+        parts |= {"walls": self._system.walls} if self._system.walls else {}
         self._numbers = {
-            f"{name}.{key}": value for name, it in holders.items() for key, value in _numbers(it)
+            f"{name}.{key}": value for name, it in parts.items() for key, value in _numbers(it)
         }
 
     @property
@@ -353,31 +354,31 @@ class SystemDesign:
             return self._system
         definition = self.definition
         groups = (next(iter(entry.values())) for entry in definition["groups"])
-        holders = dict(zip(self._system.names, groups, strict=True))
-        holders["walls"] = definition.get("walls", {})
+        parts = dict(zip(self._system.names, groups, strict=True))
+        parts["walls"] = definition.get("walls", {})
         for key, value in changes.items():
             if key not in self._numbers:
                 cure = suggestion(key, self._numbers)
                 raise FieldError(f"{self.name} has no parameter {shown(key)}; {cure}")
             name, field, *axis = key.split(".")
             if axis:
-                holders[name][field][AXES.index(axis[0])] = value
+                parts[name][field][AXES.index(axis[0])] = value
             else:
-                holders[name][field] = value
-            rival = {"mass": "density", "density": "mass"}.get(field)
-            if f"{name}.{rival}" not in changes:
-                holders[name].pop(rival, None)
+                parts[name][field] = value
+            replaced = {"mass": "density", "density": "mass"}.get(field)
+            if f"{name}.{replaced}" not in changes:
+                parts[name].pop(replaced, None)
         return validated(System, definition)
 
     def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
         return []
 
 
-def _numbers(holder: Fields) -> Iterator[tuple[str, float | None]]:
-    for key, value in holder:
+def _numbers(part: Fields) -> Iterator[tuple[str, float | None]]:
+    for key, value in part:
         if isinstance(value, tuple):
             yield from zip((f"{key}.{axis}" for axis in AXES), value, strict=True)
         elif isinstance(value, int | float) and not isinstance(value, bool):
             yield key, float(value)
-        elif key in _OPTIONAL:
+        elif key in OPTIONAL:
             yield key, None

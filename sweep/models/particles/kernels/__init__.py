@@ -1,1 +1,1 @@
-"""The step, in JAX, for one run. Vectors are (3, n) arrays, in the units of `launch.Units`."""
+"""The step of one run, in JAX. Vectors are (3, n) arrays, in the run's `state.Units`."""

@@ -1,7 +1,8 @@
 """Verlet lists: for each particle, those within a skin of touching it.
 
-They are found leaf by leaf, among the leaves whose bounding boxes meet, so sizes may differ freely.
-Every particle has a few slots, and the crowded ones have a row in a second, wider list.
+Particles are sorted along a Hilbert curve and cut into leaves. Each leaf searches those whose
+bounding boxes meet its own, so sizes may differ freely. The order affects only the speed. Every
+particle has a few slots in the main list, and a crowded one also has a row in the overflow list.
 """
 
 from typing import NamedTuple
@@ -9,37 +10,126 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import lax
 
+from sweep.models.backend import Array
 from sweep.models.particles.kernels.arrays import (
     Batching,
     Bitsets,
-    along_rows,
-    inverted,
-    pack,
+    barrier,
+    inverse_permutation,
+    pack_bits,
     padded,
-    stored,
+    sum_rows,
     take,
-    total,
+    take_along_rows,
 )
-from sweep.models.particles.state import KIN, LEAF, SLOTS, Array, Capacity, Constants
+from sweep.models.particles.state import EXCLUDED, LEAF, SLOTS, Capacity, Constants
 
-# The order of points along a Hilbert curve, in which neighbours in the order are near in space.
-#
-# The curve is Skilling's (AIP Conf. Proc. 707, 381, 2004). The order decides only how fast a search
-# is, and never what it finds.
-
-BITS = 20  # along each axis
-SAMPLE = 255  # points, from which the middle and the size of the bulk are taken
+NEAR = 8  # leaves that are searched at once
+BITS = 20  # of the Hilbert curve's grid, along each axis
+SAMPLE = 255  # points, from which the grid's middle and size are estimated
 BULK = 8  # times the median distance: within this the grid is even
 
 
+class Leaves(NamedTuple):
+    """Particles as (leaf, particle)."""
+
+    number: Array
+    position: Array  # the axis comes first
+    reach: Array  # the radius and half the skin; NaN for what touches nothing
+    exclusion_id: Array
+
+    def pick(self, leaves: Array) -> "Leaves":
+        position = jnp.stack([take(each, leaves) for each in self.position])
+        number, reach, exclusion_id = (take(it, leaves) for it in (self.number, *self[2:]))
+        return Leaves(number, position, reach, exclusion_id)
+
+    @property
+    def box(self) -> tuple[Array, Array]:
+        solid, reach = self.reach[None] > 0, self.reach[None]
+        low = jnp.where(solid, self.position - reach, jnp.inf).min(-1)
+        return low, jnp.where(solid, self.position + reach, -jnp.inf).max(-1)
+
+
+def find_neighbours(
+    constants: Constants, position: Array, capacity: Capacity, batch: int
+) -> tuple[Array, Array, Array, Array]:
+    """The main list, the overflow list's owners and slots, and the capacity that it needs."""
+    order = hilbert_order(position)
+    everyone = _leaves(constants, position, order, len(order))
+    main, counts = _search(everyone, everyone, 0, SLOTS, batch)
+    crowded = counts[: len(order)] > SLOTS
+    rows = crowded.sum(dtype=jnp.int32)
+    owners = take(order, jnp.nonzero(crowded, size=capacity.rows)[0])
+    overflow, _ = _search(
+        _leaves(constants, position, owners, rows), everyone, SLOTS, capacity.slots, batch
+    )
+    needed = jnp.stack([rows, counts.max() - SLOTS])
+    return take(main, inverse_permutation(order)).T, owners, overflow.T, needed
+
+
+def _leaves(constants: Constants, position: Array, numbers: Array, valid: Array) -> Leaves:
+    """Leaves of the first `valid` of these particles, and an empty leaf after them."""
+    numbers = jnp.pad(padded(numbers, LEAF), (0, LEAF))
+    radius = take(constants.radius, numbers)
+    solid = (radius > 0) & (lax.iota(jnp.int32, len(numbers)) < valid)
+    columns = (
+        numbers,
+        jnp.stack([take(each, numbers) for each in position]),
+        jnp.where(solid, radius + constants.skin / 2, jnp.nan),
+        take(constants.exclusion_id, numbers),
+    )
+    return barrier(Leaves(*(each.reshape(*each.shape[:-1], -1, LEAF) for each in columns)))
+
+
+def _search(
+    targets: Leaves, sources: Leaves, skipped: int, slots: int, batch: int
+) -> tuple[Array, Array]:
+    """Each target's next `slots` neighbours after those `skipped`, and how many it has in all."""
+    low, high = barrier(sources.box)
+
+    def search(leaves: Array) -> tuple[Array, Array]:
+        own = barrier(targets.pick(leaves))
+        own_low, own_high = barrier(own.box)
+        meet = (low[:, None] <= own_high[:, :, None]) & (own_low[:, :, None] <= high[:, None])
+        near = Bitsets.of_flags(meet[0] & meet[1] & meet[2])
+        wanted = skipped + lax.broadcasted_iota(jnp.int32, (len(leaves), LEAF, slots), 2)
+
+        def append(chunk: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
+            listed, counts = found
+            others = barrier(sources.pick(near.members(chunk * NEAR, NEAR, len(low[0]) - 1)))
+            hits, ranks = Bitsets.of_words(_hits(own, others).swapaxes(1, 2)), wanted - counts
+            leaf, particle = hits.select(ranks)
+            place = barrier(leaf * LEAF + particle).reshape(len(leaves), -1)
+            numbers = take_along_rows(others.number.reshape(len(leaves), -1), place)
+            is_new = (ranks >= 0) & (ranks < hits.sizes)
+            return jnp.where(is_new, numbers.reshape(ranks.shape), listed), counts + hits.sizes
+
+        blank = jnp.broadcast_to(own.number[..., None], wanted.shape), wanted[..., :1] * 0
+        return lax.fori_loop(jnp.int32(0), -(-near.sizes.max() // NEAR), append, blank)
+
+    batching = Batching(len(targets.number) - 1, batch)
+    listed, counts = batching.join([batching.map(search)])
+    return listed.reshape(-1, slots), counts.ravel()
+
+
+def _hits(own: Leaves, others: Leaves) -> Array:
+    """Words of (leaf, other leaf, particle), with a bit for each neighbour in the other leaf."""
+    offsets = others.position[..., None] - own.position[:, :, None, None]
+    reach = others.reach[..., None] + own.reach[:, None, None]
+    not_excluded = abs(others.exclusion_id[..., None] - own.exclusion_id[:, None, None]) >= EXCLUDED
+    flags = barrier((sum_rows(offsets * offsets) < reach * reach) & not_excluded)
+    return barrier(pack_bits([flags[:, :, particle] for particle in range(LEAF)]))
+
+
 def hilbert_order(position: Array) -> Array:
+    """Sort points along a Hilbert curve (Skilling, AIP Conf. Proc. 707, 381, 2004)."""
     axes = _transposed_index(*_cells(position))
     high, low = (_interleaved([(each >> shift) & 1023 for each in axes]) for shift in (10, 0))
     return lax.sort((high, low, lax.iota(jnp.int32, len(low))), num_keys=2)[2]
 
 
 def _cells(position: Array) -> Array:
-    """The grid widens logarithmically, so that a few distant points leave the bulk its cells."""
+    """Coordinates on a grid that widens logarithmically, so that outliers don't coarsen it."""
     sample = position[:, :: -(-position.shape[1] // SAMPLE)]
     middle = jnp.median(sample, axis=1, keepdims=True)
     size = BULK * jnp.median(abs(sample - middle).max(0)) + 1e-20
@@ -71,97 +161,3 @@ def _interleaved(axes: list[Array]) -> Array:
     for shift, mask in ((16, 0x030000FF), (8, 0x0300F00F), (4, 0x030C30C3), (2, 0x09249249)):
         axes = [(each | each << shift) & mask for each in axes]
     return axes[0] << 2 | axes[1] << 1 | axes[2]
-
-
-NEAR = 8  # leaves that are searched at once
-
-
-class Leaves(NamedTuple):
-    """By leaf and particle."""
-
-    number: Array
-    position: Array  # the axis comes first
-    reach: Array  # the radius and half the skin; NaN for what touches nothing
-    kinship: Array
-
-    def pick(self, leaves: Array) -> "Leaves":
-        position = jnp.stack([take(each, leaves) for each in self.position])
-        number, reach, kinship = (take(it, leaves) for it in (self.number, *self[2:]))
-        return Leaves(number, position, reach, kinship)
-
-    @property
-    def box(self) -> tuple[Array, Array]:
-        solid, reach = self.reach[None] > 0, self.reach[None]
-        low = jnp.where(solid, self.position - reach, jnp.inf).min(-1)
-        return low, jnp.where(solid, self.position + reach, -jnp.inf).max(-1)
-
-
-def find_neighbours(
-    constants: Constants, position: Array, capacity: Capacity, groups: int
-) -> tuple[Array, Array, Array, Array]:
-    """Everyone's first slots; the crowded particles and their further ones; the capacity needed."""
-    order = hilbert_order(position)
-    everyone = _leaves(constants, position, order, len(order))
-    first, counts = _search(everyone, everyone, 0, SLOTS, groups)
-    crowded = counts[: len(order)] > SLOTS
-    rows = crowded.sum(dtype=jnp.int32)
-    owners = take(order, jnp.nonzero(crowded, size=capacity.rows)[0])
-    further, _ = _search(
-        _leaves(constants, position, owners, rows), everyone, SLOTS, capacity.slots, groups
-    )
-    needed = jnp.stack([rows, counts.max() - SLOTS])
-    return take(first, inverted(order)).T, owners, further.T, needed
-
-
-def _leaves(constants: Constants, position: Array, numbers: Array, genuine: Array) -> Leaves:
-    """These particles in leaves, and an empty leaf after them."""
-    numbers = jnp.pad(padded(numbers, LEAF), (0, LEAF))
-    radius = take(constants.radius, numbers)
-    solid = (radius > 0) & (lax.iota(jnp.int32, len(numbers)) < genuine)
-    columns = (
-        numbers,
-        jnp.stack([take(each, numbers) for each in position]),
-        jnp.where(solid, radius + constants.skin / 2, jnp.nan),
-        take(constants.kinship, numbers),
-    )
-    return stored(Leaves(*(each.reshape(*each.shape[:-1], -1, LEAF) for each in columns)))
-
-
-def _search(
-    targets: Leaves, sources: Leaves, skipped: int, slots: int, groups: int
-) -> tuple[Array, Array]:
-    """For each target, so many neighbours after those skipped, and how many it has in all."""
-    low, high = stored(sources.box)
-
-    def search(leaves: Array) -> tuple[Array, Array]:
-        own = stored(targets.pick(leaves))
-        own_low, own_high = stored(own.box)
-        meet = (low[:, None] <= own_high[:, :, None]) & (own_low[:, :, None] <= high[:, None])
-        near = Bitsets.of_flags(meet[0] & meet[1] & meet[2])
-        wanted = skipped + lax.broadcasted_iota(jnp.int32, (len(leaves), LEAF, slots), 2)
-
-        def append(turn: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
-            listed, counts = found
-            others = stored(sources.pick(near.members(turn * NEAR, NEAR, len(low[0]) - 1)))
-            hits, ranks = Bitsets.of_words(_hits(own, others).swapaxes(1, 2)), wanted - counts
-            leaf, particle = hits.select(ranks)
-            place = stored(leaf * LEAF + particle).reshape(len(leaves), -1)
-            numbers = along_rows(others.number.reshape(len(leaves), -1), place)
-            is_new = (ranks >= 0) & (ranks < hits.sizes)
-            return jnp.where(is_new, numbers.reshape(ranks.shape), listed), counts + hits.sizes
-
-        blank = jnp.broadcast_to(own.number[..., None], wanted.shape), wanted[..., :1] * 0
-        return lax.fori_loop(jnp.int32(0), -(-near.sizes.max() // NEAR), append, blank)
-
-    batching = Batching(len(targets.number) - 1, groups)
-    listed, counts = batching.join([batching.map(search)])
-    return listed.reshape(-1, slots), counts.ravel()
-
-
-def _hits(own: Leaves, others: Leaves) -> Array:
-    """By leaf, other leaf and own particle: a bit for each particle of the other leaf."""
-    offsets = others.position[..., None] - own.position[:, :, None, None]
-    reach = others.reach[..., None] + own.reach[:, None, None]
-    strangers = abs(others.kinship[..., None] - own.kinship[:, None, None]) >= KIN
-    flags = stored((total(offsets * offsets) < reach * reach) & strangers)
-    return stored(pack([flags[:, :, particle] for particle in range(LEAF)]))

@@ -1,4 +1,8 @@
-"""What is left of a body: its largest cluster, and the most that gravity binds together."""
+"""What is left of a body: its largest cluster, and the most that gravity binds together.
+
+Clusters are found by friends-of-friends, and the bound set by iterative unbinding of clusters, as
+in halo finders.
+"""
 
 from typing import NamedTuple
 
@@ -7,18 +11,17 @@ from numpy.typing import NDArray
 
 from sweep.models.backend import Floats
 from sweep.models.particles.placing import Particles
-from sweep.models.particles.scales import Case
+from sweep.models.particles.scales import HEAVY, Case
 
-LINK = 1.2  # times the sum of their radii: two particles that are no farther apart are friends
-HEAVY = 0.01  # of the mass: such a body's pull is summed directly
-GIANT = 1 / 3  # of a pile's mass
-MAX_DIRECT = 64  # bodies, up to which all are summed directly
-HEARINGS = 5
-GENTLE = 0.03  # of the members' mass: so much may be dropped at once without moving their frame
+LINKING_LENGTH = 1.2  # times the sum of two particles' radii
+GIANT = 1 / 3  # of a pile's mass: a lone particle with more is left out of the shares
+MAX_DIRECT = 64  # clusters: with more, only the potential of the `HEAVY` ones is summed directly
+UNBINDING_ROUNDS = 5  # after each but the last, clusters that were dropped may return
+MAX_DROPPED = 0.03  # of the bound mass: dropping more at once would shift its centre-of-mass frame
 
 
 class Remnant(NamedTuple):
-    """Shares of the mass."""
+    """Shares of the total mass."""
 
     bound: float
     cluster: float  # NaN where most of the mass is in loose points, which can't touch
@@ -26,7 +29,7 @@ class Remnant(NamedTuple):
 
 
 def near_pairs(position: Floats, radius: Floats, reach: float) -> NDArray[np.intp]:
-    """(2, pairs): the spheres that are within `reach` times the sum of their radii."""
+    """The spheres within `reach` times the sum of their radii of each other, as (2, pairs)."""
     from scipy.spatial import KDTree
 
     solid = np.flatnonzero(radius > 0)
@@ -50,7 +53,7 @@ def near_pairs(position: Floats, radius: Floats, reach: float) -> NDArray[np.int
 
 
 class _Bodies(NamedTuple):
-    """Each cluster as one point, so that its hold on itself doesn't count as a hold on others."""
+    """Each cluster as a point mass, so that its own binding energy is left out."""
 
     mass: Floats
     position: Floats
@@ -58,11 +61,11 @@ class _Bodies(NamedTuple):
 
 
 def breakable(particles: Particles) -> NDArray[np.bool_] | slice:
-    """The particles that shares are of: all, but for lone giants beside a pile.
+    """The particles that count in the shares of mass: all but lone giants beside a pile.
 
     A planet or a cannonball can't break, and its mass would hide what happens to the pile.
     """
-    mass, labels = particles.mass, _clusters(particles, particles.position)
+    mass, labels = particles.mass, _clusters(particles)
     lone = np.bincount(labels)[labels] == 1
     pile = np.bincount(labels, mass * ~lone).max()
     kept = ~lone | (mass <= GIANT * pile)
@@ -70,62 +73,60 @@ def breakable(particles: Particles) -> NDArray[np.bool_] | slice:
 
 
 def largest_remnant(case: Case, particles: Particles) -> Remnant:
-    position, velocity = particles.position, particles.velocity
-    labels, total = _clusters(particles, position), particles.mass.sum()
+    labels, total = _clusters(particles), particles.mass.sum()
     mass = np.bincount(labels, particles.mass).astype(float)
     means = (
         np.array([np.bincount(labels, particles.mass * axis) for axis in vectors]) / mass
-        for vectors in (position, velocity)
+        for vectors in (particles.position, particles.velocity)
     )
     bodies, bound = _Bodies(mass, *means), np.arange(len(mass)) == mass.argmax()
     if case.attracts and len(mass) > 1:
         bound = max(bound, _unbind(case, bodies), key=lambda members: mass[members].sum())
     escaped = 0.0
     if not (case.system.walls and case.system.walls.box):
-        offset, relative = (_about(each, mass * bound) for each in bodies[1:])
+        offset, relative = (_centred(each, mass * bound) for each in bodies[1:])
         escaped = mass[~bound & ((offset * relative).sum(0) > 0)].sum() / total
     diffuse = particles.mass[(particles.radius > 0) | particles.is_bead].sum() < total / 2
     return Remnant(mass[bound].sum() / total, np.nan if diffuse else mass.max() / total, escaped)
 
 
-def _clusters(particles: Particles, position: Floats) -> NDArray[np.intp]:
-    """Each particle's, among friends of friends and what is bonded."""
+def _clusters(particles: Particles) -> NDArray[np.intp]:
+    """Each particle's cluster, by friends-of-friends. Bonded beads are always friends."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     bonded = np.flatnonzero(particles.bond_length)
-    links = np.hstack([near_pairs(position, particles.radius, LINK), [bonded, bonded + 1]])
+    near = near_pairs(particles.position, particles.radius, LINKING_LENGTH)
+    links = np.hstack([near, [bonded, bonded + 1]])
     graph = coo_array((np.ones(links.shape[1], bool), links), (len(particles), len(particles)))
     return connected_components(graph, directed=False)[1]
 
 
 def _unbind(case: Case, bodies: _Bodies) -> NDArray[np.bool_]:
-    """As in halo finders: drop what would escape from the rest, the fastest first.
-
-    Some are dropped only because the frame was still wrong, so all are heard again.
-    """
+    """The bodies that remain once those that would escape are dropped, the fastest first."""
     members = np.ones(len(bodies.mass), bool)
-    for hearing in reversed(range(HEARINGS)):
+    for rounds_left in reversed(range(UNBINDING_ROUNDS)):
         while members.sum() > 1:
-            excess = _excess(case, bodies, members)
+            energy = _orbital_energy(case, bodies, members)
             minor = bodies.mass <= bodies.mass[members].sum() / 2
-            if not (leaving := members & minor & (excess > 0)).any():
+            if not (leaving := members & minor & (energy > 0)).any():
                 break
-            if bodies.mass[leaving].sum() > GENTLE * bodies.mass[members].sum():
-                leaving &= excess >= np.quantile(excess[leaving], 0.7)
+            if bodies.mass[leaving].sum() > MAX_DROPPED * bodies.mass[members].sum():
+                leaving &= energy >= np.quantile(energy[leaving], 0.7)
             leaving[np.argmax(bodies.mass * members)] &= (leaving != members).any()
             members &= ~leaving
-        returning = ~members & (_excess(case, bodies, members) <= 0)
-        if not hearing or not returning.any():
+        # Some were dropped only because the centre-of-mass frame was still wrong.
+        returning = ~members & (_orbital_energy(case, bodies, members) <= 0)
+        if not rounds_left or not returning.any():
             break
         members |= returning
     return members
 
 
-def _excess(case: Case, bodies: _Bodies, members: NDArray[np.bool_]) -> Floats:
-    """Each body's energy for its mass, in a two-body orbit with the other members.
+def _orbital_energy(case: Case, bodies: _Bodies, members: NDArray[np.bool_]) -> Floats:
+    """Each body's specific energy, in a two-body orbit with the other members.
 
-    The pull of the light ones is that of their mass spread over spheres.
+    The potential of the light ones is that of their mass spread over concentric shells.
     """
     mass, position, velocity = bodies
     own, depth = mass * members, np.zeros(len(mass))
@@ -148,9 +149,9 @@ def _excess(case: Case, bodies: _Bodies, members: NDArray[np.bool_]) -> Floats:
         outer = (light * inverse)[::-1].cumsum()[::-1]
         depth[order] += (light.cumsum() - 2 * light) * inverse + outer
     rest = np.maximum(own.sum() - own, 1e-12 * own.sum())
-    squared = (_about(velocity, own) ** 2).sum(0) * (own.sum() / rest) ** 2
+    squared = (_centred(velocity, own) ** 2).sum(0) * (own.sum() / rest) ** 2
     return squared / 2 * rest / (rest + mass) - case.gravitational_constant * depth
 
 
-def _about(vectors: Floats, weights: Floats) -> Floats:
+def _centred(vectors: Floats, weights: Floats) -> Floats:
     return vectors - (vectors @ weights / weights.sum())[:, None]
