@@ -1,6 +1,6 @@
-"""What JAX is told before it starts, in a process that is sweep's own.
+"""The choices of device and kernel, and the environment variables that JAX reads as it starts.
 
-That is the command line or a cluster's worker. Under the Python API these are the caller's to set.
+Only sweep's own processes set those: the command line and a cluster's workers, not the Python API.
 """
 
 import os
@@ -10,11 +10,11 @@ from importlib.metadata import distributions
 from typing import Literal
 
 Device = Literal["auto", "cpu", "gpu"]
-Kernel = Literal["auto", "fused", "xla", "loop"]  # from the fastest to the plainest
+Kernel = Literal["auto", "fused", "xla", "loop"]  # modules of engine/kernels, fastest first
 
 
 def cache_compiled_programs() -> None:
-    """The cache is trusted code, so it is the user's own."""
+    """Cache programs in the user's own folder, and not a shared one, since they are executed."""
     from platformdirs import user_cache_path
 
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("tippe-sweep") / "jax"))
@@ -24,12 +24,12 @@ def cache_compiled_programs() -> None:
 
 
 def share_the_gpu() -> None:
-    """Take memory as it is needed. JAX would take 75% of the card, and starve a second sweep."""
+    """Turn off JAX's preallocation of 75% of the GPU's memory, which starves a second sweep."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def leave_the_gpu_alone() -> None:
-    """JAX would start every plugin, whichever device is then used, and fail with any that does."""
+    """Restrict JAX to the CPU. It would otherwise start every plugin, and fail if any does."""
     if "jax" not in sys.modules:
         os.environ["JAX_PLATFORMS"] = "cpu"
 

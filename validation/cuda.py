@@ -32,10 +32,10 @@ from jax.experimental import topologies
 from sweep.config import load_sweep
 from sweep.engine import group_by_key
 from sweep.engine.kernels import kernel_named, xla
-from sweep.engine.kernels.executables import lower
 from sweep.engine.kernels.fused import gpu
-from sweep.engine.kernels.fused.program import traced
+from sweep.engine.kernels.fused.program import trace_program
 from sweep.engine.kernels.interface import Signature
+from sweep.engine.kernels.jax_kernel import lower
 
 ROOT = Path(__file__).parents[1]
 CUDA = next(Path(folder, "cu13") for folder in nvidia.__path__)
@@ -76,7 +76,7 @@ SYSTEMS = [
 
 
 def virtual_device(card):
-    """The sizes that aren't the card's own only steer XLA's cost model."""
+    """A device to compile for. The figures that aren't the card's own only steer a cost model."""
     device = {
         "threads_per_warp": 32,
         "threads_per_block_limit": 1024,
@@ -115,30 +115,30 @@ def compile_for(card, name, config, overrides, dump):
     prepared = key.dynamics.prepare(runs.take(rows), key.dt, sweep.settings.duration)
     precision, device = sweep.settings.precision, virtual_device(card)
     signature = Signature.of(key.dynamics, prepared, precision, "gpu", device)
-    assert kernel.target("gpu", device) and kernel.suits(signature), "the kernel declines"
+    assert kernel.target("gpu", device) and kernel.supports(signature), "the kernel declines"
     if name == "fused":  # XLA hands this to the driver as it is
-        Path(dump, "fused.ptx").write_text(gpu.ptx(traced(signature)))
-    function = gpu.block_function(signature) if name == "fused" else kernel.function(signature)
+        Path(dump, "fused.ptx").write_text(gpu.ptx(trace_program(signature)))
+    function = (gpu if name == "fused" else kernel).block_function(signature)
     with jax.enable_x64(precision == "float64"):
-        lowered = lower(function, signature, kernel.cover(signature, 10**6)[0])
+        lowered = lower(function, signature, kernel.block_widths(signature, 10**6)[0])
         return lowered.compile({"xla_dump_to": dump, "xla_dump_emitter_re": "ptx"}).as_text()
 
 
-def launches_per_turn(hlo):
-    """Of the loop over steps, which lies inside the loop over stops. Inner loops count once."""
+def launches_per_iteration(hlo):
+    """Count the launches in the loop over steps, inside that over save times. Loops count once."""
     bodies = dict(re.findall(r"^(?:ENTRY )?(%[\w.-]+) [^\n]*\{\n(.*?)^\}", hlo, re.M | re.S))
 
     def launches(name):
         inner = (part for loop in LOOP.findall(bodies[name]) for part in loop)
         return len(LAUNCH.findall(bodies[name])) + sum(map(launches, inner))
 
-    [(_, stop)] = LOOP.findall(bodies[re.search(r"^ENTRY (%[\w.-]+)", hlo, re.M)[1]])
-    return max(sum(map(launches, loop)) for loop in LOOP.findall(bodies[stop]))
+    [(_, outer)] = LOOP.findall(bodies[re.search(r"^ENTRY (%[\w.-]+)", hlo, re.M)[1]])
+    return max(sum(map(launches, loop)) for loop in LOOP.findall(bodies[outer]))
 
 
 def assemble(card, dump):
     """The most registers and spilled bytes of any kernel."""
-    architecture = f"sm_{card.major}{card.minor}{'a' * (card.major == 9)}"
+    architecture = "sm_90a" if card.major == 9 else f"sm_{card.major}{card.minor}"
     report = "".join(
         subprocess.run(
             [CUDA / "bin" / "ptxas", "-v", "-arch", architecture, "-o", f"{ptx}.cubin", ptx],
@@ -154,7 +154,7 @@ def assemble(card, dump):
 
 
 def measure(label, card, kernel, config, overrides):
-    """Print a row, and say whether all is well."""
+    """Print a row of the table, and return whether the kernel passes."""
     row, started = f"{label:16}{card.name:25}{kernel:7}", time.perf_counter()
     with tempfile.TemporaryDirectory() as dump:
         try:
@@ -167,7 +167,7 @@ def measure(label, card, kernel, config, overrides):
     steps = 1
     if (config, kernel) == ("tippe", "xla"):
         steps = 2 * (xla.GPU_STEPS_PER_LAUNCH if in_order else 1)
-    launches = "" if kernel == "fused" else f"{launches_per_turn(hlo) / steps:g}"
+    launches = "" if kernel == "fused" else f"{launches_per_iteration(hlo) / steps:g}"
     print(f"{row}{registers:>9}{spills:>9}{launches:>10}{seconds:>7.1f} s", flush=True)
     return not (spills > 8 and label == "top" and kernel != "loop")
 
@@ -179,7 +179,7 @@ def models():
 
 
 def bodies():
-    """One of each program."""
+    """The cases for one bundled body of each distinct dynamics."""
     programs = {}
     for path in sorted((ROOT / "bodies").iterdir()):
         sweep = load_sweep("tippe", [f"body={path.stem}"])
@@ -212,7 +212,7 @@ def particles():
 
             return call
 
-    sound = True
+    passed = True
     for (config, overrides), card in product(SYSTEMS, CARDS):
         sweep, memory, started = load_sweep(config, overrides), [], time.perf_counter()
         runs = sweep.runs(sweep.points.rows()[:1])
@@ -224,19 +224,20 @@ def particles():
             driver.measure(driver.advance(driver.initial, 1, 1, dt))
         except Exception as error:
             print(f"{row}FAILED: {str(error).partition(chr(10))[0]}", flush=True)
-            sound = False
+            passed = False
             continue
         seconds = time.perf_counter() - started
         print(f"{row}{max(memory) / 1e6:7.0f} MB of scratch{seconds:7.1f} s", flush=True)
-    return sound
+    return passed
 
 
 def main(*parts):
     print(f"JAX {jax.__version__}\n{'':48}registers  spilled  launches a step, compiled in")
     parts = parts or (*PARTS, "particles")
-    sound = [measure(*case) for part in parts if part in PARTS for case in PARTS[part]()]
-    sound += [particles()] if "particles" in parts else []
-    sys.exit(not all(sound))
+    passed = [measure(*case) for part in parts if part in PARTS for case in PARTS[part]()]
+    if "particles" in parts:
+        passed.append(particles())
+    sys.exit(not all(passed))
 
 
 PARTS = {"models": models, "bodies": bodies}

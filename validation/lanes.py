@@ -17,25 +17,29 @@ SWEEPS = {
 }
 
 
+def width_of(block):
+    return next(iter(block.state.values())).shape[1]
+
+
 @contextmanager
 def as_on_a_gpu():
-    """Gives a list that grows by each call's width, real runs and steps."""
+    """Treats the CPU as a GPU, and yields a list of each call's width, real runs and steps."""
     import jax  # noqa: F401 (the engine takes JAX's devices once it is imported)
 
     from sweep.engine.blocks import Block
 
     calls, advance = [], Block.advance
 
-    def counted(block, stops, tables):
-        steps = int(stops.step[-1] - stops.step[0]) * block.stepping
-        calls.append((block.width, len(block.rows), steps))
-        return advance(block, stops, tables)
+    def counted(block, times, tables):
+        steps = int(times.step[-1] - times.step[0]) * block.stepping
+        calls.append((width_of(block), len(block.rows), steps))
+        return advance(block, times, tables)
 
     with ExitStack() as stack:
         for target, stand_in in {
             "blocks.Block.advance": counted,
             "machine.platform_of": lambda device: "gpu",
-            "machine._fault": lambda kernel, signature, job: None,
+            "machine.verify_once": lambda kernel, signature, job: None,
         }.items():
             stack.enter_context(patch(f"sweep.engine.{target}", stand_in))
         yield calls

@@ -1,6 +1,8 @@
-"""Runs blocks of any model on the cores, GPUs or cluster at hand. It knows no physics.
+"""Simulates the runs of any model on CPU cores, GPUs or a Dask cluster. It knows no physics.
 
-Importing this package is light: a compiler is loaded when a job needs it.
+An `Engine` cuts batches of runs into jobs, and a `Machine` gives each job a device and a kernel. A
+job's runs are packed into blocks, which the kernel steps with one run in each lane. JAX and LLVM
+are imported only when a job needs them.
 """
 
 from collections.abc import Callable

@@ -1,208 +1,139 @@
-"""One job on one device: pack its runs into blocks, and take them through time a chunk at a time.
+"""One job on one device: its runs are packed into blocks, and advanced a chunk of time per call.
 
-At each checkpoint, the runs that have settled leave the blocks and the rest are packed anew (stream
-compaction), so that no lane steps a run whose result is known.
+At each compaction (stream compaction), the runs that have settled leave their blocks and the rest
+are packed anew, so that no lane steps a run whose result is known.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from sweep.engine import jobs
 from sweep.engine.hardware import Platform
-from sweep.engine.jobs import (
-    CHECKPOINT_STEPS,
-    CarryOn,
-    Chunk,
-    Finished,
-    Job,
-    chunks,
-    instant,
-    regardless,
-)
+from sweep.engine.jobs import Finished, Job, OnProgress
 from sweep.engine.kernels.interface import Kernel, Program, Samples, Signature
-from sweep.engine.packing import Packed, as_index, take, without_tables
-from sweep.engine.widths import stops_per_call
+from sweep.engine.pytrees import Packed, as_index, take, without_tables
+from sweep.engine.widths import saves_per_call
 from sweep.models.backend import Columns
 from sweep.models.model import Instant
 
-# A job's samples on the host. They arrive a stretch of time at once, and leave a few runs at once.
-#
-# What outgrows a small budget of memory goes to a temporary file, so that long trajectories don't
-# limit the number of runs in a job.
-
-BYTES_IN_MEMORY = 32_000_000
-SAMPLES_PER_PIECE = 320_000  # 20 MB, so that memory doesn't grow with the sweep
-
-
-class Spool:
-    def __init__(self, times: NDArray[np.float64], precision: str, scratch: Path | None) -> None:
-        self._times, self._dtype = times, np.dtype(precision)
-        folder = None if scratch is None else str(scratch)
-        self._file = SpooledTemporaryFile(BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115 (see pieces)
-        self._columns: tuple[str, ...] = ()
-        self._stretches: list[tuple[int, int]] = []  # the offset and the number of times of each
-
-    def append(self, columns: tuple[str, ...], values: NDArray[np.floating]) -> None:
-        """The next samples, by run, column and time."""
-        self._columns = columns
-        self._stretches.append((self._file.tell(), values.shape[2]))
-        self._file.write(np.ascontiguousarray(values, self._dtype).data)
-
-    def pieces(self, summary: pa.Table) -> Iterator[Finished]:
-        """The job's results, for a few neighbouring runs at a time. They can be read only once."""
-        runs = max(1, SAMPLES_PER_PIECE // max(1, len(self._times)))
-        with self._file:
-            for first in range(0, len(summary), runs):
-                own = summary.slice(first, runs)
-                yield Finished(own, self._read(first, len(own)))
-
-    def __del__(self) -> None:
-        self._file.close()
-
-    def _read(self, first: int, runs: int) -> pa.Table:
-        values, done = np.empty((len(self._columns), runs, len(self._times)), self._dtype), 0
-        for offset, times in self._stretches:
-            size = len(self._columns) * times * self._dtype.itemsize
-            self._file.seek(offset + first * size)
-            stretch = np.frombuffer(self._file.read(runs * size), self._dtype)
-            values[:, :, done : done + times] = stretch.reshape(runs, -1, times).swapaxes(0, 1)
-            done += times
-        columns = zip(self._columns, values, strict=True)
-        return pa.table(
-            {"t": np.tile(self._times, runs), **{name: each.ravel() for name, each in columns}}
-        )
-
-
-# A probe is settled long before its end. On a card, asking more often costs more than it saves.
-PROBE_CHECKPOINT_STEPS = {"cpu": 512, "gpu": CHECKPOINT_STEPS}
-PROBE_CHECKPOINT_SECONDS = 0.25  # a finer step is no reason to ask more often
-
-
-class Worker(NamedTuple):
-    device: Any
-    platform: Platform
-    kernel: Kernel
-
-    def finish(self, job: Job, carry_on: CarryOn = regardless) -> Iterator[Finished]:
-        """Simulate a job, and give its results in pieces."""
-        spool = Spool(job.times, job.settings.precision, job.save.scratch)
-        simulation = Simulation(self, job)
-        for samples in simulation:
-            carry_on(0)
-            if samples:
-                spool.append(samples.columns, samples.values)
-        return spool.pieces(simulation.summary())
-
-    def stream(self, job: Job) -> Iterator[Columns]:
-        """The samples of the job's first run, a chunk at a time, computed as they are asked for."""
-        times = job.times
-        for samples in filter(None, Simulation(self, job)):
-            now, times = np.split(times, [samples.values.shape[2]])
-            yield {"t": now, **dict(zip(samples.columns, samples.values[0], strict=True))}
+BYTES_IN_MEMORY = 32_000_000  # of a job's samples. Past this they go to a temporary file
+SAMPLES_PER_PIECE = 320_000  # 20 MB of results at a time, so memory doesn't grow with the sweep
+# Probes settle early, so they are compacted more often. On a GPU that costs more than it saves.
+PROBE_COMPACTION_STEPS = {"cpu": 512, "gpu": jobs.COMPACTION_STEPS}
+PROBE_COMPACTION_SECONDS = 0.25  # at least: a finer step is no reason to compact more often
 
 
 @dataclass
 class Block:
-    rows: NDArray[np.intp]  # of the job. The lanes past them repeat the last
-    width: int
+    """Runs that a kernel advances together, one in each lane."""
+
+    rows: NDArray[np.intp]  # of the job. Any further lanes are padding, and repeat the last
     program: Program
     constants: Packed
     state: Packed
-    stepping: bool  # or it holds settled runs, which are only sampled
+    stepping: bool  # False for settled runs, which are only sampled
 
-    def advance(self, stops: Instant, tables: tuple[Any, ...]) -> Samples:
-        stops = stops._replace(step=stops.step * self.stepping)
-        self.state, samples = self.program(self.constants, self.state, stops, tables)
+    def advance(self, times: Instant, tables: tuple[Any, ...]) -> Samples:
+        if not self.stepping:
+            times = times._replace(step=np.zeros_like(times.step))
+        self.state, samples = self.program(self.constants, self.state, times, tables)
         return samples
 
 
 class Simulation:
-    """A job under way. To iterate over it is to compute it."""
+    """A job that is under way with one kernel on one device."""
 
-    def __init__(self, worker: Worker, job: Job) -> None:
-        self._worker, self._job = worker, job
-        self._dynamics, dt, settings = job.dynamics, job.key.dt, job.settings
+    def __init__(self, job: Job, kernel: Kernel, platform: Platform, device: Any = None) -> None:
+        self._job, self._kernel = job, kernel
+        dt, duration, precision = job.key.dt, job.settings.duration, job.settings.precision
         with np.errstate(all="ignore"):
-            prepared = self._dynamics.prepare(job.runs, dt, settings.duration)
-            self.signature = Signature.of(
-                self._dynamics, prepared, settings.precision, worker.platform, worker.device
-            )
-            self._exact_constants, start = prepared
+            prepared = job.dynamics.prepare(job.runs, dt, duration)
+            self.signature = Signature.of(job.dynamics, prepared, precision, platform, device)
+            self._exact_constants, start = prepared  # in float64, for the summary
             constants, tables = without_tables(self._exact_constants)
-            self._tables = tuple(np.ascontiguousarray(it, settings.precision) for it in tables)
+            self._tables = tuple(np.ascontiguousarray(table, precision) for table in tables)
             self._constants = self.signature.constants.pack(constants)
-            self._state = self.signature.state.pack(start)  # of every run, at its last checkpoint
-        self._end = instant(settings.duration, dt)
+            self._state = self.signature.state.pack(start)  # of every run, at the last compaction
+        self._end = jobs.instant(duration, dt)
         self._last_steps = np.full(len(job.runs), self._end.step)
-        self._live = np.arange(len(job.runs))
+        self._live = np.arange(len(job.runs))  # the runs that haven't settled
         self.blocks = self._pack(self._live, stepping=True)
 
-    def chunks(self) -> Iterator[Chunk]:
-        job, platform = self._job, self._worker.platform
-        steps = CHECKPOINT_STEPS
-        if job.save.until and job.key.dt:
-            timed = round(PROBE_CHECKPOINT_SECONDS / job.key.dt)
-            steps = min(max(PROBE_CHECKPOINT_STEPS[platform], timed), steps)
-        stops = stops_per_call(self._worker.kernel.cover(self.signature, len(job.runs))[0])
-        return chunks(job.times, job.settings.duration, job.key.dt, stops, steps)
+    def run(self, on_progress: OnProgress = lambda fraction: None) -> Iterator[Finished]:
+        """Simulate the whole job now, and return its results in pieces."""
+        buffer = SampleBuffer(self._job)
+        for samples in self._advance():
+            on_progress(0)
+            if samples:
+                buffer.append(samples)
+        return buffer.pieces(self._summary())
 
-    def __iter__(self) -> Iterator[Samples | None]:
-        """After each chunk, any samples that it holds, by run, column and time."""
-        for chunk in self.chunks():
+    def stream(self) -> Iterator[Columns]:
+        """The samples of the job's first run, a chunk at a time, computed on demand."""
+        times = self._job.times
+        for values, columns in filter(None, self._advance()):
+            now, times = np.split(times, [values.shape[2]])
+            yield {"t": now, **dict(zip(columns, values[0], strict=True))}
+
+    def _advance(self) -> Iterator[Samples | None]:
+        """Advance chunk by chunk, and yield the samples of each, or None if it has none."""
+        job, signature, steps = self._job, self.signature, jobs.COMPACTION_STEPS
+        if job.save.until and job.key.dt:
+            least = round(PROBE_COMPACTION_SECONDS / job.key.dt)
+            steps = min(max(PROBE_COMPACTION_STEPS[signature.platform], least), steps)
+        saves = saves_per_call(self._kernel.block_widths(signature, len(job.runs))[0])
+        for chunk in jobs.chunks(job.times, job.settings.duration, job.key.dt, saves, steps):
             if not self.blocks:
                 return
-            step, *times = chunk.stops
-            stops = Instant(step, *(each.astype(self.signature.precision) for each in times))
-            sampled = [(block.rows, block.advance(stops, self._tables)) for block in self.blocks]
-            yield self._gather(sampled, chunk.kept) if chunk.kept.any() else None
-            if chunk.checkpoint and len(self._live):
-                self._retire_settled(Instant(*(each[-1] for each in chunk.stops)))
+            step, *seconds = chunk.save_times
+            times = Instant(step, *(each.astype(signature.precision) for each in seconds))
+            sampled = [block.advance(times, self._tables) for block in self.blocks]
+            yield self._gather(sampled, chunk.is_sample) if chunk.is_sample.any() else None
+            if chunk.compact and len(self._live):
+                self._compact(Instant(*(each[-1] for each in chunk.save_times)))
 
-    def summary(self) -> pa.Table:
+    def _summary(self) -> pa.Table:
         self._collect_state()
-        widened = {
-            dtype: values.astype(float) if values.dtype.kind == "f" else values
-            for dtype, values in self._state.items()
-        }
-        state = self.signature.state.unpack(widened)
-        end = self._end._replace(step=self._last_steps)
+        job, end = self._job, self._end._replace(step=self._last_steps)
+        wide = {k: v.astype(float) if v.dtype.kind == "f" else v for k, v in self._state.items()}
+        state = self.signature.state.unpack(wide)
         with np.errstate(all="ignore"):  # a diverged run is full of NaN
-            columns = self._dynamics.summarize(self._job.runs, self._exact_constants, state, end)
-        if self._job.save.until:
-            columns["settled"] = ~np.isin(np.arange(len(self._job.runs)), self._live)
-        return pa.table({name: pa.array(each, from_pandas=True) for name, each in columns.items()})
+            columns = job.dynamics.summarize(job.runs, self._exact_constants, state, end)
+        if job.save.until:
+            columns["settled"] = ~np.isin(np.arange(len(job.runs)), self._live)
+        return jobs.summary_table(columns)
 
     def _pack(self, rows: NDArray[np.intp], stepping: bool) -> list[Block]:
-        kernel, blocks = self._worker.kernel, []
-        for width in kernel.cover(self.signature, len(rows)):
+        blocks = []
+        for width in self._kernel.block_widths(self.signature, len(rows)):
             own, rows = rows[:width], rows[width:]
             lanes = own[np.minimum(np.arange(width), len(own) - 1)]
-            program = kernel.load(self.signature, width)
+            program = self._kernel.load(self.signature, width)
             constants, state = take(self._constants, lanes), take(self._state, lanes)
-            blocks.append(Block(own, width, program, constants, state, stepping))
+            blocks.append(Block(own, program, constants, state, stepping))
         return blocks
 
-    def _retire_settled(self, now: Instant) -> None:
-        live, signature = self._live, self.signature
+    def _compact(self, now: Instant) -> None:
+        job, live, signature = self._job, self._live, self.signature
         constants = signature.constants.unpack(take(self._constants, live))
         # A copy, where `take` might give a view of what is about to be overwritten.
         before = signature.state.unpack({k: v.take(live, 1) for k, v in self._state.items()})
         self._collect_state()
         state = signature.state.unpack(take(self._state, live))
         with np.errstate(all="ignore"):
-            settled = self._dynamics.settled(constants, before, state, now, self._job.save.until)
+            settled = job.dynamics.settled(constants, before, state, now, job.save.until)
         if not settled.any():
             return
         self._last_steps[live[settled]], self._live = now.step, live[~settled]
         self.blocks = self._pack(self._live, stepping=True)
-        if len(self._job.times):
-            retired = np.setdiff1d(np.arange(len(self._job.runs)), self._live)
+        if len(job.times):
+            retired = np.setdiff1d(np.arange(len(job.runs)), self._live)
             self.blocks += self._pack(retired, stepping=False)
 
     def _collect_state(self) -> None:
@@ -210,13 +141,52 @@ class Simulation:
             for dtype, values in block.state.items() if block.stepping else ():
                 self._state[dtype][:, as_index(block.rows)] = values[:, : len(block.rows)]
 
-    def _gather(self, sampled: list[tuple[Any, Samples]], kept: NDArray[np.bool_]) -> Samples:
-        """All slicing is NumPy's. JAX's would be a program to compile, on the default device."""
-        columns, needed = sampled[0][1].columns, self._job.save.columns
-        picked = [n for n, name in enumerate(columns) if needed is None or name in needed]
-        shape = len(self._job.runs), len(picked), kept.sum()
-        values, where = np.empty(shape, self._job.settings.precision), np.flatnonzero(kept)
-        for rows, samples in sampled:
-            own = np.asarray(samples.values)[where[:, None], picked, : len(rows)]
-            values[as_index(rows)] = own.T
+    def _gather(self, sampled: list[Samples], is_sample: NDArray[np.bool_]) -> Samples:
+        """Join the blocks' samples into an array of shape (runs, columns, times)."""
+        job, columns, times = self._job, sampled[0].columns, np.flatnonzero(is_sample)
+        wanted = columns if job.save.columns is None else job.save.columns
+        picked = [n for n, name in enumerate(columns) if name in wanted]
+        values = np.empty((len(job.runs), len(picked), len(times)), job.settings.precision)
+        for block, samples in zip(self.blocks, sampled, strict=True):
+            # NumPy does the slicing. JAX would compile a program for it, on the default device.
+            own = np.asarray(samples.values)[times[:, None], picked, : len(block.rows)]
+            values[as_index(block.rows)] = own.T
         return Samples(values, tuple(columns[n] for n in picked))
+
+
+class SampleBuffer:
+    """A job's samples, which are written a chunk of time at once and read a few runs at once."""
+
+    def __init__(self, job: Job) -> None:
+        self._times, self._dtype = job.times, np.dtype(job.settings.precision)
+        folder = str(job.save.scratch) if job.save.scratch else None
+        self._file = SpooledTemporaryFile(BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115 (see pieces)
+        self._columns: tuple[str, ...] = ()
+        self._chunks: list[tuple[int, int]] = []  # each one's offset and number of times
+
+    def append(self, samples: Samples) -> None:
+        self._columns = samples.columns
+        self._chunks.append((self._file.tell(), samples.values.shape[2]))
+        self._file.write(samples.values.data)
+
+    def pieces(self, summary: pa.Table) -> Iterator[Finished]:
+        """The job's results, a few runs at a time. They can be read only once."""
+        runs = max(1, SAMPLES_PER_PIECE // max(1, len(self._times)))
+        with self._file:
+            for first in range(0, len(summary), runs):
+                rows = summary.slice(first, runs)
+                yield Finished(rows, self._read(first, len(rows)))
+
+    def __del__(self) -> None:
+        self._file.close()
+
+    def _read(self, first: int, runs: int) -> pa.Table:
+        values, done = np.empty((len(self._columns), runs, len(self._times)), self._dtype), 0
+        for offset, times in self._chunks:
+            size = len(self._columns) * times * self._dtype.itemsize
+            self._file.seek(offset + first * size)
+            chunk = np.frombuffer(self._file.read(runs * size), self._dtype)
+            values[:, :, done : done + times] = chunk.reshape(runs, -1, times).swapaxes(0, 1)
+            done += times
+        columns = {name: each.ravel() for name, each in zip(self._columns, values, strict=True)}
+        return pa.table({"t": np.tile(self._times, runs), **columns})

@@ -1,9 +1,7 @@
-"""Compiled programs, kept in memory and on disk.
+"""The caches of compiled programs, in memory and on disk. An error on disk counts as a miss.
 
-The folder lies inside JAX's compile cache. That one is looked up by the lowered program, so even a
-hit costs a second of tracing and lowering. This one is looked up by the source code.
-
-It only saves time, so whatever goes wrong with it, the program is compiled instead.
+The folder lies inside JAX's compilation cache. That is keyed by the lowered program, so even a hit
+costs a second of tracing and lowering, whereas this is keyed by a digest of the source code.
 """
 
 import hashlib
@@ -26,7 +24,7 @@ _guard = threading.Lock()
 
 
 def once(key: Hashable, build: Callable[[], Built]) -> Built:
-    """One thread builds it, and the others wait for that one."""
+    """`build()`, memoized under a key. One thread calls it, and the others wait."""
     with _guard:
         lock = _locks[key]
     with lock:
@@ -53,7 +51,7 @@ def write(key: Any, contents: bytes) -> None:
 
 
 def folder() -> Path | None:
-    """By JAX's settings, which are the environment's until it is imported."""
+    """The folder on disk, by JAX's config or, until JAX is imported, by its variables."""
     if config := getattr(sys.modules.get("jax"), "config", None):
         enabled, inside = config.jax_enable_compilation_cache, config.jax_compilation_cache_dir
     else:
@@ -69,6 +67,7 @@ def _name(key: Any) -> str:
 
 @cache
 def source_digest() -> str:
+    """A hash of all the code that a compiled program can depend on."""
     package = Path(__file__).parents[1]
     files = sorted([*package.glob("engine/**/*.py"), *package.glob("models/**/*.py")])
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

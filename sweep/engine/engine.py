@@ -1,22 +1,22 @@
-"""What the studies see of the hardware: hand it batches, and get results as they finish."""
+"""The scheduler that studies use: it cuts batches into jobs, and yields results as they finish."""
 
 import sys
 import threading
 from abc import ABC, abstractmethod
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent import futures
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
 from sweep.engine.hardware import Capacity, Hardware
-from sweep.engine.jobs import AS_CONFIGURED, Batch, BatchKey, Finished, Job, SaveAt, group_by_key
+from sweep.engine.jobs import DEFAULT_SAVE, Batch, BatchKey, Finished, Job, SaveAt, group_by_key
 from sweep.engine.machine import Machine
 from sweep.engine.widths import job_size
 from sweep.models import load_model
@@ -24,9 +24,20 @@ from sweep.models.backend import Columns, Floats
 from sweep.models.runs import Runs
 from sweep.plan import Settings, Sweep
 
-JOBS_PER_THREAD = 2  # handed out and not yet collected
-ROLL_CALL_SECONDS = 3.0
-PROGRESS_SECONDS = 0.25
+JOBS_PER_THREAD = 2  # submitted and not yet collected, so that no thread waits for its next
+PROGRESS_SECONDS = 0.25  # between reports on the jobs that are running
+POLL_SECONDS = 3.0  # between checks for machines that have joined or left
+
+
+@dataclass
+class Task:
+    """The scheduler's record of a job that it has submitted."""
+
+    machine: str
+    batch: Batch
+    rows: NDArray[np.intp]
+    done: float = 0  # in runs, as far as is known. The job's thread sets it
+    reported: float = 0  # the part of `done` that `on_progress` has had
 
 
 class Engine(ABC):
@@ -35,92 +46,80 @@ class Engine(ABC):
     @property
     @abstractmethod
     def description(self) -> str:
-        """Such as "2 CPU cores"."""
+        """The hardware in words, such as "2 CPU cores"."""
 
     @abstractmethod
     def machines(self) -> Mapping[str, Capacity]:
-        """At least one, by name."""
+        """The machines that take jobs now, by name. There is at least one."""
 
     @abstractmethod
-    def submit(self, job: Job, machine: str) -> Any:
+    def submit(self, job: Job, task: Task) -> Any:
         """Start a job, and return a future of its results: pieces of `Finished`, in order."""
 
     def collect(self, future: Any) -> Iterable[Finished]:
         return future.result()
 
-    def share_done(self, future: Any) -> float:
-        """Of a job under way, as far as is known."""
-        return 0
-
-    def is_stranded(self, future: Any) -> bool:
-        """Whether a job waits for a machine that has gone."""
+    def is_orphaned(self, future: Any) -> bool:
+        """Whether a job waits for a machine that has left, and so must be submitted again."""
         return False
 
     @abstractmethod
     def close(self) -> None:
-        """Abandon what is still running."""
+        """Cancel the jobs that are still running."""
 
     def map(
         self,
         settings: Settings,
         batches: Iterable[Batch],
-        save: SaveAt = AS_CONFIGURED,
+        save: SaveAt = DEFAULT_SAVE,
         on_progress: Callable[[BatchKey, float], None] = lambda key, runs: None,
     ) -> Iterator[tuple[BatchKey, NDArray[np.intp], Finished]]:
-        """Results for neighbouring rows of a batch, as they finish.
+        """Simulate batches, and yield a key, some consecutive rows and their results at a time.
 
         A job is cut only when a machine has room for it, and to that machine's size.
-        `on_progress` is told of each further run that is done, and of parts of long ones.
+        `on_progress` gets the number of further runs that are done, with fractions of long ones.
         """
         waiting = deque((batch, batch.rows) for batch in batches if len(batch.rows))
-        running: dict[Any, tuple[str, Batch, NDArray[np.intp]]] = {}
-        samples = len(save.sample_times(settings))
-        most = max(1, self.max_samples_per_job // max(1, samples))
-        done, told = SimpleQueue[Any](), defaultdict[Any, float](float)
-        roll_call = monotonic() + ROLL_CALL_SECONDS
+        running: dict[Any, Task] = {}
+        samples, probing = len(save.sample_times(settings)), save.until is not None
+        max_runs = max(1, self.max_samples_per_job // max(1, samples))
+        done, next_poll = SimpleQueue[Any](), monotonic() + POLL_SECONDS
         while waiting or running:
             machines = self.machines() if waiting else {}
-            while waiting and (
-                name := _with_room(machines, [each[0] for each in running.values()])
-            ):
+            while waiting and (name := _least_loaded(machines, running.values())):
                 batch, rows = waiting.popleft()
-                size = job_size(
-                    batch.key.dynamics,
-                    len(batch.rows),
-                    machines[name],
-                    machines.values(),
-                    sampled=samples > 0,
-                    probing=save.until is not None,
-                )
-                rows, rest = np.split(rows, [min(size, most)])
+                work = batch.key.dynamics, len(batch.rows), machines[name], machines.values()
+                size = job_size(*work, sampled=samples > 0, probing=probing)
+                rows, rest = np.split(rows, [min(size, max_runs)])
                 if len(rest):
                     waiting.appendleft((batch, rest))
-                job = Job(settings, batch.key, batch.build(rows), save)
-                future = self.submit(job, name)
-                running[future] = name, batch, rows
+                task = Task(name, batch, rows)
+                future = self.submit(Job(settings, batch.key, batch.build(rows), save), task)
+                running[future] = task
                 future.add_done_callback(done.put)
             try:
                 future = done.get(timeout=PROGRESS_SECONDS)
             except Empty:
-                for each, (_, batch, rows) in running.items():
-                    if more := self.share_done(each) * len(rows) - told[each]:
-                        on_progress(batch.key, more)
-                        told[each] += more
-                if monotonic() < roll_call:
+                for task in running.values():
+                    if more := task.done - task.reported:
+                        on_progress(task.batch.key, more)
+                        task.reported += more
+                if monotonic() < next_poll:
                     continue
-                future, roll_call = None, monotonic() + ROLL_CALL_SECONDS
-                self.machines()  # so that one that has joined is checked
+                future, next_poll = None, monotonic() + POLL_SECONDS
+                self.machines()  # checks any that has joined, and warns if all have left
             for each in list(running) if future is None else running.keys() & [future]:
-                if self.is_stranded(each):
+                if self.is_orphaned(each):
                     each.cancel()
-                    waiting.append(running.pop(each)[1:])
-            if future not in running:
-                continue
-            _, batch, rows = running.pop(future)
-            for piece in self.collect(future):
-                own, rows = np.split(rows, [len(piece.summary)])
-                yield batch.key, own, piece
-                on_progress(batch.key, len(own) - told.pop(future, 0))
+                    task = running.pop(each)
+                    waiting.append((task.batch, task.rows))
+            if future in running:
+                task = running.pop(future)
+                for piece in self.collect(future):
+                    rows, task.rows = np.split(task.rows, [len(piece.summary)])
+                    yield task.batch.key, rows, piece
+                    on_progress(task.batch.key, len(rows) - task.reported)
+                    task.reported = 0
 
     def simulate(
         self,
@@ -128,44 +127,32 @@ class Engine(ABC):
         runs: Runs,
         steps: Floats,
         on_progress: Callable[[float], None] = lambda finished_runs: None,
-        save: SaveAt = AS_CONFIGURED,
+        save: SaveAt = DEFAULT_SAVE,
     ) -> Finished:
-        """All of these runs, in their order and in memory. `steps` is each one's dt."""
+        """Simulate runs, each with its dt in `steps`, and return all their results in order."""
         groups = group_by_key(load_model(settings.model), runs, steps)
         batches = (Batch(key, rows, runs.take) for key, rows in groups)
-        parts, results, snapshots = [], [], []
-        for _, part, finished in self.map(settings, batches, save, lambda _, n: on_progress(n)):
-            parts.append(part)
-            results.append(finished)
-            snapshots += [it.set_column(0, "run", [part[it["run"]]]) for it in finished.snapshots]
-        first = np.argsort([part[0] for part in parts])  # which spares most samples a copy
-        parts, results = [parts[n] for n in first], [results[n] for n in first]
-        order, samples = np.argsort(np.concatenate(parts)), len(save.sample_times(settings))
-        summary = pa.concat_tables(each.summary for each in results)
-        sampled = pa.concat_tables((each.samples for each in results), promote_options="default")
+        pieces, snapshots = [], []
+        for _, rows, piece in self.map(settings, batches, save, lambda _, n: on_progress(n)):
+            pieces.append((rows, piece))
+            snapshots += [it.set_column(0, "run", [rows[it["run"]]]) for it in piece.snapshots]
+        pieces.sort(key=lambda each: each[0][0])  # this is often enough, and copies nothing
+        order = np.argsort(np.concatenate([rows for rows, _ in pieces]))
+        summary = pa.concat_tables(piece.summary for _, piece in pieces)
+        samples = pa.concat_tables((it.samples for _, it in pieces), promote_options="default")
         if (np.diff(order) < 0).any():
-            summary = summary.take(order)
-            sampled = sampled.take((order[:, None] * samples + np.arange(samples)).ravel())
-        return Finished(summary, sampled, snapshots)
-
-
-def _with_room(machines: Mapping[str, Capacity], busy: list[str]) -> str | None:
-    """The machine with the fewest jobs for its threads, and of those a GPU's, if it has room."""
-    jobs = Counter(busy)
-    loads = {name: (jobs[name] / it.threads, it.platform == "cpu") for name, it in machines.items()}
-    name = min(loads, key=loads.__getitem__)
-    return name if loads[name][0] < JOBS_PER_THREAD else None
-
-
-# This machine's engine: a pool of threads, each of which feeds a core or a GPU.
+            summary, times = summary.take(order), len(save.sample_times(settings))
+            samples = samples.take((order[:, None] * times + np.arange(times)).ravel())
+        return Finished(summary, samples, snapshots)
 
 
 class LocalEngine(Engine):
+    """A pool of threads on this machine, each of which feeds a core or a GPU."""
+
     def __init__(self, hardware: Hardware, warn: Callable[[str], None]) -> None:
         self._machine = Machine(hardware, warn)
         self._threads = futures.ThreadPoolExecutor(self._machine.capacity.threads)
         self._closed = threading.Event()
-        self._shares = WeakKeyDictionary[futures.Future[Iterator[Finished]], list[float]]()
 
     @property
     def description(self) -> str:
@@ -178,20 +165,13 @@ class LocalEngine(Engine):
     def machines(self) -> dict[str, Capacity]:
         return {"this machine": self._machine.capacity}
 
-    def submit(self, job: Job, machine: str) -> futures.Future[Iterator[Finished]]:
-        done = [0.0]
-
-        def carry_on(share: float) -> None:
-            done[0] = share
+    def submit(self, job: Job, task: Task) -> futures.Future[Iterator[Finished]]:
+        def on_progress(fraction: float) -> None:
+            task.done = fraction * len(job.runs)
             if self._closed.is_set():
                 raise futures.CancelledError
 
-        future = self._threads.submit(self._machine.finish, job, carry_on)
-        self._shares[future] = done
-        return future
-
-    def share_done(self, future: futures.Future[Iterator[Finished]]) -> float:
-        return self._shares[future][0]
+        return self._threads.submit(self._machine.run, job, on_progress)
 
     def close(self) -> None:
         self._closed.set()
@@ -203,3 +183,11 @@ def stream_run(sweep: Sweep) -> Iterator[Columns]:
     runs = sweep.runs(sweep.points.rows()[:1])
     [(key, _)] = group_by_key(sweep.model, runs, sweep.steps(runs))
     return Machine(Hardware("cpu"), lambda message: None).stream(Job(sweep.settings, key, runs))
+
+
+def _least_loaded(machines: Mapping[str, Capacity], running: Iterable[Task]) -> str | None:
+    """The machine with the fewest jobs per thread, GPUs first, or None if all are full."""
+    jobs = Counter(task.machine for task in running)
+    loads = {name: (jobs[name] / it.threads, it.platform == "cpu") for name, it in machines.items()}
+    name = min(loads, key=loads.__getitem__)
+    return name if loads[name][0] < JOBS_PER_THREAD else None

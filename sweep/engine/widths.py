@@ -1,7 +1,7 @@
-"""How many runs make a block, and how many make a job.
+"""How many runs make a block (its width), and how many make a job.
 
-To XLA each width is a program to compile, so there are only a few. A call has a fixed cost, so a
-wide block is the cheaper for each of its lanes, until it outgrows the cache or the card.
+XLA compiles a program for each width, so there are only a few. A call has a fixed cost, so a wider
+block is cheaper for each of its lanes, until it outgrows the CPU's cache or the GPU.
 """
 
 import math
@@ -12,44 +12,41 @@ from sweep.engine.hardware import Capacity, Platform
 from sweep.models.model import Dynamics
 from sweep.models.solver import Solver
 
-JOBS_PER_PROCESSOR = 4  # at least, where the runs allow: it evens out the ends and the progress bar
+JOBS_PER_PROCESSOR = 4  # at least, if there are enough runs: it balances the load
 MAX_BLOCKS_PER_JOB = 16
+GPU_WIDTH_FACTOR = 256  # times `Dynamics.block_width`, which is for a CPU core
 
 
-class Ladder(NamedTuple):
-    widths: tuple[int, ...]  # rising
+class Widths(NamedTuple):
+    """The widths that blocks may have on a platform."""
+
+    choices: tuple[int, ...]  # increasing
     overhead: int  # the fixed cost of a block, in lanes
     max_job: int  # runs
 
     def cover(self, runs: int) -> list[int]:
         """The widths of the blocks that hold this many runs at the least cost, widest first."""
-        *narrower, widest = self.widths
+        *narrower, widest = self.choices
         full, rest = divmod(runs, widest)
-        options = [[widest] * bool(rest)]
+        options = [[widest] if rest else []]
         if narrower:
-            options.append(self._replace(widths=tuple(narrower)).cover(rest))
+            options.append(self._replace(choices=tuple(narrower)).cover(rest))
         cheapest = min(options, key=lambda each: sum(each) + self.overhead * len(each))
         return [widest] * full + cheapest
 
 
-LADDERS: dict[Platform, Ladder] = {
-    # Odd multiples of the widest vector. At a power of two, XLA's hundred arrays would all fall
-    # into the same few sets of the cache, which costs a third of the speed.
-    "cpu": Ladder((32, 160, 1056), overhead=96, max_job=16_896),
-    # The widest gives four warps to each scheduler of a large card.
-    "gpu": Ladder((256, 4096, 16_384, 65_536), overhead=16_384, max_job=65_536),
+WIDTHS: dict[Platform, Widths] = {
+    # Odd multiples of the widest SIMD vector. At a power of two, XLA's hundred arrays would all
+    # fall into the same few sets of the cache, which costs a third of the speed.
+    "cpu": Widths((32, 160, 1056), overhead=96, max_job=16_896),
+    # The widest gives four warps to each scheduler of a large GPU.
+    "gpu": Widths((256, 4096, 16_384, 65_536), overhead=16_384, max_job=65_536),
 }
-GPU_BATCH_MULTIPLIER = 256  # a card's block, in blocks of a core, where there is a single width
 
 
-def single_width(dynamics: Dynamics, platform: Platform) -> Ladder:
-    width = dynamics.block_width * (GPU_BATCH_MULTIPLIER if platform == "gpu" else 1)
-    return LADDERS[platform]._replace(widths=(width,))
-
-
-def _ladder(dynamics: Dynamics, platform: Platform) -> Ladder:
-    """That jobs are cut to. They may go to another machine, whose kernel isn't known here."""
-    return LADDERS[platform] if dynamics.elementwise else single_width(dynamics, platform)
+def single_width(dynamics: Dynamics, platform: Platform) -> Widths:
+    width = dynamics.block_width * (GPU_WIDTH_FACTOR if platform == "gpu" else 1)
+    return WIDTHS[platform]._replace(choices=(width,))
 
 
 def job_size(
@@ -64,18 +61,20 @@ def job_size(
     """How many of a batch's runs to give this machine at a time, so that all finish together."""
     if isinstance(dynamics, Solver):
         return dynamics.lanes(machine.platform == "gpu")
-    own = _ladder(dynamics, machine.platform)
-    widest = own.widths[-1]
-    lanes = sum(each.processors * _ladder(dynamics, each.platform).widths[-1] for each in machines)
-    most = 1 if sampled else min(MAX_BLOCKS_PER_JOB, own.max_job // widest)
+    # These are the likely widths: the kernel is chosen later, by the machine that gets the job.
+    likely = WIDTHS if dynamics.elementwise else {it: single_width(dynamics, it) for it in WIDTHS}
+    widths = likely[machine.platform]
+    widest = widths.choices[-1]
+    lanes = sum(each.processors * likely[each.platform].choices[-1] for each in machines)
+    most = 1 if sampled else min(MAX_BLOCKS_PER_JOB, widths.max_job // widest)
     # Probes drop out, and the more a job has, the longer the rest can fill wide blocks.
     blocks = most if probing else min(runs // (lanes * JOBS_PER_PROCESSOR), most)
     rounds = math.ceil(runs / (lanes * max(blocks, 1)))
     share = math.ceil(runs * widest / (lanes * rounds))
     # A share that is less than a block's fixed cost isn't worth a processor of its own.
-    return sum(own.cover(max(share, min(own.overhead, widest))))
+    return sum(widths.cover(max(share, min(widths.overhead, widest))))
 
 
-def stops_per_call(width: int) -> int:
-    """The samples that a block holds before they leave the device: 130 MB for the widest tops."""
+def saves_per_call(width: int) -> int:
+    """How many samples of each run a kernel's call may return: 130 MB for the widest tops."""
     return min(max(32_768 // width, 32), 512)

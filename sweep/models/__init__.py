@@ -1,4 +1,4 @@
-"""The table of models. Each is a folder whose `model` module has a `MODEL`."""
+"""The models, and their interface (the files here). Each is a folder with a `model.MODEL`."""
 
 from importlib import import_module
 
@@ -13,5 +13,4 @@ MODELS = {
 
 
 def load_model(name: str) -> Model:
-    model: Model = import_module(f"{MODELS[name]}.model").MODEL
-    return model
+    return import_module(f"{MODELS[name]}.model").MODEL

@@ -1,4 +1,4 @@
-"""The few array functions that dynamics may call, so that NumPy, JAX and GPU kernels share them."""
+"""`xp`: the few array functions that a step may call, so that NumPy and every kernel can run it."""
 
 import operator
 from collections.abc import Callable
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-# One number of one run: a tracer under JAX, or a column over many runs under NumPy.
+# One number of one run: a tracer in a kernel, or a column over many runs under NumPy.
 Scalar = Any
 # A short row of numbers of one run: under NumPy, the last axis of a table over many runs.
 Array = Any
@@ -20,7 +20,7 @@ Step = Callable[[Any, Any, Scalar], Any]
 
 
 class Table(NamedTuple):
-    """Among the constants, an array that all the runs of a job share."""
+    """Marks an array among the constants as shared by all the runs of a job."""
 
     values: Any
 
@@ -42,17 +42,17 @@ class Backend:
     # These are only for dynamics that aren't elementwise.
     sin: Callable[[Scalar], Scalar]
     cos: Callable[[Scalar], Scalar]
-    sum: Callable[[Array], Scalar]
-    min: Callable[[Array], Scalar]
     pick: Callable[[Array, Scalar], Scalar]  # the item at an index
-    # while_loop(going, step, state). Each run stops when its own `going` is false.
+    # while_loop(cond, step, state). Each run stops when its own `cond` is false.
     while_loop: Callable[[Callable[[Any], Scalar], Callable[[Any], Any], Any], Any]
+    sum: Callable[[Array], Scalar] = lambda values: values.sum(axis=-1)
+    min: Callable[[Array], Scalar] = lambda values: values.min(axis=-1)
 
-    # For a divisor whose square may underflow, which only a derivative has to mind.
+    # Division whose derivative stays finite if the divisor's square underflows.
     divide: Callable[[Scalar, Scalar], Scalar] = operator.truediv
-    numpy: Any = np  # the whole library, for what is worked out before the first step
-    # skippable(needed, compute, default) is `compute()`, or `default` if a back end sees that none
-    # of the runs that it steps together needs it. A run's result must not depend on which it got.
+    numpy: Any = np  # numpy or jax.numpy, for what is computed before the first step
+    # skippable(needed, compute, default) is `compute()`, but may be `default` if `needed` is false
+    # in all the runs that are stepped together. A run's result must not depend on which it got.
     skippable: Callable[..., Any] = lambda needed, compute, default=None: compute()
 
     def clip(self, value: Scalar, low: Scalar, high: Scalar) -> Scalar:
@@ -65,14 +65,14 @@ def _fori_loop(step: Step, constants: Any, state: Any, first: int, stop: int) ->
     return state
 
 
-def _while_loop(going: Callable[[Any], Scalar], step: Callable[[Any], Any], state: Any) -> Any:
-    while (own := going(state)).any():
-        state = _where_runs(own, step(state), state)
+def _while_loop(cond: Callable[[Any], Scalar], step: Callable[[Any], Any], state: Any) -> Any:
+    while (active := cond(state)).any():
+        state = _where_runs(active, step(state), state)
     return state
 
 
 def _where_runs(flags: NDArray[np.bool_], yes: Any, no: Any) -> Any:
-    """Over tuples of arrays whose first axis is the runs."""
+    """`np.where` by run, over nested tuples of arrays whose first axis is the runs."""
     if isinstance(no, tuple):
         parts = [_where_runs(flags, *pair) for pair in zip(yes, no, strict=True)]
         return getattr(no, "_make", tuple)(parts)
@@ -91,8 +91,6 @@ NUMPY = Backend(
     fori_loop=_fori_loop,
     sin=np.sin,
     cos=np.cos,
-    sum=lambda values: values.sum(axis=-1),
-    min=lambda values: values.min(axis=-1),
     pick=lambda values, index: values[np.arange(len(values)), index],
     look_up=lambda table, index: table[index],
     while_loop=_while_loop,

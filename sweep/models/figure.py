@@ -1,8 +1,4 @@
-"""What a model gives `sweep plot`: the panels of one run's figure, as data.
-
-The time series are stacked on one time axis, with the run's events marked. The other panels stand
-beside them.
-"""
+"""What a model gives `sweep plot`: the panels of one run's figure, as data."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -29,7 +25,7 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True)
 class Series:
-    """A quantity against time, which is each curve's `x`."""
+    """A time series. These are stacked on one time axis, and the other panels stand beside them."""
 
     y: Quantity
     curves: tuple[Curve, ...]

@@ -1,4 +1,4 @@
-"""The seam between a model and the engine. A model knows nothing of files, blocks or devices."""
+"""The interface that a model implements: `Dynamics` for the engine, and `Model` for the studies."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -15,21 +15,21 @@ from sweep.models.scene import Drawing
 from sweep.models.solver import Solver
 from sweep.models.spec import Column, Design, Precision, Spec
 
-TRIAL_STEPS = 100  # too few for chaos to part most runs
+TRIAL_STEPS = 100  # too few for chaos to amplify rounding in most runs
 
 
 class Instant(NamedTuple):
-    """A time as whole steps and what is left over. It is the same for every run of a block."""
+    """A time as whole steps and a remainder. It is the same for every run of a block."""
 
     step: Scalar
     remainder: Scalar  # seconds
-    time: Scalar  # seconds, for a model that takes no steps
+    time: Scalar  # the same time in seconds, for an event-driven model
 
 
 class Dynamics(Hashable, Protocol):
-    """The motion of runs that share a structure. Equal dynamics share one compiled program.
+    """The equations of motion of runs that share a structure. Equal ones share a compiled program.
 
-    Constants and state are trees of tuples. `prepare`, `settled` and `summarize` work on NumPy
+    Constants and state are nested tuples. `prepare`, `settled` and `summarize` work on NumPy
     columns with a row for each run. `advance` and `observe` are written for ONE run, against `xp`.
     """
 
@@ -39,13 +39,13 @@ class Dynamics(Hashable, Protocol):
 
     @property
     def block_width(self) -> int:
-        """How many runs the plain loop should take at once on a core, to stay within its cache."""
+        """How many runs the kernel `loop` should take at once on a core, to fit its cache."""
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Any, Any]:
         """The constants, and the state at time 0."""
 
     def advance(self, xp: Backend, constants: Any, state: Any, begin: Instant, end: Instant) -> Any:
-        """The last state at or before `end`. Where the calls are cut must not change it."""
+        """The last state at or before `end`. It must not depend on how time is cut into calls."""
 
     def observe(self, xp: Backend, constants: Any, state: Any, at: Instant) -> Sample:
         """The trajectory's columns at an instant that `state` has been advanced to."""
@@ -59,15 +59,15 @@ class Dynamics(Hashable, Protocol):
     def settled(
         self, constants: Any, before: Any, state: Any, now: Instant, event: str | None
     ) -> NDArray[np.bool_]:
-        """The runs that need no more steps. `before` is the state at the last checkpoint.
+        """Which runs need no more steps. `before` is the state at the last call of this method.
 
-        Those are the ones that have ended and, if only an `event` is asked about, those in which
-        it has happened, or in which no event can any more.
+        A run is settled if it has ended or, if only an `event` is asked about, once that has
+        happened or no event can happen any more.
         """
 
 
 class Differentiable(Protocol):
-    """One run as pure functions of some of its numbers, each of which is a column of one."""
+    """One run as pure functions of some parameters, `values`, each an array of shape (1,)."""
 
     def start(self, xp: Backend, values: Mapping[str, Scalar], dt: float) -> tuple[Any, Any]:
         """The constants, and the state at time 0."""
@@ -78,15 +78,17 @@ class Differentiable(Protocol):
         """The trajectory's columns, `later` seconds into the next step."""
 
     def longest_step(self, xp: Backend, values: Mapping[str, Scalar]) -> Scalar:
-        """What `dt: auto` would allow."""
+        """The longest step that `dt: auto` would allow."""
 
     def faults(self, xp: Backend, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
-        """Whether each of these clauses holds, beyond a parameter's being out of its range."""
+        """Checks of the values besides their ranges: each error message, and whether it applies."""
 
 
 class Trial(NamedTuple):
+    """Short runs on which a kernel must match NumPy before it is used."""
+
     duration: float
-    groups: list[Runs]  # each is judged by itself, lest the others hide its faults
+    groups: list[Runs]  # each is judged separately, so that the others can't hide its errors
 
 
 class Theory(NamedTuple):
@@ -97,7 +99,7 @@ class Theory(NamedTuple):
 
 
 class Perturbation(NamedTuple):
-    """A number that is never known exactly, and each run's value a little to either side."""
+    """An uncertain input, with a value a little below and above each run's own."""
 
     name: str  # as a parameter: body.mass
     size: str  # in words: 1%
@@ -109,22 +111,24 @@ class Boundary(NamedTuple):
     """A line between two kinds of behaviour, in closed form."""
 
     label: str
-    ratios: Mapping[str, Floats]  # along it
+    ratios: Mapping[str, Floats]  # its points, by the names in `Model.ratios`
 
 
 class Model(ABC):
+    """A physical model. It needs `spec`, `group` and `auto_dt`, and the rest is optional."""
+
     spec: Spec
     ratios: tuple[Column, ...] = ()  # dimensionless numbers of a subject; `meaning` labels an axis
     boundaries: tuple[Boundary, ...] = ()
-    derived: tuple[Column, ...] = ()  # what `derive` can work out; they are never stored
+    derived: tuple[Column, ...] = ()  # the columns that `derive` computes; they are never stored
 
     @abstractmethod
     def group(self, runs: Runs) -> Iterator[tuple[Dynamics | Solver, NDArray[np.intp]]]:
-        """Split runs by their dynamics, which each run's own values decide."""
+        """Yield each dynamics with the rows of its runs. Only a run's own values may decide it."""
 
     @abstractmethod
     def auto_dt(self, runs: Runs) -> Floats:
-        """Each run's step under `dt: auto`, from a short ladder; 0 if the model takes no steps."""
+        """Each run's step under `dt: auto`, from a short list; 0 for an event-driven model."""
 
     def check(self, subject: Any) -> None:  # noqa: B027
         """Raise InputError if the model can't simulate this subject."""
@@ -132,17 +136,14 @@ class Model(ABC):
     def build_ahead(  # noqa: B027
         self, design: Design, every: Iterable[Mapping[str, float]]
     ) -> None:
-        """These changes are about to be built, one by one, which a model may speed up."""
+        """A hint that `design.build` will be called with each of these, to build in parallel."""
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
-        """Warnings about these runs, or InputError if they can't succeed. None is `dt: auto`."""
+        """Return warnings about these runs, or raise InputError. A `dt` of None is `auto`."""
         return []
 
     def trial(self, runs: Runs, dt: float) -> Trial:
-        """Runs of the same dynamics and subjects, on which a kernel is held to NumPy.
-
-        They should take every branch of the step and show every event, within some 100 steps.
-        """
+        """Variants of these runs that take every branch and show every event in some 100 steps."""
         return Trial(TRIAL_STEPS * dt or 0.02, [runs])
 
     def describe(self, subject: Any) -> list[str]:
@@ -150,14 +151,11 @@ class Model(ABC):
         return []
 
     def advice(self, subject: Any, sought: bool = False) -> list[str]:
-        """Why this subject doesn't show the first event. `sought`, it was asked to."""
+        """Why a subject doesn't show the main event. `sought` is true in a threshold search."""
         return []
 
     def caveats(self, summary: Columns, subject_of: Callable[[int], Any]) -> list[str]:
-        """Sentences on runs whose outcome says more than happened. `subject_of` takes a row.
-
-        `summary` has no columns of text.
-        """
+        """Warnings of misleading outcomes, from the numeric columns. `subject_of` takes a row."""
         return []
 
     def theory(self, runs: Runs, along: str, event: str) -> Theory:
@@ -169,32 +167,32 @@ class Model(ABC):
         return []
 
     def computed(self, subject: Any, key: str) -> float:
-        """One of a design's `numbers` that isn't written, or NaN if the subject has no such."""
+        """The value of a key of `Design.numbers` that the file leaves to be computed, or NaN."""
         return np.nan
 
     def ratio(self, subject: Any, name: str) -> float:
-        """One of `ratios`, or NaN if this subject has none."""
+        """The value of one of `ratios`, or NaN if it doesn't apply to this subject."""
         return np.nan
 
     def nearness(self, summary: Columns, event: str) -> Floats:
-        """From 0 to 1, how near each run came to an event. It guides a search while none has it."""
+        """How near each run came to an event, from 0 to 1. It guides a search until one has it."""
         return np.zeros(len(summary["outcome"]))
 
     def outlasted(self, summary: Columns, column: str) -> NDArray[np.bool_]:
-        """The runs in which what one of the `durations` measures was still going on at the end."""
+        """Which runs are right-censored in one of `Spec.durations`: it lasted past their end."""
         return np.zeros(len(summary["outcome"]), bool)
 
     def differentiable(
         self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str]
     ) -> Differentiable:
-        """One run, with `names` left open. `numbers` are its design's, as they are written."""
+        """One run as a function of the parameters `names`. `numbers` is its `Design.numbers`."""
         raise InputError(f"Model {self.spec.name} has no simulator for JAX. Use sweep.run.")
 
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
-        """These of the `derived` columns, for runs that were simulated with these steps.
+        """Compute the named `derived` columns, for runs that were simulated with these steps.
 
-        Samples and answers are by run and time. Each value follows from its own sample alone, so
-        the times may be any. It is NaN where it isn't defined.
+        Samples and results are indexed by run and time. Each value follows from its own sample
+        alone, so any times will do. It is NaN where it isn't defined.
         """
         return {}
 

@@ -1,4 +1,4 @@
-"""Runs as a model is given them."""
+"""The input of a model: a table of runs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Runs:
-    """Some runs as columns: their parameters, and which of the built `subjects` each one uses."""
+    """Runs as columns of parameters. A subject is what a run simulates, such as a built body."""
 
     parameters: Mapping[str, NDArray[Any]]
     subjects: Sequence[Any]
-    subject_index: NDArray[np.intp]
+    subject_index: NDArray[np.intp]  # for each run, into `subjects`
 
     def __len__(self) -> int:
         return len(self.subject_index)
@@ -28,11 +28,11 @@ class Runs:
         return Runs(parameters, [self.subjects[each] for each in used], index)
 
     def with_values(self, values: Mapping[str, Any]) -> "Runs":
-        """The same but for these parameters, whose values are repeated to fill their columns."""
+        """A copy with these parameters replaced. Their values are repeated to fill the columns."""
         columns = {name: np.resize(np.asarray(it, float), len(self)) for name, it in values.items()}
         return replace(self, parameters={**self.parameters, **columns})
 
     def of_subject(self, read: Callable[[Any], Any]) -> NDArray[Any]:
-        """`read(subject)` for each run, stacked so that each of its numbers is contiguous."""
+        """`read(subject)` for each run, as an array in which each component is contiguous."""
         each = np.moveaxis(np.array([read(subject) for subject in self.subjects]), 0, -1)
         return np.moveaxis(each.take(self.subject_index, axis=-1), -1, 0)

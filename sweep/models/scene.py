@@ -13,7 +13,7 @@ from sweep.models.backend import Columns, Floats
 
 
 class Poses(NamedTuple):
-    """Where a solid is, with a row for each instant."""
+    """A solid's position and orientation, with a row for each instant."""
 
     position: Floats  # (n, 3)
     rotation: Floats  # (n, 3, 3), from the solid's frame to the world's
@@ -27,21 +27,19 @@ class Terrain(NamedTuple):
     slope: float = 0.0  # radians, falling toward +x
 
     def height(self, x: Floats, y: Floats) -> Floats:
-        """NaN beyond a bowl."""
-        return -self.depth_along(
-            np.stack(np.broadcast_arrays(x, y, 0), axis=-1), np.array([0, 0, -1])
-        )
+        """The floor's z at these points, or NaN outside a bowl."""
+        origins = np.stack(np.broadcast_arrays(x, y, 0), axis=-1)
+        return -self.depth_along(origins, np.array([0, 0, -1]))
 
     @np.errstate(invalid="ignore", divide="ignore")
-    def depth_along(self, origins: Floats, way: Floats) -> Floats:
-        """How far along a unit vector each ray passes out through the floor, or NaN."""
+    def depth_along(self, origins: Floats, direction: Floats) -> Floats:
+        """Ray casting: the distance along a unit vector from each origin to the floor, or NaN."""
         normal = np.array([np.sin(self.slope), 0, np.cos(self.slope)])
         if not self.radius:
-            return origins @ normal / np.where(way @ normal < 0, -way @ normal, np.nan)
-        inward = self.radius * normal - origins
-        return inward @ way + np.sqrt(
-            (inward @ way) ** 2 - (inward**2).sum(axis=-1) + self.radius**2
-        )
+            return origins @ normal / np.where(direction @ normal < 0, -direction @ normal, np.nan)
+        to_centre = self.radius * normal - origins
+        along = to_centre @ direction
+        return along + np.sqrt(along**2 - (to_centre**2).sum(axis=-1) + self.radius**2)
 
 
 LEVEL = Terrain()
@@ -49,11 +47,11 @@ LEVEL = Terrain()
 
 @dataclass(frozen=True, eq=False)
 class SolidScene:
-    """A solid over a floor: its section turned about its z axis, or else its triangles."""
+    """A solid over a floor: a mesh of `triangles`, or else `section` revolved about its z axis."""
 
     section: tuple[Floats, ...]  # closed (n, 2) loops of (r ≥ 0, z), matter on their left
     poses: Callable[[Columns], Poses]  # from rows of the trajectory
-    grain: float = 0.0  # steps in the section up to this long are lit as one smooth slope
+    grain: float = 0.0  # steps in the section up to this long are shaded as one smooth slope
     triangles: Triangles | None = None
     terrain: Terrain = LEVEL
 
@@ -62,9 +60,9 @@ class SolidScene:
 class FlatScene:
     """Discs of one radius among walls, in a plane that is seen face on."""
 
-    bounds: Floats  # (2, 2): the least x and y to show, over the greatest
+    bounds: Floats  # (2, 2): the lower and the upper corner of the view
     radius: float
-    wall: Callable[[float], Floats]  # a line of (n, 2) points, at a time
+    wall: Callable[[float], Floats]  # from a time to a polyline of (n, 2) points
     centres: Callable[[Columns], Floats]  # (rows, discs, 2); NaN for a disc that is out of sight
     trail: Callable[[Columns], Floats]  # for each row, how many seconds of path to show before it
 
@@ -73,23 +71,18 @@ class FlatScene:
 class CloudScene:
     """Points or spheres, which are read from the run's snapshots."""
 
-    walls: Floats | None  # (2, 3): the least x, y and z, over the greatest; infinite where open
+    walls: Floats | None  # (2, 3): the lower and the upper corner of a box; infinite where open
     bonds: NDArray[np.intp]  # the points that are joined to the next
     upright: bool  # z is up, so it is seen from the side; or else from above
 
 
 class Snapshots(NamedTuple):
     times: Floats
-    read: Callable[[int], Columns]  # the points at one of those, by its index
+    read: Callable[[int], Columns]  # the points at the time with this index
 
 
 # Each kind of scene has a painter in `sweep.replay.animation`.
 Scene = SolidScene | FlatScene | CloudScene
-
-
-def finite_rows(samples: Columns) -> Columns:
-    finite = np.isfinite(list(samples.values())).all(axis=0)
-    return {name: column[finite] for name, column in samples.items()}
 
 
 class Readout(NamedTuple):
@@ -119,8 +112,13 @@ class Drawing(ABC):
 
     @abstractmethod
     def fill_in(self, samples: Columns) -> Columns:
-        """These rows, and enough between them that each column is straight from row to row."""
+        """These rows, with enough added between them for linear interpolation to be accurate."""
 
     @abstractmethod
     def still(self, samples: Columns) -> NDArray[np.bool_]:
         """For each row, whether nothing moves enough to be seen."""
+
+
+def finite_rows(samples: Columns) -> Columns:
+    finite = np.isfinite(list(samples.values())).all(axis=0)
+    return {name: column[finite] for name, column in samples.items()}

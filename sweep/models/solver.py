@@ -1,7 +1,7 @@
-"""The second seam to the engine, for a model whose run is a whole array and that uses JAX itself.
+"""The alternative to `Dynamics`, for a model whose run is a large array and that uses JAX itself.
 
-The engine keeps the clock, the devices, the samples and the checkpoints. It comes back to the host
-between chunks, so a solver may grow its buffers there.
+The engine owns the time loop, the devices, the samples and the checkpoints. Control returns to the
+host between chunks of steps, so a solver may grow its buffers there.
 """
 
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 
 class Processor(Protocol):
-    """A card or some cores, set to one precision."""
+    """What the engine gives a solver to compute on: a GPU or some cores, at one precision."""
 
     @property
     def is_gpu(self) -> bool: ...
@@ -28,17 +28,19 @@ class Processor(Protocol):
     def threads(self) -> int: ...
 
     def jit(self, function: Callable[..., Any], *static: Hashable) -> Callable[..., Any]:
-        """`function` compiled, with its first arguments fixed. Equal requests share a program."""
+        """Compile `function` with its first arguments static. Equal requests share a program."""
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> list[Any]:
-        """On all the threads."""
+        """Apply `function` to the items in parallel, on all the threads."""
 
     def put(self, tree: Any) -> Any:
-        """NumPy arrays onto the device, with floats in its precision."""
+        """Copy a pytree of NumPy arrays to the device, with floats at its precision."""
 
 
 @dataclass(frozen=True)
 class Launch:
+    """The runs that a solver is asked to simulate."""
+
     runs: Runs
     dt: float
     duration: float
@@ -47,37 +49,37 @@ class Launch:
 
 
 class Integration(ABC):
-    """Runs under way. Neither where the calls are cut nor what is observed changes them."""
+    """Runs in progress. Their results must not depend on the times of `advance` and `observe`."""
 
     @property
     @abstractmethod
     def time(self) -> float:
-        """Of the state."""
+        """The simulated time that the state has reached."""
 
     @abstractmethod
     def advance(self, time: float) -> bool:
-        """Go toward the last state at or before a time, for about a second. True once there."""
+        """Step toward the last state at or before `time`, for about a second. True once there."""
 
     @abstractmethod
     def observe(self, time: float, with_snapshot: bool) -> tuple[Columns, Columns]:
-        """At a time that it has advanced to: a sample by run, and a snapshot by run and point."""
+        """A sample by run and a snapshot by run and point, at the time just advanced to."""
 
     @abstractmethod
     def summarize(self) -> Columns:
-        """Once it has advanced to the duration. With `until`, it has a column `settled`."""
+        """The summary's columns at the end of the runs. With `until`, they include `settled`."""
 
     @abstractmethod
     def save(self) -> Arrays:
-        """All that `Solver.start` needs to go on to the same result."""
+        """A checkpoint: all that `Solver.start` needs to resume to the same result."""
 
 
 class Solver(ABC):
-    """For runs that share a structure. It is hashable, and equal solvers share their programs."""
+    """Integrates runs of one structure. It is hashable, and equal solvers share their programs."""
 
     @property
     @abstractmethod
     def is_large(self) -> bool:
-        """Whether a run takes all the cores, or a whole card."""
+        """Whether a run takes all the cores, or a whole GPU."""
 
     @abstractmethod
     def lanes(self, gpu: bool) -> int:

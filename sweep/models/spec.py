@@ -8,10 +8,10 @@ from typing import Any, Literal, Protocol
 
 Value = float | str
 Precision = Literal["float32", "float64"]
-# A failed run says nothing about the physics, and an undecided one needs more time.
+# A sound run gives a valid answer, a failed one says nothing, and an undecided one needs more time.
 Role = Literal["sound", "failed", "undecided"]
 
-UNHEALTHY = 0.01  # in a model's `health` column
+UNHEALTHY = 0.01  # a run with more in its `Spec.health` column is suspect
 LIKELY_FRICTION = 3  # above racing tyres'
 LIKELY_GRAVITY = 30  # m/s², above any planet's
 
@@ -27,31 +27,35 @@ class Parameter:
     low: float = -math.inf
     high: float = math.inf
     choices: tuple[str, ...] = ()
-    likely: float = math.inf  # more than this is probably a slip, and gets a warning
-    guessed: bool = False  # the default is only typical, so a fit says that it took it as exact
+    likely: float = math.inf  # a larger value is probably a mistake, and gets a warning
+    guessed: bool = False  # the default is only typical, so a fit lists it among its assumptions
 
     @property
     def standing(self) -> Value:
-        """The default, as runs hold it."""
+        """The default, with a number converted to a float as in a run's parameters."""
         return self.default if isinstance(self.default, str) else float(self.default)
 
 
 @dataclass(frozen=True)
 class Column:
+    """A column of a summary or a trajectory."""
+
     name: str
     unit: str
     meaning: str
     kind: Literal["float", "int", "bool", "text"] = "float"
-    aliases: tuple[str, ...] = ()  # what the header of a measurement may call it, in lower case
+    aliases: tuple[str, ...] = ()  # other headers for it in measured data, in lower case
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """One of the values of the summary's column `outcome`."""
+
     name: str
     symbol: str  # one ASCII character, for maps
     meaning: str
     role: Role = "sound"
-    cure: str = ""  # for a failure that a smaller step doesn't mend: precision=float64
+    cure: str = ""  # the remedy for a failure, if not a smaller step: precision=float64
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ class Event:
 
 
 class Design(Protocol):
-    """The thing that is simulated, a body or an arena, with numbers that can be swept."""
+    """The description of a body or an arena, from which the subject of a run is built."""
 
     @property
     def name(self) -> str: ...
@@ -84,15 +88,15 @@ class Design(Protocol):
         """The subject that the model simulates, with some of `numbers` changed."""
 
     def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
-        """What looks like a mistake in it, in sweeping these `numbers`, or in these changes."""
+        """Warnings of likely mistakes in the design, in the `swept` keys or in the `variants`."""
 
 
 class DesignFiles(Protocol):
-    """For designs that are bundled, or that can be written in other formats than YAML."""
+    """How to find and read designs that are bundled, or written in other formats than YAML."""
 
     BUNDLED_FOLDER: str  # empty if none are bundled
     BUNDLED_SUFFIXES: tuple[str, ...]  # besides YAML's
-    TELLTALE_KEY: str  # shows that a design was given in place of a config
+    TELLTALE_KEY: str  # a key that identifies a design which was given in place of a config
 
     def file_mapping(self, path: Path, read_text: Callable[[Path], str]) -> dict[str, Any]: ...
 
@@ -106,39 +110,40 @@ class DesignFiles(Protocol):
 
 @dataclass(frozen=True)
 class SnapshotSpec:
-    """For a run of many points, whose states are stored at some of the times of its samples."""
+    """Describes the snapshots of a run of many points: all their states at some sample times."""
 
     folder: str  # inside the results
     item: str  # the column that numbers the points
     columns: tuple[Column, ...]  # with x y z, vx vy vz, mass, radius and group among them
-    count: Callable[[Any], int]  # of a subject's points
+    count: Callable[[Any], int]  # the number of a subject's points
 
 
 @dataclass(frozen=True)
 class Spec:
     name: str
-    noun: str  # what a run is of: top
+    noun: str  # what one run simulates, for reports: top
     subject: str  # the config key of the design, and the prefix of its numbers: body
-    design: Callable[[str, Mapping[str, Any]], Design]  # from a name and a mapping, or FieldError
-    design_unit: Callable[[str], str]  # of a key of a design's `numbers`
+    design: Callable[[str, Mapping[str, Any]], Design]  # parses a name and mapping, or FieldError
+    design_unit: Callable[[str], str]  # the unit of a key of `Design.numbers`
     parameters: tuple[Parameter, ...]
     summary: tuple[Column, ...]  # `outcome` among them
-    trajectory: Callable[[Sequence[Design]], tuple[Column, ...]]  # after run_id and t
+    trajectory: Callable[[Sequence[Design]], tuple[Column, ...]]  # its columns after run_id and t
     outcomes: tuple[Outcome, ...]  # in the order of reports
     events: tuple[Event, ...]  # the first is the one that reports are about
-    along: str | None  # the parameter whose threshold people usually want; None is a sweep's axis
-    health: str | None  # a summary column that stays near 0 in a sound run
+    along: str | None  # the default parameter of a threshold search; None takes the longest axis
+    health: str | None  # a summary column that measures numerical error, such as energy drift
     precision: Precision
     converges: bool  # whether a finer step gives a better answer
-    endings: tuple[Event, ...] = ()  # events that most runs come to, so that only their time tells
+    endings: tuple[Event, ...] = ()  # events that end most runs, so that only their time matters
     durations: tuple[str, ...] = ()  # summary columns that say how long something took or lasted
-    shares: tuple[str, ...] = ()  # and those from 0 to 1 that a finer step must give again
-    tallies: tuple[str, ...] = ()  # and those of whole numbers that name something, to be counted
-    spent: tuple[str, str] | None = None  # a final value, and the parameter that it started at
+    shares: tuple[str, ...] = ()  # summary columns of fractions, which a finer step must reproduce
+    tallies: tuple[str, ...] = ()  # summary columns of integer categories, which reports count
+    # A summary column and the parameter that it starts at. `check` compares the loss between them.
+    spent: tuple[str, str] | None = None
     revision: int = 1  # stored with the runs. Raise it when a correction changes results
     design_files: DesignFiles | None = None
     snapshots: SnapshotSpec | None = None
-    # Runs are costly and their details chaotic. Studies take few, and ask less of their agreement.
+    # Runs are costly and their details chaotic. Studies take fewer, with looser tolerances.
     chaotic: bool = False
     # Its times and values may be of any size. So a run has a set number of samples by default, a
     # replay has a set length, and trajectories are stored in float64.

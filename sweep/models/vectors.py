@@ -1,7 +1,7 @@
-"""Vectors and quaternions over separate scalars.
+"""Vectors, symmetric matrices and quaternions whose components are separate scalars.
 
-Each component stays in its own array over the batch (structure of arrays), so these compile to a
-page of scalar algebra. A component or a constant that is known to vanish is `ZERO` (a symbolic
+Each component stays in its own array over the batch (structure of arrays), so these compile to
+plain scalar algebra. A component or a constant that is known to vanish is `ZERO` (a symbolic
 zero), and its arithmetic is never traced. All are named tuples, and so JAX pytrees.
 """
 
@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 
 from sweep.models.backend import Backend, Scalar
 
-# Keeps 0/0 away. Its square is still a normal float32.
-TINY = 1e-18
+TINY = 1e-18  # added to a divisor, to avoid 0/0. Its square is still a normal float32
 
 
 class Zero(NamedTuple):
@@ -22,23 +21,16 @@ class Zero(NamedTuple):
     def __add__(self, other: Scalar) -> Scalar:
         return other
 
-    def __radd__(self, other: Scalar) -> Scalar:
-        return other
-
     def __sub__(self, other: Scalar) -> Scalar:
         return -other
-
-    def __rsub__(self, other: Scalar) -> Scalar:
-        return other
 
     def __mul__(self, other: Scalar) -> Scalar:
         return self
 
-    def __rmul__(self, other: Scalar) -> Scalar:
-        return self
-
     def __neg__(self) -> Scalar:
         return self
+
+    __radd__, __rsub__, __rmul__ = __add__, __add__, __mul__  # type: ignore[misc]
 
 
 ZERO: Scalar = Zero._make(())
@@ -49,7 +41,7 @@ def is_zero(value: Scalar) -> bool:
 
 
 def select(xp: Backend, condition: Scalar, yes: Any, no: Any) -> Any:
-    """`xp.where` over tuples. What is ZERO in both stays so."""
+    """`xp.where` over nested tuples. A component that is ZERO on both sides stays ZERO."""
     if is_zero(yes) and is_zero(no):
         return yes
     if is_zero(yes) or is_zero(no) or not isinstance(yes, tuple):
@@ -59,17 +51,10 @@ def select(xp: Backend, condition: Scalar, yes: Any, no: Any) -> Any:
 
 
 def select_lazily(xp: Backend, condition: Scalar, yes: Callable[[], Any], no: Any) -> Any:
-    """`select`, where a kernel computes `yes()` only if some run of a vector takes it."""
+    """`select`, but a kernel may skip `yes()` if the condition is false in all its SIMD lanes."""
     if condition is True:
         return yes()
     return xp.skippable(condition, lambda: select(xp, condition, yes(), no), no)
-
-
-def _times(one: Scalar, other: Scalar) -> Scalar:
-    """The axes of a level floor are plain ones, by which NumPy would multiply whole columns."""
-    if type(one) is int and one == 1:
-        return other
-    return one if type(other) is int and other == 1 else one * other
 
 
 class Vec3(NamedTuple):
@@ -91,9 +76,9 @@ class Vec3(NamedTuple):
 
         A component whose residue is ZERO is added plainly.
         """
-        owed = change + residue
-        total = self + owed
-        left = zip(owed - (total - self), residue, strict=True)
+        corrected = change + residue
+        total = self + corrected
+        left = zip(corrected - (total - self), residue, strict=True)
         return total, Vec3(*(old if is_zero(old) else new for new, old in left))
 
     def dot(self, other: "Vec3") -> Scalar:
@@ -126,7 +111,7 @@ class Symmetric(NamedTuple):
     yz: Scalar = ZERO
 
     def plus_outer(self, axis: Vec3, weight: Scalar) -> "Symmetric":
-        """This matrix, and `weight` more along a unit axis."""
+        """The rank-one update self + weight · axis axisᵀ."""
         x, y, z = axis * weight
         outer = (x * axis.x, y * axis.y, z * axis.z, x * axis.y, x * axis.z, y * axis.z)
         return Symmetric(*(mine + more for mine, more in zip(self, outer, strict=True)))
@@ -149,10 +134,10 @@ class Quaternion(NamedTuple):
 
     @classmethod
     def turn(cls, rotation: Vec3) -> "Quaternion":
-        """The turn by a rotation vector.
+        """The exponential map of a rotation vector, by Taylor series.
 
-        The series cost far less than sin and cos. They are exact in float32 up to 1 radian, and
-        good to 1e-10 at the 0.35 radians that a step is held to.
+        These cost far less than sin and cos. They are exact in float32 up to 1 radian, and good to
+        1e-10 at 0.35 radians, which is the most that a step turns.
         """
         angle2 = rotation.squared
         cos_half = 1 + angle2 * (-1 / 8 + angle2 * (1 / 384 - angle2 * (1 / 46080)))
@@ -168,7 +153,7 @@ class Quaternion(NamedTuple):
         return Quaternion(self.w, -self.x, -self.y, -self.z)
 
     def after(self, first: "Quaternion") -> "Quaternion":
-        """The product self · first."""
+        """The Hamilton product self · first: the rotation `first`, and then this one."""
         vector = first.vector * self.w + self.vector * first.w + self.vector.cross(first.vector)
         return Quaternion(self.w * first.w - self.vector.dot(first.vector), *vector)
 
@@ -182,6 +167,7 @@ class Quaternion(NamedTuple):
         return self.x * self.x + self.y * self.y
 
     def tilt(self, xp: Backend) -> Scalar:
+        """The angle between the body's z axis and the world's, in radians."""
         return 2 * xp.arctan2(xp.sqrt(self.lean), xp.sqrt(self.w * self.w + self.z * self.z))
 
     @property
@@ -198,3 +184,10 @@ class Quaternion(NamedTuple):
     def z_axis(self) -> Vec3:
         w, x, y, z = self
         return Vec3(2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * self.lean)
+
+
+def _times(one: Scalar, other: Scalar) -> Scalar:
+    """A product that skips a literal 1, as in a level floor's axes, to spare NumPy a column."""
+    if type(one) is int and one == 1:
+        return other
+    return one if type(other) is int and other == 1 else one * other

@@ -3,8 +3,8 @@
 import os
 import signal
 import socket
-from queue import SimpleQueue
 from threading import Event, Thread
+from time import monotonic
 from types import SimpleNamespace
 
 import pandas as pd
@@ -38,6 +38,11 @@ class Killer(Observer):
             busy = next(worker for worker, jobs in self.client.processing().items() if jobs)
             self.victim = self.client.run(os.getpid, workers=[busy])[busy]
             os.kill(self.victim, signal.SIGKILL)
+
+
+def in_threads(workers, **options):
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    return distributed.LocalCluster(n_workers=workers, processes=False, **loopback, **options)
 
 
 def stored(folder):
@@ -74,21 +79,20 @@ def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
             open_engine(Hardware(scheduler=address))
 
 
-def test_the_loss_of_every_worker_is_told(monkeypatch):
-    monkeypatch.setattr("sweep.engine.cluster.ROLL_CALL_SECONDS", 0.02)
-    warnings = SimpleQueue()
+def test_the_loss_of_every_worker_gets_one_warning():
+    warnings = []
     with (
-        distributed.LocalCluster(
-            n_workers=1,
-            processes=False,
-            protocol="tcp",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-        ) as cluster,
-        open_engine(Hardware("cpu", scheduler=cluster.scheduler_address), warnings.put),
+        in_threads(1) as cluster,
+        open_engine(
+            Hardware("cpu", scheduler=cluster.scheduler_address), warnings.append
+        ) as engine,
     ):
         cluster.scale(0)
-        assert "Every worker has left" in warnings.get(timeout=60)
+        deadline = monotonic() + 60
+        while not warnings and monotonic() < deadline:
+            engine.machines()  # as `map` does while it waits
+        engine.machines()
+    assert ["Every worker has left" in each for each in warnings] == [True]
 
 
 def versions(python="3.12.4.final.0", sweep="1.0"):
@@ -127,10 +131,10 @@ def test_each_worker_gets_jobs_for_its_own_devices_and_threads(monkeypatch):
     def machine(hardware, topic, worker):
         def noted(job):
             sizes.setdefault(worker.name, []).append(len(job.runs))
-            return here.finish(job)
+            return here.run(job)
 
         capacity = Capacity("gpu", 1, 1) if worker.name == 0 else Capacity("cpu", 64, 64)
-        return SimpleNamespace(capacity=capacity, finish=noted)
+        return SimpleNamespace(capacity=capacity, run=noted)
 
     here = Machine(Hardware("cpu"), print)
     monkeypatch.setattr(cluster, "_machine", machine)
@@ -138,14 +142,7 @@ def test_each_worker_gets_jobs_for_its_own_devices_and_threads(monkeypatch):
     runs = sweep.runs(sweep.points.rows())
     with (
         dask.config.set({"distributed.scheduler.work-stealing": False}),
-        distributed.LocalCluster(
-            n_workers=2,
-            threads_per_worker=2,
-            processes=False,
-            protocol="tcp",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-        ) as cluster,
+        in_threads(2, threads_per_worker=2) as cluster,
         open_engine(Hardware(scheduler=cluster.scheduler_address)) as engine,
     ):
         assert set(engine.machines().values()) == {Capacity("gpu", 1, 1), Capacity("cpu", 2, 2)}
@@ -161,15 +158,13 @@ def test_a_worker_that_joins_after_all_have_left_finishes_the_sweep(monkeypatch,
     here, started, replaced = Machine(Hardware("cpu"), print), Event(), Event()
 
     def machine(hardware, topic, worker):
-        def finish(job):
+        def run(job):
             if worker.name < 2:
                 started.set()
                 replaced.wait(60)
-            return here.finish(job)
+            return here.run(job)
 
-        return SimpleNamespace(
-            capacity=Capacity([*platforms, "cpu"][worker.name], 1, 1), finish=finish
-        )
+        return SimpleNamespace(capacity=Capacity([*platforms, "cpu"][worker.name], 1, 1), run=run)
 
     def replace_the_workers():
         started.wait(60)
@@ -180,17 +175,11 @@ def test_a_worker_that_joins_after_all_have_left_finishes_the_sweep(monkeypatch,
         cluster.scale(3)
 
     monkeypatch.setattr(cluster, "_machine", machine)
-    monkeypatch.setattr("sweep.engine.engine.ROLL_CALL_SECONDS", 0.1)
+    monkeypatch.setattr("sweep.engine.engine.POLL_SECONDS", 0.1)
     sweep = load_sweep("tippe", ["rpm=2000", "duration=0.01", "sample_rate=0"])
     runs = sweep.runs(sweep.points.rows())
     with (
-        distributed.LocalCluster(
-            n_workers=2,
-            processes=False,
-            protocol="tcp",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-        ) as cluster,
+        in_threads(2) as cluster,
         open_engine(Hardware(scheduler=cluster.scheduler_address)) as engine,
     ):
         Thread(target=replace_the_workers, daemon=True).start()

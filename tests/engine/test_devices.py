@@ -47,7 +47,7 @@ def with_plugin(folder, source):
 
 
 @pytest.mark.parametrize("source", [FAILS_TO_LOAD, FAILS_TO_START], ids=["load", "start"])
-def test_a_broken_driver_is_a_sentence_and_no_bar_to_the_cpu(tmp_path, source):
+def test_a_broken_driver_gets_a_short_message_and_the_cpu_still_works(tmp_path, source):
     broken = with_plugin(tmp_path, source)
     assert not run_command(*ONE_RUN, "--device", "cpu", **broken).stderr
     if source == FAILS_TO_LOAD:  # the other fails later, so it adds nothing here
@@ -88,7 +88,7 @@ def test_a_gpu_that_is_not_there_is_an_error():
 def test_an_unused_accelerator_gets_advice_that_fits(
     monkeypatch, tmp_path, plugins, backend, advice
 ):
-    monkeypatch.setattr(hardware, "NVIDIA_DRIVER", [tmp_path] * (backend == "cpu"))
+    monkeypatch.setattr(hardware, "NVIDIA_DRIVER", [tmp_path] if backend == "cpu" else [])
     monkeypatch.setattr(hardware, "gpu_plugins", lambda: plugins)
     monkeypatch.setattr(hardware, "_start_jax", lambda: None)
     monkeypatch.setattr(hardware, "_pinned_to_cpu", lambda: False)

@@ -13,14 +13,14 @@ import trimesh
 from jax.extend.mlir import ir
 
 from sweep.engine import Hardware, cache, machine
-from sweep.engine.blocks import Simulation, Worker
+from sweep.engine.blocks import Simulation
 from sweep.engine.kernels import kernel_named
 from sweep.engine.kernels.fused import cpu, gpu, program
 from sweep.engine.kernels.fused.ir import Vector
-from sweep.engine.kernels.fused.program import traced
+from sweep.engine.kernels.fused.program import trace_program
 from sweep.engine.kernels.interface import Signature
 from sweep.engine.kernels.trial import under_numpy
-from sweep.engine.packing import without_tables
+from sweep.engine.pytrees import without_tables
 from sweep.models.backend import NUMPY, Backend, Table
 from sweep.models.model import Instant
 from sweep.models.top import constraint
@@ -50,8 +50,8 @@ def tops(**overrides):
     return job_of("tippe", LAUNCHES | fixed | overrides)
 
 
-def finish(job, platform="cpu"):
-    return whole(Worker(None, platform, FUSED).finish(job))
+def run(job, platform="cpu"):
+    return whole(Simulation(job, FUSED, platform).run())
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,9 @@ def evaluate(function, *arguments, precision="float64"):
     constants, tables = without_tables(arguments)
     signature = Signature.of(Formula(function), (arguments, constants), precision, "cpu", None)
     packed = signature.constants.pack(constants)
-    stops = Instant(np.int32([0, 1]), *np.zeros((2, 2), precision))
+    times = Instant(np.int32([0, 1]), *np.zeros((2, 2), precision))
     with patch.object(cache, "folder", lambda: None):  # a function's repr is no key for the disk
-        return FUSED.load(signature, 0)(packed, packed, stops, tables)[1].values[0, 0]
+        return FUSED.load(signature, 0)(packed, packed, times, tables)[1].values[0, 0]
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
@@ -95,7 +95,7 @@ def test_elementary_functions_are_good_to_a_few_units_in_the_last_place(name, pr
     assert found == pytest.approx(getattr(NUMPY, name)(*arguments), rel=4 * epsilon, abs=slack)
 
 
-def test_each_run_leaves_a_loop_at_its_own_turn():
+def test_each_run_leaves_a_loop_at_its_own_iteration():
     def collatz_steps(xp, start):
         def following(state):
             number, count = state
@@ -155,10 +155,10 @@ def test_in_float64_every_kind_of_top_moves_as_under_numpy(tmp_path, overrides):
         stone.export(tmp_path / "stone.stl")
         overrides = {"body": str(tmp_path / "stone.stl")}
     job = tops(precision="float64", **overrides)
-    assert bool(Simulation(Worker(None, "cpu", FUSED), job).signature.tables) == (
+    assert bool(Simulation(job, FUSED, "cpu").signature.tables) == (
         overrides.get("body", "").endswith(".stl")
     )
-    (samples, summary), found = under_numpy(job), finish(job)
+    (samples, summary), found = under_numpy(job), run(job)
     for name, values in samples.items():
         # A body that lies on four points may shift its load between them by rounding.
         assert np.quantile(abs(found.samples[name] - values), 0.9) <= 1e-8 * abs(values).max(), name
@@ -188,7 +188,7 @@ def test_any_vector_gives_the_bits_of_a_cards_one_lane(monkeypatch, vector):
     """The second is the IR for AVX-512, which LLVM splits if the registers are narrower."""
     monkeypatch.setattr(cpu.Processor, "vector", lambda self, precision: vector)
     job = tops(duration=0.5, **EVERY_LOSS)
-    for ours, theirs in zip(finish(job)[:2], finish(job, "gpu")[:2], strict=True):
+    for ours, theirs in zip(run(job)[:2], run(job, "gpu")[:2], strict=True):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
 
 
@@ -197,7 +197,7 @@ def test_any_vector_gives_the_bits_of_a_cards_one_lane(monkeypatch, vector):
     ("processor", "instruction"),
     [
         (("x86_64-unknown-linux-gnu", "x86-64-v4", "+avx512f"), r"vfmadd\w+p[sd]\s.*%zmm"),
-        (("x86_64-unknown-linux-gnu", *cpu.LIMITS["AVX2"]), r"vfmadd\w+p[sd]\s.*%ymm"),
+        (("x86_64-unknown-linux-gnu", *cpu.ISA_LIMITS["AVX2"]), r"vfmadd\w+p[sd]\s.*%ymm"),
         (("aarch64-unknown-linux-gnu", "generic", "+neon"), r"fmla\s+v\d+\.(4s|2d)"),
         (("arm64-apple-darwin", "apple-m1", ""), r"fmla\.(4s|2d)"),
     ],
@@ -205,11 +205,11 @@ def test_any_vector_gives_the_bits_of_a_cards_one_lane(monkeypatch, vector):
 )
 def test_it_compiles_to_vector_instructions_with_no_library(processor, instruction, precision):
     job, processor = tops(precision=precision, contact_modulus=1e9), cpu.Processor(*processor)
-    own = traced(Simulation(Worker(None, "cpu", FUSED), job).signature)
+    own = trace_program(Simulation(job, FUSED, "cpu").signature)
     text = cpu.module_text(own, processor, processor.vector(precision))
     with cpu.LLVM:
         target = cpu.target_machine(processor)
-        assembly = target.emit_assembly(cpu.parsed(text, target))
+        assembly = target.emit_assembly(cpu.parse(text, target))
     assert len(re.findall(instruction, assembly)) > 200
     assert set(re.findall(r"\t(?:callq|bl)\t_?(\w+)", assembly)) == {"vector"}
 
@@ -226,14 +226,14 @@ def test_for_a_card_a_whole_block_is_one_launch_of_ptx():
     class Card:
         platform, compute_capability = "gpu", "7.5"
 
-    signature = Simulation(Worker(None, "cpu", FUSED), tops()).signature
+    signature = Simulation(tops(), FUSED, "cpu").signature
     function = gpu.block_function(signature._replace(platform="gpu", device=Card))
     arguments = [
         {dtype: np.zeros((rows, 256), dtype) for dtype, rows in layout.rows.items()}
         for layout in (signature.constants, signature.state)
     ]
-    stops = Instant(np.zeros(33, "int32"), *np.zeros((2, 33), "float32"))
-    lowered = jax.jit(function).trace(*arguments, stops, np.int32(32), ())
+    times = Instant(np.zeros(33, "int32"), *np.zeros((2, 33), "float32"))
+    lowered = jax.jit(function).trace(*arguments, times, np.int32(32), ())
     text = lowered.lower(lowering_platforms=("cuda",)).as_text()
     assert text.count("custom_call @") == 1
     assert "stablehlo.while" not in text
@@ -242,7 +242,7 @@ def test_for_a_card_a_whole_block_is_one_launch_of_ptx():
         config = ir.DictAttr(ir.Attribute.parse(written.value))
         ptx, blocks = ir.StringAttr(config["kernel_data"]).value, ir.IntegerAttr(config["grid_x"])
         assert blocks.value * gpu.THREADS == 256
-    assert ptx == gpu.ptx(traced(signature))
+    assert ptx == gpu.ptx(trace_program(signature))
     assert ".target sm_75" in ptx
     assert ptx.count("fma.rn") > 200
     assert not re.search(r"approx|\.local|call", ptx)
@@ -252,14 +252,14 @@ def test_for_a_card_a_whole_block_is_one_launch_of_ptx():
 
 
 def test_it_is_a_jax_function_under_jit_and_vmap():
-    simulation = Simulation(Worker(None, "cpu", FUSED), tops())
+    simulation = Simulation(tops(), FUSED, "cpu")
     [block], function = simulation.blocks, gpu.run_function(simulation.signature)
-    stops = Instant(np.int32([0, 40, 90]), *np.zeros((2, 3), "float32"))
-    expected = block.program(block.constants, block.state, stops, ())[1].values
+    times = Instant(np.int32([0, 40, 90]), *np.zeros((2, 3), "float32"))
+    expected = block.program(block.constants, block.state, times, ())[1].values
     rows = jax.tree.map(lambda it: it.T[:6], (block.constants, block.state))
 
-    def samples(constants, state, stops=stops):
-        [values] = function(constants, state, stops, np.int32(2), ())[1].values()
+    def samples(constants, state, times=times):
+        [values] = function(constants, state, times, np.int32(2), ())[1].values()
         return values
 
     with jax.default_device(jax.local_devices(backend="cpu")[0]):
@@ -268,8 +268,8 @@ def test_it_is_a_jax_function_under_jit_and_vmap():
         assert np.array_equal(jax.jit(jax.vmap(samples, out_axes=-1))(*rows), expected[..., :6])
         grid = jax.tree.map(lambda it: it.reshape(2, 3, -1), rows)
         assert np.array_equal(jax.vmap(jax.vmap(samples))(*grid)[1, 2], expected[..., 5])
-        own_stops = jax.tree.map(lambda it: np.stack([it * 0, it]), stops)
-        found = jax.vmap(samples, (None, None, 0))(*one, own_stops)
+        own_times = jax.tree.map(lambda it: np.stack([it * 0, it]), times)
+        found = jax.vmap(samples, (None, None, 0))(*one, own_times)
         assert np.array_equal(found[1], expected[..., 5])
 
 
@@ -279,6 +279,6 @@ def test_arrays_that_are_too_large_to_unroll_take_the_plain_loop(monkeypatch):
     job = job._replace(runs=job.runs.take(np.arange(4)))
     monkeypatch.setattr(program, "MAX_UNROLLED", 500)
     here = machine.Machine(Hardware("cpu"), said.append)
-    assert len(whole(here.finish(job)).summary) == 4
+    assert len(whole(here.run(job)).summary) == 4
     assert here.description.endswith("(loop kernel)")
     assert not said

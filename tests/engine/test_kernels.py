@@ -1,27 +1,28 @@
-"""The kernels agree, and one that doesn't, or that won't compile, gives way to a plainer one."""
+"""The kernels agree, and one that doesn't, or that won't compile, falls back to a slower one."""
 
 import jax
 import numpy as np
 import pytest
 
-from sweep.engine import Hardware, cache, machine, packing
-from sweep.engine.blocks import Worker
-from sweep.engine.kernels import executables, interface, kernel_named, xla
+from sweep.engine import Hardware, cache, jax_backend, machine, pytrees
+from sweep.engine.blocks import Simulation
+from sweep.engine.kernels import interface, kernel_named, trial, xla
 from sweep.engine.kernels.fused import cpu
 from sweep.engine.kernels.fused.tracer import Trace
-from sweep.engine.kernels.trial import kernel_fault
 from sweep.errors import SweepError
 from sweep.models.top import dynamics
 from sweep.models.top import step as top_step
 from tests.engine.jobs import SMALL, job_of, whole
 
-FUSED = Worker(None, "cpu", kernel_named("fused"))
+
+def verify(job):
+    return trial.verify(job, kernel_named("fused"), "cpu")
 
 
-def finish(job, kernel, device="auto"):
+def run(job, kernel, device="auto"):
     said = []
     here = machine.Machine(Hardware(device, kernel), said.append)
-    return whole(here.finish(job)), here.description, said
+    return whole(here.run(job)), here.description, said
 
 
 def assert_alike(found, expected):
@@ -36,7 +37,7 @@ def assert_alike(found, expected):
 @pytest.mark.parametrize("kernel", ["xla", "fused"])
 def test_each_kernel_matches_the_plain_loop(kernel):
     job = job_of("tippe", SMALL)
-    (plain, plainly, _), (found, description, _) = finish(job, "loop"), finish(job, kernel)
+    (plain, plainly, _), (found, description, _) = run(job, "loop"), run(job, kernel)
     assert "loop" in plainly
     assert "loop" not in description
     assert ("xla" in description) == (kernel == "xla")
@@ -44,10 +45,10 @@ def test_each_kernel_matches_the_plain_loop(kernel):
 
 
 @pytest.mark.parametrize("kernel", ["xla", "fused"])
-def test_the_form_for_a_gpu_matches_the_plain_loop(kernel):
+def test_the_program_for_a_gpu_matches_the_plain_loop(kernel):
     job = job_of("tippe", [*SMALL, "sample_rate=37"])
-    found = whole(Worker(None, "gpu", kernel_named(kernel)).finish(job))
-    assert_alike(found, finish(job, "loop")[0])
+    found = whole(Simulation(job, kernel_named(kernel), "gpu").run())
+    assert_alike(found, run(job, "loop")[0])
 
 
 @pytest.mark.parametrize("steps_per_launch", [1, 3, 10])
@@ -66,15 +67,15 @@ def test_a_reduction_takes_each_step_once_and_in_order(steps_per_launch, first, 
 
 
 def test_a_step_that_is_too_long_for_a_reduction_is_left_to_the_plain_loop():
-    def suits(config, overrides):
+    def supports(config, overrides):
         job = job_of(config, overrides)
         prepared = job.dynamics.prepare(job.runs, job.key.dt, 1)
-        return xla.KERNEL.suits(
+        return xla.KERNEL.supports(
             interface.Signature.of(job.dynamics, prepared, "float32", "cpu", None)
         )
 
-    assert suits("tippe", SMALL)
-    assert not suits("dreidel", [])
+    assert supports("tippe", SMALL)
+    assert not supports("dreidel", [])
 
 
 @pytest.mark.parametrize(
@@ -86,9 +87,9 @@ def test_a_step_that_is_too_long_for_a_reduction_is_left_to_the_plain_loop():
         {"body": "tippe", "rpm": [9000, 1e22], "dt": 0.02},  # they diverge
     ],
 )
-def test_a_sound_kernel_passes_its_trial(overrides):
+def test_a_correct_kernel_passes_its_trial(overrides):
     one = {"rpm": 2000, "tilt": 5, "friction": 0.3, "restitution": 0.5}
-    assert kernel_fault(FUSED.finish, job_of("tippe", one | overrides)) is None
+    assert verify(job_of("tippe", one | overrides)) is None
 
 
 def lose_every_flip(detector, index):
@@ -114,7 +115,7 @@ def test_a_kernel_that_gets_only_events_wrong_fails_its_trial(monkeypatch, fault
         return run._replace(detector=fault(run.detector, index)) if is_traced else run
 
     monkeypatch.setattr(dynamics, "step", faulty)
-    assert "in outcome" in kernel_fault(FUSED.finish, job_of("tippe", SMALL))
+    assert "in outcome" in verify(job_of("tippe", SMALL))
 
 
 @pytest.mark.usefixtures("uncached")
@@ -124,11 +125,11 @@ def test_a_kernel_with_a_force_that_is_a_tenth_off_fails_its_trial(monkeypatch, 
 
     def faulty(xp, top, state):
         factor = 1 if xp.where is np.where else 1.1
-        scaled = packing.mapped(lambda it: it * factor, getattr(top, name))
+        scaled = pytrees.tree_map(lambda it: it * factor, getattr(top, name))
         return kick(xp, top._replace(**{name: scaled}), state)
 
     monkeypatch.setattr(top_step, "kick", faulty)
-    assert "disagrees" in kernel_fault(FUSED.finish, job_of("tippe", [*SMALL, "drop=0.2"]))
+    assert "disagrees" in verify(job_of("tippe", [*SMALL, "drop=0.2"]))
 
 
 @pytest.mark.usefixtures("uncached")
@@ -139,15 +140,11 @@ def test_a_kernel_with_a_force_that_is_a_tenth_off_fails_its_trial(monkeypatch, 
 )
 def test_the_other_models_meet_their_walls_and_floor_in_a_trial(monkeypatch, config, overrides):
     job = job_of(config, overrides)
-    assert kernel_fault(FUSED.finish, job) is None
+    assert verify(job) is None
 
-    def blind(job):
-        with monkeypatch.context() as patch:
-            patch.setattr(Trace, "while_loop", lambda self, going, step, state: state)
-            patch.setattr(cache, "_built", {})
-            return FUSED.finish(job)
-
-    assert "disagrees" in kernel_fault(blind, job)
+    monkeypatch.setattr(Trace, "while_loop", lambda self, cond, step, state: state)
+    monkeypatch.setattr(cache, "_built", {})
+    assert "disagrees" in verify(job)
 
 
 @pytest.fixture
@@ -162,9 +159,9 @@ def machine_with(monkeypatch):
 
         for kernel in map(type, map(kernel_named, ("fused", "xla"))):
             monkeypatch.setattr(kernel, "load", load)
-            monkeypatch.setattr(kernel, "cover", type(kernel_named("loop")).cover)
-            monkeypatch.setattr(kernel, "proof", interface.Kernel.proof)
-        monkeypatch.setattr(machine, "_passed", set())
+            monkeypatch.setattr(kernel, "block_widths", type(kernel_named("loop")).block_widths)
+            monkeypatch.setattr(kernel, "compiler_id", interface.Kernel.compiler_id)
+        monkeypatch.setattr(trial, "_passed", set())
         said = []
         return machine.Machine(Hardware("cpu", asked), said.append), said
 
@@ -180,19 +177,19 @@ def stray(state, samples):
 
 
 @pytest.mark.parametrize(("fault", "why"), [(refuse, "no such instruction)"), (stray, "disagrees")])
-def test_auto_says_why_it_leaves_a_faulty_kernel(machine_with, fault, why):
+def test_auto_says_why_it_falls_back_from_a_faulty_kernel(machine_with, fault, why):
     job = job_of("tippe", SMALL)
-    expected = finish(job, "loop", "cpu")[0]
+    expected = run(job, "loop", "cpu")[0]
     for faults in ({}, {"fused": fault}, {"fused": fault, "xla": fault}):
         here, said = machine_with(**faults)
         for _ in range(2):
-            assert whole(here.finish(job)).samples.equals(expected.samples)
+            assert whole(here.run(job)).samples.equals(expected.samples)
         assert [why in each for each in said] == [True] * len(faults)
         assert (
             here.description.partition("(")[2] == ["", "xla kernel)", "loop kernel)"][len(faults)]
         )
     with pytest.raises(SweepError, match="--kernel xla"):
-        machine_with("fused", fused=fault)[0].finish(job)
+        machine_with("fused", fused=fault)[0].run(job)
 
 
 @pytest.mark.usefixtures("uncached")
@@ -203,7 +200,7 @@ def test_when_neither_compiler_takes_its_kernel_the_plain_loop_is_left(monkeypat
     monkeypatch.setattr(cpu, "object_code", reject)
     monkeypatch.setattr(xla.lax, "reduce", reject)
     job = job_of("tippe", SMALL)
-    found, description, said = finish(job, "auto", "cpu")
+    found, description, said = run(job, "auto", "cpu")
     assert found.summary.flipped.tolist() == [False, False, False, True]
     assert "loop" in description
     assert ["not in this version" in each for each in said] == [True, True]
@@ -212,7 +209,7 @@ def test_when_neither_compiler_takes_its_kernel_the_plain_loop_is_left(monkeypat
 
 
 def test_an_option_that_xla_has_dropped_is_left_out(monkeypatch):
-    monkeypatch.setitem(executables.CPU_OPTIONS, "xla_cpu_of_another_age", 1)
-    accepted = executables.accepted_options.__wrapped__(jax.local_devices(backend="cpu")[0])
+    monkeypatch.setitem(jax_backend.CPU_OPTIONS, "xla_cpu_of_another_age", 1)
+    accepted = jax_backend.compiler_options.__wrapped__(jax.local_devices(backend="cpu")[0])
     assert "xla_cpu_of_another_age" not in accepted
-    assert executables.SKIPPED_PASSES in accepted
+    assert jax_backend.DISABLED_PASSES in accepted

@@ -15,7 +15,7 @@ from validation.drive import simulate
 @contextmanager
 def to_the_end():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Simulation, "_retire_settled", lambda self, now: None)
+        patch.setattr(Simulation, "_compact", lambda self, now: None)
         yield
 
 
@@ -117,7 +117,7 @@ def test_slow_steady_motion_is_not_rest():
     assert turning.qz.iloc[-1] == pytest.approx(np.sin(0.002 * np.pi / 60 * 100), rel=0.01)
 
 
-def test_a_top_at_rest_past_its_mark_waits_out_its_hold():
+def test_a_top_at_rest_past_flip_angle_still_waits_for_flip_hold():
     launch = {"rpm": 0, "tilt": 5, "rolling_friction": 0.0003, "flip_angle": 30}
     runs, _ = simulate("peg-top", 30, flip_hold=[20, 40], **launch)
     assert runs.outcome.tolist() == ["flipped", "undecided"]

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import sweep
 from sweep.engine import Hardware, blocks, widths
-from sweep.engine.blocks import Worker
+from sweep.engine.blocks import Simulation
 from sweep.engine.hardware import Capacity
 from sweep.engine.kernels import kernel_named
 from sweep.engine.machine import Machine
@@ -20,10 +20,10 @@ TOP = job_of("tippe", SMALL).key.dynamics
 
 def test_every_width_of_the_reduction_gives_the_same_bits(monkeypatch):
     job, here = job_of("tippe", SMALL), Machine(Hardware(kernel="xla"), print)
-    results, ladder = [], widths.LADDERS[here.platform]
-    for width in ladder.widths:
-        monkeypatch.setitem(widths.LADDERS, here.platform, ladder._replace(widths=(width,)))
-        results.append(whole(here.finish(job)))
+    results, usual = [], widths.WIDTHS[here.platform]
+    for width in usual.choices:
+        monkeypatch.setitem(widths.WIDTHS, here.platform, usual._replace(choices=(width,)))
+        results.append(whole(here.run(job)))
     for other in results[1:]:
         for ours, theirs in zip(results[0][:2], other[:2], strict=True):
             pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
@@ -31,14 +31,14 @@ def test_every_width_of_the_reduction_gives_the_same_bits(monkeypatch):
 
 def test_one_run_takes_the_narrowest_block(lane_steps):
     job = job_of("leine-glocker", [])
-    Machine(Hardware("cpu"), print).finish(job)
+    Machine(Hardware("cpu"), print).run(job)
     assert sum(lane_steps) <= 32 * 8000
 
 
 @given(st.integers(0, 300_000), st.sampled_from(["cpu", "gpu"]))
 @settings(derandomize=True)
 def test_a_cover_holds_every_run_in_blocks_that_are_all_used(runs, platform):
-    cover = widths.LADDERS[platform].cover(runs)
+    cover = widths.WIDTHS[platform].cover(runs)
     assert cover == sorted(cover, reverse=True)
     assert sum(cover[:-1]) < runs <= sum(cover) or (runs, cover) == (0, [])
 
@@ -53,7 +53,7 @@ def jobs_of(runs, machine, others=(), sampled=True):
 @pytest.mark.parametrize("sampled", [True, False])
 def test_jobs_fill_the_lanes_of_any_number_of_gpus(cards, runs, sampled):
     jobs = jobs_of(runs, Capacity("gpu", cards, 8 * cards), sampled=sampled)
-    assert runs / sum(sum(widths.LADDERS["gpu"].cover(job)) for job in jobs) > 0.9
+    assert runs / sum(sum(widths.WIDTHS["gpu"].cover(job)) for job in jobs) > 0.9
     assert len(jobs) >= min(cards, runs // 16_384)
 
 
@@ -85,10 +85,9 @@ def test_long_trajectories_leave_a_gpus_block_full(tmp_path):
 
 def test_samples_are_the_same_from_the_disk_and_in_pieces(monkeypatch):
     job = job_of("tippe", [*SMALL, "sample_rate=1000"])
-    worker = Worker(None, "cpu", kernel_named("fused"))
-    [in_memory] = worker.finish(job)
+    [in_memory] = Simulation(job, kernel_named("fused"), "cpu").run()
     monkeypatch.setattr(blocks, "BYTES_IN_MEMORY", 1000)
     monkeypatch.setattr(blocks, "SAMPLES_PER_PIECE", 5000)
-    pieces = list(worker.finish(job))
+    pieces = list(Simulation(job, kernel_named("fused"), "cpu").run())
     assert [len(piece.summary) for piece in pieces] == [3, 1]
     assert whole(pieces).samples.equals(in_memory.samples.to_pandas())

@@ -1,6 +1,6 @@
-"""The kernels, behind the interface in `interface.py`. docs/speed.md describes them.
+"""The kernels, which compile a model's step for a block of runs. `interface.Kernel` defines one.
 
-Each is a module here with a `KERNEL`, and its name is in `environment.Kernel`.
+To add a kernel, write a module here with a `KERNEL`, and add its name to `environment.Kernel`.
 """
 
 from typing import get_args
@@ -9,7 +9,7 @@ from sweep import environment
 from sweep.engine.hardware import import_uninterrupted
 from sweep.engine.kernels.interface import Kernel
 
-NAMES: tuple[str, ...] = get_args(environment.Kernel)[1:]  # from the fastest to the plainest
+NAMES: tuple[str, ...] = get_args(environment.Kernel)[1:]  # fastest first, and without "auto"
 
 
 def kernel_named(name: str) -> Kernel:

@@ -1,18 +1,17 @@
-"""What a kernel is: a way to compile a model's `advance` and `observe` for a block of runs."""
+"""The interface that every kernel implements."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sweep.engine import cache
 from sweep.engine.hardware import Platform
-from sweep.engine.packing import Layout, Packed, without_tables
+from sweep.engine.pytrees import Layout, Packed, without_tables
 from sweep.models.model import Dynamics, Instant
 
 
 class Signature(NamedTuple):
-    """All that picks a kernel's program, apart from the width of the block."""
+    """The static arguments of a program: all that it is compiled for, but the block's width."""
 
     dynamics: Dynamics
     constants: Layout
@@ -20,12 +19,13 @@ class Signature(NamedTuple):
     tables: tuple[tuple[int, ...], ...]  # their shapes
     precision: str
     platform: Platform
-    device: Any  # JAX's, or None for the CPU if JAX hasn't been started
+    device: Any  # JAX's, or None for the CPU if JAX hasn't been imported
 
     @classmethod
     def of(
         cls, dynamics: Dynamics, prepared: Any, precision: str, platform: Platform, device: Any
     ) -> "Signature":
+        """The signature for `prepared`, the constants and state from `dynamics.prepare`."""
         constants, tables = without_tables(prepared[0])
         layouts = Layout.of(constants, precision), Layout.of(prepared[1], precision)
         shapes = tuple(table.shape for table in tables)
@@ -33,48 +33,51 @@ class Signature(NamedTuple):
 
 
 class Samples(NamedTuple):
-    values: Any  # by stop, column and run. A card's stay there until NumPy asks for them
+    values: Any  # from a program, of shape (times, columns, runs), and perhaps still on the GPU
     columns: tuple[str, ...]
 
 
-# From a block's constants, its state at the first of some stops, those stops and any tables: its
-# state at the last stop, and a sample at each but the first.
+# program(constants, state, times, tables) -> (state, samples) advances a block from the first of
+# `times` to the last, and samples it at each but the first. These save times are arguments, so one
+# program serves every dt, duration and sample rate.
 Program = Callable[[Packed, Packed, Instant, tuple[Any, ...]], tuple[Packed, Samples]]
 
 
-class RejectedError(Exception):
-    """This version of a compiler, or this device, can't take a kernel."""
+class CompileError(Exception):
+    """This version of a compiler, or this device, rejects a kernel's program."""
 
 
-@dataclass(frozen=True)
 class Kernel(ABC):
-    name: str
+    """A way to compile `Dynamics.advance` and `observe`, which take one run, for a block."""
 
-    def target(self, platform: Platform, device: Any) -> str | None:
-        """What it would be compiled for, in a word or two, or None if not for this device."""
-        return "XLA"
-
-    def suits(self, signature: Signature) -> bool:
-        """Whether it has a form for such runs. If not, the next kernel is asked."""
-        return True
-
-    def proof(self, signature: Signature) -> Hashable:
-        """What a passed trial holds for from then on, or None if it holds only for this process."""
-        return None
+    name: str  # of its module, and for --kernel
 
     @abstractmethod
-    def cover(self, signature: Signature, runs: int) -> list[int]:
-        """The widths of blocks for this many runs. A run must get the same bits at each."""
+    def block_widths(self, signature: Signature, runs: int) -> list[int]:
+        """The widths of the blocks to pack runs into. A run's bits must be the same at any."""
 
     @abstractmethod
     def compile(self, signature: Signature, width: int) -> Program:
-        """One program serves every step, duration and sample rate, as the stops are arguments."""
+        """Build the program for blocks of `width` runs."""
+
+    def target(self, platform: Platform, device: Any) -> str | None:
+        """What it compiles to on this device, such as "AVX2", or None if it can't run there."""
+        return "XLA"
+
+    def supports(self, signature: Signature) -> bool:
+        """Whether it can compile these dynamics. If not, the next slower kernel is asked."""
+        return True
+
+    def compiler_id(self, signature: Signature) -> Hashable:
+        """The compiler and processor, if a passed trial may be cached on disk under that key."""
+        return None
 
     def load(self, signature: Signature, width: int) -> Program:
+        """`compile`, once in each process. Any failure becomes a `CompileError`."""
         try:
             return cache.once((self, signature, width), lambda: self.compile(signature, width))
         except Exception as error:  # compilers and the drivers under them raise all kinds
-            raise RejectedError(f"it didn't compile ({first_line(error)})") from error
+            raise CompileError(f"it didn't compile ({first_line(error)})") from error
 
 
 def first_line(error: Exception) -> str:

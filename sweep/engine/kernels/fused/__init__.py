@@ -1,9 +1,8 @@
-"""The kernel `fused`: one run's whole time loop, generated as LLVM IR, for a CPU or for a card.
+"""The kernel `fused`: a run's whole time loop, generated as LLVM IR, for a CPU or an NVIDIA GPU.
 
-`program` traces the dynamics with the arrays of `tracer` into a `graph`, and `ir` prints that.
-`cpu` makes machine code of it, for a vector of runs at once. `gpu` makes PTX, with a thread for
-each run, and wraps either as a JAX function. A CPU's code is called directly, which spares JAX's
-import and its dispatch.
+It is a small compiler. `program` runs the dynamics on the arrays of `tracer`, which record a
+`graph`, and `ir` prints that as LLVM IR. `cpu` makes machine code of it, with a run in each SIMD
+lane, and calls that without JAX. `gpu` makes PTX, with a run in each thread, which JAX launches.
 """
 
 from collections.abc import Hashable
@@ -11,45 +10,47 @@ from typing import Any
 
 from sweep.engine.hardware import Platform, import_uninterrupted
 from sweep.engine.kernels.fused import cpu
-from sweep.engine.kernels.fused.graph import TooLongError
-from sweep.engine.kernels.fused.program import traced
+from sweep.engine.kernels.fused.graph import GraphTooLargeError
+from sweep.engine.kernels.fused.program import trace_program
 from sweep.engine.kernels.interface import Kernel, Program, Signature
-from sweep.engine.widths import LADDERS
+from sweep.engine.widths import WIDTHS
 
 
 class Fused(Kernel):
-    def target(self, platform: Platform, device: Any) -> str | None:
-        return cpu.this_processor().description if platform == "cpu" else _gpu().target(device)
+    name = "fused"
 
-    def suits(self, signature: Signature) -> bool:
-        try:
-            return cpu.is_stored(signature) or bool(traced(signature))
-        except TooLongError:
-            return False
-
-    def proof(self, signature: Signature) -> Hashable:
-        return cpu.compiler() if signature.platform == "cpu" else None
-
-    def cover(self, signature: Signature, runs: int) -> list[int]:
+    def block_widths(self, signature: Signature, runs: int) -> list[int]:
         if signature.platform == "gpu":
-            return LADDERS["gpu"].cover(runs)
+            return WIDTHS["gpu"].cover(runs)
         vector = cpu.this_processor().vector(signature.precision).runs
-        return [-(-runs // vector) * vector] if runs else []
+        return [-(-runs // vector) * vector] if runs else []  # one block, of whole vectors
 
     def compile(self, signature: Signature, width: int) -> Program:
         if signature.platform == "gpu":
             return _gpu().program(signature, width)
         return cpu.program(signature)
 
+    def target(self, platform: Platform, device: Any) -> str | None:
+        return cpu.this_processor().simd.name if platform == "cpu" else _gpu().target(device)
+
+    def supports(self, signature: Signature) -> bool:
+        try:
+            return cpu.is_cached(signature) or bool(trace_program(signature))
+        except GraphTooLargeError:
+            return False
+
+    def compiler_id(self, signature: Signature) -> Hashable:
+        return cpu.compiler_id() if signature.platform == "cpu" else None
+
     def load(self, signature: Signature, width: int) -> Program:
-        """On a CPU the width is an argument, so one program serves all."""
-        if signature.platform == "cpu":
+        if signature.platform == "cpu":  # one program serves every width and every core
             signature, width = signature._replace(device=None), 0
         return super().load(signature, width)
 
 
 def _gpu() -> Any:
+    """The module `gpu`, which imports JAX."""
     return import_uninterrupted(f"{__name__}.gpu")
 
 
-KERNEL = Fused("fused")
+KERNEL = Fused()

@@ -1,7 +1,7 @@
-"""The generated kernel as PTX with a thread for each run, and as a JAX function.
+"""The fused kernel on an NVIDIA GPU: PTX with a thread for each run, wrapped as a JAX function.
 
-XLA launches the PTX as a custom call. On JAX's CPU device the function calls machine code instead.
-That is how the tests take a card's path without one, with the same IR built for a single lane.
+XLA launches the PTX as a custom call. On JAX's CPU device the function calls machine code instead,
+built from the same IR for a single lane, so that the tests can take this path without a GPU.
 """
 
 import re
@@ -17,25 +17,25 @@ from jax.experimental.buffer_callback import buffer_callback
 
 from sweep.engine import cache
 from sweep.engine.hardware import jax_device
-from sweep.engine.kernels.executables import BlockFunction, program_of
 from sweep.engine.kernels.fused import cpu
 from sweep.engine.kernels.fused.ir import Printer, Vector, parameters
-from sweep.engine.kernels.fused.program import Traced, traced
+from sweep.engine.kernels.fused.program import Traced, trace_program
 from sweep.engine.kernels.interface import Program, Signature
-from sweep.engine.packing import Packed
+from sweep.engine.kernels.jax_kernel import BlockFunction, compile_program
+from sweep.engine.pytrees import Packed
 from sweep.models.model import Instant
 
-OLDEST = 7, 5  # compute capability: a T4. Later cards compile the same PTX for themselves
-THREADS = 64  # of a block: few, so that a small sweep still reaches many multiprocessors
-CARD = cpu.Processor("nvptx64-nvidia-cuda", "sm_{}{}".format(*OLDEST), "")
+MIN_CAPABILITY = 7, 5  # a T4. The drivers of later GPUs compile the same PTX
+THREADS = 64  # of a CUDA block: few, so that a small sweep still reaches many multiprocessors
+NVPTX = cpu.Processor("nvptx64-nvidia-cuda", "sm_{}{}".format(*MIN_CAPABILITY), "")
 
 
 def target(device: Any) -> str | None:
-    """None for a card that can't run the PTX. AMD's have a name for a capability, and no number."""
+    """`Kernel.target`. AMD's GPUs have a name for their compute capability, and get None."""
     if device is None or device.platform == "cpu":
         return "one lane of the CPU"
     number = re.fullmatch(r"(\d+)\.(\d+)\w*", getattr(device, "compute_capability", ""))
-    return "PTX" if number and (int(number[1]), int(number[2])) >= OLDEST else None
+    return "PTX" if number and (int(number[1]), int(number[2])) >= MIN_CAPABILITY else None
 
 
 def ptx(program: Traced) -> str:
@@ -58,12 +58,12 @@ def ptx(program: Traced) -> str:
         attributes #0 = {{ nounwind "denormal-fp-math-f32"="preserve-sign" }}
     """
     with cpu.LLVM:
-        machine = cpu.target_machine(CARD)
-        return machine.emit_assembly(cpu.parsed(text, machine))
+        machine = cpu.target_machine(NVPTX)
+        return machine.emit_assembly(cpu.parse(text, machine))
 
 
 def program(signature: Signature, width: int) -> Program:
-    return program_of(block_function(signature), signature, width)
+    return compile_program(block_function(signature), signature, width)
 
 
 def block_function(signature: Signature) -> BlockFunction:
@@ -71,63 +71,59 @@ def block_function(signature: Signature) -> BlockFunction:
 
 
 def run_function(signature: Signature) -> BlockFunction:
-    """The kernel for one run. Under `vmap`, all the runs that share their stops are one launch."""
-    columns, launch = traced(signature).columns, _launcher(signature)
+    """The kernel for one run. Its `vmap` rule makes one launch of runs that share their times."""
+    columns, launch = trace_program(signature).columns, _launcher(signature)
 
-    def of_a_block(
-        constants: Packed, state: Packed, stops: Instant, count: Any, tables: Any
-    ) -> Any:
+    def on_block(constants: Packed, state: Packed, times: Instant, count: Any, tables: Any) -> Any:
         runs = next(iter(state.values())).shape[1]
         width = -(-runs // THREADS) * THREADS
-        own = [
+        padded = [
             jnp.pad(packed[dtype], ((0, 0), (0, width - runs)), "edge")
             for packed in (constants, state)
             for dtype in sorted(packed)
         ]
-        shapes = [jax.ShapeDtypeStruct(it.shape, it.dtype) for it in own[len(constants) :]]
-        shape = len(stops.step) - 1, len(columns), width
+        shapes = [jax.ShapeDtypeStruct(it.shape, it.dtype) for it in padded[len(constants) :]]
+        shape = len(times.step) - 1, len(columns), width
         sizes = jnp.stack([np.int32(width), jnp.minimum(count, shape[0]).astype("int32")])
         call = launch([*shapes, jax.ShapeDtypeStruct(shape, signature.precision)])
-        *final, samples = (it[..., :runs] for it in call(sizes, *stops, *own, *tables))
+        *final, samples = (it[..., :runs] for it in call(sizes, *times, *padded, *tables))
         return dict(zip(sorted(state), final, strict=True)), {columns: samples}
 
-    def alone(constants: Packed, state: Packed, *shared: Any) -> Any:
-        own = jax.tree.map(lambda it: it[:, None], (constants, state))
-        return jax.tree.map(lambda it: it[..., 0], of_a_block(*own, *shared))
+    @custom_vmap
+    def one_run(constants: Packed, state: Packed, *shared: Any) -> Any:
+        block = jax.tree.map(lambda it: it[:, None], (constants, state))
+        return jax.tree.map(lambda it: it[..., 0], on_block(*block, *shared))
 
-    def together(size: int, batched: Any, *arguments: Any) -> Any:
-        def spread(values: Any, is_batched: bool) -> Any:
+    @one_run.def_vmap
+    def batching_rule(size: int, batched: Any, *arguments: Any) -> Any:
+        def broadcast(values: Any, is_batched: bool) -> Any:
             return values if is_batched else jax.lax.broadcast(values, (size,))
 
-        if any(jax.tree.leaves(batched[2:])):
-            every = jax.tree.map(spread, arguments, tuple(batched))
-            results = jax.lax.map(lambda each: alone(*each), every)
+        if any(jax.tree.leaves(batched[2:])):  # each run has times of its own
+            every = jax.tree.map(broadcast, arguments, tuple(batched))
+            results = jax.lax.map(lambda each: one_run(*each), every)
         else:
-            own = jax.tree.map(lambda *it: spread(*it).T, arguments[:2], tuple(batched[:2]))
-            results = of_a_block(*own, *arguments[2:])
+            block = jax.tree.map(lambda *it: broadcast(*it).T, arguments[:2], tuple(batched[:2]))
+            results = on_block(*block, *arguments[2:])
             results = jax.tree.map(lambda it: jnp.moveaxis(it, -1, 0), results)
         return results, jax.tree.map(lambda _: True, results)
 
-    function = custom_vmap(alone)
-    function.def_vmap(together)
-    return function
+    return one_run
 
 
 def _launcher(signature: Signature) -> Callable[[list[Any]], Callable[..., Any]]:
-    """From the shapes of the results to a JAX function of the kernel's inputs."""
+    """A function that takes the shapes of the outputs, and returns the kernel as a JAX call."""
+    traced = trace_program(signature)
     if jax_device(signature.device).platform == "cpu":
-        here = cpu.this_processor()
-        vector = here.vector(signature.precision) if signature.platform == "cpu" else Vector()
-        simulate = cpu.loaded(cpu.object_code(traced(signature), here, vector))
+        simulate = cpu.link(cpu.object_code(traced, Vector()))
 
         def callback(context: Any, outputs: list[Any], *inputs: Any) -> None:
             simulate([np.asarray(each) for each in (*inputs, *outputs)])
 
         return partial(buffer_callback, callback, vmap_method="sequential")
 
-    own = traced(signature)
-    code = cache.once((CARD, own.graph), lambda: ptx(own))  # for every width and card
-    # As a string of MLIR's, in which any byte can be written as \XX.
+    code = cache.once((NVPTX, traced.graph), lambda: ptx(traced))  # for every width and GPU
+    # Escaped as an MLIR string, in which any byte can be written as \XX.
     text = re.sub(r'["\\\s]', lambda it: f"\\{ord(it[0]):02X}", code)
 
     def custom_call(shapes: list[Any]) -> Callable[..., Any]:

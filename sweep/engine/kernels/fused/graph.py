@@ -1,7 +1,7 @@
-"""One run's program as a graph in static single assignment form, with structured control flow.
+"""One run's program as a graph in static single assignment (SSA) form, with structured loops.
 
-Common subexpressions are shared and loop invariants are hoisted as the nodes are added, so that
-LLVM has only to select instructions. It is given no freedom to round otherwise.
+Common subexpression elimination and loop-invariant code motion happen as the nodes are added. So
+LLVM's optimizer is not run, and can't change the rounding.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 
-class TooLongError(Exception):
-    """A graph has outgrown its room."""
+class GraphTooLargeError(Exception):
+    """A graph would have more nodes than its limit."""
 
 
 class Buffer(NamedTuple):
@@ -25,107 +25,104 @@ class Buffer(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Node:
+    """One operation and its result."""
+
     op: str
     dtype: str
     args: tuple["Node", ...] = ()
-    detail: Any = None  # a number, a buffer, a `Loop`, a branch's `Scope`, or the node that it ends
-    varying: bool = False  # it differs from run to run, and so is a vector on a CPU
+    detail: Any = None  # a constant's value, a buffer, a `Loop`, a `Scope`, or a join's branch
+    varying: bool = False  # between runs, as opposed to uniform. On a CPU it is a vector
     depth: int = 0  # the number of loops around it
 
 
 @dataclass(eq=False)
 class Scope:
-    """Nodes that are computed together, in order."""
+    """The nodes of the function, a loop or a branch, in the order of execution."""
 
     depth: int
     nodes: list[Node] = field(default_factory=list)
-    known: dict[Hashable, Node] = field(default_factory=dict)
+    by_key: dict[Hashable, Node] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
 class Loop:
-    """`while going: carried = following`. `head` computes `going`, and `body` the rest."""
+    """`while cond: carried = updated`. `head` computes `cond`, and `body` the rest."""
 
     head: Scope
     body: Scope
     carried: list[Node]
-    going: Node
-    following: list[Node]
+    cond: Node
+    updated: list[Node]
 
 
 class Graph:
-    def __init__(self, room: float) -> None:
+    def __init__(self, max_nodes: float) -> None:
         self.root = Scope(depth=0)
-        self._open, self._room = [self.root], room  # for further nodes
+        self._open, self._nodes_left = [self.root], max_nodes  # the open scopes, outermost first
 
     def constant(self, value: Any, dtype: str) -> Node:
         number = np.dtype(dtype).type(value).item()
         node = Node("constant", dtype, detail=number)
-        return self.root.known.setdefault((repr(number), dtype), node)  # since 0.0 == -0.0
+        return self.root.by_key.setdefault((repr(number), dtype), node)  # since 0.0 == -0.0
 
     def add(self, op: str, dtype: str, *args: Node, detail: Hashable = None) -> Node:
-        """A node with no side effect. It goes outside every loop that it doesn't depend on."""
+        """Find or add a node with no side effect, outside every loop that it doesn't depend on."""
         key = op, dtype, args, detail
         for scope in self._open:
-            if key in scope.known:
-                return scope.known[key]
-        self._room -= 1
-        if self._room < 0:
-            raise TooLongError
+            if key in scope.by_key:
+                return scope.by_key[key]
+        self._nodes_left -= 1
+        if self._nodes_left < 0:
+            raise GraphTooLargeError
         depth = max((arg.depth for arg in args), default=0)
-        varying = op in ("load_each", "splat") or (op != "any" and any(it.varying for it in args))
+        varying = op in ("load_lanes", "splat") or (op != "any" and any(it.varying for it in args))
         scope = next(each for each in reversed(self._open) if each.depth <= depth)
-        scope.known[key] = node = Node(op, dtype, args, detail, varying, depth)
+        scope.by_key[key] = node = Node(op, dtype, args, detail, varying, depth)
         scope.nodes.append(node)
         return node
 
     def splat(self, node: Node) -> Node:
-        """The same value for each run."""
+        """Broadcast a uniform value to every lane."""
         return node if node.varying else self.add("splat", node.dtype, node)
 
     def elementwise(self, op: str, dtype: str, *args: Node) -> Node:
         varying = any(arg.varying for arg in args)
         return self.add(op, dtype, *(map(self.splat, args) if varying else args))
 
-    def store_each(self, buffer: Buffer, offset: Node, value: Node) -> None:
-        """Each run's value, at `offset` past that run's own place."""
-        self._append(Node("store_each", buffer.dtype, (offset, self.splat(value)), buffer, True))
+    def store_lanes(self, buffer: Buffer, offset: Node, value: Node) -> None:
+        """Store each run's value at `buffer[offset + run]`."""
+        self._append(Node("store_lanes", buffer.dtype, (offset, self.splat(value)), buffer, True))
 
     def while_loop(
         self,
-        going: Callable[[list[Node]], Node],
+        cond: Callable[[list[Node]], Node],
         step: Callable[[list[Node]], list[Node]],
         initial: Sequence[Node],
     ) -> list[Node]:
-        """A run whose condition has failed keeps its values while its neighbours go on."""
+        """Loop while `cond` holds in any lane. The other lanes keep their values."""
         depth = self._open[-1].depth + 1
         carried = [Node("carried", it.dtype, (it,), None, it.varying, depth) for it in initial]
         with self._scope(depth) as head:
-            own = going(carried)
-            anyone = self._any(own)
+            active = cond(carried)
+            any_lane = self._any(active)
             with self._scope(depth) as body:
-                following = step(carried)
-                for n, old in enumerate(carried if own.varying else ()):
+                updated = step(carried)
+                for n, old in enumerate(carried if active.varying else ()):
                     if old.varying:
-                        following[n] = self.elementwise("select", old.dtype, own, following[n], old)
-        loop = self._append(Node("loop", "", (), Loop(head, body, carried, anyone, following)))
-        return [self._append(Node("exit", it.dtype, (it,), loop, it.varying)) for it in carried]
+                        updated[n] = self.elementwise("select", old.dtype, active, updated[n], old)
+        self._append(Node("loop", "", (), Loop(head, body, carried, any_lane, updated)))
+        return [self._append(Node("exit", it.dtype, (it,), None, it.varying)) for it in carried]
 
     def branch(self, needed: Node, compute: Callable[[], list[tuple[Node, Node]]]) -> list[Node]:
-        """Code that is jumped over if no run needs it.
-
-        `compute` gives pairs: a result, and what stands for it after a jump.
-        """
-        anyone = self._any(needed)
+        """Skip `compute` unless a lane needs it. It returns pairs of a result and its default."""
+        any_lane = self._any(needed)
         with self._scope(self._open[-1].depth) as scope:
             pairs = compute()
-        branch = self._append(Node("branch", "", (anyone,), scope))
+        branch = self._append(Node("branch", "", (any_lane,), scope))
         return [
-            own if own is default else self._join(branch, own, default) for own, default in pairs
+            new if new is old else self._append(Node("join", new.dtype, (new, old), branch, True))
+            for new, old in pairs
         ]
-
-    def _join(self, branch: Node, own: Node, default: Node) -> Node:
-        return self._append(Node("join", own.dtype, (own, default), branch, varying=True))
 
     def _any(self, flag: Node) -> Node:
         return self.add("any", "bool", flag) if flag.varying else flag
@@ -143,18 +140,18 @@ class Graph:
 
 
 def users(graph: Graph) -> dict[Node, list[Node]]:
-    """The nodes that lead to a store, each with those that use it. The others are dead code."""
+    """Dead code elimination: the nodes that lead to a store, each with the nodes that use it."""
     found: dict[Node, list[Node]] = {}
 
     def visit(scope: Scope) -> None:
         for node in reversed(scope.nodes):
-            if node.op not in ("loop", "store_each") and node not in found:
+            if node.op not in ("loop", "store_lanes") and node not in found:
                 continue
             found.setdefault(node, [])
             inputs = [*node.args, node.detail] if node.op == "join" else [*node.args]
             if node.op == "loop":
                 loop = node.detail
-                inputs = [loop.going, *loop.following, *(it.args[0] for it in loop.carried)]
+                inputs = [loop.cond, *loop.updated, *(it.args[0] for it in loop.carried)]
             for each in inputs:
                 found.setdefault(each, []).append(node)
             if node.op == "loop":

@@ -1,7 +1,7 @@
-"""A graph as the text of LLVM IR, for a vector of runs on a CPU or for one run on a GPU.
+"""Prints a graph as LLVM IR, for a SIMD vector of runs on a CPU or for one run on a GPU.
 
-Every operation is IEEE's, and the fused multiply-adds are chosen here. So a run gets the same bits
-at any vector width.
+Every operation follows IEEE 754, and the fused multiply-adds are chosen here and not by LLVM. So a
+run gets the same bits at any vector width.
 """
 
 import struct
@@ -14,7 +14,7 @@ from sweep.engine.kernels.fused.graph import Buffer, Graph, Loop, Node, Scope, u
 TYPES = {"float32": "float", "float64": "double", "int32": "i32", "bool": "i1"}
 TYPES |= {"int64": "i64", "int8": "i8"}
 SUFFIXES = TYPES | {"float32": "f32", "float64": "f64"}  # of an intrinsic's name
-# For floats, and for integers and flags.
+# LLVM's instruction for each operation: on floats, and on integers or booleans.
 INSTRUCTIONS = {
     **{op: (f"f{op}", op) for op in ("add", "sub", "mul", "div", "neg", "and", "or", "xor")},
     **{op: (f"fcmp o{op}", f"icmp s{op}") for op in ("lt", "le", "gt", "ge")},
@@ -22,15 +22,15 @@ INSTRUCTIONS = {
     "ne": ("fcmp une", "icmp ne"),
 }
 INTRINSICS = {"sqrt": "sqrt", "abs": "fabs", "floor": "floor"}
-CONVERSIONS = {"if": "sitofp", "bf": "uitofp", "fi": "fptosi", "bi": "zext"}
+CONVERSIONS = {"if": "sitofp", "bf": "uitofp", "fi": "fptosi", "bi": "zext"}  # by dtypes' initials
 
 
 class Vector(NamedTuple):
-    """The runs that a function takes at once."""
+    """The SIMD shape of a value that varies between runs. The default is a scalar, for a GPU."""
 
     lanes: int = 1  # of one register
     registers: int = 1  # for each value. Their chains of dependent operations overlap
-    mask: str = "bool"  # the type of a flag: an integer, where there are no mask registers
+    mask: str = "bool"  # the dtype of a boolean: an integer, on a CPU with no mask registers
 
     @property
     def runs(self) -> int:
@@ -38,7 +38,10 @@ class Vector(NamedTuple):
 
 
 class Printer:
-    """The body of a function that has each buffer, and the place of its first run in `%run`."""
+    """Prints the body of a function of the buffers and of `%run`, the index of its first run.
+
+    A varying node is printed once for each of the vector's registers, and `n` is which of those.
+    """
 
     def __init__(self, graph: Graph, vector: Vector) -> None:
         self.lines: list[str] = ["entry:"]
@@ -59,10 +62,10 @@ class Printer:
             else:
                 for n in self._registers(node):
                     self._names[node, n] = self._instruction(node, n)
-                    self._keep_in_place(node, n)
+                    self._prevent_sinking(node, n)
 
-    def _keep_in_place(self, node: Node, n: int) -> None:
-        """LLVM would sink what only a loop's next turn uses, and spill its inputs until then."""
+    def _prevent_sinking(self, node: Node, n: int) -> None:
+        """LLVM would delay a value that only the next iteration uses, and spill its inputs."""
         is_vector = self._vector.lanes > 1 and node.varying and node.dtype != "bool"
         if is_vector and node.depth and any(it.op == "loop" for it in self._users[node]):
             self.declarations.add("declare void @llvm.fake.use(...)")
@@ -74,16 +77,16 @@ class Printer:
         self._begin(head)
         parts = [(node, n) for node in loop.carried for n in self._registers(node)]
         self._names |= {part: f"%{self._fresh()}" for part in parts}
-        place = len(self.lines)
+        top = len(self.lines)  # where the phi nodes go, once the body's names are known
         self._scope(loop.head)
-        self.lines.append(f"br {self._typed(loop.going, 0)}, label %{body}, label %{after}")
+        self.lines.append(f"br {self._typed(loop.cond, 0)}, label %{body}, label %{after}")
         self._begin(body)
         self._scope(loop.body)
-        following = dict(zip(loop.carried, loop.following, strict=True))
-        self.lines[place:place] = [
+        updated = dict(zip(loop.carried, loop.updated, strict=True))
+        self.lines[top:top] = [
             f"{self._name(node, n)} = phi {self._type(node)} "
             f"[{self._name(node.args[0], n)}, %{before}], "
-            f"[{self._name(following[node], n)}, %{self._block}]"
+            f"[{self._name(updated[node], n)}, %{self._block}]"
             for node, n in parts
         ]
         self.lines.append(f"br label %{head}")
@@ -99,14 +102,14 @@ class Printer:
         self._begin(after)
         for join in self._users[branch]:
             for n in self._registers(join):
-                own, default = (self._name(each, n) for each in join.args)
-                text = f"phi {self._type(join)} [{own}, %{inside}], [{default}, %{before}]"
+                result, default = (self._name(each, n) for each in join.args)
+                text = f"phi {self._type(join)} [{result}, %{inside}], [{default}, %{before}]"
                 self._names[join, n] = self._emit(text)
 
     def _instruction(self, node: Node, n: int) -> str:
-        """Print one register's part of a node, and give its name."""
+        """Print a node, and return the name of its value."""
         op, args, kind = node.op, node.args, self._type(node)
-        if op in ("load", "load_each", "gather", "store_each"):
+        if op in ("load", "load_lanes", "gather", "store_lanes"):
             return self._memory(node, n)
         if op == "splat":
             return self._splat(node) if n == 0 else self._names[node, 0]
@@ -119,21 +122,20 @@ class Printer:
             return self._emit(f"select {self._flag(args[0], n)}, {', '.join(arms)}")
         if op == "convert":
             source = self._flag(args[0], n) if args[0].dtype == "bool" else self._typed(args[0], n)
-            value = self._emit(
-                f"{CONVERSIONS[args[0].dtype[0] + node.dtype[0]]} {source} to {kind}"
-            )
+            conversion = CONVERSIONS[args[0].dtype[0] + node.dtype[0]]
+            value = self._emit(f"{conversion} {source} to {kind}")
             return self._emit(f"freeze {kind} {value}")  # NaN gives some integer, and not poison
         if op in ("high_bits", "from_high_bits"):
-            return self._bits(node, n)
-        if op in ("add", "sub") and (product := self._product_in(node)):
+            return self._bitcast(node, n)
+        if op in ("add", "sub") and (product := self._fusable_product(node)):
             return self._multiply_add(node, product, n)
         instruction = INSTRUCTIONS[op][args[0].dtype[0] != "f"]
         operands = ", ".join(self._name(each, n) for each in args)
         value = self._emit(f"{instruction} {self._type(args[0])} {operands}")
         return self._as_mask(value, node) if "cmp" in instruction else value
 
-    def _product_in(self, node: Node) -> Node | None:
-        """One that a sum alone uses. To fuse the others too keeps more values alive."""
+    def _fusable_product(self, node: Node) -> Node | None:
+        """A product that only this sum uses. Fusing shared ones would keep more values live."""
         for each in reversed(node.args) if node.dtype[0] == "f" else ():
             if each.op == "mul" and each.depth == node.depth and len(self._users[each]) == 1:
                 return each
@@ -151,33 +153,31 @@ class Printer:
         buffer, lanes, varying = node.detail, self._vector.lanes, node.op != "load"
         stored = "int8" if buffer.dtype == "bool" else buffer.dtype
         kind, offset = self._type_of(stored, varying), self._typed(node.args[0], n)
-        if node.op in ("load_each", "store_each"):
+        if node.op in ("load_lanes", "store_lanes"):
             first = self._emit(f"add {offset}, %run")
             offset = "i32 " + self._emit(f"add i32 {first}, {n * lanes}")
-        place = self._emit(f"getelementptr {TYPES[stored]}, ptr %{buffer.name}, {offset}")
+        address = self._emit(f"getelementptr {TYPES[stored]}, ptr %{buffer.name}, {offset}")
         align = {"int8": 1, "float64": 8}.get(stored, 4)
-        if node.op == "store_each":
+        if node.op == "store_lanes":
             value = self._name(node.args[1], n)
             if stored == "int8":
                 value = self._emit(f"zext {self._flag(node.args[1], n)} to {kind}")
-            self.lines.append(f"store {kind} {value}, ptr {place}, align {align}")
+            self.lines.append(f"store {kind} {value}, ptr {address}, align {align}")
             return ""
         if node.op == "gather" and lanes > 1:
-            value = "poison"
+            value, scalar = "poison", TYPES[stored]
             for lane in range(lanes):
-                own = self._emit(f"extractelement <{lanes} x ptr> {place}, i32 {lane}")
-                own = self._emit(f"load {TYPES[stored]}, ptr {own}")
-                value = self._emit(
-                    f"insertelement {kind} {value}, {TYPES[stored]} {own}, i32 {lane}"
-                )
+                pointer = self._emit(f"extractelement <{lanes} x ptr> {address}, i32 {lane}")
+                item = self._emit(f"load {scalar}, ptr {pointer}")
+                value = self._emit(f"insertelement {kind} {value}, {scalar} {item}, i32 {lane}")
         else:
-            value = self._emit(f"load {kind}, ptr {place}, align {align}")
+            value = self._emit(f"load {kind}, ptr {address}, align {align}")
         if stored == "int8":
             return self._as_mask(self._emit(f"icmp ne {kind} {value}, zeroinitializer"), node)
         return value
 
-    def _bits(self, node: Node, n: int) -> str:
-        """A float's leading 32 bits as an integer, or the reverse."""
+    def _bitcast(self, node: Node, n: int) -> str:
+        """Reinterpret a float's leading 32 bits as an integer, or the reverse."""
         value, kind = self._typed(node.args[0], n), self._type(node)
         if "float64" not in (node.dtype, node.args[0].dtype):
             return self._emit(f"bitcast {value} to {kind}")
@@ -210,7 +210,7 @@ class Printer:
         return self._emit(f"icmp ne i{lanes} {bits}, 0")
 
     def _flag(self, node: Node, n: int) -> str:
-        """As a typed value of one bit a lane."""
+        """A boolean node as a typed value with one bit for each lane."""
         return self._from_mask(self._name(node, n), node)
 
     def _from_mask(self, value: str, node: Node) -> str:

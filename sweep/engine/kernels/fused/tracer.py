@@ -1,11 +1,11 @@
-"""The models' array back end whose arrays record a graph instead of computing.
+"""Tracing: arrays whose operations add nodes to a graph, as JAX's tracers build a jaxpr.
 
-An array of one run is unrolled: each of its elements is a node. Types are promoted as in JAX, where
-a Python number takes the type of the array that it meets.
+A run's own arrays are unrolled, with a node for each element. Types are promoted as in JAX, where a
+Python number takes the type of the array that it meets.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial, partialmethod, reduce
 from operator import mul
 from typing import Any, NamedTuple
@@ -13,25 +13,25 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.engine import packing
 from sweep.engine.kernels.fused.graph import Buffer, Graph, Node
+from sweep.engine.pytrees import tree_flatten, tree_map, tree_unflatten
 from sweep.models.backend import Scalar, Step
 
 COMPARISONS = ("lt", "le", "gt", "ge", "eq", "ne")
 
 
-class TableInMemory(NamedTuple):
-    """Stands for the values of a `Table`, which are an argument of the kernel."""
+class TableArgument(NamedTuple):
+    """The placeholder for a `Table`'s values, which are an argument of the kernel."""
 
     buffer: Buffer
     shape: tuple[int, ...]
 
-    def ravel(self) -> "TableInMemory":
+    def ravel(self) -> "TableArgument":
         return self._replace(shape=(math.prod(self.shape),))
 
 
 class Trace:
-    """Operations on tracers, NumPy arrays and numbers, which broadcast against each other."""
+    """The `Backend`'s operations on tracers, NumPy arrays and numbers, with broadcasting."""
 
     def __init__(self, graph: Graph, precision: str) -> None:
         self.graph, self.precision = graph, precision
@@ -45,46 +45,43 @@ class Trace:
 
     def nodes(self, value: Scalar, dtype: str) -> NDArray[Any]:
         if not isinstance(value, Tracer):
-            return _each(partial(self.graph.constant, dtype=dtype), value)
+            return _map(partial(self.graph.constant, dtype=dtype), value)
         if value.dtype == dtype:
             return value.nodes
-        return _each(partial(self.graph.elementwise, "convert", dtype), value.nodes)
+        return _map(partial(self.graph.elementwise, "convert", dtype), value.nodes)
 
     def apply(self, op: str, *values: Scalar, dtype: str | None = None) -> "Tracer":
         dtype = dtype or self.type_of(*values)
         node = partial(self.graph.elementwise, op, "bool" if op in COMPARISONS else dtype)
-        return self.wrap(_each(node, *(self.nodes(each, dtype) for each in values)))
+        return self.wrap(_map(node, *(self.nodes(each, dtype) for each in values)))
 
     def where(self, condition: Scalar, yes: Scalar, no: Scalar) -> "Tracer":
         dtype = self.type_of(yes, no)
 
-        def select(flag: Node, one: Node, other: Node) -> Node:
-            return (
-                one if one is other else self.graph.elementwise("select", dtype, flag, one, other)
-            )
+        def select(flag: Node, a: Node, b: Node) -> Node:
+            return a if a is b else self.graph.elementwise("select", dtype, flag, a, b)
 
         arms = self.nodes(yes, dtype), self.nodes(no, dtype)
-        return self.wrap(_each(select, self.nodes(condition, "bool"), *arms))
-
-    # One instruction each, where IEEE's minimum and maximum spend several on NaN.
+        return self.wrap(_map(select, self.nodes(condition, "bool"), *arms))
 
     def minimum(self, one: Scalar, other: Scalar) -> "Tracer":
+        """One instruction, where IEEE's minimum spends several on NaN."""
         return self.where(self.apply("lt", other, one), other, one)
 
     def maximum(self, one: Scalar, other: Scalar) -> "Tracer":
         return self.where(self.apply("gt", other, one), other, one)
 
     def load(self, buffer: Buffer, offset: Scalar, op: str = "load") -> "Tracer":
-        """`load` is the same for all runs, and `load_each` is past each run's own place."""
+        """Load `buffer[offset]`, or with the op "load_lanes", `buffer[offset + run]`."""
         node = partial(self.graph.add, op, buffer.dtype, detail=buffer)
-        return self.wrap(_each(node, self.nodes(offset, "int32")))
+        return self.wrap(_map(node, self.nodes(offset, "int32")))
 
-    def store_each(self, buffer: Buffer, offset: Scalar, value: Scalar) -> None:
-        store = partial(self.graph.store_each, buffer)
-        _each(store, self.nodes(offset, "int32"), self.nodes(value, buffer.dtype))
+    def store_lanes(self, buffer: Buffer, offset: Scalar, value: Scalar) -> None:
+        store = partial(self.graph.store_lanes, buffer)
+        _map(store, self.nodes(offset, "int32"), self.nodes(value, buffer.dtype))
 
-    def look_up(self, table: TableInMemory, index: "Tracer") -> "Tracer":
-        """A diverged run may ask for any row, and gets one of the table's."""
+    def look_up(self, table: TableArgument, index: "Tracer") -> "Tracer":
+        """Gather a row of a table. The index is clamped, since a diverged run may ask for any."""
         rows, *shape = table.shape
         row = self.minimum(self.maximum(index, 0), rows - 1)
         within = np.arange(math.prod(shape)).reshape(shape)
@@ -94,73 +91,60 @@ class Trace:
         places = range(1, values.shape[0])
         return reduce(lambda last, n: self.where(index == n, values[n], last), places, values[0])
 
-    def while_loop(
-        self, going: Callable[[Any], Scalar], step: Callable[[Any], Any], state: Any
-    ) -> Any:
-        return self._loop(lambda _, it: going(it), lambda _, it: step(it), state, 0)
-
     def fori_loop(self, step: Step, constants: Any, state: Any, first: Scalar, stop: Scalar) -> Any:
         return self._loop(lambda n, _: n < stop, lambda n, it: step(constants, it, n), state, first)
 
-    def _loop(
-        self,
-        going: Callable[["Tracer", Any], Scalar],
-        step: Callable[["Tracer", Any], Any],
-        state: Any,
-        first: Scalar,
-    ) -> Any:
-        leaves, structure = packing.flatten(state)
-        forms = [(np.shape(leaf), self.type_of(leaf)) for leaf in leaves]
+    def while_loop(self, cond: Callable[[Any], Any], step: Callable[[Any], Any], state: Any) -> Any:
+        return self._loop(lambda _, it: cond(it), lambda _, it: step(it), state, 0)
 
-        def flat(index: Scalar, tree: Any) -> list[Node]:
+    def _loop(self, cond: Any, step: Any, state: Any, first: Scalar) -> Any:
+        """A loop whose `cond` and `step` take a counter, which starts at `first`, and a pytree."""
+        leaves, treedef = tree_flatten(state)
+        types = [(np.shape(leaf), self.type_of(leaf)) for leaf in leaves]
+
+        def to_nodes(index: Scalar, tree: Any) -> list[Node]:
             arrays = (
                 np.broadcast_to(self.nodes(leaf, dtype), shape)
-                for leaf, (shape, dtype) in zip(packing.flatten(tree)[0], forms, strict=True)
+                for leaf, (shape, dtype) in zip(tree_flatten(tree)[0], types, strict=True)
             )
-            own = (self.graph.splat(node) for array in arrays for node in array.flat)
-            return [self.nodes(index, "int32").item(), *own]
+            varying = (self.graph.splat(node) for array in arrays for node in array.flat)
+            return [self.nodes(index, "int32").item(), *varying]
 
-        def tree(nodes: list[Node]) -> tuple[Tracer, Any]:
+        def to_tree(nodes: list[Node]) -> tuple[Tracer, Any]:
             rest = iter(nodes[1:])
-            arrays = (_each(lambda _: next(rest), np.empty(shape)) for shape, _ in forms)
-            return self.wrap(nodes[0]), packing.unflatten(structure, map(self.wrap, arrays))
+            arrays = (_map(lambda _: next(rest), np.empty(shape)) for shape, _ in types)
+            return self.wrap(nodes[0]), tree_unflatten(treedef, map(self.wrap, arrays))
 
-        def following(nodes: list[Node]) -> list[Node]:
-            index, state = tree(nodes)
-            return flat(index + 1, step(index, state))
+        def head(nodes: list[Node]) -> Node:
+            return cond(*to_tree(nodes)).nodes.item()
 
-        def condition(nodes: list[Node]) -> Node:
-            return going(*tree(nodes)).nodes.item()
+        def body(nodes: list[Node]) -> list[Node]:
+            index, state = to_tree(nodes)
+            return to_nodes(index + 1, step(index, state))
 
-        return tree(self.graph.while_loop(condition, following, flat(first, state)))[1]
+        return to_tree(self.graph.while_loop(head, body, to_nodes(first, state)))[1]
 
     def skippable(self, needed: "Tracer", compute: Callable[[], Any], default: Any = None) -> Any:
+        """A branch around `compute`. A leaf of the result that has no default is 0 if skipped."""
         result: Any = None
+
+        def lanes(value: Scalar, dtype: str) -> Node:
+            return self.graph.splat(self.nodes(value, dtype).item())
 
         def pairs() -> list[tuple[Node, Node]]:
             nonlocal result
             result = compute()
-            found = []
-            for own, other in packing.paired(result, default):
-                if isinstance(own, Tracer):
-                    stand_in = self.nodes(0 if other is None else other, own.dtype.name).item()
-                    found.append((self.graph.splat(own.nodes.item()), self.graph.splat(stand_in)))
-            return found
+            return [
+                (lanes(leaf, leaf.dtype.name), lanes(other, leaf.dtype.name))
+                for leaf, other in _with_defaults(result, default)
+            ]
 
         joined = map(self.wrap, self.graph.branch(needed.nodes.item(), pairs))
-        return packing.mapped(lambda it: next(joined) if isinstance(it, Tracer) else it, result)
-
-
-def _each(function: Callable[..., Any], *arrays: Any) -> NDArray[Any]:
-    return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), object)
-
-
-def _is(value: Scalar, number: int) -> bool:
-    return isinstance(value, int | float) and value == number
+        return tree_map(lambda it: next(joined) if isinstance(it, Tracer) else it, result)
 
 
 class Tracer:
-    """As much of a NumPy array as the models use."""
+    """An array of nodes, with as much of NumPy's interface as the models use."""
 
     __array_ufunc__ = None  # NumPy defers to the operators below
 
@@ -188,9 +172,10 @@ class Tracer:
         return self.trace.wrap(self.trace.nodes(self, dtype))
 
     def _binary(self, op: str, other: Scalar, reflected: bool = False) -> Any:
-        if isinstance(other, tuple):  # a vector or a symbolic zero, which knows what to do
+        if isinstance(other, tuple):  # a `Vec3` or `ZERO`, whose reflected operator applies
             return NotImplemented
-        if op == "mul" and self.dtype.kind == "f" and (_is(other, 1) or _is(other, -1)):
+        is_unit = isinstance(other, int | float) and abs(other) == 1
+        if op == "mul" and self.dtype.kind == "f" and is_unit:  # no optimizer would drop it later
             return self if other == 1 else -self
         operands = (other, self) if reflected else (self, other)
         return self.trace.apply(op, *operands, dtype=self.trace.precision if op == "div" else None)
@@ -219,8 +204,8 @@ class Tracer:
     def __pow__(self, exponent: int) -> "Tracer":
         return reduce(mul, [self] * exponent)
 
-    def _reduced(self, combine: Callable[..., "Tracer"], axis: Any, keepdims: bool) -> "Tracer":
-        """In pairs, which halves the rounding and lets the operations overlap."""
+    def _reduce(self, combine: Callable[..., "Tracer"], axis: Any, keepdims: bool) -> "Tracer":
+        """A pairwise reduction, which rounds less and lets the operations overlap."""
         every = range(self.nodes.ndim) if axis is None else np.atleast_1d(axis).tolist()
         nodes = self.nodes
         for each in every:
@@ -231,10 +216,24 @@ class Tracer:
         return self.trace.wrap(nodes if keepdims else nodes.squeeze(tuple(every)))
 
     def sum(self, axis: Any = None, keepdims: bool = False) -> "Tracer":
-        return self._reduced(partial(self.trace.apply, "add"), axis, keepdims)
+        return self._reduce(partial(self.trace.apply, "add"), axis, keepdims)
 
     def any(self, axis: Any = None, keepdims: bool = False) -> "Tracer":
-        return self._reduced(partial(self.trace.apply, "or"), axis, keepdims)
+        return self._reduce(partial(self.trace.apply, "or"), axis, keepdims)
 
     def min(self, axis: Any = None, keepdims: bool = False) -> "Tracer":
-        return self._reduced(self.trace.minimum, axis, keepdims)
+        return self._reduce(self.trace.minimum, axis, keepdims)
+
+
+def _map(function: Callable[..., Any], *arrays: Any) -> NDArray[Any]:
+    """Apply a Python function to each element, with broadcasting."""
+    return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), object)
+
+
+def _with_defaults(tree: Any, defaults: Any) -> Iterator[tuple[Tracer, Any]]:
+    """Each tracer in a tree of tuples, with the leaf at its place in `defaults`, or else 0."""
+    if isinstance(tree, tuple | list):
+        for child, default in zip(tree, defaults or [None] * len(tree), strict=True):
+            yield from _with_defaults(child, default)
+    elif isinstance(tree, Tracer):
+        yield tree, 0 if defaults is None or isinstance(defaults, tuple) else defaults
