@@ -132,10 +132,9 @@ class ParticleModel(Model):
         return ParticleDrawing(run.subjects[0], falls=bool(run["gravity"][0]))
 
     def figure(self, run: Runs, dt: float, samples: Columns) -> tuple[Panel, ...]:
-        t, names = samples["t"], (*ENERGIES, "dissipated_energy")
-        curves = [
-            Curve(t, samples[n], n.removesuffix("_energy")) for n in names if samples[n].any()
-        ]
+        t = samples["t"]
+        names = [name for name in (*ENERGIES, "dissipated_energy") if samples[name].any()]
+        curves = [Curve(t, samples[name], name.removesuffix("_energy")) for name in names]
         total = Curve(t, samples["energy"] + samples["dissipated_energy"], "sum")
         return (
             Series(Quantity("energy", "J"), (*curves, total)),

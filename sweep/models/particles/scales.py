@@ -124,9 +124,8 @@ def scales(case: Case) -> Scales:
 
 def _rounded_down(dt: float) -> float:
     power = math.floor(math.log10(dt))
-    return float(
-        f"{ROUND_STEPS[dt / 10**power * (1 + 1e-9) >= ROUND_STEPS].max(initial=1)}e{power}"
-    )
+    mantissa = ROUND_STEPS[dt / 10**power * (1 + 1e-9) >= ROUND_STEPS].max(initial=1)
+    return float(f"{mantissa}e{power}")
 
 
 def half_mass_radius(position: Floats, mass: Floats) -> float:
@@ -178,7 +177,7 @@ def _speed_and_pressure(case: Case, size: float) -> tuple[float, float]:
         if walls:
             area = walls.box[0] * walls.box[1] if walls.box else particles.packed_radius**2
             pressure += mass * case.gravity / (area or np.inf)
-    # Nothing at all may set a speed. A metre a second then keeps the sums finite.
+    # If nothing sets a speed, a metre a second keeps the scales finite.
     return math.sqrt(squared) or 1.0, pressure
 
 
@@ -247,7 +246,6 @@ def _orbit_rate(particles: Particles, centre: int, constant: float, softening: f
     closest = np.where(pair > 0.9 * particles.mass.sum(), CLOSEST_IF_ALONE, CLOSEST) * distance
     nearest = np.maximum(momentum / mu / (1 + eccentricity), np.maximum(reach, closest))
     speed = np.sqrt(np.maximum(2 * (energy + mu / nearest), mu / nearest))
-    matters = (pair >= HEAVY * particles.mass.sum()) | (
-        2 * mu > MIN_DEFLECTION * nearest * speed**2
-    )
+    is_deflected = 2 * mu > MIN_DEFLECTION * nearest * speed**2
+    matters = is_deflected | (pair >= HEAVY * particles.mass.sum())
     return float(STEPS_PER_RADIAN * (speed / nearest)[matters].max(initial=0))
