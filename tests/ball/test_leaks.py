@@ -8,6 +8,7 @@ from sweep.models.ball.arena import ArenaDesign
 from tests.ball.arenas import CLOSED_RING, HEART, bounce
 
 RADIUS = 0.05
+ARENAS = {"heart": HEART, "35-gon": {"shape": "polygon", "sides": 35}}
 
 
 def random_launches(arena, count):
@@ -40,19 +41,23 @@ def clearance(wall, x, y):
     return np.where(shapely.contains_xy(wall, x, y), distance, -distance)
 
 
-@pytest.mark.parametrize("arena", [HEART, {"shape": "polygon", "sides": 35}], ids=["heart", "35"])
-@pytest.mark.slow
-def test_none_of_ten_thousand_launches_leaks(arena):
-    wall, cases = random_launches(arena, 10_000)
-    runs, paths = bounce(arena, 0.5, 4, cases=cases)
+@pytest.mark.parametrize("arena", ARENAS.values(), ids=ARENAS)
+def test_no_random_launch_leaks(arena):
+    runs = check_for_leaks(arena, 3000, 0.5)
     assert set(runs.outcome) == {"moving"}
     assert runs.bounces.sum() > 2 * len(runs)
     assert runs.energy_drift.max() < 1e-4
+
+
+def check_for_leaks(arena, launches, duration):
+    wall, cases = random_launches(arena, launches)
+    runs, paths = bounce(arena, duration, 4, cases=cases)
     assert clearance(wall, paths["x"], paths["y"]).min() > RADIUS - 1e-12
     if "x2" in paths:
         assert clearance(wall, paths["x2"], paths["y2"]).min() > RADIUS - 1e-12
         apart = np.hypot(paths["x"] - paths["x2"], paths["y"] - paths["y2"])
         assert apart.min() > 2 * RADIUS - 1e-12
+    return runs
 
 
 @pytest.mark.parametrize("radius", [0, RADIUS])

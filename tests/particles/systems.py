@@ -7,6 +7,7 @@ from sweep.config import load_sweep
 from sweep.engine import Hardware, SaveAt, open_engine
 
 NO_GRAVITY = {"gravitational_constant": 0}
+GRAINS = 600  # and one larger sphere: the tests of Verlet lists share that program
 
 
 def config(groups, duration=1, walls=None, settings=None, **parameters):

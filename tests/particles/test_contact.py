@@ -8,7 +8,7 @@ from sweep.engine.solving import DeviceProcessor
 from sweep.models.particles.kernels.neighbours import find_neighbours
 from sweep.models.particles.remnants import near_pairs
 from sweep.models.particles.state import EXCLUDED, SLOTS, Capacity, Constants
-from tests.particles.systems import NO_GRAVITY, config, one, places, simulate
+from tests.particles.systems import GRAINS, NO_GRAVITY, config, one, places, simulate
 
 
 def pair(mass=1.0, miss=0.0):
@@ -64,23 +64,22 @@ def test_a_slow_particle_far_from_the_middle_keeps_moving_in_float32():
     assert shots["x"].iloc[1] == pytest.approx(100.002, abs=2e-5)
 
 
-@pytest.mark.slow
 def test_a_dilute_gas_cools_by_haffs_law():
-    """The walls are far enough for the middle of the cloud not to know of its edge."""
-    count, radius, restitution, side = 4000, 0.25, 0.8, 20
-    gas = {"count": count, "particle_radius": radius, "box": [side] * 3, "dispersion": 1}
-    described = config([{"cloud": gas}], 2, restitution=restitution, **NO_GRAVITY)
-    _, _, shots = simulate(described, [0, 2])
-    density = count / side**3
+    """Only the middle of the cloud counts, which the expansion of its edge has yet to reach."""
+    radius, restitution, side = 0.25, 0.6, 10.5
+    gas = {"count": GRAINS, "particle_radius": radius, "box": [side] * 3, "dispersion": 1}
+    groups = [{"cloud": gas}, one(particle_radius=0.3, at=[20, 0, 0])]
+    parameters = {"restitution": restitution, "stiffness": 2e6, "system.cloud.seed": [0, 1, 2, 3]}
+    described = config(groups, 1, settings={"sample_rate": 0}, **parameters, **NO_GRAVITY)
+    _, _, shots = simulate(described, [0, 1])
+    density = GRAINS / side**3
     filled = density * 4 / 3 * np.pi * radius**3
     crowding = (1 - filled / 2) / (1 - filled) ** 3  # Carnahan and Starling
     collisions = 4 * np.sqrt(np.pi) * density * (2 * radius) ** 2 * crowding
     cooling_time = 6 / ((1 - restitution**2) * collisions)
-    inner = (
-        places(it[(abs(places(it)) < side / 2 - 4).all(1)], "v") for _, it in shots.groupby("t")
-    )
-    before, after = (each.var() for each in inner)
-    assert after / before == pytest.approx((1 + 2 / cooling_time) ** -2, rel=0.08)
+    inner = shots[(abs(places(shots)) < side / 2 - 2.5).all(1)]
+    before, after = (places(each, "v").var() for _, each in inner.groupby("t"))
+    assert after / before == pytest.approx((1 + 1 / cooling_time) ** -2, rel=0.06)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -45,10 +45,9 @@ def test_two_bodies_have_keplers_period(orbit):
     assert np.linalg.norm(end - start) / speed < 1e-3 * period
 
 
-@pytest.mark.slow
-def test_energy_does_not_drift_over_a_thousand_orbits():
+def test_energy_does_not_drift_over_many_orbits(orbits=200):
     groups, period = binary(0.5)
-    summary, samples, _ = simulate(config(groups, 1000 * period, gravitational_constant=1))
+    summary, samples, _ = simulate(config(groups, orbits * period, gravitational_constant=1))
     assert samples["energy"].to_numpy() == pytest.approx(-0.75 * 0.25 / 2, rel=3e-4)
     assert samples["lz"].to_numpy() == pytest.approx(samples["lz"][0], rel=1e-3)
     assert summary["outcome"].item() == "intact"
@@ -71,7 +70,6 @@ def test_five_bodies_follow_scipy(tmp_path):
     )
 
 
-@pytest.mark.slow
 def test_a_cold_sphere_collapses_on_time():
     cloud = {"cloud": {"count": COUNT, "mass": 1, "radius": 1}}
     described = config([cloud], 1.2, gravitational_constant=1, softening=0.02)
@@ -85,12 +83,12 @@ def test_a_cold_sphere_collapses_on_time():
     assert summary["energy_error"].item() < 0.01
 
 
-@pytest.mark.slow
 def test_a_plummer_sphere_is_in_equilibrium():
     mass, scale, constant = 2e41, 3e19, 6.674e-11  # a galaxy, whose energy no float32 holds
     crossing = np.sqrt(scale**3 / (constant * mass))
     sphere = {"plummer": {"count": COUNT, "mass": mass, "scale": scale}}
-    summary, samples, _ = simulate(config([sphere], 6 * crossing, softening=0.04 * scale))
+    described = config([sphere], 4 * crossing, softening=0.04 * scale)
+    summary, samples, _ = simulate(described | {"sample_rate": 5 / crossing})
     binding = -3 * np.pi * constant * mass**2 / (32 * scale)
     assert samples["gravitational_energy"][0] == pytest.approx(binding, rel=0.015)
     virial = 2 * samples["kinetic_energy"] / samples["gravitational_energy"]
@@ -149,7 +147,7 @@ def test_the_tree_gives_the_direct_sum(kind):
         assert depth == pytest.approx(potential, rel=10 * median)
 
 
-def test_threads_and_a_cards_batches_give_the_same_field():
+def test_threads_and_gpu_batches_give_the_same_field():
     position, mass = awkward("outliers")
     alone, shared = (through_the_tree(position, mass, 0.5, *it)[0] for it in ((1, 1), (2, 3)))
     assert (np.linalg.norm(shared - alone, axis=0) < 1e-4 * np.linalg.norm(alone, axis=0)).all()
@@ -178,7 +176,7 @@ def test_a_moon_of_a_planet_keeps_its_orbit_at_any_fine_step(dt):
     assert moon[0] == pytest.approx(np.diff(exact.reshape(3, 3)[:, 1:])[:, 0], abs=0.01 * apart)
 
 
-def test_a_grazing_comet_is_followed_or_else_remarked_on():
+def test_a_grazing_comet_is_resolved_or_gets_a_caveat():
     groups = [one(mass=1), one(mass=1e-12, at=[-3, 0, 0], velocity=[0, -0.09, 0])]
     summary, _, shots = simulate(config(groups, 11.76, gravitational_constant=1), [11.76])
     assert shots["x"].iloc[1] == pytest.approx(-3, rel=0.05) and summary["max_kick"].item() < 0.01

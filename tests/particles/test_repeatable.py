@@ -1,4 +1,4 @@
-"""A run's result is its own: however it is sampled, stopped or shared out."""
+"""A run gives the same bits however it is sampled, interrupted or batched."""
 
 import numpy as np
 import pandas as pd
@@ -8,15 +8,16 @@ from distributed import LocalCluster
 import sweep
 from sweep.engine import Hardware, solving
 from sweep.models.particles import integration
-from tests.particles.systems import NO_GRAVITY, config, one, simulate
+from sweep.models.particles.state import initial_capacity
+from tests.particles.systems import GRAINS, NO_GRAVITY, config, one, simulate
 
 # A boulder ploughs into grains until it has more neighbours than the lists have room for.
 PLOUGH = config(
     [
-        {"ball": {"name": "grains", "count": 300, "particle_radius": 0.1}},
-        one(particle_radius=1.5, at=[-2.35, 0, 0], speed=1, toward="grains"),
+        {"ball": {"name": "grains", "count": GRAINS, "particle_radius": 0.1}},
+        one(particle_radius=1.5, at=[-2.52, 0, 0], speed=1, toward="grains"),
     ],
-    0.8,
+    0.5,
     restitution=0.1,
     **NO_GRAVITY,
 )
@@ -35,37 +36,41 @@ def tables(results):
     return results.runs(), *folders
 
 
-@pytest.mark.slow
-def test_a_full_list_grows_and_a_killed_run_goes_on_to_the_same_bits(tmp_path, monkeypatch):
-    grown, grow = [], integration._grown
-    monkeypatch.setattr(integration, "_grown", lambda *it: grown.append(grow(*it)) or grown[-1])
-    unbroken = sweep.run(PLOUGH, out=tmp_path / "unbroken")
-    assert grown and unbroken.runs()["energy_error"].item() < 0.005
+@pytest.fixture(autouse=True)
+def lists_grow_once(monkeypatch):
+    """Each size of list is another program to compile."""
+    monkeypatch.setattr(integration, "HEADROOM", 10)
 
-    times, advance = [], integration.ParticleIntegration.advance
+
+def test_a_full_list_grows_and_a_killed_run_resumes_to_the_same_bits(tmp_path, monkeypatch):
+    plough = PLOUGH | {"sample_rate": 40}
+    unbroken = sweep.run(plough, out=tmp_path / "unbroken")
+    assert unbroken.runs()["energy_error"].item() < 0.005
+
+    kills, calls, advance = [0.05, 0.45], [], integration.ParticleIntegration.advance
 
     def dying(self, time):
-        times.append(self.time)
-        if len(times) in (60, 200):
+        calls.append((self.time, self._driver.stepper(self._state).capacity))
+        if kills and self.time > kills[0]:
+            del kills[0], calls[:]
             raise Killed
         return advance(self, time)
 
     monkeypatch.setattr(integration.ParticleIntegration, "advance", dying)
-    monkeypatch.setattr(solving, "CHECKPOINT_SECONDS", 0.01)
-    monkeypatch.setattr(solving, "CHECKPOINT_SHARE", 0.2)
+    monkeypatch.setattr(solving, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(solving, "CHECKPOINT_SHARE", np.inf)
     for _ in range(2):
         with pytest.raises(Killed):
-            sweep.run(PLOUGH, out=tmp_path / "killed")
-    resumed = sweep.run(PLOUGH, out=tmp_path / "killed")
-    assert 0 < times[60] < times[200]
+            sweep.run(plough, out=tmp_path / "killed")
+    resumed = sweep.run(plough, out=tmp_path / "killed")
+    resumed_at, capacity = calls[0]
+    assert resumed_at > 0.45 and capacity > initial_capacity(GRAINS + 1)
     for ours, theirs in zip(tables(resumed), tables(unbroken), strict=True):
         pd.testing.assert_frame_equal(ours, theirs, check_exact=True)
     assert not (resumed.path / ".sweep.checkpoints").exists()
 
 
-@pytest.mark.parametrize(
-    "system", [config(PAIR, 0.3, **NO_GRAVITY), pytest.param(PLOUGH, marks=pytest.mark.slow)]
-)
+@pytest.mark.parametrize("system", [config(PAIR, 0.3, **NO_GRAVITY), PLOUGH])
 def test_the_sample_rate_changes_nothing(system):
     summaries, ends = [], []
     for rate in (0, 37.3):
@@ -75,7 +80,7 @@ def test_the_sample_rate_changes_nothing(system):
     assert summaries[0].equals(summaries[1]) and ends[0].equals(ends[1])
 
 
-def test_its_neighbours_in_a_block_change_nothing():
+def test_the_other_runs_of_a_block_change_nothing():
     alone = simulate(config(PAIR, 0.3, restitution=0.6, **NO_GRAVITY), [0.3])[2]
     among = simulate(config(PAIR, 0.3, restitution=[0.2, 0.4, 0.6], **NO_GRAVITY), [0.3])[2]
     assert np.array_equal(among[among["run"] == 2].iloc[:, 1:], alone.iloc[:, 1:])
