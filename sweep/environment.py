@@ -23,12 +23,12 @@ def cache_compiled_programs() -> None:
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
 
 
-def share_the_gpu() -> None:
+def disable_gpu_preallocation() -> None:
     """Turn off JAX's preallocation of 75% of the GPU's memory, which starves a second sweep."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
-def leave_the_gpu_alone() -> None:
+def restrict_jax_to_cpu() -> None:
     """Restrict JAX to the CPU. It would otherwise start every plugin, and fail if any does."""
     if "jax" not in sys.modules:
         os.environ["JAX_PLATFORMS"] = "cpu"

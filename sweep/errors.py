@@ -15,7 +15,7 @@ class SweepError(Exception):
     """Something went wrong that is not the input's fault, such as a full disk."""
 
 
-class BrokenOffError(SweepError):
+class InterruptedSweepError(SweepError):
     """Work that stopped part-way, and may succeed if it is started again."""
 
 

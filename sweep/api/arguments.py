@@ -11,7 +11,7 @@ from sweep.config.arguments import as_numpy
 from sweep.engine import Hardware
 from sweep.environment import Device, Kernel
 from sweep.errors import InputError
-from sweep.inputs.fields import number
+from sweep.inputs.units import number
 from sweep.report.observer import Observer
 from sweep.studies.fit.measurement import read_time
 from sweep.studies.study import Context

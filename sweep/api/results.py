@@ -32,10 +32,10 @@ from sweep.studies.body.save import save_body
 from sweep.studies.body.study import body_findings
 from sweep.studies.check.study import CheckStudy
 from sweep.studies.fit.measurement import Data
-from sweep.studies.fit.stored import StoredFit, require_fit
+from sweep.studies.fit.stored import StoredFit
 from sweep.studies.fit.study import FitStudy
 from sweep.studies.one_run import derived_trajectory, stored_result
-from sweep.studies.optimize.stored import StoredOptimum, require_optimum
+from sweep.studies.optimize.stored import StoredOptimum
 from sweep.studies.optimize.study import OptimizeStudy
 from sweep.studies.snapshots.cloud import stored_cloud
 from sweep.studies.snapshots.export import Export, snapshot_at
@@ -260,11 +260,11 @@ class Results:
 
     def fit(self) -> Fit:
         """The last fit."""
-        return Fit._of(self._bookmark.read(require_fit), self)
+        return Fit._of(self._bookmark.read(FitStudy.require_stored), self)
 
     def optimum(self) -> Optimum:
         """The last optimization."""
-        return Optimum._of(self._bookmark.read(require_optimum), self)
+        return Optimum._of(self._bookmark.read(OptimizeStudy.require_stored), self)
 
     def check(
         self, *, device: Device = "auto", kernel: Kernel = "auto", scheduler: str | None = None

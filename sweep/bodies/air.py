@@ -43,7 +43,7 @@ def air_drag(body: Body) -> AirDrag:
 def _of_triangles(triangles: Triangles) -> Patches:
     """Patches of the outer surfaces, without those of cavities."""
     outer = [faces for volume, faces in triangles.shells() if volume > 0]
-    return Triangles(triangles.vertices, np.vstack(outer)).strewn(PATCHES)
+    return Triangles(triangles.vertices, np.vstack(outer)).sample(PATCHES)
 
 
 def _of_section(body: Body) -> Patches:

@@ -18,8 +18,8 @@ from sweep.bodies.body import Body
 from sweep.bodies.builder import build_body
 from sweep.bodies.csg.shapes import NOT_LENGTHS
 from sweep.bodies.schema import BodyFile, Inertia
-from sweep.errors import FieldError, InputError, KeyPath
-from sweep.inputs.fields import shown, suggestion, validated
+from sweep.errors import FieldError, InputError, KeyPath, shown, suggestion
+from sweep.inputs.fields import validated
 
 POOL_START = 2.0  # seconds of building, after which processes are worth starting
 SAMPLE = 0.05  # seconds of building in this process, which tell how long the rest would take

@@ -14,7 +14,8 @@ from sweep.bodies.body import Geometry, Mark, Solid, loops_of
 from sweep.bodies.mass import MassProperties
 from sweep.bodies.outline import Piece, supports_of
 from sweep.errors import InputError
-from sweep.inputs.fields import WITH_UNIT, FaultAt, number
+from sweep.inputs.fields import FaultAt
+from sweep.inputs.units import WITH_UNIT, number
 
 ROW_HEIGHT = 0.024525  # metres; a column is half as wide
 HEAVY, LIGHT = 1e-3, 1e-6  # kg, times ⌈πc⌉/c for the ring in column c

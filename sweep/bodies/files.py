@@ -7,12 +7,12 @@ from typing import Any
 
 from sweep.bodies.drawing import drawing_mapping
 from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, MeshOptions, unit_symbol
-from sweep.errors import FieldError, InputError
-from sweep.inputs.fields import printable, typed_path, validated
+from sweep.errors import FieldError, InputError, printable
+from sweep.inputs.fields import typed_path, validated
 
 BUNDLED_FOLDER = "bodies"
 BUNDLED_SUFFIXES: tuple[str, ...] = (".txt", ".stl", ".obj")
-TELLTALE_KEY = "shapes"
+IDENTIFYING_KEY = "shapes"
 
 _READABLE = (".stl", ".obj", ".3mf")
 # The others are listed only so that they are refused, and not taken for drawings.

@@ -151,7 +151,7 @@ class Triangles:
         volumes = np.bincount(labels, np.linalg.det(self.corners - self.vertices[0]) / 6)
         return [(float(volumes[each]), self.faces[labels == each]) for each in np.unique(labels)]
 
-    def strewn(self, count: int) -> Patches:
+    def sample(self, count: int) -> Patches:
         """A quasi-random sample of the surface, as patches of equal area."""
         corners, index = self.corners, np.arange(count) + 0.5
         normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])

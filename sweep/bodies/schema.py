@@ -10,16 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from sweep.bodies.csg.shapes import MAX_POINTS, MAX_SHAPES, Density, Length, Profile, ShapeItem
 from sweep.bodies.drawing import ROW_HEIGHT, clean_rows
 from sweep.inputs import units
-from sweep.inputs.fields import (
-    WITH_UNIT,
-    FaultAt,
-    Fields,
-    NonNegative,
-    Number,
-    Positive,
-    number,
-    validated,
-)
+from sweep.inputs.fields import FaultAt, Fields, NonNegative, Number, Positive, validated
+from sweep.inputs.units import WITH_UNIT, number
 
 UNITS = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254}
 MESH_UNIT = "mm"

@@ -18,8 +18,7 @@ from sweep.bodies.csg.assembly import SLIVER, Assembly, cells_of
 from sweep.bodies.csg.shapes import Placed
 from sweep.bodies.drawing import ROW_HEIGHT, clean_rows
 from sweep.bodies.schema import BodyFile
-from sweep.errors import FieldError
-from sweep.inputs.fields import shown
+from sweep.errors import FieldError, shown
 from sweep.inputs.units import AIR_DENSITY, LIKELY_DENSITY
 
 LARGEST_LIKELY = 1.0  # metres across; a top that was measured in inches is just past it

@@ -16,7 +16,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from sweep.cli import bodies, replay, results, simulate
 from sweep.cli.signals import stopping_on_signals
-from sweep.environment import cache_compiled_programs, share_the_gpu
+from sweep.environment import cache_compiled_programs, disable_gpu_preallocation
 from sweep.errors import InputError, SweepError
 
 
@@ -103,7 +103,7 @@ def main() -> None:
     try:
         with stopping_on_signals():
             cache_compiled_programs()
-            share_the_gpu()
+            disable_gpu_preallocation()
             _quieten_dask()
             _collect_garbage_rarely()
             app()

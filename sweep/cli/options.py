@@ -7,12 +7,12 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from sweep.environment import Device, Kernel, leave_the_gpu_alone
+from sweep.environment import Device, Kernel, restrict_jax_to_cpu
 
 
 def _before_jax_starts(device: Device) -> Device:
     if device == "cpu":
-        leave_the_gpu_alone()
+        restrict_jax_to_cpu()
     return device
 
 
@@ -28,7 +28,7 @@ def in_unit(unit: str) -> Callable[[str], float]:
     """The parser of an option whose number may carry a unit."""
 
     def amount(typed: str) -> float:
-        from sweep.inputs.fields import number
+        from sweep.inputs.units import number
 
         with _as_usage_error():
             return number(typed, unit)

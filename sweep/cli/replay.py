@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from sweep.cli import options
-from sweep.environment import leave_the_gpu_alone
+from sweep.environment import restrict_jax_to_cpu
 
 if TYPE_CHECKING:
     from sweep.replay.animation import Animation
@@ -93,7 +93,7 @@ def play(
     from sweep.replay.output import Viewing
     from sweep.replay.sources import Play
 
-    leave_the_gpu_alone()
+    restrict_jax_to_cpu()
     viewing = Viewing(style, speed, at, save, width, height)
     bodies = Play(body, overrides or [], lambda: read_stdin("play"))
     with progress_bar() as observer:

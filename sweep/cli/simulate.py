@@ -76,10 +76,10 @@ def threshold(
     """
     from sweep.cli.console import run_study
     from sweep.store import Results
-    from sweep.studies.fit.stored import require_fit
+    from sweep.studies.fit.study import FitStudy
     from sweep.studies.threshold.study import ThresholdStudy
 
-    fitted = require_fit(Results(fit)) if fit else None
+    fitted = FitStudy.require_stored(Results(fit)) if fit else None
     study = ThresholdStudy(
         config, overrides or [], along, event, tolerance, sensitivity, fitted, explain
     )

@@ -56,7 +56,7 @@ def _separator_hint(entry: Entry, parameter: Parameter | None) -> str:
         # A plain list shows itself by 4 digits in a row, or by small values, as in 1,10,100.
         if "." not in text and re.search(r"\d{4}|^[1-9],1\d,", text):
             return ""
-    elif (float(parameter.default) % 1 or parameter.likely < math.inf) and text != "0,1":
+    elif (float(parameter.default) % 1 or parameter.warn_above < math.inf) and text != "0,1":
         meant = re.sub(r"^(\d+),(\d+)(?![\d.])(?=[^,]*$)", r"\1.\2", text)
     if meant == text:
         return ""
@@ -74,12 +74,12 @@ def _size_hint(parameter: Parameter, most: float, duration: float) -> str:
             f"is {most:g} s, the {parameter.meaning}, but a run is only {duration:g} s. Raise "
             f"duration or, if you meant milliseconds, write {name}={most:g}ms."
         )
-    if most <= parameter.likely:
+    if most <= parameter.warn_above:
         return ""
     amount, hint = f"{most:g} {unit}".strip(), ""
-    if unit in _HUNDREDTHS and most / 100 <= parameter.likely:
+    if unit in _HUNDREDTHS and most / 100 <= parameter.warn_above:
         hint = f" If you meant {most:g} {_HUNDREDTHS[unit]}, write {name}={most / 100:g}."
-    return f"is {amount}, where more than {parameter.likely:g} is rare.{hint}"
+    return f"is {amount}, where more than {parameter.warn_above:g} is rare.{hint}"
 
 
 def corners(points: Points) -> pd.DataFrame:

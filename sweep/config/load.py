@@ -178,7 +178,7 @@ def _read_overrides(overrides: Arguments) -> dict[str, Entry]:
 
 
 def _check_top_level(top: Mapping[str, Entry], spec: Spec) -> None:
-    if spec.design_files and (telltale := top.get(spec.design_files.TELLTALE_KEY)):
+    if spec.design_files and (telltale := top.get(spec.design_files.IDENTIFYING_KEY)):
         raise telltale.error(
             f"this is a {spec.subject}, not a config. "
             f"Try it with `sweep play`, or name it in a config's {spec.subject}."

@@ -68,7 +68,7 @@ class PointsReader:
         grid = {name: axis.values() for name, axis in axes.items() if name not in table}
         for each in self.spec.parameters:
             if each.name not in table:
-                grid.setdefault(each.name, (each.standing,))
+                grid.setdefault(each.name, (each.default_value,))
         return Points(grid, table)
 
     def _cases(self, entry: Entry | None) -> list[dict[str, Entry]]:
@@ -114,7 +114,7 @@ class PointsReader:
         """The value in a case that leaves this name out."""
         if axis is None:
             parameter = self.spec.parameter(name)
-            return None if parameter is None else parameter.standing
+            return None if parameter is None else parameter.default_value
         if axis.count > 1:
             raise first.error(
                 f"{name} is set by a case and is also an axis ({axis.entry.place}). "

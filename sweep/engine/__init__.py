@@ -11,15 +11,15 @@ from importlib.util import find_spec
 
 from sweep.engine.engine import Engine, LocalEngine, stream_run
 from sweep.engine.hardware import Hardware
-from sweep.engine.jobs import Batch, BatchKey, Finished, SaveAt, group_by_key, sample_times
+from sweep.engine.jobs import Batch, BatchKey, JobResult, SaveAt, group_by_key, sample_times
 from sweep.errors import InputError
 
 __all__ = [
     "Batch",
     "BatchKey",
     "Engine",
-    "Finished",
     "Hardware",
+    "JobResult",
     "LocalEngine",
     "SaveAt",
     "group_by_key",

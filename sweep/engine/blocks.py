@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from sweep.engine import jobs
 from sweep.engine.hardware import Platform
-from sweep.engine.jobs import Finished, Job, OnProgress
+from sweep.engine.jobs import Job, JobResult, OnProgress
 from sweep.engine.kernels.interface import Kernel, Program, Samples, Signature
 from sweep.engine.pytrees import Packed, as_index, take, without_tables
 from sweep.engine.widths import saves_per_call
@@ -65,7 +65,7 @@ class Simulation:
         self._live = np.arange(len(job.runs))  # the runs that haven't settled
         self.blocks = self._pack(self._live, stepping=True)
 
-    def run(self, on_progress: OnProgress = lambda fraction: None) -> Iterator[Finished]:
+    def run(self, on_progress: OnProgress = lambda fraction: None) -> Iterator[JobResult]:
         """Simulate the whole job now, and return its results in pieces."""
         buffer = SampleBuffer(self._job)
         for samples in self._advance():
@@ -169,13 +169,13 @@ class SampleBuffer:
         self._chunks.append((self._file.tell(), samples.values.shape[2]))
         self._file.write(samples.values.data)
 
-    def pieces(self, summary: pa.Table) -> Iterator[Finished]:
+    def pieces(self, summary: pa.Table) -> Iterator[JobResult]:
         """The job's results, a few runs at a time. They can be read only once."""
         runs = max(1, SAMPLES_PER_PIECE // max(1, len(self._times)))
         with self._file:
             for first in range(0, len(summary), runs):
                 rows = summary.slice(first, runs)
-                yield Finished(rows, self._read(first, len(rows)))
+                yield JobResult(rows, self._read(first, len(rows)))
 
     def __del__(self) -> None:
         self._file.close()

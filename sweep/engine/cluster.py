@@ -17,10 +17,10 @@ from distributed.scheduler import KilledWorker
 from sweep.engine import cache
 from sweep.engine.engine import Engine, Task
 from sweep.engine.hardware import Capacity, Hardware
-from sweep.engine.jobs import Finished, Job
+from sweep.engine.jobs import Job, JobResult
 from sweep.engine.machine import Machine
-from sweep.environment import share_the_gpu
-from sweep.errors import BrokenOffError, InputError, SweepError
+from sweep.environment import disable_gpu_preallocation
+from sweep.errors import InputError, InterruptedSweepError, SweepError
 
 CONNECT_SECONDS = 10
 
@@ -89,7 +89,7 @@ class ClusterEngine(Engine):
         gone = self._pinned[future.key] not in jobs
         return gone and not any(future.key in keys for keys in jobs.values())
 
-    def collect(self, future: Any) -> list[Finished]:
+    def collect(self, future: Any) -> list[JobResult]:
         with self._translated_errors():
             return future.result()
 
@@ -121,9 +121,11 @@ class ClusterEngine(Engine):
             yield
         except KilledWorker as error:
             message = "Workers keep dying on one job, perhaps for want of memory."
-            raise BrokenOffError(message) from error
+            raise InterruptedSweepError(message) from error
         except (CommClosedError, distributed.CancelledError, ClosedClientError, OSError) as error:
-            raise BrokenOffError(f"Lost the scheduler {self._hardware.scheduler}.") from error
+            raise InterruptedSweepError(
+                f"Lost the scheduler {self._hardware.scheduler}."
+            ) from error
 
 
 def require_same_versions(versions: dict[str, Any]) -> None:
@@ -161,7 +163,7 @@ def _machine(hardware: Hardware, topic: str, worker: Any) -> Machine:
     def warn(message: str) -> None:
         worker.log_event(topic, f"{worker.name}: {message}")
 
-    share_the_gpu()
+    disable_gpu_preallocation()
     return cache.once((hardware, topic, worker), lambda: Machine(hardware, warn))
 
 
@@ -170,6 +172,6 @@ async def _capacity(hardware: Hardware, topic: str, dask_worker: Any) -> Capacit
     return (await asyncio.to_thread(_machine, hardware, topic, dask_worker)).capacity
 
 
-def _run(job: Job, hardware: Hardware, topic: str) -> list[Finished]:
+def _run(job: Job, hardware: Hardware, topic: str) -> list[JobResult]:
     machine = _machine(hardware, topic, distributed.get_worker())
     return [each._replace(snapshots=list(each.snapshots)) for each in machine.run(job)]

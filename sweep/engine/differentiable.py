@@ -29,7 +29,7 @@ MAX_SEGMENT = 32  # steps
 _sqrt: Any = jax.custom_jvp(lambda value: jnp.sqrt(value))
 _rsqrt: Any = jax.custom_jvp(lambda value: lax.rsqrt(jnp.asarray(value)))
 _divide: Any = jax.custom_jvp(operator.truediv)
-SMOOTH = replace(JAX, sqrt=_sqrt, rsqrt=_rsqrt, divide=_divide, sin=jnp.sin, cos=jnp.cos)
+SAFE_GRADIENTS = replace(JAX, sqrt=_sqrt, rsqrt=_rsqrt, divide=_divide, sin=jnp.sin, cos=jnp.cos)
 
 
 @_sqrt.defjvp
@@ -66,19 +66,21 @@ def trajectory_function(
 
     @jax.jit
     def trajectory(values: Mapping[str, Scalar], invalid: Scalar) -> Sample:
-        constants, state = run.start(SMOOTH, values, dt)
+        constants, state = run.start(SAFE_GRADIENTS, values, dt)
         constants = with_tables(*_as_arrays(without_tables(constants)))
 
         @jax.checkpoint
         def step(state: Any, active: Scalar) -> tuple[Any, None]:
-            new = lax.cond(active, lambda it: run.step(SMOOTH, constants, it), lambda it: it, state)
+            new = lax.cond(
+                active, lambda it: run.step(SAFE_GRADIENTS, constants, it), lambda it: it, state
+            )
             return new, None
 
         @jax.checkpoint
         def segment(state: Any, plan: Any) -> tuple[Any, Sample]:
             count, remainder = plan
             state, _ = lax.scan(step, state, jnp.arange(length, dtype=jnp.int32) < count)
-            return state, run.sample(SMOOTH, constants, state, remainder)
+            return state, run.sample(SAFE_GRADIENTS, constants, state, remainder)
 
         _, samples = lax.scan(segment, _as_arrays(state), _as_arrays((steps, remainders)))
         factor = jnp.where(invalid, jnp.nan, 1.0)  # a product makes the gradients NaN too
@@ -104,7 +106,7 @@ def has_float64() -> bool:
     return jax.dtypes.canonicalize_dtype(float) == np.float64
 
 
-def is_known(value: Scalar) -> bool:
+def is_concrete(value: Scalar) -> bool:
     """Whether a value is concrete, and not a tracer."""
     return not isinstance(value, jax.core.Tracer)
 

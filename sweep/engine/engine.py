@@ -16,7 +16,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from sweep.engine.hardware import Capacity, Hardware
-from sweep.engine.jobs import DEFAULT_SAVE, Batch, BatchKey, Finished, Job, SaveAt, group_by_key
+from sweep.engine.jobs import DEFAULT_SAVE, Batch, BatchKey, Job, JobResult, SaveAt, group_by_key
 from sweep.engine.machine import Machine
 from sweep.engine.widths import job_size
 from sweep.models import load_model
@@ -54,9 +54,9 @@ class Engine(ABC):
 
     @abstractmethod
     def submit(self, job: Job, task: Task) -> Any:
-        """Start a job, and return a future of its results: pieces of `Finished`, in order."""
+        """Start a job, and return a future of its results: pieces of `JobResult`, in order."""
 
-    def collect(self, future: Any) -> Iterable[Finished]:
+    def collect(self, future: Any) -> Iterable[JobResult]:
         return future.result()
 
     def is_orphaned(self, future: Any) -> bool:
@@ -73,7 +73,7 @@ class Engine(ABC):
         batches: Iterable[Batch],
         save: SaveAt = DEFAULT_SAVE,
         on_progress: Callable[[BatchKey, float], None] = lambda key, runs: None,
-    ) -> Iterator[tuple[BatchKey, NDArray[np.intp], Finished]]:
+    ) -> Iterator[tuple[BatchKey, NDArray[np.intp], JobResult]]:
         """Simulate batches, and yield a key, some consecutive rows and their results at a time.
 
         A job is cut only when a machine has room for it, and to that machine's size.
@@ -128,7 +128,7 @@ class Engine(ABC):
         steps: Floats,
         on_progress: Callable[[float], None] = lambda finished_runs: None,
         save: SaveAt = DEFAULT_SAVE,
-    ) -> Finished:
+    ) -> JobResult:
         """Simulate runs, each with its dt in `steps`, and return all their results in order."""
         groups = group_by_key(load_model(settings.model), runs, steps)
         batches = (Batch(key, rows, runs.take) for key, rows in groups)
@@ -143,7 +143,7 @@ class Engine(ABC):
         if (np.diff(order) < 0).any():
             summary, times = summary.take(order), len(save.sample_times(settings))
             samples = samples.take((order[:, None] * times + np.arange(times)).ravel())
-        return Finished(summary, samples, snapshots)
+        return JobResult(summary, samples, snapshots)
 
 
 class LocalEngine(Engine):
@@ -165,7 +165,7 @@ class LocalEngine(Engine):
     def machines(self) -> dict[str, Capacity]:
         return {"this machine": self._machine.capacity}
 
-    def submit(self, job: Job, task: Task) -> futures.Future[Iterator[Finished]]:
+    def submit(self, job: Job, task: Task) -> futures.Future[Iterator[JobResult]]:
         def on_progress(fraction: float) -> None:
             task.done = fraction * len(job.runs)
             if self._closed.is_set():

@@ -75,7 +75,7 @@ class Job(NamedTuple):
         return self.key.dynamics
 
 
-class Finished(NamedTuple):
+class JobResult(NamedTuple):
     """The results of some consecutive runs of a job."""
 
     summary: pa.Table  # a row for each run, in order

@@ -9,7 +9,7 @@ import numpy as np
 
 from sweep.engine.blocks import Simulation
 from sweep.engine.hardware import Capacity, Hardware, cores, find_devices, jax_device, platform_of
-from sweep.engine.jobs import Finished, Job, OnProgress
+from sweep.engine.jobs import Job, JobResult, OnProgress
 from sweep.engine.kernels import NAMES, kernel_named
 from sweep.engine.kernels.interface import CompileError, Kernel, Signature, first_line
 from sweep.engine.kernels.trial import verify_once
@@ -57,7 +57,7 @@ class Machine:
                 self._fall_back(name, f"it didn't load ({first_line(error)})")
         return f"the kernel `{NAMES[-1]}`"
 
-    def run(self, job: Job, on_progress: OnProgress = lambda fraction: None) -> Iterator[Finished]:
+    def run(self, job: Job, on_progress: OnProgress = lambda fraction: None) -> Iterator[JobResult]:
         """Simulate a job on the least busy device. Any number of threads may call this."""
         if isinstance(job.key.dynamics, Solver):
             return self._solve(job.key.dynamics, job, on_progress)
@@ -76,7 +76,7 @@ class Machine:
         """The samples of the job's first run, computed on demand."""
         yield from Simulation(job, self._kernel_for(job), self.platform, self.devices[0]).stream()
 
-    def _solve(self, solver: Solver, job: Job, on_progress: OnProgress) -> Iterator[Finished]:
+    def _solve(self, solver: Solver, job: Job, on_progress: OnProgress) -> Iterator[JobResult]:
         """Run a `Solver`. A large run waits for all the cores, or for one GPU's threads."""
         from sweep.engine.solving import DeviceProcessor, solve
 

@@ -21,7 +21,7 @@ import pyarrow as pa
 
 from sweep.engine.cache import source_digest
 from sweep.engine.jax_backend import DISABLED_PASSES, compiler_options
-from sweep.engine.jobs import Finished, Job, OnProgress, summary_table
+from sweep.engine.jobs import Job, JobResult, OnProgress, summary_table
 from sweep.models import load_model
 from sweep.models.backend import Columns, Floats
 from sweep.models.solver import Arrays, Launch, Solver
@@ -123,7 +123,7 @@ class Checkpoint:
 
 def solve(
     solver: Solver, processor: DeviceProcessor, job: Job, on_progress: OnProgress
-) -> Iterator[Finished]:
+) -> Iterator[JobResult]:
     """Simulate a job now, from its checkpoint if it has one, and return its results."""
     on_progress(0)
     checkpoint = Checkpoint(job, processor.device.platform)
@@ -152,7 +152,7 @@ class _TimeLoop:
             self._samples = [dict(zip(names.tolist(), it, strict=True)) for it in saved["samples"]]
         self._next_save = perf_counter() + CHECKPOINT_SECONDS
 
-    def run(self, on_progress: OnProgress) -> Iterator[Finished]:
+    def run(self, on_progress: OnProgress) -> Iterator[JobResult]:
         job, samples = self._job, self._job.times[len(self._samples) :]
         snapshots = self._snapshot_times[self._snapshots_taken :]
         times = np.union1d(np.append(samples, job.settings.duration), snapshots)
@@ -172,7 +172,7 @@ class _TimeLoop:
         spec = load_model(job.settings.model).spec.snapshots
         tables = self._checkpoint.snapshots(self._snapshot_times, spec.item) if spec else ()
         summary = summary_table(self._integration.summarize())
-        return _then_remove(Finished(summary, pa.table(columns), tables), self._checkpoint)
+        return _then_remove(JobResult(summary, pa.table(columns), tables), self._checkpoint)
 
     def _advance_to(self, time: float, on_progress: OnProgress) -> None:
         while True:
@@ -200,7 +200,7 @@ class _TimeLoop:
         self._next_save = started + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
 
 
-def _then_remove(results: Finished, checkpoint: Checkpoint) -> Iterator[Finished]:
+def _then_remove(results: JobResult, checkpoint: Checkpoint) -> Iterator[JobResult]:
     """Yield the results, and remove their checkpoint only once the caller has stored them."""
     yield results
     checkpoint.remove()

@@ -17,8 +17,8 @@ from pydantic import (
     model_validator,
 )
 
-from sweep.errors import FieldError, KeyPath, printable, shown, suggestion  # noqa: F401
-from sweep.inputs.units import WITH_UNIT, has_unit, number, require_one_unit  # noqa: F401
+from sweep.errors import FieldError, KeyPath, shown, suggestion
+from sweep.inputs.units import has_unit, number, require_one_unit
 
 # What each of pydantic's error types expected.
 _EXPECTED = {

@@ -174,11 +174,11 @@ class Model(ABC):
         """The value of one of `ratios`, or NaN if it doesn't apply to this subject."""
         return np.nan
 
-    def nearness(self, summary: Columns, event: str) -> Floats:
+    def closeness(self, summary: Columns, event: str) -> Floats:
         """How near each run came to an event, from 0 to 1. It guides a search until one has it."""
         return np.zeros(len(summary["outcome"]))
 
-    def outlasted(self, summary: Columns, column: str) -> NDArray[np.bool_]:
+    def censored(self, summary: Columns, column: str) -> NDArray[np.bool_]:
         """Which runs are right-censored in one of `Spec.durations`: it lasted past their end."""
         return np.zeros(len(summary["outcome"]), bool)
 
@@ -196,7 +196,7 @@ class Model(ABC):
         """
         return {}
 
-    def fill_in(self, run: Runs, dt: float, samples: Columns) -> Columns:
+    def resample(self, run: Runs, dt: float, samples: Columns) -> Columns:
         """One run's samples, with more between them if a plot needs those."""
         return samples
 

@@ -29,10 +29,10 @@ class Terrain(NamedTuple):
     def height(self, x: Floats, y: Floats) -> Floats:
         """The floor's z at these points, or NaN outside a bowl."""
         origins = np.stack(np.broadcast_arrays(x, y, 0), axis=-1)
-        return -self.depth_along(origins, np.array([0, 0, -1]))
+        return -self.ray_distance(origins, np.array([0, 0, -1]))
 
     @np.errstate(invalid="ignore", divide="ignore")
-    def depth_along(self, origins: Floats, direction: Floats) -> Floats:
+    def ray_distance(self, origins: Floats, direction: Floats) -> Floats:
         """Ray casting: the distance along a unit vector from each origin to the floor, or NaN."""
         normal = np.array([np.sin(self.slope), 0, np.cos(self.slope)])
         if not self.radius:
@@ -111,7 +111,7 @@ class Drawing(ABC):
     def scene(self) -> Scene: ...
 
     @abstractmethod
-    def fill_in(self, samples: Columns) -> Columns:
+    def resample(self, samples: Columns) -> Columns:
         """These rows, with enough added between them for linear interpolation to be accurate."""
 
     @abstractmethod

@@ -11,9 +11,9 @@ Precision = Literal["float32", "float64"]
 # A sound run gives a valid answer, a failed one says nothing, and an undecided one needs more time.
 Role = Literal["sound", "failed", "undecided"]
 
-UNHEALTHY = 0.01  # a run with more in its `Spec.health` column is suspect
-LIKELY_FRICTION = 3  # above racing tyres'
-LIKELY_GRAVITY = 30  # m/s², above any planet's
+MAX_ERROR = 0.01  # a run with more in its `Spec.error_column` column is suspect
+MAX_PLAUSIBLE_FRICTION = 3  # above racing tyres'
+MAX_PLAUSIBLE_GRAVITY = 30  # m/s², above any planet's
 
 
 @dataclass(frozen=True)
@@ -27,11 +27,13 @@ class Parameter:
     low: float = -math.inf
     high: float = math.inf
     choices: tuple[str, ...] = ()
-    likely: float = math.inf  # a larger value is probably a mistake, and gets a warning
-    guessed: bool = False  # the default is only typical, so a fit lists it among its assumptions
+    warn_above: float = math.inf  # a larger value is probably a mistake, and gets a warning
+    default_is_typical: bool = (
+        False  # the default is only typical, so a fit lists it among its assumptions
+    )
 
     @property
-    def standing(self) -> Value:
+    def default_value(self) -> Value:
         """The default, with a number converted to a float as in a run's parameters."""
         return self.default if isinstance(self.default, str) else float(self.default)
 
@@ -55,7 +57,7 @@ class Outcome:
     symbol: str  # one ASCII character, for maps
     meaning: str
     role: Role = "sound"
-    cure: str = ""  # the remedy for a failure, if not a smaller step: precision=float64
+    remedy: str = ""  # the remedy for a failure, if not a smaller step: precision=float64
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,7 @@ class DesignFiles(Protocol):
 
     BUNDLED_FOLDER: str  # empty if none are bundled
     BUNDLED_SUFFIXES: tuple[str, ...]  # besides YAML's
-    TELLTALE_KEY: str  # a key that identifies a design which was given in place of a config
+    IDENTIFYING_KEY: str  # a key that identifies a design which was given in place of a config
 
     def file_mapping(self, path: Path, read_text: Callable[[Path], str]) -> dict[str, Any]: ...
 
@@ -131,15 +133,19 @@ class Spec:
     outcomes: tuple[Outcome, ...]  # in the order of reports
     events: tuple[Event, ...]  # the first is the one that reports are about
     along: str | None  # the default parameter of a threshold search; None takes the longest axis
-    health: str | None  # a summary column that measures numerical error, such as energy drift
+    error_column: str | None  # a summary column that measures numerical error, such as energy drift
     precision: Precision
     converges: bool  # whether a finer step gives a better answer
-    endings: tuple[Event, ...] = ()  # events that end most runs, so that only their time matters
+    terminal_events: tuple[
+        Event, ...
+    ] = ()  # events that end most runs, so that only their time matters
     durations: tuple[str, ...] = ()  # summary columns that say how long something took or lasted
-    shares: tuple[str, ...] = ()  # summary columns of fractions, which a finer step must reproduce
-    tallies: tuple[str, ...] = ()  # summary columns of integer categories, which reports count
+    fractions: tuple[
+        str, ...
+    ] = ()  # summary columns of fractions, which a finer step must reproduce
+    categories: tuple[str, ...] = ()  # summary columns of integer categories, which reports count
     # A summary column and the parameter that it starts at. `check` compares the loss between them.
-    spent: tuple[str, str] | None = None
+    decays: tuple[str, str] | None = None
     revision: int = 1  # stored with the runs. Raise it when a correction changes results
     design_files: DesignFiles | None = None
     snapshots: SnapshotSpec | None = None
@@ -151,7 +157,7 @@ class Spec:
 
     @property
     def all_events(self) -> tuple[Event, ...]:
-        return (*self.events, *self.endings)
+        return (*self.events, *self.terminal_events)
 
     def outcomes_that_are(self, role: Role) -> list[str]:
         return [each.name for each in self.outcomes if each.role == role]

@@ -71,7 +71,7 @@ class Vec3(NamedTuple):
     def __mul__(self, factor: Scalar) -> "Vec3":
         return Vec3(_times(self.x, factor), _times(self.y, factor), _times(self.z, factor))
 
-    def add(self, change: "Vec3", residue: "Vec3") -> tuple["Vec3", "Vec3"]:
+    def add_compensated(self, change: "Vec3", residue: "Vec3") -> tuple["Vec3", "Vec3"]:
         """Kahan's compensated summation: the sum, and the residue that rounding left out of it.
 
         A component whose residue is ZERO is added plainly.
@@ -133,7 +133,7 @@ class Quaternion(NamedTuple):
     z: Scalar
 
     @classmethod
-    def turn(cls, rotation: Vec3) -> "Quaternion":
+    def from_rotation_vector(cls, rotation: Vec3) -> "Quaternion":
         """The exponential map of a rotation vector, by Taylor series.
 
         These cost far less than sin and cos. They are exact in float32 up to 1 radian, and good to
@@ -152,7 +152,7 @@ class Quaternion(NamedTuple):
     def inverse(self) -> "Quaternion":
         return Quaternion(self.w, -self.x, -self.y, -self.z)
 
-    def after(self, first: "Quaternion") -> "Quaternion":
+    def compose(self, first: "Quaternion") -> "Quaternion":
         """The Hamilton product self · first: the rotation `first`, and then this one."""
         vector = first.vector * self.w + self.vector * first.w + self.vector.cross(first.vector)
         return Quaternion(self.w * first.w - self.vector.dot(first.vector), *vector)

@@ -138,7 +138,7 @@ class Sweep:
             # Stored rows lack the parameters that a later release added.
             it.name: np.ascontiguousarray(rows[it.name])
             if it.name in rows
-            else np.full(len(index), it.standing)
+            else np.full(len(index), it.default_value)
             for it in self.model.spec.parameters
         }
         return Runs(values, subjects, index)

@@ -1,6 +1,6 @@
 """A run as a function of time, from samples that may still be arriving.
 
-The model computes dense rows between the samples (`Drawing.fill_in`), a block at a time and only
+The model computes dense rows between the samples (`Drawing.resample`), a block at a time and only
 when that block is watched. Between those rows the columns are interpolated linearly.
 """
 
@@ -65,5 +65,7 @@ class Playback:
         while len(self.samples["t"]) < rows.stop and not self.complete:
             self.load_until(self.end)
         with np.errstate(all="ignore"):  # a run that is about to diverge may overflow
-            filled = self.drawing.fill_in({name: each[rows] for name, each in self.samples.items()})
+            filled = self.drawing.resample(
+                {name: each[rows] for name, each in self.samples.items()}
+            )
         return finite_rows(filled)

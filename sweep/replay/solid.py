@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.bodies.hull import directions
+from sweep.bodies.hull.support import fibonacci_sphere
 from sweep.models.backend import Floats
 from sweep.models.scene import LEVEL, Poses, SolidScene, Terrain
 from sweep.replay.camera import LIGHT, Camera, View
@@ -134,7 +134,7 @@ def _support(solid: SolidScene, normals: Floats) -> Floats:
 def _extents(solid: SolidScene) -> tuple[float, float]:
     """The solid's greatest width in any direction, and its greatest distance from its origin."""
     if solid.triangles:
-        points, normals = solid.triangles.vertices, directions(400)
+        points, normals = solid.triangles.vertices, fibonacci_sphere(400)
     else:
         points, tilt = np.vstack(solid.section), np.radians(np.arange(0, 91, 2))
         normals = np.column_stack([np.sin(tilt), 0 * tilt, np.cos(tilt)])
@@ -224,7 +224,7 @@ def _paint_floor(canvas: Canvas, view: SolidView, projected: Floats, clear: Mask
     across, above = view.pixels()
     across, above = view.pixel * across[:, None], view.pixel * above.reshape(-1, 2).mean(axis=1)
     origins = view.target + across * right + above[:, None, None] * up
-    points = origins - view.terrain.depth_along(origins, -back)[..., None] * back
+    points = origins - view.terrain.ray_distance(origins, -back)[..., None] * back
     behind = (points - view.foot) @ np.array([-right[1], right[0], 0])
     in_perspective = points + across * right * (behind / (_EYE * view.span) * up[2])[..., None]
     marked = np.floor(in_perspective[..., :2] / (_TILE * view.span) + 0.5).sum(axis=-1) % 2 == 0

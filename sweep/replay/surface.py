@@ -206,6 +206,6 @@ def _mesh(triangles: Triangles, pixel: float) -> MeshSurface:
     corners = triangles.corners / pixel
     normals = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
     areas = np.linalg.norm(normals, axis=1, keepdims=True) / 2
-    points = triangles.strewn(min(_MAX_POINTS, int(areas.sum()) + 1)).points / pixel
+    points = triangles.sample(min(_MAX_POINTS, int(areas.sum()) + 1)).points / pixel
     reach = float(np.linalg.norm(corners, axis=-1).max())
     return MeshSurface(corners, normals / np.maximum(2 * areas, 1e-30), points, reach)

@@ -61,7 +61,10 @@ def _environment() -> jinja2.Environment:
         return re.sub(r"(?m)^ +", "", file.read_text("utf-8")), str(file), None
 
     environment = jinja2.Environment(
-        loader=jinja2.FunctionLoader(source), undefined=jinja2.StrictUndefined, trim_blocks=True
+        loader=jinja2.FunctionLoader(source),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        optimized=False,  # it doubles the time to compile a template, which is used once
     )
     shared = (text.value, text.seconds, text.assignments, text.counted, text.percent, text.labelled)
     environment.filters |= {each.__name__: each for each in shared} | {

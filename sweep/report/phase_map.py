@@ -50,7 +50,7 @@ def phase_map(shown: Slice, spec: Spec, color: Column | None = None) -> list[str
     symbols = _commonest(runs["outcome"], rows, columns, spec)
     lines = paragraph(_title(shown, spec, rows.binned or columns.binned))
     if color:
-        put = _put_modes if color.name in spec.tallies else _put_medians
+        put = _put_modes if color.name in spec.categories else _put_medians
         lines += paragraph(put(symbols, runs[color.name], rows, columns, color))
     for label, row in reversed(list(zip(rows.labels, symbols, strict=True))):
         lines.append(f"{label:>{margin}} | {''.join(each.ljust(pitch) for each in row)}".rstrip())

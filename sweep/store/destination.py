@@ -15,7 +15,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 from rich.filesize import decimal
 
 from sweep.engine import sample_times
-from sweep.errors import BrokenOffError, InputError, SweepError
+from sweep.errors import InputError, InterruptedSweepError, SweepError
 from sweep.inputs.fields import typed_path
 from sweep.plan import Sweep
 from sweep.report.observer import Observer
@@ -36,14 +36,14 @@ class Destination:
     path: Path
     movable: bool  # rename such a folder to NAME.1; otherwise the sweep is refused
     overwrite: bool = False  # delete all stored runs instead
-    clash: str = ""  # a study's own reason why the stored results can't be compared
+    conflict: str = ""  # a study's own reason why the stored results can't be compared
 
     @classmethod
     def of(cls, sweep: Sweep, out: Path | str | None, overwrite: bool = False) -> "Destination":
         path = typed_path(Path("results", sweep.name) if out is None else out)
         return cls(path, out is None, overwrite)
 
-    def sparing(self, folder: Path | None) -> "Destination":
+    def protecting(self, folder: Path | None) -> "Destination":
         """This destination, but never moved aside if it is `folder`, which is being read."""
         is_same = folder is not None and folder.resolve() == self.path.resolve()
         return replace(self, movable=self.movable and not is_same)
@@ -66,7 +66,7 @@ class Destination:
         snapshots = len(snapshot_times(sweep, runs, self.free_bytes()))
         return int(runs * run + snapshots * snapshot_bytes(sweep, runs))
 
-    def require_room(self, sweep: Sweep, runs: int, counting_stored: bool = False) -> None:
+    def require_disk_space(self, sweep: Sweep, runs: int, counting_stored: bool = False) -> None:
         """Refuse a sweep that won't fit. With `counting_stored`, stored shards count toward it."""
         needed, free = self.bytes_needed(sweep, runs), self.free_bytes()
         stored = self.path.glob("*/*.parquet") if counting_stored else ()
@@ -95,7 +95,7 @@ class Destination:
                 yield writer
         except BrokenPipeError:
             raise
-        except BrokenOffError as error:
+        except InterruptedSweepError as error:
             raise SweepError(f"{error} {remedy}") from error
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno else error
@@ -106,7 +106,7 @@ class Destination:
     ) -> None:
         with _locked(folder) as lock:
             stored = _stored_manifest(folder)
-            if not stored or not (reasons := "; ".join(stored.differences(sweep)) or self.clash):
+            if not stored or not (reasons := "; ".join(stored.differences(sweep)) or self.conflict):
                 return
             if not (folder.shards() or any(folder.table(name).exists() for name in stored.tables)):
                 write_manifest(folder, Manifest.empty(sweep).including(sweep))  # nothing to lose

@@ -44,7 +44,7 @@ class RunKeys:
 
     def _default(self, rows: pa.Table, name: str) -> object:
         if parameter := self._spec.parameter(name):
-            return parameter.standing
+            return parameter.default_value
         subject, _, key = name.partition(".")
         written = pa.array([each.get(key) for each in self._numbers.values()], pa.float64())
         return written.take(pc.index_in(rows[subject], pa.array(list(self._numbers))))

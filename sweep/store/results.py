@@ -163,7 +163,7 @@ def reported_runs(results: Results, columns: Sequence[str] | None = None) -> pd.
     return runs[runs["in_grid"]] if has_others else runs
 
 
-def beyond_grid(selection: Selection) -> bool:
+def selects_all_stored(selection: Selection) -> bool:
     """Whether a selection applies to all stored runs, and not only to the latest grid."""
     return "run_id" in selection or "in_grid" in selection
 
@@ -173,7 +173,7 @@ def select_runs(
 ) -> pd.DataFrame:
     """The runs that match the selection exactly."""
     wanted = None if columns is None else [*columns, *selection]
-    runs = results.runs(wanted) if beyond_grid(selection) else reported_runs(results, wanted)
+    runs = results.runs(wanted) if selects_all_stored(selection) else reported_runs(results, wanted)
     for name, values in selection.items():
         _require_known(results, runs, name, values)
     return matching(runs, selection)

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sweep.engine import Finished
+from sweep.engine import JobResult
 from sweep.models.backend import Columns
 from sweep.models.spec import Column
 from sweep.plan import Points, Timing
@@ -48,15 +48,15 @@ class Writer:
     def checkpoints(self) -> Path:
         return self._folder.checkpoints
 
-    def ask_for(self, grid: Points) -> None:
+    def set_grid(self, grid: Points) -> None:
         """Make this the grid that reports cover."""
         self._update(self._manifest.with_grid(grid))
         self._added.clear()
 
-    def record(self, timing: Timing) -> None:
+    def record_timing(self, timing: Timing) -> None:
         self._update(replace(self._manifest, timing=timing))
 
-    def lacks(self, grid: Points) -> NDArray[np.bool_]:
+    def missing(self, grid: Points) -> NDArray[np.bool_]:
         """For each point of a grid, whether it is still to be run."""
         batches = index.read_summaries(self._folder, self._folder.shards())
         stored = [self._keys.of_rows(rows)[~rows["probe"].to_numpy()] for rows in batches]
@@ -87,7 +87,7 @@ class Writer:
         return np.flatnonzero(free)[:count]
 
     def add(
-        self, first_id: int, rows: Columns, finished: Finished, device: str, probe: bool = False
+        self, first_id: int, rows: Columns, finished: JobResult, device: str, probe: bool = False
     ) -> None:
         """Store probes, or runs of the latest grid, as a shard. `rows` are parameters and `dt`."""
         shard = Shard(first_id, first_id + len(finished.summary) - 1)

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sweep.engine import Batch, BatchKey, Engine, Finished, SaveAt, group_by_key
+from sweep.engine import Batch, BatchKey, Engine, JobResult, SaveAt, group_by_key
 from sweep.models.backend import Columns, Floats
 from sweep.models.runs import Runs
 from sweep.plan import Sweep
@@ -37,14 +37,14 @@ class Evaluator:
     def with_settings(self, **changes: Any) -> "Evaluator":
         return replace(self, sweep=self.sweep.with_settings(**changes))
 
-    def simulate(self, rows: pd.DataFrame, save: SaveAt) -> Finished:
+    def simulate(self, rows: pd.DataFrame, save: SaveAt) -> JobResult:
         return self._simulate(*self._runs_and_steps(rows), save)
 
     def _runs_and_steps(self, rows: pd.DataFrame) -> tuple[Runs, Floats]:
         runs = self.sweep.runs(rows)
         return runs, rows["dt"].to_numpy(float) if "dt" in rows else self.sweep.steps(runs)
 
-    def _simulate(self, runs: Runs, steps: Floats, save: SaveAt) -> Finished:
+    def _simulate(self, runs: Runs, steps: Floats, save: SaveAt) -> JobResult:
         return self.engine.simulate(self.sweep.settings, runs, steps, self.observer.advance, save)
 
     def summaries(self, rows: pd.DataFrame, until: str | None = None) -> pd.DataFrame:
@@ -115,7 +115,7 @@ class Evaluator:
             yield key, ids[part], positions[part]
 
 
-def remembered(
+def memoized(
     folder: Path, asked: Iterable[object], compute: Callable[[], pd.DataFrame]
 ) -> pd.DataFrame:
     """Memoise `compute` on disk, so that a search that was stopped resumes at its last round.

@@ -48,18 +48,18 @@ def stored_result(
     run_id: int,
     observer: Observer,
     with_snapshots: bool = False,
-    to_fill_in: bool = False,
+    to_resample: bool = False,
 ) -> RunResult:
     """Read one run, or simulate it again if too little of it was stored.
 
-    `with_snapshots` needs its snapshots too, if its model has any. `to_fill_in` says that the
+    `with_snapshots` needs its snapshots too, if its model has any. `to_resample` says that the
     caller will integrate between the samples, which therefore mustn't lie far apart.
     """
     sweep, run, spec = results.sweep, results.run(run_id), results.sweep.model.spec
     trajectory, snapshots = results.trajectory(run_id), results.snapshots(run_id)
     duration, stored_rate = sweep.settings.duration, sweep.settings.sample_rate
     rate = min(usual_sample_rate(spec, duration), limits.SAMPLES / duration)
-    if to_fill_in and not spec.snapshots and 0 < stored_rate < rate / 2:
+    if to_resample and not spec.snapshots and 0 < stored_rate < rate / 2:
         steps = min(duration, 1 / stored_rate) / (run["dt"] or np.inf)
         trajectory = None if steps > MAX_STEPS_FILLED else trajectory
     if trajectory is not None and (snapshots or not (with_snapshots and spec.snapshots)):

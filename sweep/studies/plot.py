@@ -91,5 +91,5 @@ def _time_to_draw_instead(diagram: Diagram) -> Column | None:
     runs, spec = diagram.slice.runs, diagram.sweep.model.spec
     if diagram.slice.y or happened(runs, diagram.event).any():
         return None
-    times = (each.time for each in spec.endings if happened(runs, each).any())
+    times = (each.time for each in spec.terminal_events if happened(runs, each).any())
     return next((numeric_column(spec, name) for name in times), None)

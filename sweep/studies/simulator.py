@@ -9,14 +9,13 @@ import numpy as np
 
 from sweep.config import checks, limits
 from sweep.engine.differentiable import (
-    SMOOTH,
+    SAFE_GRADIENTS,
     as_column,
     has_float64,
-    is_known,
+    is_concrete,
     trajectory_function,
 )
-from sweep.errors import InputError
-from sweep.inputs.fields import shown, suggestion
+from sweep.errors import InputError, shown, suggestion
 from sweep.models.backend import Floats, Sample, Scalar
 from sweep.plan import Sweep
 from sweep.report.observer import Observer
@@ -68,12 +67,12 @@ def make_simulator(
             )
         own, trajectory = program(tuple(sorted(parameters, key=str)))
         values = {name: as_column(name, each) for name, each in parameters.items()}
-        faults = _out_of_range(sweep, values) | own.faults(SMOOTH, values)
+        faults = _out_of_range(sweep, values) | own.faults(SAFE_GRADIENTS, values)
         if sweep.settings.dt is None:
             clause = f"they need a finer step than {dt:g} s. Give a dt, or axes that span them"
-            faults[clause] = STEP_SLACK * own.longest_step(SMOOTH, values) < dt
+            faults[clause] = STEP_SLACK * own.longest_step(SAFE_GRADIENTS, values) < dt
         for clause, holds in faults.items():
-            if is_known(holds) and holds.any():
+            if is_concrete(holds) and holds.any():
                 raise InputError(f"The simulator can't run these values: {clause}.")
         return trajectory(values, reduce(or_, faults.values(), np.zeros(1, bool)))
 
@@ -93,7 +92,7 @@ def _read_times(given: Any) -> Floats:
 def _out_of_range(sweep: Sweep, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
     faults = {}
     for name, each in values.items():
-        faults[f"{name} must be finite"] = ~SMOOTH.numpy.isfinite(each)
+        faults[f"{name} must be finite"] = ~SAFE_GRADIENTS.numpy.isfinite(each)
         if parameter := sweep.model.spec.parameter(name):
             faults[f"{name} must be {parameter.low:g} or more"] = each < parameter.low
             faults[f"{name} must be {parameter.high:g} or less"] = each > parameter.high

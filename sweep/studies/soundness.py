@@ -7,8 +7,7 @@ from typing import Any
 import pandas as pd
 
 from sweep.models.model import Model
-from sweep.models.spec import UNHEALTHY, Role, Spec
-from sweep.report.findings import render
+from sweep.models.spec import MAX_ERROR, Role, Spec
 
 
 def with_role(runs: pd.DataFrame, spec: Spec, role: Role) -> "pd.Series[bool]":
@@ -16,7 +15,11 @@ def with_role(runs: pd.DataFrame, spec: Spec, role: Role) -> "pd.Series[bool]":
 
 
 def unhealthy(runs: pd.DataFrame, spec: Spec) -> "pd.Series[bool]":
-    return runs[spec.health].abs() > UNHEALTHY if spec.health else pd.Series(False, runs.index)
+    return (
+        runs[spec.error_column].abs() > MAX_ERROR
+        if spec.error_column
+        else pd.Series(False, runs.index)
+    )
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Faults:
     failed: dict[str, int]  # by outcome, such as `diverged`
     unhealthy: int  # their health column, such as the energy error, is over `limit`
     remedies: list[str]  # that the model names for these outcomes
-    limit: float = UNHEALTHY
+    limit: float = MAX_ERROR
 
     def __bool__(self) -> bool:
         return bool(self.failed or self.unhealthy)
@@ -37,14 +40,10 @@ def count_faults(runs: pd.DataFrame, spec: Spec) -> Faults:
     return Faults(
         failed={it: int(counts[it]) for it in spec.outcomes_that_are("failed") if counts.get(it)},
         unhealthy=int(unhealthy(runs, spec).sum()),
-        remedies=[it.cure for it in spec.outcomes if it.cure and counts.get(it.name)],
+        remedies=[it.remedy for it in spec.outcomes if it.remedy and counts.get(it.name)],
     )
 
 
 def caveats(model: Model, runs: pd.DataFrame, subject_of: Callable[[int], Any]) -> list[str]:
     names = (each.name for each in model.spec.summary if each.kind != "text")
     return model.caveats({name: runs[name].to_numpy() for name in names}, subject_of)
-
-
-def outdated_remark(which: str, command: str, overwrite: bool = True) -> str:
-    return " ".join(render("report/shared.jinja", "outdated", which, command, overwrite))

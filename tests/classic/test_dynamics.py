@@ -88,7 +88,7 @@ def test_the_replay_fills_in_the_steps_that_were_taken():
     (_, [sparse]), (_, [dense]) = simulate_config(config(50)), simulate_config(config(1 / DT))
     sweep = load_sweep(config(50))
     drawing = sweep.model.drawing(sweep.runs(sweep.points.rows()), DT)
-    filled = drawing.fill_in({name: sparse[name].to_numpy() for name in sparse})
+    filled = drawing.resample({name: sparse[name].to_numpy() for name in sparse})
     np.testing.assert_allclose(pd.DataFrame(filled), dense, atol=1e-7)
 
 

@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from sweep.config import load_sweep
-from sweep.engine import Finished, group_by_key
+from sweep.engine import JobResult, group_by_key
 from sweep.engine.jobs import Job
 
 SMALL = ["rpm=900,2400", "tilt=5", "friction=0.2,0.5", "restitution=0.5", "duration=1.5"]
@@ -18,4 +18,4 @@ def job_of(config, overrides):
 
 def whole(pieces):
     summaries, samples, _ = zip(*pieces, strict=True)
-    return Finished(*(pa.concat_tables(each).to_pandas() for each in (summaries, samples)))
+    return JobResult(*(pa.concat_tables(each).to_pandas() for each in (summaries, samples)))

@@ -7,7 +7,7 @@ import sweep
 from sweep.models import load_model
 from sweep.report.plots.diagram import SIZE
 from sweep.report.plots.scales import Scale
-from sweep.report.plots.style import ACCENT, finish, outcome_swatches
+from sweep.report.plots.style import ACCENT, add_heading_and_legend, outcome_swatches
 from sweep.studies.threshold.plot import Edges, mark_missing
 from tests.plots.conftest import BASE, GRID, ODD_NAME
 from tests.plots.reading import curves, legend, words
@@ -121,7 +121,7 @@ def test_names_stay_text(simulated, odd_body, tmp_path):
     ],
 )
 def test_a_scale_gives_every_value_a_cell_that_can_be_seen(values, kind):
-    scale = Scale.fitting("", pd.Series(values))
+    scale = Scale.for_values("", pd.Series(values))
     assert scale.kind == kind
     edges, places = scale.edges(), scale.place(scale.values)
     assert (edges[:-1] < places).all() and (places < edges[1:]).all()
@@ -130,7 +130,7 @@ def test_a_scale_gives_every_value_a_cell_that_can_be_seen(values, kind):
 
 
 def test_a_small_sample_is_not_taken_for_a_list():
-    assert Scale.fitting("", [1133.921, 1140.305, 1899.693, 2357.304]).kind == "linear"
+    assert Scale.for_values("", [1133.921, 1140.305, 1899.693, 2357.304]).kind == "linear"
 
 
 def test_no_two_outcomes_share_a_fill_or_a_marker():
@@ -172,7 +172,7 @@ def test_every_status_is_drawn_where_it_lies():
     rows["converged"] = rows["tilt"] != 3
     edges = Edges(rows, SPEC.events[0], "rpm", (500, 2000), "tilt", joined=True)
     axes = Figure(SIZE).subplots()
-    scales = Scale.fitting("", [500.0, 2000.0]), Scale.fitting("", rows["tilt"])
+    scales = Scale.for_values("", [500.0, 2000.0]), Scale.for_values("", rows["tilt"])
     drawn = edges.draw(axes, "y", *scales) | mark_missing(axes, edges, "y", *scales)
 
     def points(label):
@@ -195,5 +195,7 @@ def test_every_status_is_drawn_where_it_lies():
 def test_a_legend_of_long_labels_stays_inside_the_figure(count):
     figure = Figure((7.2, 5.2), layout="constrained")
     [line] = figure.subplots().plot([0, 1])
-    finish(figure, "", [], {f"{n} needs a longer duration": line for n in range(count)})
+    add_heading_and_legend(
+        figure, "", [], {f"{n} needs a longer duration": line for n in range(count)}
+    )
     assert figure.legends[0].get_window_extent().width < figure.bbox.width

@@ -18,7 +18,7 @@ def search(happens, axis=(600, 3000), tolerance=1e-3):
         return Trace(positions, happens(grid.values[np.abs(positions)]), grid.cluster_width)
 
     trace = probe(grid.scan).oriented()
-    while len(more := probes.to_find_band(trace)):
+    while len(more := probes.to_find_edges(trace)):
         assert not np.isin(more, trace.positions).any()
         trace = trace.joined(probe(more))
     return read_traces({0: trace}, grid).iloc[0]

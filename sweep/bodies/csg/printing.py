@@ -55,7 +55,7 @@ def _half_segments(surface: Triangles) -> Floats:
     """A zonotope whose support function is 1 along the surface's normals, by least squares."""
     from scipy.optimize import nnls
 
-    own, even = surface.strewn(2000).normals, fibonacci_sphere(200)
+    own, even = surface.sample(2000).normals, fibonacci_sphere(200)
     weights = np.repeat([1 / len(own), REGULARIZATION / len(even)], [len(own), len(even)])
     reached = abs(np.vstack([own, even]) @ LATTICE.T)
     lengths = nnls(reached * np.sqrt(weights)[:, None], np.sqrt(weights))[0]

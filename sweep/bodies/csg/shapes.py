@@ -9,17 +9,9 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from sweep.bodies.csg.slabs import Edge
 from sweep.bodies.mass import Triangles
-from sweep.errors import FieldError
-from sweep.inputs.fields import (
-    FaultAt,
-    Fields,
-    NonNegative,
-    Number,
-    Whole,
-    number,
-    shown,
-    suggestion,
-)
+from sweep.errors import FieldError, shown, suggestion
+from sweep.inputs.fields import FaultAt, Fields, NonNegative, Number, Whole
+from sweep.inputs.units import number
 
 MAX_SHAPES = 100  # copies included
 MAX_POINTS = 5000  # of all the profiles of a body together

@@ -17,8 +17,7 @@ from lxml import etree  # type: ignore[import-untyped]
 from trimesh import Trimesh
 
 from sweep.bodies.mass import Triangles
-from sweep.errors import InputError
-from sweep.inputs.fields import shown
+from sweep.errors import InputError, shown
 
 STL_HEADER, STL_TRIANGLE = 84, 50  # bytes
 MAX_UNPACKED = 200_000_000  # bytes, of a 3MF

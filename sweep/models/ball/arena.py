@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sweep.errors import FieldError
-from sweep.inputs.fields import FaultAt, Fields, Number, shown, suggestion, validated, whole
+from sweep.errors import FieldError, shown, suggestion
+from sweep.inputs.fields import FaultAt, Fields, Number, validated, whole
 from sweep.models.backend import Floats
 
 MAX_CORNERS = 1000

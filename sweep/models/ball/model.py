@@ -121,7 +121,7 @@ class BallDrawing(Drawing):
         radius = self.run["radius"][0]
         return FlatScene(self.arena.bounds, radius, self.arena.outline, self._centres, self._trail)
 
-    def fill_in(self, samples: Columns) -> Columns:
+    def resample(self, samples: Columns) -> Columns:
         return _resimulate(self.run, samples)[0]
 
     def still(self, samples: Columns) -> NDArray[np.bool_]:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sweep.models.ball.arena import FARTHEST, FASTEST, ArenaDesign
 from sweep.models.spec import (
-    LIKELY_FRICTION,
-    LIKELY_GRAVITY,
+    MAX_PLAUSIBLE_FRICTION,
+    MAX_PLAUSIBLE_GRAVITY,
     Column,
     Design,
     Event,
@@ -19,7 +19,15 @@ PARAMETERS = (
     Parameter("y", 0, "m", "launch position, upward", -FARTHEST, FARTHEST),
     Parameter("speed", 1, "m/s", "launch speed", 0, FASTEST),
     Parameter("angle", 0, "deg", "launch direction, anticlockwise from the x axis"),
-    Parameter("radius", 0.05, "m", "radius of every ball; 0 is a point", 0, FARTHEST, guessed=True),
+    Parameter(
+        "radius",
+        0.05,
+        "m",
+        "radius of every ball; 0 is a point",
+        0,
+        FARTHEST,
+        default_is_typical=True,
+    ),
     Parameter(
         "restitution",
         1,
@@ -27,7 +35,7 @@ PARAMETERS = (
         "share of the approach speed that an impact returns",
         0,
         1,
-        guessed=True,
+        default_is_typical=True,
     ),
     Parameter(
         "friction",
@@ -36,7 +44,7 @@ PARAMETERS = (
         "Coulomb coefficient between a ball and the wall",
         0,
         1e6,
-        likely=LIKELY_FRICTION,
+        warn_above=MAX_PLAUSIBLE_FRICTION,
     ),
     Parameter(
         "gravity",
@@ -45,7 +53,7 @@ PARAMETERS = (
         "acceleration of free fall, toward -y",
         0,
         1e6,
-        likely=LIKELY_GRAVITY,
+        warn_above=MAX_PLAUSIBLE_GRAVITY,
     ),
 )
 
@@ -105,7 +113,7 @@ SPEC = Spec(
     outcomes=OUTCOMES,
     events=(Event("escaped", "escape_time", "escape"),),
     along="speed",
-    health="energy_drift",
+    error_column="energy_drift",
     precision="float64",
     converges=False,
 )

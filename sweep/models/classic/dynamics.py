@@ -149,7 +149,7 @@ def drift(xp: Backend, state: State, time: Scalar) -> State:
     turn = Quaternion(1, *(state.spin * (time / 2)))
     return state._replace(
         position=state.position + state.velocity * time,
-        orientation=turn.after(state.orientation).normalized(xp),
+        orientation=turn.compose(state.orientation).normalized(xp),
     )
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 BUNDLED_FOLDER = ""
 BUNDLED_SUFFIXES: tuple[str, ...] = ()
-TELLTALE_KEY = "groups"
+IDENTIFYING_KEY = "groups"
 
 MAX_ROWS = 2_000_000  # a results folder's manifest holds them
 MAX_BYTES = 500_000_000

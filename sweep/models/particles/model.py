@@ -81,7 +81,7 @@ class ParticleDrawing(Drawing):
         bounds = np.array(walls.bounds) if walls else None
         return CloudScene(bounds, np.flatnonzero(np.hstack(bonded)), upright)
 
-    def fill_in(self, samples: Columns) -> Columns:
+    def resample(self, samples: Columns) -> Columns:
         return samples
 
     def still(self, samples: Columns) -> NDArray[np.bool_]:

@@ -2,7 +2,15 @@
 
 from sweep.models.particles import files
 from sweep.models.particles.system import EXTREME, SystemDesign
-from sweep.models.spec import LIKELY_GRAVITY, Column, Event, Outcome, Parameter, SnapshotSpec, Spec
+from sweep.models.spec import (
+    MAX_PLAUSIBLE_GRAVITY,
+    Column,
+    Event,
+    Outcome,
+    Parameter,
+    SnapshotSpec,
+    Spec,
+)
 
 PARAMETERS = (
     Parameter(
@@ -11,7 +19,13 @@ PARAMETERS = (
     Parameter("softening", 0, "m", "Plummer's softening length", 0, EXTREME),
     Parameter("opening_angle", 0.5, "", "of the tree; 0 is the direct sum", 0, 1),
     Parameter(
-        "gravity", 0, "m/s^2", "uniform acceleration, toward -z", 0, EXTREME, likely=LIKELY_GRAVITY
+        "gravity",
+        0,
+        "m/s^2",
+        "uniform acceleration, toward -z",
+        0,
+        EXTREME,
+        warn_above=MAX_PLAUSIBLE_GRAVITY,
     ),
     Parameter("stiffness", 0, "N/m", "of a contact; 0 keeps overlaps near 1%", 0, EXTREME),
     Parameter(
@@ -21,7 +35,7 @@ PARAMETERS = (
         "share of the approach speed that an impact returns",
         0,
         1,
-        guessed=True,
+        default_is_typical=True,
     ),
     Parameter("shear_damping", 0, "", "damping ratio in the plane of a contact", 0, 10),
     Parameter("drag", 0, "1/s", "rate at which a still medium slows every particle", 0, EXTREME),
@@ -89,10 +103,10 @@ SPEC = Spec(
     outcomes=OUTCOMES,
     events=(Event("disrupted", "disruption_time", "shatter"), Event("shed", "shed_time", "shed")),
     along=None,
-    health="energy_error",
+    error_column="energy_error",
     precision="float32",
     converges=True,
-    shares=("largest_remnant",),
+    fractions=("largest_remnant",),
     design_files=files,
     snapshots=SnapshotSpec("particles", "particle", SNAPSHOT, lambda system: system.count),
     chaotic=True,

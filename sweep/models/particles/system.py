@@ -6,8 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sweep.errors import FieldError
-from sweep.inputs.fields import FaultAt, Fields, Number, Whole, shown, suggestion, validated
+from sweep.errors import FieldError, shown, suggestion
+from sweep.inputs.fields import FaultAt, Fields, Number, Whole, validated
 
 MAX_PARTICLES = 20_000_000
 MAX_GROUPS = 256

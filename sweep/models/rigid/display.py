@@ -65,7 +65,7 @@ class RigidDrawing(Drawing):
     def still(self, samples: Columns) -> NDArray[np.bool_]:
         return _length(samples, "v") / self.body.reach + _length(samples, "w") < STILL_RATE
 
-    def fill_in(self, samples: Columns) -> Columns:
+    def resample(self, samples: Columns) -> Columns:
         lengths = np.diff(samples["t"])
         if not (lengths > self.dt).any():
             return samples
@@ -108,10 +108,10 @@ def _spread_error(stretches: Columns, arrivals: Columns, goals: Columns, share: 
     """Stretches of shape (steps, intervals), moved by `share` of what they miss their goals by."""
     bent = {name: stretches[name] + share * (goals[name] - arrivals[name]) for name in goals}
     arrived = _orientation(arrivals)
-    miss = _orientation(goals).after(arrived.inverse)
+    miss = _orientation(goals).compose(arrived.inverse)
     shortest = np.copysign(share, miss.w)
     turn = Quaternion(1 - share + shortest * miss.w, *(miss.vector * shortest))
-    orientation = turn.normalized(NUMPY).after(_orientation(stretches))
+    orientation = turn.normalized(NUMPY).compose(_orientation(stretches))
     return bent | dict(zip(_ORIENTATION, orientation, strict=True))
 
 
@@ -152,10 +152,10 @@ class RigidModel(Model):
     def computed(self, subject: Body, key: str) -> float:
         return mass_properties(subject).get(key, np.nan)
 
-    def nearness(self, summary: Columns, event: str) -> Floats:
+    def closeness(self, summary: Columns, event: str) -> Floats:
         return (summary["max_tilt"] if event == "flipped" else 180 - summary["final_tilt"]) / 180
 
-    def outlasted(self, summary: Columns, column: str) -> NDArray[np.bool_]:
+    def censored(self, summary: Columns, column: str) -> NDArray[np.bool_]:
         moving, standing = (np.equal(summary[name], False) for name in ("stopped", "fell"))
         going_on = {
             "stop_time": moving,
@@ -168,7 +168,7 @@ class RigidModel(Model):
         found = rates(samples)
         return {name: found[name] for name in names}
 
-    def fill_in(self, run: Runs, dt: float, samples: Columns) -> Columns:
+    def resample(self, run: Runs, dt: float, samples: Columns) -> Columns:
         """The run at every step, but for the SETTLING ones."""
         filled = _at_every_step(self.drawing(run, dt), samples)
         stored = np.searchsorted(filled["t"], samples["t"])
@@ -185,7 +185,7 @@ class RigidModel(Model):
 def _at_every_step(drawing: RigidDrawing, samples: Columns) -> Columns:
     if samples["t"][-1] < MAX_FILLED * drawing.dt:
         with np.errstate(all="ignore"):  # a run that is about to diverge may overflow
-            samples = drawing.fill_in(samples)
+            samples = drawing.resample(samples)
     return samples
 
 

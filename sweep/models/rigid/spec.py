@@ -2,9 +2,11 @@
 
 from sweep.bodies import files
 from sweep.bodies.design import BodyDesign
-from sweep.models.spec import LIKELY_FRICTION, Column, Event, Outcome, Parameter, Spec
+from sweep.models.spec import MAX_PLAUSIBLE_FRICTION, Column, Event, Outcome, Parameter, Spec
 
-FRICTION = Parameter("friction", 0.5, "", "Coulomb coefficient", 0, likely=LIKELY_FRICTION)
+FRICTION = Parameter(
+    "friction", 0.5, "", "Coulomb coefficient", 0, warn_above=MAX_PLAUSIBLE_FRICTION
+)
 LAUNCH = (
     Parameter("rpm", 750, "rpm", "launch spin; positive is anticlockwise from above"),
     Parameter("tilt", 5, "deg", "angle between the axis and the vertical", 0, 180),
@@ -65,11 +67,11 @@ RIGID = Spec(
     trajectory=lambda designs: TRAJECTORY,
     outcomes=OUTCOMES,
     events=(Event("flipped", "flip_time", "flip"), Event("rose", "rise_time", "rise")),
-    endings=(Event("fell", "fall_time", "fall"), Event("stopped", "stop_time", "stop")),
+    terminal_events=(Event("fell", "fall_time", "fall"), Event("stopped", "stop_time", "stop")),
     durations=("inverted_time", "fall_time", "stop_time"),
-    spent=("final_rpm", "rpm"),
+    decays=("final_rpm", "rpm"),
     along="rpm",
-    health=None,
+    error_column=None,
     precision="float32",
     converges=False,
     revision=2,

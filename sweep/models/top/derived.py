@@ -98,7 +98,7 @@ def _contact_columns(
     run: Runs, dt: float, samples: Columns, names: Sequence[str], laws: Laws
 ) -> Columns:
     [(structure, _)] = structures(run, laws)
-    usual_dt = auto_dt(run)[0]  # which `fill_in` takes in place of a finer one
+    usual_dt = auto_dt(run)[0]  # which `resample` takes in place of a finer one
     top = make_top(run, structure, max(dt, usual_dt))
     contacts = _sampled_contacts(top, run.subjects[0].reach, samples)
     speeds = [np.sqrt(each.horizontal.squared) for each in contacts.velocities]
@@ -179,5 +179,5 @@ def _project_on_floor(contacts: SampledContacts, reach: float) -> Kinematics:
 
     lift, turn = correction([each.gap for each in points])
     rise, turning = correction([each.z for each in contacts.velocities])
-    orientation = Quaternion.turn(turn).after(orientation)
+    orientation = Quaternion.from_rotation_vector(turn).compose(orientation)
     return position + lift, orientation, velocity + rise, spin + turning

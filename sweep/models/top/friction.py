@@ -18,7 +18,12 @@ from sweep.models.top import numerics
 from sweep.models.vectors import TINY, ZERO, Symmetric, Vec3, is_zero, select
 
 PATCH_RADIUS = Parameter(
-    "patch_radius", 0.0005, "m", "size of the contact area; 0 for a point", 0, guessed=True
+    "patch_radius",
+    0.0005,
+    "m",
+    "size of the contact area; 0 for a point",
+    0,
+    default_is_typical=True,
 )
 CONTACT_MODULUS = Parameter(
     "contact_modulus", 0, "Pa", "gives rounded contacts Hertz's patch; 0 is off", 0

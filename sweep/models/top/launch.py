@@ -104,7 +104,7 @@ def angular_momentum(inertia: Scalar, orientation: Quaternion, spin: Vec3) -> Ve
 def _launch_rotation(xp: Backend, runs: Runs) -> tuple[Quaternion, Vec3]:
     half = xp.numpy.radians(runs["phase"]) / 2
     turned = Quaternion(xp.cos(half), ZERO, ZERO, xp.sin(half))
-    orientation, own_axis = tilted(runs["tilt"], xp).after(turned), _is(runs, "spin_axis", "body")
+    orientation, own_axis = tilted(runs["tilt"], xp).compose(turned), _is(runs, "spin_axis", "body")
     own = Vec3(runs["rpm_x"], runs["rpm_y"], runs["rpm"] * own_axis)
     spin = Frame.of(orientation).to_parent(own) + Vec3(z=runs["rpm"] * (1 - own_axis))
     return orientation, spin * RPM

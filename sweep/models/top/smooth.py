@@ -8,7 +8,7 @@ from sweep.models.vectors import Quaternion, Symmetric, Vec3
 
 def drift(xp: Backend, top: Top, state: State, time: Scalar) -> State:
     """Move the free body for a time, at constant velocity and angular momentum."""
-    position, lost = state.position.add(state.velocity * time, state.residues.position)
+    position, lost = state.position.add_compensated(state.velocity * time, state.residues.position)
     return state._replace(
         position=position,
         orientation=_free_rotation(xp, top, state, time),
@@ -28,13 +28,13 @@ def _free_rotation(xp: Backend, top: Top, state: State, time: Scalar) -> Quatern
 
     def turn(orientation: Quaternion, axis: Vec3, excess: Scalar, time: Scalar) -> Quaternion:
         angle = momentum.dot(Frame.of(orientation).to_parent(axis)) * (excess * time)
-        return orientation.after(Quaternion.turn(axis * angle))
+        return orientation.compose(Quaternion.from_rotation_vector(axis * angle))
 
     orientation = state.orientation
     for each in slight:
         orientation = turn(orientation, *each, time / 2)
-    precession = Quaternion.turn(momentum * (top.inverse_inertia.base * time))
-    orientation = precession.after(turn(orientation, *main, time))
+    precession = Quaternion.from_rotation_vector(momentum * (top.inverse_inertia.base * time))
+    orientation = precession.compose(turn(orientation, *main, time))
     for each in slight:
         orientation = turn(orientation, *each, time / 2)
     return orientation.normalized(xp)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
-from sweep.models.spec import LIKELY_GRAVITY, Column, Event, Parameter, Spec
+from sweep.models.spec import MAX_PLAUSIBLE_GRAVITY, Column, Event, Parameter, Spec
 from sweep.models.top import friction
 
 # In the order of the stored columns. A friction law's parameters that aren't here come last.
@@ -19,7 +19,9 @@ _ORDERED = (
     Parameter("push", 0, "m/s", "launch speed along x"),
     Parameter("rpm_x", 0, "rpm", "further launch spin about the body's x axis"),
     Parameter("rpm_y", 0, "rpm", "further launch spin about the body's y axis"),
-    Parameter("gravity", 9.81, "m/s^2", "acceleration of free fall", 0, likely=LIKELY_GRAVITY),
+    Parameter(
+        "gravity", 9.81, "m/s^2", "acceleration of free fall", 0, warn_above=MAX_PLAUSIBLE_GRAVITY
+    ),
     *CRITERIA,
     Parameter("phase", 0, "deg", "turn about its own axis, before it is tilted"),
     Parameter(
@@ -54,8 +56,8 @@ def make_spec(laws: friction.Laws) -> Spec:
         parameters=(*_ORDERED, *further),
         summary=SUMMARY,
         events=(*RIGID.events, Event("reversed", "reversal_time", "reverse")),
-        tallies=("face",),
-        health="energy_gain",
+        categories=("face",),
+        error_column="energy_gain",
         converges=True,
     )
 

@@ -239,8 +239,12 @@ def integrate(
     total = floor.scaled(share).plus(external.scaled(timing.length))
     # Only the increments turn back to the floor's frame: turning v and L adds energy by rounding.
     lost = state.residues
-    velocity, lost_velocity = state.velocity.add(frame.to_parent(total.linear), lost.velocity)
-    momentum, lost_momentum = state.momentum.add(frame.to_parent(total.angular), lost.momentum)
+    velocity, lost_velocity = state.velocity.add_compensated(
+        frame.to_parent(total.linear), lost.velocity
+    )
+    momentum, lost_momentum = state.momentum.add_compensated(
+        frame.to_parent(total.angular), lost.momentum
+    )
     return State(
         position=state.position + frame.z * gaps.lift,
         orientation=state.orientation,

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from sweep.models.spec import Column, Event, Outcome, Spec
 from sweep.plan import Sweep
 from sweep.report.plots.scales import Scale, Side
-from sweep.report.plots.style import Legend, parameter_label, shortened, written_unit
+from sweep.report.plots.style import Legend, parameter_label, shortened, typeset_unit
 from sweep.report.slices import Slice
 from sweep.report.text import HEADLINE, assignments, listing, value
 
@@ -46,7 +46,7 @@ class Diagram:
     def scale(self, name: str, values: pd.Series) -> Scale:
         ratios = {each.name: each.meaning for each in self.sweep.model.ratios}
         label = ratios.get(name) or parameter_label(self.sweep.model.spec, name)
-        return Scale.fitting(label, values)
+        return Scale.for_values(label, values)
 
     def title(self, kind: str) -> str:
         heading = kind if self.color else kind.capitalize()  # a column's name is as it is typed
@@ -75,7 +75,7 @@ def conditions(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
     """Text such as `tilt=5 deg`, with a no-break space, for each of the `shared_parameters`."""
     texts = []
     for name, each in shared_parameters(sweep, rows).items():
-        unit = written_unit(sweep.model.spec.unit(name))
+        unit = typeset_unit(sweep.model.spec.unit(name))
         after = "" if unit in ("", name) else f" {unit}".replace(" ", "\N{NO-BREAK SPACE}")
         texts.append(assignments({name: each}) + after)
     return texts

@@ -79,7 +79,7 @@ def diagram_plot(diagram: Diagram) -> Plot:
         legend = _draw_map(figure.subplots(), diagram, shown, (cut.x, cut.y))
     rows = counted(len(cut.runs), diagram.noun)
     notes = diagram.notes(rows if diagram.noun == "run" else f"{rows}, from runs")
-    figure = style.finish(figure, diagram.title(diagram.kind), notes, legend)
+    figure = style.add_heading_and_legend(figure, diagram.title(diagram.kind), notes, legend)
     name = diagram.sweep.name + (f"-{diagram.color.name}" if diagram.color else "")
     return Plot(figure, name, diagram.caption(diagram.kind, cut.x, cut.y))
 
@@ -93,8 +93,8 @@ def _draw_line(figure: Figure, diagram: Diagram, shown: Shading, name: str) -> L
         rows = [(shown.event.name, Swatch(color, "o"), shown.shaded)]
         rows += shown.by_outcome(~shown.shaded)
     axes, strip = figure.subplots(2, sharex=True, height_ratios=[11, len(rows)])
-    style.tidy(axes)
-    style.tidy(strip)
+    style.style_axes(axes)
+    style.style_axes(strip)
     x.apply(strip, "x", ticked=diagram.overlay is None)
     across = x.place(shown.runs[name])
     size = float(np.clip(300 / len(across), 2, 6))
@@ -133,7 +133,7 @@ def _draw_map(axes: Axes, diagram: Diagram, shown: Shading, names: tuple[str, st
         across, up = x.place(runs[names[0]]), y.place(runs[names[1]])
         across = across if diagram.slice.scattered else _side_by_side(x, across, up)
         legend = _draw_points(axes, shown, across, up)
-        style.tidy(axes)
+        style.style_axes(axes)
     else:
         legend = _draw_cells(axes, shown, x, y, names)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())

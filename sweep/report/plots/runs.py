@@ -46,7 +46,7 @@ _UNDER = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 4, "fr
 
 
 @dataclass(frozen=True)
-class RunStory:
+class PlottedRun:
     """All that a figure shows of one run."""
 
     sweep: Sweep
@@ -65,7 +65,7 @@ class RunStory:
         return [each for each in self.panels if not isinstance(each, Series)]
 
 
-def run_figure(run: RunStory) -> Figure:
+def run_figure(run: PlottedRun) -> Figure:
     """The figure of one run."""
     extra = len(run.events) * _EVENT_ROW / 72
     figure, stack, beside = _lay_out(len(run.series), len(run.squares), extra, run.images)
@@ -85,10 +85,10 @@ def run_figure(run: RunStory) -> Figure:
         _add_legend(axes, legend, **_UNDER)  # inside, its markers would pass for the run's
     row = run.row.iloc[0]
     title = f"Run {row['run_id']}{of_subject(run.sweep, run.row)}: {row['outcome']}"
-    return style.finish(figure, title, conditions(run.sweep, run.row), {})
+    return style.add_heading_and_legend(figure, title, conditions(run.sweep, run.row), {})
 
 
-def overlay_figure(runs: Sequence[RunStory]) -> Figure:
+def overlay_figure(runs: Sequence[PlottedRun]) -> Figure:
     """The figure of several runs, each in its own colour, on the panels that they share."""
     series, squares = shared_series(runs), _shared_squares(runs)
     figure, stack, beside = _lay_out(len(series), len(squares), extra=0.2 * len(runs))
@@ -107,10 +107,10 @@ def overlay_figure(runs: Sequence[RunStory]) -> Figure:
                 _draw_dots(axes, curve, index)
         _finish_square(axes, group[0])
     title = f"{len(rows)} runs{of_subject(sweep, rows)}"
-    return style.finish(figure, title, conditions(sweep, rows), legend)
+    return style.add_heading_and_legend(figure, title, conditions(sweep, rows), legend)
 
 
-def shared_series(runs: Sequence[RunStory]) -> list[list[Series]]:
+def shared_series(runs: Sequence[PlottedRun]) -> list[list[Series]]:
     """The time series that all the runs have, by panel and run. Each curve gets a panel."""
     own = [{each.y: each for each in _one_curve_each(run.series)} for run in runs]
     return [[each[key] for each in own] for key in own[0] if all(key in each for each in own)]
@@ -123,7 +123,7 @@ def _one_curve_each(panels: Sequence[Series]) -> Iterator[Series]:
             yield replace(panel, y=panel.y._replace(name=name), curves=(curve,))
 
 
-def _shared_squares(runs: Sequence[RunStory]) -> list[list[Track | Scatter]]:
+def _shared_squares(runs: Sequence[PlottedRun]) -> list[list[Track | Scatter]]:
     """The square panels that can be overlaid: those of one curve, on the same axes and walls."""
 
     def frame(panel: Track | Scatter) -> object:
@@ -153,7 +153,7 @@ def _lay_out(
         columns = figure.add_gridspec(1, len(widths), width_ratios=widths)
     stack, beside = _stacked(columns[0], series, sharex=True), _stacked(columns[-1], squares)
     for axes in (*stack, *beside):
-        style.tidy(axes)
+        style.style_axes(axes)
     if stack:
         stack[-1].set_xlabel("time (s)")
         figure.align_ylabels(stack)
@@ -184,7 +184,7 @@ def _draw_images(place: SubplotSpec, images: Sequence[Image]) -> None:
     row[-1].figure.colorbar(drawn, bar, format="%g", label="column density (kg/m²)")
 
 
-def _overlay_series(axes: Axes, panels: Sequence[Series], runs: Sequence[RunStory]) -> Legend:
+def _overlay_series(axes: Axes, panels: Sequence[Series], runs: Sequence[PlottedRun]) -> Legend:
     """Draw each run's curve with markers for its events, and return the legend of those."""
     legend = _draw_measured(axes, panels[0], runs[0])
     for index, (panel, run) in enumerate(zip(panels, runs, strict=True)):
@@ -198,7 +198,7 @@ def _overlay_series(axes: Axes, panels: Sequence[Series], runs: Sequence[RunStor
     return legend
 
 
-def _draw_measured(axes: Axes, panel: Series, run: RunStory) -> Legend:
+def _draw_measured(axes: Axes, panel: Series, run: PlottedRun) -> Legend:
     if (curve := run.measured.get(panel.y.name)) is None:
         return {}
     [dots] = axes.plot(curve.x, curve.y, "o", color=INK, markersize=2.5, mew=0, zorder=1.8)
@@ -206,7 +206,7 @@ def _draw_measured(axes: Axes, panel: Series, run: RunStory) -> Legend:
     return {curve.name: dots}
 
 
-def _draw_track(axes: Axes, panel: Track, run: RunStory) -> Legend:
+def _draw_track(axes: Axes, panel: Track, run: PlottedRun) -> Legend:
     legend: Legend = dict.fromkeys(curve.name for curve in panel.curves if len(panel.curves) > 1)
     for index, curve in enumerate(panel.curves):
         if len(panel.curves) == 1:
@@ -242,7 +242,7 @@ def _draw_dots(axes: Axes, curve: Curve, index: int) -> Line2D:
     return dots
 
 
-def _mark_track(axes: Axes, curve: Curve, t: Floats, run: RunStory, fill: ColorType) -> Legend:
+def _mark_track(axes: Axes, curve: Curve, t: Floats, run: PlottedRun, fill: ColorType) -> Legend:
     """Mark where on its track the run was at each event."""
     legend: Legend = {}
     for verb, time in run.events.items():

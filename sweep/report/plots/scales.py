@@ -29,7 +29,7 @@ class Scale:
     kind: Literal["linear", "log", "rank"]
 
     @classmethod
-    def fitting(cls, label: str, values: Any) -> "Scale":
+    def for_values(cls, label: str, values: Any) -> "Scale":
         """The scale that spreads these values most evenly."""
         distinct = pd.Index(values).unique().sort_values()
         if distinct.dtype != float or distinct.hasnans:

@@ -72,12 +72,12 @@ def line_style(index: int) -> dict[str, Any]:
     return {"color": color, "linestyle": dashes}
 
 
-def written_unit(unit: str) -> str:
+def typeset_unit(unit: str) -> str:
     return unit.replace("^2", "²").replace("^3", "³")
 
 
 def axis_label(name: str, unit: str) -> str:
-    return labelled(name, written_unit(unit))
+    return labelled(name, typeset_unit(unit))
 
 
 def parameter_label(spec: Spec, name: str) -> str:
@@ -97,14 +97,16 @@ def shortened(name: object, most: int = 28, digits: int = 6) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
 
 
-def tidy(axes: Axes) -> None:
+def style_axes(axes: Axes) -> None:
     """Remove the top and right spines, and add a faint grid."""
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(color=FAINT, linewidth=0.6)
     axes.set_axisbelow(True)
 
 
-def finish(figure: Figure, title: str, notes: Sequence[str], legend: Legend) -> Figure:
+def add_heading_and_legend(
+    figure: Figure, title: str, notes: Sequence[str], legend: Legend
+) -> Figure:
     """Add the heading and the legend, and make sure that no name is read as math."""
     width = int(figure.get_figwidth() * CHARACTERS_PER_INCH)
     lines = textwrap.wrap(", ".join(notes), width, max_lines=4, placeholder=" …")

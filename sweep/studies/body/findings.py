@@ -10,9 +10,7 @@ from sweep.bodies.body import Body
 from sweep.bodies.design import BodyDesign, mass_properties
 from sweep.report.findings import Findings, render
 from sweep.report.text import WIDTH
-from sweep.studies.body.section import cross_section, side_by_side, three_sections
-
-__all__ = ["BodyFindings", "catalogue_lines", "side_by_side"]
+from sweep.studies.body.section import cross_section, three_sections
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ def plot_body(design: BodyDesign) -> Figure:
         f"axial inertia {value(1e7 * body.inertia_axial, 4)} g cm²",
         f"transverse {value(1e7 * body.inertia_transverse, 4)} g cm²",
     ]
-    return style.finish(figure, shortened(design.name, 40), notes, legend)
+    return style.add_heading_and_legend(figure, shortened(design.name, 40), notes, legend)
 
 
 def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:

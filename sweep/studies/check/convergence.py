@@ -113,8 +113,8 @@ def _drifted(finer: Evaluator, rows: pd.DataFrame, again: pd.DataFrame) -> "pd.S
     spec = finer.sweep.model.spec
     old, new = (_measures(spec, rows, each) for each in (rows, again))
     tolerance = RTOL * new.abs() + ATOL
-    if spec.spent:
-        final, launch = spec.spent
+    if spec.decays:
+        final, launch = spec.decays
         tolerance[final] += LAUNCH_RTOL * rows[launch].abs()
     off = (old - new).abs() > tolerance
     for offsets in settings_for(spec).offsets:
@@ -130,9 +130,9 @@ def _drifted(finer: Evaluator, rows: pd.DataFrame, again: pd.DataFrame) -> "pd.S
 
 def _measures(spec: Spec, rows: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
     """The results that are compared run by run. A final value counts by what was lost of it."""
-    found = summary[[*spec.durations, *spec.shares]].astype(float)
-    if spec.spent:
-        final, launch = spec.spent
+    found = summary[[*spec.durations, *spec.fractions]].astype(float)
+    if spec.decays:
+        final, launch = spec.decays
         found[final] = rows[launch].to_numpy() - summary[final]
     return found
 

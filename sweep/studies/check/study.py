@@ -7,7 +7,7 @@ import pandas as pd
 
 from sweep.errors import InputError
 from sweep.models.spec import Precision, Spec
-from sweep.report.findings import Findings
+from sweep.report.findings import Findings, render
 from sweep.report.text import counted
 from sweep.store import Results
 from sweep.store.results import reported_runs
@@ -18,7 +18,7 @@ from sweep.studies.check.convergence import (
     settings_for,
     time_shifts,
 )
-from sweep.studies.soundness import Faults, count_faults, outdated_remark
+from sweep.studies.soundness import Faults, count_faults
 from sweep.studies.study import Context, Study
 from sweep.studies.threshold.recheck import ThresholdCheck, recheck_thresholds
 
@@ -40,7 +40,7 @@ class CheckFindings(Findings):
     shifts: dict[str, "pd.Series[float]"]  # of each event's time, without the chaotic runs
     shifted: list[str]  # the times whose median shift is too large
     faults: Faults  # of all stored runs
-    worst_health: float | None
+    worst_error: float | None
     thresholds: ThresholdCheck
     outdated: bool  # some runs are of an older revision of the model
     better_dt: float  # a step to try if it fails
@@ -63,7 +63,8 @@ class CheckStudy(Study[CheckFindings]):
             raise InputError(f"{results.path} holds no runs to check. `sweep run` stores some.")
         if outdated := results.outdated_runs():
             study = "run" if sweep.points.count else "threshold"
-            context.observer.warn(outdated_remark(f"{counted(outdated, 'stored run')} came", study))
+            which = f"{counted(outdated, 'stored run')} came"
+            context.observer.warn(*render("report/shared.jinja", "outdated", which, study))
         settings = settings_for(spec)
         varying = [name for name in sweep.points.names if stored[name].nunique(dropna=False) > 1]
         sample = choose_sample(stored, varying, settings.sample)
@@ -88,7 +89,7 @@ class CheckStudy(Study[CheckFindings]):
             shifts=shifts,
             shifted=[it for it, own in shifts.items() if own.median() > settings.max_time_shift],
             faults=count_faults(stored, spec),
-            worst_health=float(stored[spec.health].abs().max()) if spec.health else None,
+            worst_error=float(stored[spec.error_column].abs().max()) if spec.error_column else None,
             thresholds=thresholds,
             outdated=bool(outdated),
             better_dt=min(stored["dt"].min() / 2, sweep.model.auto_dt(sweep.runs(sample)).min()),

@@ -86,7 +86,11 @@ def _active_bounds(fit: StoredFit) -> dict[str, float]:
 def _exact_values(fit: StoredFit) -> dict[str, Value]:
     """The subject, its main parameters, those that are guessed or changed, and a fixed delay."""
     spec, fixed = fit.sweep.model.spec, fit.notes.fixed
-    defaults = {each.name: each.default for each in spec.parameters[HEADLINE:] if not each.guessed}
+    defaults = {
+        each.name: each.default
+        for each in spec.parameters[HEADLINE:]
+        if not each.default_is_typical
+    }
     stated = {name: each for name, each in fixed.items() if each != defaults.get(name)}
     delay = {} if DELAY.name in fit.samples else {DELAY.name: fit.notes.delay}
     return {spec.subject: fixed[spec.subject]} | stated | delay

@@ -8,14 +8,14 @@ import numpy as np
 from sweep.errors import InputError
 from sweep.models.figure import Curve, Series
 from sweep.report.observer import Observer
-from sweep.report.plots.runs import RunStory
+from sweep.report.plots.runs import PlottedRun
 from sweep.report.plots.style import Plot, shortened
 from sweep.report.text import value
 from sweep.store import Results
 from sweep.studies.fit.likelihood import Misfit
 from sweep.studies.fit.measurement import Data, Measurement, read_measurement
 from sweep.studies.fit.question import read_delay
-from sweep.studies.run.plot import plot_stories, tell_runs
+from sweep.studies.run.plot import load_runs, plot_loaded_runs
 
 
 @dataclass(frozen=True)
@@ -54,18 +54,18 @@ def plot_over_runs(
             f"--delay is past the end of these runs, at {sweep.settings.duration:g} s."
         )
     names = ",".join(filter(None, [*measurement.names, y]))
-    stories = tell_runs(results, run_ids, names, observer)
+    stories = load_runs(results, run_ids, names, observer)
     delay = _best_delay(measurement, bounds, stories[0])
     label = f"{shortened(measurement.name)}, from {value(delay, 3)} s"
     dots = {
         name: Curve(delay + measurement.elapsed, values, label)
         for name, values in zip(measurement.names, measurement.values, strict=True)
     }
-    plot = plot_stories([replace(each, measured=dots) for each in stories], named=True)
+    plot = plot_loaded_runs([replace(each, measured=dots) for each in stories], named=True)
     return plot._replace(caption=f"{plot.caption}, under {label}")
 
 
-def _best_delay(measurement: Measurement, bounds: tuple[float, float], story: RunStory) -> float:
+def _best_delay(measurement: Measurement, bounds: tuple[float, float], story: PlottedRun) -> float:
     """The delay that best fits the run, judged by the rows that lie within it at every delay."""
     duration = story.sweep.settings.duration
     bounds = bounds[0], max(bounds[0], min(bounds[1], duration / 2))

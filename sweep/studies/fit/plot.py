@@ -41,7 +41,7 @@ def plot_fit(fit: StoredFit) -> Plot:
     title = f"Fit to {style.shortened(fit.notes.source, 40)}: {TITLES[fit.notes.verdict]}"
     notes = [assignments({name: each}) for name, each in findings.exact.items()]
     caption = f"the fit of {counted(count, 'unknown')} to {value(fit.notes.source)}"
-    return Plot(style.finish(figure, title, notes, legend), fit.sweep.name, caption)
+    return Plot(style.add_heading_and_legend(figure, title, notes, legend), fit.sweep.name, caption)
 
 
 def _draw_column(fit: StoredFit, name: str, unit: str, above: Axes, below: Axes) -> Legend:
@@ -57,14 +57,14 @@ def _draw_column(fit: StoredFit, name: str, unit: str, above: Axes, below: Axes)
         axes.fill_between(curves["t"], lower, upper, rasterized=len(data) > MAX_VECTORS, **band)
         axes.margins(x=0.01)
         axes.ticklabel_format(useOffset=False)
-        style.tidy(axes)
+        style.style_axes(axes)
     residuals = data[name] - data[f"best.{name}"]
     below.axhline(0, color=ACCENT, linewidth=0.8)
     below.plot(data["t"], residuals, "o", **dots)
     above.set_ylabel(style.axis_label(name, unit))
     below.set_ylabel("residual")
     summary = fit.notes.residuals[name]
-    title = f"{value(summary.rms, 2)} {style.written_unit(unit)} rms"
+    title = f"{value(summary.rms, 2)} {style.typeset_unit(unit)} rms"
     if summary.outliers:  # the axes leave them out, as they would flatten all the rest
         title += f", without {counted(summary.outliers, 'outlier')}"
         inliers = data[name][residuals.abs() <= 6 * summary.rms]
@@ -130,4 +130,4 @@ def _span(fit: StoredFit, row: Any) -> tuple[float, float]:
 
 def _label(row: Any) -> str:
     name = style.shortened(row.name, 18)
-    return name if row.unit in ("", row.name) else f"{name}\n({style.written_unit(row.unit)})"
+    return name if row.unit in ("", row.name) else f"{name}\n({style.typeset_unit(row.unit)})"

@@ -18,7 +18,7 @@ import pandas as pd
 
 from sweep.errors import InputError
 from sweep.models.backend import Columns, Floats
-from sweep.studies.evaluate import Evaluator, remembered
+from sweep.studies.evaluate import Evaluator, memoized
 from sweep.studies.fit.likelihood import Misfit, is_white
 from sweep.studies.fit.question import Unknowns
 from sweep.studies.fit.sampler import Archive, Mixture, clipped_weights, effective_size, resample
@@ -132,7 +132,7 @@ class Problem:
         misfit, revision = self.misfit, self.evaluator.sweep.model.spec.revision
         key = label, revision, self.unknowns, misfit.names, misfit.delay, misfit.dt, misfit.noise
         arrays = self.unknowns.values(points), misfit.elapsed, misfit.values, misfit.times
-        stored = remembered(self.checkpoints, (*key, *arrays), compute)
+        stored = memoized(self.checkpoints, (*key, *arrays), compute)
         return {str(name): np.stack(list(each)) for name, each in stored.items()}
 
 

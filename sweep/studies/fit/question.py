@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sweep.config import limits
 from sweep.errors import InputError
-from sweep.inputs.fields import number, require_one_unit
+from sweep.inputs.units import number, require_one_unit
 from sweep.models.backend import Floats
 from sweep.models.spec import Column, Value
 from sweep.plan import Sweep

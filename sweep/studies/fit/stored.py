@@ -97,9 +97,3 @@ def stored_fit(results: Results) -> StoredFit | None:
     notes["residuals"] = {name: Residual(**each) for name, each in notes["residuals"].items()}
     samples, data, curves = others
     return StoredFit(results.path, results.sweep, table, samples, data, curves, Notes(**notes))
-
-
-def require_fit(results: Results) -> StoredFit:
-    if (fit := stored_fit(results)) is None:
-        raise InputError(f"{results.path} holds no fit. `sweep fit CONFIG DATA` makes one.")
-    return fit

@@ -59,7 +59,7 @@ class FitStudy(Search[StoredFit]):
         dt = question.common_step()
         misfit = Misfit(data.names, data.elapsed, data.values, question.delay, dt)
         if (earlier := destination.stored_table(DATA)) and not data.is_in(earlier[0]):
-            destination = replace(destination, clash="the data changed")
+            destination = replace(destination, conflict="the data changed")
         with self.checkpointed(context, sweep, destination) as (evaluator, writer, checkpoints):
             rng = np.random.default_rng(self.seed)
             problem = Problem(evaluator, question.unknowns, misfit, checkpoints, rng)

@@ -9,7 +9,7 @@ import numpy as np
 from sweep.bodies.design import BodyDesign
 from sweep.report.findings import Findings
 from sweep.report.text import HEADLINE
-from sweep.studies.body.findings import side_by_side
+from sweep.studies.body.section import side_by_side
 from sweep.studies.optimize.question import THRESHOLDS, Requirement, quantities
 from sweep.studies.optimize.scorer import EXTENSIONS
 from sweep.studies.optimize.stored import FIGURE, Notes, Scores, StoredOptimum

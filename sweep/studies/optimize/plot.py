@@ -4,8 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sweep.errors import InputError
-from sweep.inputs.fields import shown
+from sweep.errors import InputError, shown
 from sweep.report.plots import style
 from sweep.report.plots.diagram import SIZE
 from sweep.report.plots.style import ACCENT, LINE_COLORS, MAX_VECTORS, Legend, Plot, shortened
@@ -35,13 +34,15 @@ def plot_optimum(optimum: StoredOptimum) -> Plot:
         axes.update_datalim(corners)
         axes.autoscale_view()
     legend |= _draw_history(history, optimum)
-    figure = style.finish(figure, _title(optimum), _notes(optimum, "lengths in mm"), legend)
+    figure = style.add_heading_and_legend(
+        figure, _title(optimum), _notes(optimum, "lengths in mm"), legend
+    )
     return Plot(figure, f"{optimum.sweep.name}-best", "the starting and the best design")
 
 
 def _draw_history(axes: Axes, optimum: StoredOptimum) -> Legend:
     designs = optimum.table[optimum.table["status"] == "ok"]
-    style.tidy(axes)
+    style.style_axes(axes)
     label = style.axis_label(optimum.column.name, optimum.column.unit)
     axes.set(xlabel="design, in the order tried", ylabel=label)
     [dots] = axes.plot(designs["design_id"], designs["score"], ".", ms=2, color=LINE_COLORS[0])
@@ -76,14 +77,14 @@ def plot_designs(optimum: StoredOptimum, x: str | None, y: str | None, color: st
     designs = optimum.table.sort_values("score", ascending=notes.goal.maximize)
     shaded = designs["status"].eq("ok") & designs[color].notna()
     figure = Figure(SIZE, layout="constrained")
-    style.tidy(axes := figure.subplots())
+    style.style_axes(axes := figure.subplots())
     axes.set(xlabel=labels[x], ylabel=labels[y])
     [others] = axes.plot(designs[x][~shaded], designs[y][~shaded], ".", ms=3, color="#cccccc")
     own = designs[shaded]
     dots = axes.scatter(own[x], own[y], 14, own[color], lw=0, cmap=style.TIME_COLORS, zorder=2)
     figure.colorbar(dots, label=labels[color], pad=0.02, aspect=28)
     legend = {"no value, or ruled out": others, **_mark_best(axes, optimum, x, y)}
-    figure = style.finish(figure, _title(optimum), _notes(optimum), legend)
+    figure = style.add_heading_and_legend(figure, _title(optimum), _notes(optimum), legend)
     return Plot(figure, f"{optimum.sweep.name}-designs", f"{color} of the designs by {x} and {y}")
 
 

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from sweep.bodies.design import BodyDesign, mass_properties
-from sweep.errors import InputError
-from sweep.inputs.fields import number, shown, suggestion
+from sweep.errors import InputError, shown, suggestion
+from sweep.inputs.units import number
 from sweep.models.backend import Floats
 from sweep.models.spec import Column
 from sweep.plan import Points, Sweep

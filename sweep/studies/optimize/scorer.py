@@ -13,10 +13,10 @@ from sweep.bodies.design import mass_properties
 from sweep.config import limits
 from sweep.models.backend import Columns, Floats
 from sweep.report.observer import Observer
-from sweep.studies.evaluate import Evaluator, remembered
+from sweep.studies.evaluate import Evaluator, memoized
 from sweep.studies.optimize.question import THRESHOLDS, Question
 from sweep.studies.soundness import unhealthy, with_role
-from sweep.studies.threshold.probes import Indices, Prober, Trace, cuts, to_find_band
+from sweep.studies.threshold.probes import Indices, Prober, Trace, cuts, to_find_edges
 from sweep.studies.threshold.question import CLOSE, SearchGrid
 
 QUICK = CLOSE._replace(tolerance=0.004, scanned=8)  # a threshold search with a tenth of the probes
@@ -31,7 +31,7 @@ class Accuracy(NamedTuple):
     duration: float = 1  # a factor on the duration
 
 
-ROUGH, PRECISE = Accuracy(precise=False), Accuracy(precise=True)
+SPARSE, PRECISE = Accuracy(precise=False), Accuracy(precise=True)
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Scorer:
     evaluator: Evaluator
     checkpoints: Path
 
-    def score(self, designs: Floats, accuracy: Accuracy = ROUGH) -> pd.DataFrame:
+    def score(self, designs: Floats, accuracy: Accuracy = SPARSE) -> pd.DataFrame:
         """A row for each design, with its variables, each required column, and these:
 
         status      ok, no_score, unmet, apart or impossible
@@ -54,7 +54,7 @@ class Scorer:
         for first in range(0, len(designs), step):
             some = designs[first : first + step]
             key = question.scoring, accuracy, some
-            found.append(remembered(self.checkpoints, key, partial(self._score, some, accuracy)))
+            found.append(memoized(self.checkpoints, key, partial(self._score, some, accuracy)))
             self.evaluator.observer.advance(len(some))
         table = question.variables.frame(designs).join(pd.concat(found, ignore_index=True))
         return table.assign(cost=(question.goal.sign * table["score"]).fillna(np.inf))
@@ -134,7 +134,7 @@ class Scorer:
         evaluator = evaluator.with_settings(duration=duration)
         summary = self._summaries(evaluator, rows)
         timed = [it.name for it in model.spec.events if it.time == question.goal.column]
-        found["nearness"] = model.nearness(_arrays(summary), next(iter(timed), question.event))
+        found["nearness"] = model.closeness(_arrays(summary), next(iter(timed), question.event))
         found["nearness"] = found["nearness"].fillna(0)
         for name in summarized:
             found[name], censored = self._extended(evaluator, rows, summary, name)
@@ -156,7 +156,7 @@ class Scorer:
         grid = SearchGrid.over(question.span, settings.tolerance, settings)
         along = str(question.sweep.along)
         prober = Prober(evaluator, rows.reset_index(drop=True), along, question.event, grid)
-        next_probes = to_find_band if precise else self._quick_probes
+        next_probes = to_find_edges if precise else self._quick_probes
         found = []
         for trace in prober.refine(prober.scan(), next_probes).values():
             values, misses = grid.values[trace.positions], np.flatnonzero(~trace.happened)
@@ -187,14 +187,14 @@ class Scorer:
         """Rerun for longer the runs that outlast a time column. Gives it, and a censoring mask."""
         model, usual = self.question.sweep.model, evaluator.sweep.settings.duration
         values, duration = summary[name].astype(float), usual
-        waiting = summary.index[model.outlasted(_arrays(summary), name)]
+        waiting = summary.index[model.censored(_arrays(summary), name)]
         for factor in EXTENSIONS:
             if waiting.empty or factor * usual / rows["dt"].min() > limits.STEPS:
                 break
             duration = factor * usual
             summary = self._summaries(evaluator.with_settings(duration=duration), rows.loc[waiting])
             values[waiting] = summary[name].astype(float)
-            waiting = summary.index[model.outlasted(_arrays(summary), name)]
+            waiting = summary.index[model.censored(_arrays(summary), name)]
         values[waiting] = values[waiting].fillna(duration)
         return values, pd.Series(rows.index.isin(waiting), rows.index)
 

@@ -119,9 +119,3 @@ def stored_optimum(results: Results) -> StoredOptimum | None:
     notes["goal"], notes["best"] = Goal(*notes["goal"]), notes["best"] and Best(**notes["best"])
     notes["requirements"] = [Requirement(*each) for each in notes["requirements"]]
     return StoredOptimum(results.path, results.sweep, designs, Notes(**notes))
-
-
-def require_optimum(results: Results) -> StoredOptimum:
-    if (optimum := stored_optimum(results)) is None:
-        raise InputError(f"{results.path} holds no designs. `sweep optimize CONFIG` makes them.")
-    return optimum

@@ -55,8 +55,8 @@ class OptimizeStudy(Search[StoredOptimum]):
         destination = context.start(sweep)
         earlier = destination.stored_table(TABLE)
         if earlier and earlier[1]["question"] != question.digest:
-            clash = "the goal, the bounds, the conditions, the budget or the seed changed"
-            destination = replace(destination, clash=clash)
+            conflict = "the goal, the bounds, the conditions, the budget or the seed changed"
+            destination = replace(destination, conflict=conflict)
         with self.checkpointed(context, sweep, destination) as (evaluator, writer, checkpoints):
             archive = Archive(Scorer(question, evaluator, checkpoints))
             notes = _starting_notes(archive.scorer)

@@ -23,7 +23,7 @@ from sweep.report.slices import (
 )
 from sweep.report.text import WIDTH, value
 from sweep.store import Results
-from sweep.store.results import beyond_grid, select_runs
+from sweep.store.results import select_runs, selects_all_stored
 from sweep.studies.soundness import Faults, caveats, count_faults, with_role
 
 ALWAYS_LISTED, MAX_LISTED = 8, 40  # runs
@@ -120,7 +120,7 @@ def run_findings(
     """Summarise the stored runs that match a selection, on a map of `x` across and `y` up."""
     sweep = results.sweep
     spec, varying = sweep.model.spec, sweep.points.varying
-    if beyond_grid(selection):
+    if selects_all_stored(selection):
         varying = [name for name in results.parameters if _varies(results, name)]
     summary = [column.name for column in spec.summary]
     runs = select_runs(
@@ -181,7 +181,9 @@ def _durations(runs: pd.DataFrame, spec: Spec, unmapped: Event | None) -> list[D
 
 def _tallies(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> list[Tally]:
     """Each has a row for each variant of the design, if there are few."""
-    columns = [it for it in spec.summary if it.name in spec.tallies and runs[it.name].nunique() > 1]
+    columns = [
+        it for it in spec.summary if it.name in spec.categories and runs[it.name].nunique() > 1
+    ]
     if not columns:
         return []
     by = [name for name in varying if name.partition(".")[0] == spec.subject]

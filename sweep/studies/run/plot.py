@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from sweep.errors import InputError
-from sweep.inputs.fields import shown, suggestion
+from sweep.errors import InputError, shown, suggestion
 from sweep.models.figure import Curve, Panel, Quantity, Series
 from sweep.models.spec import Column
 from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.report.plots.captions import shared_parameters
-from sweep.report.plots.runs import MAX_RUNS, RunStory, overlay_figure, run_figure, shared_series
+from sweep.report.plots.runs import MAX_RUNS, PlottedRun, overlay_figure, run_figure, shared_series
 from sweep.report.plots.style import Plot
 from sweep.report.text import assignments, listing
 from sweep.store import Results
@@ -24,12 +23,12 @@ MAX_PANELS = 12
 
 def plot_runs(results: Results, run_ids: Sequence[int], y: str | None, observer: Observer) -> Plot:
     """The figure of stored runs. `y` names columns to draw, with commas between them."""
-    return plot_stories(tell_runs(results, run_ids, y, observer), named=y is not None)
+    return plot_loaded_runs(load_runs(results, run_ids, y, observer), named=y is not None)
 
 
-def tell_runs(
+def load_runs(
     results: Results, run_ids: Sequence[int], y: str | None, observer: Observer
-) -> list[RunStory]:
+) -> list[PlottedRun]:
     """Load what the figure shows of each run."""
     run_ids = list(dict.fromkeys(run_ids))
     if not 1 <= len(run_ids) <= MAX_RUNS:
@@ -38,7 +37,7 @@ def tell_runs(
     return [_load_run(results, run_id, columns, observer) for run_id in run_ids]
 
 
-def plot_stories(runs: Sequence[RunStory], named: bool) -> Plot:
+def plot_loaded_runs(runs: Sequence[PlottedRun], named: bool) -> Plot:
     """The figure of loaded runs. `named` says that the user chose the panels' columns."""
     sweep, rows = runs[0].sweep, pd.concat(each.row for each in runs)
     if len(runs) > 1 and not 1 <= len(shared_series(runs)) <= MAX_PANELS:
@@ -66,14 +65,16 @@ def _named_columns(sweep: Sweep, y: str) -> list[Column]:
     return [known[name] for name in names]
 
 
-def _load_run(results: Results, run_id: int, columns: list[Column], observer: Observer) -> RunStory:
+def _load_run(
+    results: Results, run_id: int, columns: list[Column], observer: Observer
+) -> PlottedRun:
     sweep, row = results.sweep, results.rows(run_id)
     model, run, dt = sweep.model, sweep.runs(row), row["dt"].item()
-    result = stored_result(results, run_id, observer, to_fill_in=True)
+    result = stored_result(results, run_id, observer, to_resample=True)
     samples = result.finite_samples(f"run {run_id}", observer)
     panels: Sequence[Panel]
     if columns:
-        samples = model.fill_in(run, dt, samples)
+        samples = model.resample(run, dt, samples)
         samples |= derive(sweep, row, samples, [it.name for it in columns if it in model.derived])
         times, null = samples["t"], np.full(len(samples["t"]), np.nan)
         curves = {it: Curve(times, samples.get(it.name, null)) for it in columns}
@@ -84,4 +85,4 @@ def _load_run(results: Results, run_id: int, columns: list[Column], observer: Ob
         panels = model.figure(run, dt, samples)
     cloud = cloud_of(model.drawing(run, dt), result) if result.snapshots and not columns else None
     images = density_images(cloud) if cloud else ()
-    return RunStory(sweep, row, panels, result.events(model.spec.all_events), images)
+    return PlottedRun(sweep, row, panels, result.events(model.spec.all_events), images)

@@ -66,18 +66,18 @@ class DryRun(Study[Preview]):
 
 def run_sweep(sweep: Sweep, destination: Destination, context: Context) -> int:
     """Compute the runs that the folder lacks, and return how many they were."""
-    destination.require_room(sweep, sweep.points.count, counting_stored=True)
+    destination.require_disk_space(sweep, sweep.points.count, counting_stored=True)
     with destination.open(sweep, context.observer) as writer:
-        missing = writer.lacks(sweep.points)
+        missing = writer.missing(sweep.points)
         count = int(missing.sum())
-        destination.require_room(sweep, count)
-        writer.ask_for(sweep.points)
+        destination.require_disk_space(sweep, count)
+        writer.set_grid(sweep.points)
         if count:  # a finished sweep needs no device
             with context.evaluator(sweep) as evaluator:
                 started = time.perf_counter()
                 _compute(evaluator, missing, writer)
                 seconds = time.perf_counter() - started
-                writer.record(Timing(evaluator.engine.description, count, seconds))
+                writer.record_timing(Timing(evaluator.engine.description, count, seconds))
     return count
 
 

@@ -15,8 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import PercentFormatter
 
-from sweep.errors import InputError
-from sweep.inputs.fields import shown, suggestion
+from sweep.errors import InputError, shown, suggestion
 from sweep.models.backend import Floats
 from sweep.models.spec import Event, Outcome
 from sweep.plan import Points, Sweep
@@ -88,7 +87,9 @@ def plot_thresholds(
     single = len(shown.runs) == 1 and shown.x == notes.along
     figure = Figure((SIZE[0], SINGLE_HEIGHT) if single else SIZE, layout="constrained")
     legend = _draw_thresholds(figure.subplots(), diagram, edges)
-    figure = style.finish(figure, diagram.title(kind), diagram.notes("runs"), legend)
+    figure = style.add_heading_and_legend(
+        figure, diagram.title(kind), diagram.notes("runs"), legend
+    )
     return Plot(figure, f"{sweep.name}-thresholds", diagram.caption(kind, edges.by))
 
 
@@ -236,7 +237,7 @@ def _draw_thresholds(axes: Axes, diagram: Diagram, edges: Edges) -> Legend:
     other: Side = "y" if side == "x" else "x"
     along = diagram.scale(edges.along, pd.Series(edges.scanned))
     by = diagram.scale(edges.by, edges.rows[edges.by])
-    style.tidy(axes)
+    style.style_axes(axes)
     along.apply(axes, side, ticked=False)
     by.apply(axes, other)
     axes.use_sticky_edges = False
@@ -351,7 +352,7 @@ def _plot_shares(sweep: Sweep, table: pd.DataFrame, shares: pd.DataFrame, notes:
             if pd.notna(own["threshold"]):
                 line = axes.axvline(own["threshold"], color=ACCENT, linewidth=1, linestyle=":")
                 legend["the threshold, if every number is exact"] = line
-    style.tidy(axes)
+    style.style_axes(axes)
     axes.set(xlim=notes.range, ylim=(-0.02, 1.02), yticks=[0.05, 0.25, 0.5, 0.75, 0.95])
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.set_xlabel(style.parameter_label(spec, notes.along))
@@ -360,7 +361,7 @@ def _plot_shares(sweep: Sweep, table: pd.DataFrame, shares: pd.DataFrame, notes:
     subject = style.shortened(notes.fixed.get(spec.subject) or sweep.name)
     title = f"{subject}: how many of {counted(notes.drawn, f'sampled {spec.noun}')} {verb}"
     caption = f"the share of the sampled {spec.noun}s that {verb}, against {value(notes.along)}"
-    figure = style.finish(figure, title, [*held, *notes.spreads], legend)
+    figure = style.add_heading_and_legend(figure, title, [*held, *notes.spreads], legend)
     return Plot(figure, f"{sweep.name}-thresholds", caption)
 
 

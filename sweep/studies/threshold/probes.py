@@ -217,7 +217,7 @@ class Prober:
 
     def find_edges(self, scanned: Traces) -> Traces:
         """The whole search, from a scan of each combination."""
-        return self.refine({row: it.oriented() for row, it in scanned.items()}, to_find_band)
+        return self.refine({row: it.oriented() for row, it in scanned.items()}, to_find_edges)
 
     def probe(self, asked: dict[int, Indices]) -> Traces:
         """One round: simulate these positions of these combinations."""
@@ -241,14 +241,18 @@ class Prober:
         summary = self.evaluator.summaries(self.rows(values), until=self.event)
         spec = self.sweep.model.spec
         failed, undecided = (with_role(summary, spec, role) for role in ("failed", "undecided"))
-        alike = spec.events if any(it.name == self.event for it in spec.events) else spec.endings
+        alike = (
+            spec.events
+            if any(it.name == self.event for it in spec.events)
+            else spec.terminal_events
+        )
         self.tally.probes += len(values)
         self.tally.unsound += int((failed | unhealthy(summary, spec)).sum())
         self.tally.events |= {each.name for each in alike if summary[each.name].any()}
         return np.column_stack([summary[self.event], undecided, summary["settled"], failed])
 
 
-def to_find_band(trace: Trace, density: Density = USUAL) -> Indices:
+def to_find_edges(trace: Trace, density: Density = USUAL) -> Indices:
     """The next probes for the first edge, the reliable stretch, and the band between them."""
     if not len(edges := trace.edges):
         return edges

@@ -14,8 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sweep.errors import InputError
-from sweep.inputs.fields import shown, suggestion
+from sweep.errors import InputError, shown, suggestion
 from sweep.models.backend import Floats
 from sweep.models.spec import Spec
 from sweep.plan import Points, Sweep
@@ -43,11 +42,11 @@ class SearchSettings(NamedTuple):
 
 
 CLOSE = SearchSettings(0.001, 32, 0.005, 0.01, 4, 32, 256, sparse=False)
-ROUGH = SearchSettings(0.02, 6, 0.05, 0.05, 1, 1, 32, sparse=True)
+SPARSE = SearchSettings(0.02, 6, 0.05, 0.05, 1, 1, 32, sparse=True)
 
 
 def search_settings(spec: Spec) -> SearchSettings:
-    return ROUGH if spec.chaotic else CLOSE
+    return SPARSE if spec.chaotic else CLOSE
 
 
 @dataclass(frozen=True)

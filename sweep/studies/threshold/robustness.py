@@ -13,7 +13,7 @@ from sweep.studies.threshold.probes import (
     Trace,
     Traces,
     to_bracket_first_edge,
-    to_find_band,
+    to_find_edges,
     to_find_first_edge,
 )
 from sweep.studies.threshold.question import SearchGrid, with_time_steps
@@ -46,7 +46,7 @@ def converge(prober: Prober, traces: Traces) -> tuple[Prober, Traces, pd.DataFra
         shifts.loc[rows] = np.column_stack([first, edge_shifts(before, after, grid)])
         unsure = (shifts["edge_shift"] > settings.max_edge_shift) | (steps > automatic)
         rows = [it for it in rows if unsure[it] or _may_agree_by_chance(old[it], new[it])]
-        traces |= finer.refine({row: new[row] for row in rows}, to_find_band)
+        traces |= finer.refine({row: new[row] for row in rows}, to_find_edges)
         steps[rows] = finer.combinations["dt"][rows]
         if not rows:
             break
@@ -68,7 +68,7 @@ def _search_again(prober: Prober, traces: Traces) -> Traces:
 
     again = prober.probe({row: first_probes(trace) for row, trace in traces.items()})
     again = {row: replace(new, was_erratic=traces[row].is_erratic) for row, new in again.items()}
-    return prober.refine(again, partial(to_find_band, density=REPEATED))
+    return prober.refine(again, partial(to_find_edges, density=REPEATED))
 
 
 def _may_agree_by_chance(old: Trace, new: Trace) -> bool:
@@ -92,7 +92,7 @@ def with_more_time(prober: Prober, traces: Traces, table: pd.DataFrame) -> pd.Da
     The duration is doubled once, and again where nothing has happened yet but something might.
     """
     waiting = {row: trace for row, trace in traces.items() if trace.status != "always"}
-    if any(each.name == prober.event for each in prober.sweep.model.spec.endings):
+    if any(each.name == prober.event for each in prober.sweep.model.spec.terminal_events):
         waiting = {}  # most runs end in time, so the duration is part of the question
     grid, durations = prober.grid, pd.Series(np.nan, table.index)
     longer: Traces = {}

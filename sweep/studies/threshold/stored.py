@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.config import parse_selection
-from sweep.errors import InputError
-from sweep.inputs.fields import shown, suggestion
+from sweep.errors import InputError, shown, suggestion
 from sweep.report.observer import Observer
 from sweep.report.slices import matching
 from sweep.report.text import assignments, listing, value

@@ -46,14 +46,14 @@ class ThresholdStudy(Study[ThresholdResult]):
     def run(self, context: Context) -> ThresholdResult:
         observer = context.observer
         sweep, fitted = load_with_fit(self.config, self.overrides, self.fit, self.along, observer)
-        destination = context.start(sweep).sparing(self.fit.folder if self.fit else None)
+        destination = context.start(sweep).protecting(self.fit.folder if self.fit else None)
         along = question.choose_along(sweep, self.along)
         event = question.choose_event(sweep, self.event)
         grid = question.choose_grid(sweep, along, self.tolerance, observer)
         points = question.choose_combinations(sweep, along)
         combinations = question.with_time_steps(sweep, points.rows(), along, grid)
         population = draw_population(sweep, combinations, along, grid, fitted, observer)
-        destination.require_room(sweep, 2 * points.count, counting_stored=True)
+        destination.require_disk_space(sweep, 2 * points.count, counting_stored=True)
 
         with context.open(sweep, destination) as (evaluator, writer):
             prober = Prober(evaluator, combinations, along, event, grid)
@@ -109,7 +109,8 @@ def load_with_fit(
     for warning in [*_differences(sweep, fit, kept), *doubts]:
         observer.warn(warning)
     source = f"the fit to {value(fit.notes.source)}"
-    source += ", which the model did not match" * (fit.notes.verdict == "mismatch")
+    if fit.notes.verdict == "mismatch":
+        source += ", which the model did not match"
     return sweep, Posterior(fit.samples[list(best)], source)
 
 

@@ -25,7 +25,7 @@ class Floor(NamedTuple):
 
     def oriented(self, orientation: Quaternion) -> Quaternion:
         """An orientation in the floor's frame, taken to the world's."""
-        return orientation if is_zero(self.slope) else self.slope.after(orientation)
+        return orientation if is_zero(self.slope) else self.slope.compose(orientation)
 
     def to_world(self, motion: Kinematics) -> Kinematics:
         if is_zero(self.slope):
