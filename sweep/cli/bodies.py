@@ -22,10 +22,8 @@ def body(
     as_json: Annotated[bool, Option("--json", help="Print JSON, in SI units.")] = False,
     save: Annotated[
         Path | None,
-        Option(
-            metavar="FILE",
-            parser=options.path,
-            help="A .stl or .3mf to print, a .yaml, or a cross-section as .png, .svg or .pdf.",
+        options.path(
+            "FILE", "A .stl or .3mf to print, a .yaml, or a cross-section as .png, .svg or .pdf."
         ),
     ] = None,
 ) -> None:

@@ -1,9 +1,9 @@
-"""Arguments that several commands take."""
+"""Arguments that several commands take, and the parsers of paths and numbers."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Option
 
@@ -24,24 +24,38 @@ def _as_usage_error() -> Iterator[None]:
         raise BadParameter(str(error)) from None
 
 
-def in_unit(unit: str) -> Callable[[str], float]:
-    """The parser of an option whose number may carry a unit."""
-
-    def amount(typed: str) -> float:
-        from sweep.inputs.units import number
-
-        with _as_usage_error():
-            return number(typed, unit)
-
-    return amount
+def path(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, parser=read_path, help=help)
 
 
-def multiple(typed: str) -> float:
+def whole(metavar: str, help: str) -> Any:
+    return Option(metavar=metavar, parser=_read_whole, help=help)
+
+
+def quantity(metavar: str, unit: str, help: str) -> Any:
+    """An option whose number may be typed in any unit that converts to `unit`."""
+    return Option(metavar=metavar, parser=lambda typed: _read_number(typed, unit), help=help)
+
+
+def read_path(typed: str) -> Path:
+    from sweep.inputs.fields import typed_path
+
+    return typed_path(typed)
+
+
+def read_factor(typed: str) -> float:
     """0.5, 0.5x or 50%."""
-    return in_unit("")(str(typed).strip().strip("xX×"))
+    return _read_number(str(typed).strip().strip("xX×"), "")
 
 
-def whole(typed: str) -> int:
+def _read_number(typed: str, unit: str) -> float:
+    from sweep.inputs.units import number
+
+    with _as_usage_error():
+        return number(typed, unit)
+
+
+def _read_whole(typed: str) -> int:
     from sweep.inputs import fields
 
     with suppress(ValueError):
@@ -50,13 +64,7 @@ def whole(typed: str) -> int:
         return fields.whole(typed)
 
 
-def path(typed: str) -> Path:
-    from sweep.inputs.fields import typed_path
-
-    return typed_path(typed)
-
-
-def _time(typed: str) -> float:
+def _read_time(typed: str) -> float:
     from sweep.studies.fit.measurement import read_time
 
     with _as_usage_error():
@@ -69,20 +77,13 @@ Overrides = Annotated[
     Argument(metavar="[NAME=VALUE]...", help="Such as duration=8, tilt=2,5 or rpm=600:3000:100."),
 ]
 ResultsFolder = Annotated[
-    Path, Argument(metavar="RESULTS", parser=path, help="A folder such as results/tippe.")
+    Path, Argument(metavar="RESULTS", parser=read_path, help="A folder such as results/tippe.")
 ]
 Selection = Annotated[
     list[str] | None,
     Argument(metavar="[NAME=VALUE]...", help="Pick runs, such as tilt=5 or outcome=undecided."),
 ]
-Out = Annotated[
-    Path | None,
-    Option(
-        metavar="DIR",
-        parser=path,
-        help="The results folder. [default: results/<config's name>]",
-    ),
-]
+Out = Annotated[Path | None, path("DIR", "The results folder. [default: results/<config's name>]")]
 Thresholds = Annotated[bool, Option("--thresholds", help="Only the thresholds, without the runs.")]
 Explain = Annotated[bool, Option("--explain", help="Add what theory says of the thresholds.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Delete the folder's stored runs first.")]
@@ -97,9 +98,7 @@ KernelChoice = Annotated[
     Option("--kernel", help="auto takes the fastest that passes a trial; loop is the plainest."),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Seed = Annotated[
-    int, Option(metavar="N", parser=whole, help="The same random seed gives the same answer.")
-]
+Seed = Annotated[int, whole("N", "The same random seed gives the same answer.")]
 DataColumns = Annotated[
     list[str] | None,
     Option(
@@ -118,10 +117,15 @@ Delay = Annotated[
 From = Annotated[
     float | None,
     Option(
-        "--from", metavar="T", parser=_time, help="Leave out the data before this time, as 0.1s."
+        "--from",
+        metavar="T",
+        parser=_read_time,
+        help="Leave out the data before this time, as 0.1s.",
     ),
 ]
 To = Annotated[
     float | None,
-    Option("--to", metavar="T", parser=_time, help="Leave out the data after this time, as 2s."),
+    Option(
+        "--to", metavar="T", parser=_read_time, help="Leave out the data after this time, as 2s."
+    ),
 ]

@@ -13,29 +13,17 @@ if TYPE_CHECKING:
     from sweep.replay.output import Viewing
 
 
-At = Annotated[
-    float | None,
-    Option(
-        metavar="SECONDS", parser=options.in_unit("s"), help="Print the one frame at this time."
-    ),
-]
+At = Annotated[float | None, options.quantity("SECONDS", "s", "Print the one frame at this time.")]
 Speed = Annotated[
     float,
-    Option(metavar="X", parser=options.multiple, help="1 is real time, and 0.02 shows every turn."),
+    Option(
+        metavar="X", parser=options.read_factor, help="1 is real time, and 0.02 shows every turn."
+    ),
 ]
-Save = Annotated[
-    Path | None,
-    Option(metavar="FILE", parser=options.path, help="Write a .gif or an asciicast, .cast."),
-]
+Save = Annotated[Path | None, options.path("FILE", "Write a .gif or an asciicast, .cast.")]
 Look = Annotated[Literal["shaded", "classic"], Option(help="classic is a side view in @ and :")]
-Width = Annotated[
-    int | None,
-    Option(metavar="COLUMNS", parser=options.whole, help="By default the terminal's, or 80."),
-]
-Height = Annotated[
-    int | None,
-    Option(metavar="ROWS", parser=options.whole, help="By default the terminal's, or 24."),
-]
+Width = Annotated[int | None, options.whole("COLUMNS", "By default the terminal's, or 80.")]
+Height = Annotated[int | None, options.whole("ROWS", "By default the terminal's, or 24.")]
 
 
 def replay(

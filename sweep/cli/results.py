@@ -62,11 +62,7 @@ def plot(
     ] = None,
     run: Annotated[
         list[int] | None,
-        Option(
-            metavar="RUN_ID",
-            parser=options.whole,
-            help="Plot a run against time. Repeat it for up to 6 runs.",
-        ),
+        options.whole("RUN_ID", "Plot a run against time. Repeat it for up to 6 runs."),
     ] = None,
     color: Annotated[
         str | None,
@@ -76,22 +72,14 @@ def plot(
     ] = None,
     thresholds: options.Thresholds = False,
     data: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE", parser=options.path, help="Lay this measurement over the runs of --run."
-        ),
+        Path | None, options.path("FILE", "Lay this measurement over the runs of --run.")
     ] = None,
     column: options.DataColumns = None,
     delay: options.Delay = None,
     start: options.From = None,
     stop: options.To = None,
     save: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE",
-            parser=options.path,
-            help="A .png, .svg or .pdf. [default: <config's name>.png]",
-        ),
+        Path | None, options.path("FILE", "A .png, .svg or .pdf. [default: <config's name>.png]")
     ] = None,
 ) -> None:
     """Draw a phase diagram, runs against time, a fit or designs."""
@@ -120,10 +108,8 @@ def export(
     results: options.ResultsFolder,
     save: Annotated[
         Path,
-        Option(
-            metavar="FILE",
-            parser=options.path,
-            help="Density as .png, .pgm, .gif or .npy; a snapshot as .csv, .txt, .raw or .rad.",
+        options.path(
+            "FILE", "Density as .png, .pgm, .gif or .npy; a snapshot as .csv, .txt, .raw or .rad."
         ),
     ],
     run: Annotated[
@@ -131,21 +117,12 @@ def export(
         Argument(metavar="[RUN_ID | NAME=VALUE...]", help="One id, or the run nearest to these."),
     ] = None,
     at: Annotated[
-        float | None,
-        Option(
-            metavar="SECONDS",
-            parser=options.in_unit("s"),
-            help="The nearest snapshot. [default: the last]",
-        ),
+        float | None, options.quantity("SECONDS", "s", "The nearest snapshot. [default: the last]")
     ] = None,
     view: Annotated[Literal["x", "y", "z"] | None, Option(help="The axis to look along.")] = None,
     cells: Annotated[
         int | None,
-        Option(
-            metavar="COUNT",
-            parser=options.whole,
-            help="Along the longest side. [default: 512, or 128 with --volume]",
-        ),
+        options.whole("COUNT", "Along the longest side. [default: 512, or 128 with --volume]"),
     ] = None,
     volume: Annotated[bool, Option("--volume", help="A field in three dimensions.")] = False,
 ) -> None:

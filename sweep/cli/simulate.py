@@ -46,10 +46,8 @@ def threshold(
     ] = None,
     tolerance: Annotated[
         float | None,
-        Option(
-            metavar="SHARE",
-            parser=options.in_unit(""),
-            help="How closely to bracket each edge. [default: 0.001, or 0.1%]",
+        options.quantity(
+            "SHARE", "", "How closely to bracket each edge. [default: 0.001, or 0.1%]"
         ),
     ] = None,
     sensitivity: Annotated[
@@ -57,11 +55,7 @@ def threshold(
     ] = False,
     fit: Annotated[
         Path | None,
-        Option(
-            metavar="RESULTS",
-            parser=options.path,
-            help="Take the numbers that a fit found, and their uncertainty.",
-        ),
+        options.path("RESULTS", "Take the numbers that a fit found, and their uncertainty."),
     ] = None,
     explain: options.Explain = False,
     out: options.Out = None,
@@ -92,7 +86,7 @@ def fit(
         Path,
         Argument(
             metavar="DATA",
-            parser=options.path,
+            parser=options.read_path,
             help="A table of times and what was measured: text, xlsx or zip.",
         ),
     ],
@@ -109,12 +103,7 @@ def fit(
     stop: options.To = None,
     seed: options.Seed = 0,
     out: Annotated[
-        Path | None,
-        Option(
-            metavar="DIR",
-            parser=options.path,
-            help="The results folder. [default: results/<DATA's name>]",
-        ),
+        Path | None, options.path("DIR", "The results folder. [default: results/<DATA's name>]")
     ] = None,
     overwrite: options.Overwrite = False,
     device: options.DeviceChoice = "auto",
@@ -157,19 +146,12 @@ def optimize(
         bool, Option("--worst", help="Score by the worst of the conditions, not by their mean.")
     ] = False,
     budget: Annotated[
-        int | None,
-        Option(
-            metavar="DESIGNS",
-            parser=options.whole,
-            help="How many to try. [default: 750 a variable]",
-        ),
+        int | None, options.whole("DESIGNS", "How many to try. [default: 750 a variable]")
     ] = None,
     print_tolerance: Annotated[
         float | None,
-        Option(
-            metavar="LENGTH",
-            parser=options.in_unit("m"),
-            help="By which a dimension may come out wrong. [default: 0.1mm]",
+        options.quantity(
+            "LENGTH", "m", "By which a dimension may come out wrong. [default: 0.1mm]"
         ),
     ] = None,
     event: Annotated[
