@@ -109,7 +109,7 @@ def comparison(results):
 def main():
     with open_engine(Hardware("cpu")) as engine:
         [cores] = (each.processors for each in engine.machines().values())
-        print(f"JAX {jax.__version__}, {engine.description}, {engine.best_kernel}")
+        print(f"JAX {jax.__version__}, {engine.description}, {engine.machine.best_kernel}")
     results = {"sweep, CPU": time_kernel("cpu", "fused")}
     ours = results["sweep, CPU"][0]
     if cores > 1 and hasattr(os, "sched_setaffinity"):

@@ -80,7 +80,7 @@ def _print_versions(asked: bool) -> None:
     say([f"sweep {version('tippe-sweep')}, on Python {platform.python_version()}"])
     say(f"  {name} {number}" for name, number in (installed | gpu_plugins()).items())
     with closing(LocalEngine(Hardware(), lambda message: remark(f"warning: {message}"))) as engine:
-        say([f"It would use {engine.description}, with {engine.best_kernel}."])
+        say([f"It would use {engine.description}, with {engine.machine.best_kernel}."])
     raise Exit
 
 

@@ -9,24 +9,12 @@ from collections.abc import Callable
 from contextlib import closing
 from importlib.util import find_spec
 
-from sweep.engine.engine import Engine, LocalEngine, stream_run
+from sweep.engine.engine import Engine, LocalEngine
 from sweep.engine.hardware import Hardware
-from sweep.engine.jobs import Batch, BatchKey, JobResult, SaveAt, group_by_key, sample_times
+from sweep.engine.jobs import SaveAt, group_by_key
 from sweep.errors import InputError
 
-__all__ = [
-    "Batch",
-    "BatchKey",
-    "Engine",
-    "Hardware",
-    "JobResult",
-    "LocalEngine",
-    "SaveAt",
-    "group_by_key",
-    "open_engine",
-    "sample_times",
-    "stream_run",
-]
+__all__ = ["Engine", "Hardware", "LocalEngine", "SaveAt", "group_by_key", "open_engine"]
 
 
 def open_engine(

@@ -20,9 +20,9 @@ from sweep.engine.jobs import DEFAULT_SAVE, Batch, BatchKey, Job, JobResult, Sav
 from sweep.engine.machine import Machine
 from sweep.engine.widths import job_size
 from sweep.models import load_model
-from sweep.models.backend import Columns, Floats
+from sweep.models.backend import Floats
 from sweep.models.runs import Runs
-from sweep.plan import Settings, Sweep
+from sweep.plan import Settings
 
 JOBS_PER_THREAD = 2  # submitted and not yet collected, so that no thread waits for its next
 PROGRESS_SECONDS = 0.25  # between reports on the jobs that are running
@@ -150,20 +150,16 @@ class LocalEngine(Engine):
     """A pool of threads on this machine, each of which feeds a core or a GPU."""
 
     def __init__(self, hardware: Hardware, warn: Callable[[str], None]) -> None:
-        self._machine = Machine(hardware, warn)
-        self._threads = futures.ThreadPoolExecutor(self._machine.capacity.threads)
+        self.machine = Machine(hardware, warn)
+        self._threads = futures.ThreadPoolExecutor(self.machine.capacity.threads)
         self._closed = threading.Event()
 
     @property
     def description(self) -> str:
-        return self._machine.description
-
-    @property
-    def best_kernel(self) -> str:
-        return self._machine.best_kernel
+        return self.machine.description
 
     def machines(self) -> dict[str, Capacity]:
-        return {"this machine": self._machine.capacity}
+        return {"this machine": self.machine.capacity}
 
     def submit(self, job: Job, task: Task) -> futures.Future[Iterator[JobResult]]:
         def on_progress(fraction: float) -> None:
@@ -171,18 +167,11 @@ class LocalEngine(Engine):
             if self._closed.is_set():
                 raise futures.CancelledError
 
-        return self._threads.submit(self._machine.run, job, on_progress)
+        return self._threads.submit(self.machine.run, job, on_progress)
 
     def close(self) -> None:
         self._closed.set()
         self._threads.shutdown(cancel_futures=True)
-
-
-def stream_run(sweep: Sweep) -> Iterator[Columns]:
-    """The trajectory of a sweep's first run, on the CPU, a few samples at a time and on demand."""
-    runs = sweep.runs(sweep.points.rows()[:1])
-    [(key, _)] = group_by_key(sweep.model, runs, sweep.steps(runs))
-    return Machine(Hardware("cpu"), lambda message: None).stream(Job(sweep.settings, key, runs))
 
 
 def _least_loaded(machines: Mapping[str, Capacity], running: Iterable[Task]) -> str | None:

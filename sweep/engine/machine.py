@@ -9,7 +9,7 @@ import numpy as np
 
 from sweep.engine.blocks import Simulation
 from sweep.engine.hardware import Capacity, Hardware, cores, find_devices, jax_device, platform_of
-from sweep.engine.jobs import Job, JobResult, OnProgress
+from sweep.engine.jobs import Job, JobResult, OnProgress, group_by_key
 from sweep.engine.kernels import NAMES, kernel_named
 from sweep.engine.kernels.interface import CompileError, Kernel, Signature, first_line
 from sweep.engine.kernels.trial import verify_once
@@ -17,6 +17,7 @@ from sweep.errors import SweepError
 from sweep.models.backend import Columns
 from sweep.models.model import Dynamics
 from sweep.models.solver import Solver
+from sweep.plan import Sweep
 
 THREADS_PER_GPU = 8  # preparing and summarizing a run takes the host longer than the GPU's steps
 
@@ -61,7 +62,7 @@ class Machine:
         """Simulate a job on the least busy device. Any number of threads may call this."""
         if isinstance(job.key.dynamics, Solver):
             return self._solve(job.key.dynamics, job, on_progress)
-        kernel = self._kernel_for(job)
+        kernel = self.kernel_for(job)
         try:
             with self._threads, self._least_busy_device() as device:
                 return Simulation(job, kernel, self.platform, device).run(on_progress)
@@ -71,10 +72,6 @@ class Machine:
                 if self._kernels[key] == kernel:  # or else another thread has replaced it
                     self._kernels[key] = self._select(self._fall_back(kernel.name, str(error)), job)
         return self.run(job, on_progress)
-
-    def stream(self, job: Job) -> Iterator[Columns]:
-        """The samples of the job's first run, computed on demand."""
-        yield from Simulation(job, self._kernel_for(job), self.platform, self.devices[0]).stream()
 
     def _solve(self, solver: Solver, job: Job, on_progress: OnProgress) -> Iterator[JobResult]:
         """Run a `Solver`. A large run waits for all the cores, or for one GPU's threads."""
@@ -101,7 +98,7 @@ class Machine:
             with self._jobs_lock:
                 self._jobs[device] -= 1
 
-    def _kernel_for(self, job: Job) -> Kernel:
+    def kernel_for(self, job: Job) -> Kernel:
         key = job.dynamics, job.settings.precision
         with self._kernels_lock:
             if key not in self._kernels:
@@ -144,3 +141,11 @@ class Machine:
         if failure:
             self._warn(f"Using a slower kernel than {name}: {failure}.")
         return slower
+
+
+def stream_run(sweep: Sweep) -> Iterator[Columns]:
+    """The trajectory of a sweep's first run, on the CPU, a few samples at a time and on demand."""
+    runs = sweep.runs(sweep.points.rows()[:1])
+    [(key, _)] = group_by_key(sweep.model, runs, sweep.steps(runs))
+    job, machine = Job(sweep.settings, key, runs), Machine(Hardware("cpu"), lambda message: None)
+    yield from Simulation(job, machine.kernel_for(job), "cpu", machine.devices[0]).stream()

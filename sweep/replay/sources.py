@@ -10,7 +10,8 @@ from sweep.config import limits, load_design_sweep
 from sweep.config.arguments import read_arguments
 from sweep.config.bundled import is_file
 from sweep.config.settings import SAMPLE_RATE
-from sweep.engine import Hardware, stream_run
+from sweep.engine import Hardware
+from sweep.engine.machine import stream_run
 from sweep.errors import InputError, SweepError
 from sweep.inputs.fields import typed_path
 from sweep.models.backend import Columns

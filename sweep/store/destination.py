@@ -14,7 +14,7 @@ import pandas as pd
 from filelock import BaseFileLock, FileLock, Timeout
 from rich.filesize import decimal
 
-from sweep.engine import sample_times
+from sweep.engine.jobs import sample_times
 from sweep.errors import InputError, InterruptedSweepError, SweepError
 from sweep.inputs.fields import typed_path
 from sweep.plan import Sweep

@@ -19,7 +19,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from sweep.config.checks import corners
-from sweep.engine import sample_times
+from sweep.engine.jobs import sample_times
 from sweep.errors import SweepError
 from sweep.models.backend import Columns, Floats
 from sweep.models.scene import Snapshots

@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from sweep.engine import JobResult
+from sweep.engine.jobs import JobResult
 from sweep.models.backend import Columns
 from sweep.models.spec import Column
 from sweep.plan import Points, Timing

@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from sweep.engine import Batch, BatchKey, Engine, JobResult, SaveAt, group_by_key
+from sweep.engine import Engine
+from sweep.engine.jobs import Batch, BatchKey, JobResult, SaveAt, group_by_key
 from sweep.models.backend import Columns, Floats
 from sweep.models.runs import Runs
 from sweep.plan import Sweep

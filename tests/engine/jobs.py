@@ -3,8 +3,7 @@
 import pyarrow as pa
 
 from sweep.config import load_sweep
-from sweep.engine import JobResult, group_by_key
-from sweep.engine.jobs import Job
+from sweep.engine.jobs import Job, JobResult, group_by_key
 
 SMALL = ["rpm=900,2400", "tilt=5", "friction=0.2,0.5", "restitution=0.5", "duration=1.5"]
 

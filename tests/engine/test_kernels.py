@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 
+from sweep.config import load_sweep
 from sweep.engine import Hardware, cache, jax_backend, machine, pytrees
 from sweep.engine.blocks import Simulation
 from sweep.engine.kernels import interface, kernel_named, trial, xla
@@ -204,7 +205,7 @@ def test_when_neither_compiler_takes_its_kernel_the_plain_loop_is_left(monkeypat
     assert found.summary.flipped.tolist() == [False, False, False, True]
     assert "loop" in description
     assert ["not in this version" in each for each in said] == [True, True]
-    streamed = machine.Machine(Hardware("cpu"), print).stream(job)
+    streamed = machine.stream_run(load_sweep("tippe", SMALL))
     assert next(streamed)["tilt_deg"][0] == pytest.approx(5)
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sweep.config import load_sweep
 from sweep.config.arguments import Arguments
-from sweep.engine import BatchKey, group_by_key
+from sweep.engine.jobs import BatchKey, group_by_key
 from sweep.plan import Sweep, Timing
 from sweep.report.text import counted
 from sweep.store import Results, Writer
