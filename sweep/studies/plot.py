@@ -6,8 +6,7 @@ from dataclasses import replace
 from sweep.errors import InputError
 from sweep.models.spec import Column
 from sweep.report.observer import Observer
-from sweep.report.plots.captions import Diagram
-from sweep.report.plots.diagram import diagram_plot
+from sweep.report.plots.diagram import Diagram, diagram_plot
 from sweep.report.plots.style import Plot
 from sweep.report.slices import happened, is_ratio, main_event, numeric_column, slice_with_ratios
 from sweep.report.text import assignments

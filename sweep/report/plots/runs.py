@@ -26,7 +26,7 @@ from sweep.models.figure import Curve, Image, Panel, Quantity, Scatter, Series, 
 from sweep.models.spec import Spec
 from sweep.plan import Sweep
 from sweep.report.plots import style
-from sweep.report.plots.captions import conditions, of_subject, parameter_names
+from sweep.report.plots.diagram import conditions, of_subject, parameter_names
 from sweep.report.plots.scales import UNCHANGED, Side
 from sweep.report.plots.style import ACCENT, DASHES, INK, MAX_VECTORS, SMALL, Legend
 from sweep.report.text import seconds, value

@@ -20,7 +20,7 @@ from sweep.studies.check.convergence import (
 )
 from sweep.studies.soundness import Faults, count_faults
 from sweep.studies.study import Context, Study
-from sweep.studies.threshold.recheck import ThresholdCheck, recheck_thresholds
+from sweep.studies.threshold.robustness import ThresholdCheck, recheck_thresholds
 
 
 @dataclass(frozen=True)

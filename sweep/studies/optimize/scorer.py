@@ -16,10 +16,10 @@ from sweep.report.observer import Observer
 from sweep.studies.evaluate import Evaluator, memoized
 from sweep.studies.optimize.question import THRESHOLDS, Question
 from sweep.studies.soundness import unhealthy, with_role
-from sweep.studies.threshold.probes import Indices, Prober, Trace, cuts, to_find_edges
-from sweep.studies.threshold.question import CLOSE, SearchGrid
+from sweep.studies.threshold.probes import Indices, Prober, Trace, subdivide, to_find_edges
+from sweep.studies.threshold.question import THOROUGH, SearchGrid
 
-QUICK = CLOSE._replace(tolerance=0.004, scanned=8)  # a threshold search with a tenth of the probes
+QUICK = THOROUGH._replace(tolerance=0.004, scan_size=8)  # takes a tenth of the probes
 PROBE_DENSITY = 3  # past the last edge, probes are as far apart as their distance from it over this
 EXTENSIONS = (2, 4, 8, 16)  # multiples of the duration, for a run that outlasts it
 MAX_RUNS, MAX_DESIGNS = 4096, 256  # in one checkpoint
@@ -151,7 +151,7 @@ class Scorer:
 
     def _thresholds(self, evaluator: Evaluator, rows: pd.DataFrame, precise: bool) -> pd.DataFrame:
         """The `threshold` and `reliable` values of rows that show the event at the range's top."""
-        question, settings = self.question, CLOSE if precise else QUICK
+        question, settings = self.question, THOROUGH if precise else QUICK
         assert question.span
         grid = SearchGrid.over(question.span, settings.tolerance, settings)
         along = str(question.sweep.along)
@@ -173,7 +173,7 @@ class Scorer:
             last = trace.edges[-1]
             distances = positions[last + 2 :] - positions[last]
             max_gaps[last], max_gaps[last + 1 :] = 1, np.maximum(distances / PROBE_DENSITY, 2)
-        return cuts(positions, max_gaps)
+        return subdivide(positions, max_gaps)
 
     def _summaries(self, evaluator: Evaluator, rows: pd.DataFrame) -> pd.DataFrame:
         """The runs' summaries, with NaN for a run that failed or is numerically unsound."""

@@ -10,7 +10,7 @@ from sweep.models.figure import Curve, Panel, Quantity, Series
 from sweep.models.spec import Column
 from sweep.plan import Sweep
 from sweep.report.observer import Observer
-from sweep.report.plots.captions import shared_parameters
+from sweep.report.plots.diagram import shared_parameters
 from sweep.report.plots.runs import MAX_RUNS, PlottedRun, overlay_figure, run_figure, shared_series
 from sweep.report.plots.style import Plot
 from sweep.report.text import assignments, listing

@@ -21,8 +21,7 @@ from sweep.models.spec import Event, Outcome
 from sweep.plan import Points, Sweep
 from sweep.report.observer import Observer
 from sweep.report.plots import style
-from sweep.report.plots.captions import Diagram, parameter_names
-from sweep.report.plots.diagram import SIZE, diagram_plot
+from sweep.report.plots.diagram import SIZE, Diagram, diagram_plot, parameter_names
 from sweep.report.plots.scales import Scale, Side
 from sweep.report.plots.style import ACCENT, DASHES, HALO, SMALL, Legend, Plot
 from sweep.report.slices import Slice, choose_slice, is_ratio, slice_with_ratios
@@ -108,7 +107,7 @@ def diagram_with_thresholds(
 
 
 @dataclass(frozen=True)
-class Edges:
+class ThresholdOverlay:
     """Thresholds to draw on a pair of axes, of which one is `along` and the other `by`."""
 
     rows: pd.DataFrame  # of the table of thresholds
@@ -151,7 +150,9 @@ class Edges:
         return {label: artist for label, artist in legend.items() if artist is not None}
 
 
-def mark_missing(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) -> Legend:
+def mark_missing(
+    axes: Axes, edges: ThresholdOverlay, side: Side, along: Scale, by: Scale
+) -> Legend:
     """A mark at an end of the scanned range, for each row that has no threshold inside it."""
     rows, (low, high) = edges.rows, edges.scanned
     pen = _Pen(axes, side, along, by, by.place(rows[edges.by]), edges.joined)
@@ -167,7 +168,7 @@ def mark_missing(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) 
     return {label: artist for label, artist in legend.items() if artist is not None}
 
 
-def _label_values(axes: Axes, edges: Edges, side: Side, along: Scale, by: Scale) -> None:
+def _label_values(axes: Axes, edges: ThresholdOverlay, side: Side, along: Scale, by: Scale) -> None:
     """Write each of a few thresholds beside its point, on the side where nothing happens."""
     rows = edges.rows.dropna(subset="threshold")
     if len(rows) > MAX_LABELLED:
@@ -231,7 +232,7 @@ class _Pen:
         return bars[0]
 
 
-def _draw_thresholds(axes: Axes, diagram: Diagram, edges: Edges) -> Legend:
+def _draw_thresholds(axes: Axes, diagram: Diagram, edges: ThresholdOverlay) -> Legend:
     assert edges.by is not None
     side: Side = "x" if edges.along == diagram.slice.x else "y"
     other: Side = "y" if side == "x" else "x"
@@ -288,10 +289,10 @@ def _other_axis(shown: Slice, along: str) -> str:
     return str(shown.y if shown.x == along else shown.x)
 
 
-def _edges(sweep: Sweep, shown: Slice, rows: pd.DataFrame, notes: Notes) -> Edges:
+def _edges(sweep: Sweep, shown: Slice, rows: pd.DataFrame, notes: Notes) -> ThresholdOverlay:
     event, by = notes.event_in(sweep.model.spec), shown.y and _other_axis(shown, notes.along)
     scanned = notes.range[0], notes.range[1]
-    return Edges(rows, event, notes.along, scanned, by, joined=not shown.pooled)
+    return ThresholdOverlay(rows, event, notes.along, scanned, by, joined=not shown.pooled)
 
 
 def _wants_a_map(sweep: Sweep, notes: Notes, x: str | None, y: str | None) -> bool:

@@ -257,23 +257,23 @@ def to_find_edges(trace: Trace, density: Density = USUAL) -> Indices:
     if not len(edges := trace.edges):
         return edges
     if trace.sparse:
-        return cuts(trace.positions, _widths_at(trace, edges[[0, -1]]))
-    if len(usual := cuts(trace.positions, _widths(trace, density))) or not trace.is_erratic:
+        return subdivide(trace.positions, _widths_at(trace, edges[[0, -1]]))
+    if len(usual := subdivide(trace.positions, _widths(trace, density))) or not trace.is_erratic:
         return usual
-    return cuts(trace.positions, _widths(trace, ERRATIC), pieces=ERRATIC.within)
+    return subdivide(trace.positions, _widths(trace, ERRATIC), pieces=ERRATIC.within)
 
 
 def to_find_first_edge(trace: Trace) -> Indices:
     """The next probes that bracket the first edge, and look for an earlier one."""
-    return cuts(trace.positions, _widths_before(trace, USUAL))
+    return subdivide(trace.positions, _widths_before(trace, USUAL))
 
 
 def to_bracket_first_edge(trace: Trace) -> Indices:
     """The next probes that bracket the first edge, and do no more."""
-    return cuts(trace.positions, _widths_at(trace, trace.edges[:1]))
+    return subdivide(trace.positions, _widths_at(trace, trace.edges[:1]))
 
 
-def cuts(positions: Indices, allowed: Floats, pieces: float = MAX_PIECES) -> Indices:
+def subdivide(positions: Indices, allowed: Floats, pieces: float = MAX_PIECES) -> Indices:
     """New positions that divide evenly each interval that is wider than allowed."""
     widths = np.diff(positions)
     counts = np.minimum(np.ceil(widths / np.maximum(np.floor(allowed), 1)), pieces).astype(int)

@@ -32,7 +32,7 @@ class SearchSettings(NamedTuple):
     """How closely a search looks. Tolerances and shifts are relative."""
 
     tolerance: float  # the default width of a bracket
-    scanned: int  # the least number of values in the first scan
+    scan_size: int  # the least number of values in the first scan
     max_edge_shift: float  # two time steps agree if no edge differs by more
     max_longer_shift: float  # an edge that more time moves farther than this is `too_short`
     max_halvings: int  # of the time step. From 1 ms, a fifth would drown in float32's rounding
@@ -41,12 +41,12 @@ class SearchSettings(NamedTuple):
     sparse: bool  # only bracket the edges that the scan shows, and look for no others
 
 
-CLOSE = SearchSettings(0.001, 32, 0.005, 0.01, 4, 32, 256, sparse=False)
+THOROUGH = SearchSettings(0.001, 32, 0.005, 0.01, 4, 32, 256, sparse=False)
 SPARSE = SearchSettings(0.02, 6, 0.05, 0.05, 1, 1, 32, sparse=True)
 
 
 def search_settings(spec: Spec) -> SearchSettings:
-    return SPARSE if spec.chaotic else CLOSE
+    return SPARSE if spec.chaotic else THOROUGH
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class SearchGrid:
 
     @classmethod
     def over(
-        cls, axis: Sequence[float], tolerance: float, settings: SearchSettings = CLOSE
+        cls, axis: Sequence[float], tolerance: float, settings: SearchSettings = THOROUGH
     ) -> "SearchGrid":
         low, high = min(axis), max(axis)
         ends = sorted([abs(low), abs(high)])
@@ -69,7 +69,7 @@ class SearchGrid:
         sizes = _round_numbers(floor, ends[1], tolerance, from_zero=low * high <= 0)
         values = np.union1d(np.concatenate([sizes, 0 - sizes]), axis)
         values = values[(low <= values) & (values <= high)]
-        scan = np.unique(np.searchsorted(values, _filled(axis, settings.scanned)))
+        scan = np.unique(np.searchsorted(values, _filled(axis, settings.scan_size)))
         return cls(values, scan, floor, tolerance, settings)
 
     @property

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from sweep.store import Results
+from sweep.studies.evaluate import Evaluator
 from sweep.studies.threshold.probes import (
     REPEATED,
     Indices,
@@ -16,7 +19,8 @@ from sweep.studies.threshold.probes import (
     to_find_edges,
     to_find_first_edge,
 )
-from sweep.studies.threshold.question import SearchGrid, with_time_steps
+from sweep.studies.threshold.question import SearchGrid, search_settings, with_time_steps
+from sweep.studies.threshold.stored import stored_thresholds, with_fixed
 from sweep.studies.threshold.table import SIDES, edge_shifts, moved_thresholds, read_traces
 
 NEAR_AN_EDGE = (-5, -2, 0, 1, 3, 6)  # positions from the probe before it, where a repeat starts
@@ -169,3 +173,55 @@ def with_sensitivity(
     again = prober.refine(prober.probe(asked), to_find_first_edge)
     moved = moved_thresholds(originals, again, grid).reindex(list(originals)).set_axis(rows.index)
     return table.join(moved.unstack(0)), {change.name: change.size for change in changes}
+
+
+MAX_SHIFT = 0.02  # of an edge, unless the search's own tolerances are wider
+NEAR = range(-4, 5)  # positions about a stored edge
+
+
+class ThresholdCheck(NamedTuple):
+    """How many of the stored thresholds have each kind of fault."""
+
+    failed: int = 0
+    not_converged: int = 0
+    most_not_converged: bool = False
+    searched: int = 0  # again, at half the step
+    worst_shift: float | None = 0  # relative; None if an edge came or went
+    moved: int = 0  # by more than `allowed`
+    allowed: float = MAX_SHIFT
+
+    @property
+    def has_faults(self) -> bool:
+        """A row that is marked as not converged is no fault, unless most are."""
+        return bool(self.failed or self.most_not_converged or self.moved)
+
+
+def recheck_thresholds(results: Results, exact: Evaluator) -> ThresholdCheck:
+    if (stored := stored_thresholds(results)) is None:
+        return ThresholdCheck()
+    table, notes = stored
+    failed, marked = table["status"].eq("failed"), table["converged"].isin([False])
+    counts = ThresholdCheck(int(failed.sum()), int(marked.sum()), bool(marked.mean() > 0.5))
+    claims = table[~failed & ~marked]
+    if claims.empty:
+        return counts
+    settings = search_settings(results.sweep.model.spec)
+    sample = claims.sample(min(settings.rechecked, len(claims)), random_state=0)
+    rows = with_fixed(sample, notes)[[*notes.axes, *notes.fixed]]
+    rows["dt"] = sample["dt"] / (2 if results.sweep.model.spec.converges else 1)
+    grid = SearchGrid.over(notes.range, notes.tolerance, settings)
+    prober = Prober(exact, rows, notes.along, notes.event, grid, "Searching again")
+    scanned = prober.probe({row: _first_probes(sample.loc[row], grid) for row in sample.index})
+    shifts = edge_shifts(sample, read_traces(prober.find_edges(scanned), grid), grid)
+    allowed = max(MAX_SHIFT, 2 * notes.tolerance, 2 * settings.max_edge_shift)
+    worst = None if np.isinf(shifts.max()) else float(shifts.max())
+    moved = int((shifts > allowed).sum())
+    return counts._replace(searched=len(sample), worst_shift=worst, moved=moved, allowed=allowed)
+
+
+def _first_probes(row: "pd.Series[float]", grid: SearchGrid) -> Indices:
+    """The scan, and both sides of each stored edge, so that no narrow gap is lost by chance."""
+    stored = row[["threshold", "reliable", "until", "gap_from"]].dropna().to_numpy(float)
+    scan, offsets = (grid.scan[[0, -1]], (-1, 0)) if grid.settings.sparse else (grid.scan, NEAR)
+    near = np.add.outer(np.searchsorted(grid.values, stored), offsets)
+    return np.union1d(scan, near.clip(0, len(grid.values) - 1))

@@ -231,7 +231,7 @@ def _next_probes(curve: Curve, grid: SearchGrid) -> Indices:
     ends = [first - 1 for first, _ in stretches.values()] + list(stretches.get("p95", ())[1:])
     ends.append(int(np.argmax(shares >= LEVELS["p05"])) - 1)
     allowed[[each for each in ends if 0 <= each < len(allowed)]] = 1
-    return probes.cuts(positions, allowed, pieces=2)
+    return probes.subdivide(positions, allowed, pieces=2)
 
 
 def read_curve(curve: Curve) -> dict[str, float]:
