@@ -18,7 +18,7 @@ from sweep.bodies.csg.assembly import SLIVER, Assembly, cells_of
 from sweep.bodies.csg.shapes import Placed
 from sweep.bodies.drawing import ROW_HEIGHT, clean_rows
 from sweep.bodies.schema import BodyFile
-from sweep.errors import FieldError, shown
+from sweep.errors import shown
 from sweep.inputs.units import AIR_DENSITY, LIKELY_DENSITY
 
 LARGEST_LIKELY = 1.0  # metres across; a top that was measured in inches is just past it
@@ -165,7 +165,7 @@ def _idle_cuts(file: BodyFile) -> Iterator[str]:
 def _round_volume(shapes: Sequence[Placed], is_matter: Sequence[bool], count: int) -> float:
     """The volume that the first `count` shapes make."""
     if any(is_matter[:count]):
-        with suppress(FieldError):  # all is cut away
+        with suppress(slabs.NoMatter):
             return slabs.mass_properties(cells_of(shapes[:count], is_matter[:count])).mass
     return 0
 

@@ -239,3 +239,22 @@ def test_the_air_meets_a_mesh_as_it_does_a_section_and_no_sealed_hollow(tmp_path
 def test_a_paddle_meets_the_pressure_on_its_blades():
     paddle = build(mass=1, shapes=[{"box": {"width": 0.1, "depth": 1e-4, "length": 0.02}}])
     assert air_drag(paddle).pressure[2] == pytest.approx(1.2 / 2 * 0.02 * 2 * 0.05**4 / 4, rel=0.02)
+
+
+def comb(radius, teeth=550):
+    """A ring whose teeth end at different heights, so that it alone is about 150,000 pieces."""
+    zigzag = [[radius + 1e-5 * n, 0.01 * (n % 2) + 1e-6 * n] for n in range(teeth)]
+    base = [[radius + 1e-5 * teeth, -0.001], [radius, -0.001]]
+    return {"profile": {"points": [*zigzag, *base, zigzag[0]]}}
+
+
+def test_too_many_pieces_are_refused_in_a_body_that_is_not_round():
+    box = {"box": {"width": 0.002, "depth": 0.002, "length": 0.03}}
+    with pytest.raises(FieldError, match="over 200,000 pieces"):
+        build(density=1000, shapes=[comb(0.005), comb(0.015), box])
+
+
+def test_round_shapes_may_be_cut_away_before_one_that_is_not_round():
+    cut = {"sphere": {"radius": 0.03, "density": 0}}
+    box = {"box": {"width": 0.01, "depth": 0.02, "length": 0.03}}
+    assert build(density=1000, shapes=[BALL, cut, box]).mass == pytest.approx(0.006)

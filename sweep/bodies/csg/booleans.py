@@ -109,7 +109,7 @@ def _geometry(assembly: Assembly) -> Geometry:
             return Geometry(supports_of(outline), triangles=triangles)
     convex = Convex.of(triangles.vertices)
     if not mesh and (on_axis := [n for n, each in enumerate(shapes) if each.is_round]):
-        with suppress(FieldError):  # the round shapes alone may have no matter
+        with suppress(FieldError):  # then the hull is fitted, which serves any shape
             cells = cells_of([shapes[n] for n in on_axis], [is_matter[n] for n in on_axis])
             as_round = Geometry(round_supports(shapes, cells), triangles=triangles)
             down, depths, tolerance = contacts.misfit_probes(convex)
@@ -157,7 +157,7 @@ def _region(shapes: Sequence[Placed], chosen: Sequence[bool], sides: int = SIDES
     # The leading round shapes are revolved together, so that they meet without slivers.
     count, whole = len(list(takewhile(lambda it: it.is_round, shapes))), Manifold()
     if any(chosen[:count]):
-        with suppress(FieldError):  # all is cut away
+        with suppress(slabs.NoMatter):
             cells = cells_of(shapes[:count], chosen[:count])
             whole = _revolved(slabs.section(cells, 2 * np.pi / sides), sides)
     for placed, is_chosen in zip(shapes[count:], chosen[count:], strict=True):

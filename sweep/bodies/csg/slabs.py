@@ -30,6 +30,10 @@ NODES = (1 + np.sin(_x * np.pi / 2)) / 2
 WEIGHTS = _w * np.cos(_x * np.pi / 2) * np.pi / 4
 
 
+class NoMatter(FieldError):
+    """The shapes leave an empty solid, which is no error if they are only some of a body's."""
+
+
 class Edge(NamedTuple):
     """A line from (r0, z0) up to (r1, z1), plus the bulge of an ellipse centred at `middle`."""
 
@@ -70,7 +74,7 @@ def decompose(shapes: Sequence[Sequence[Edge]], is_matter: Sequence[bool]) -> Ce
     solid = (covered_by >= 0) & (top - bottom > sliver)
     (at,) = np.nonzero(solid[:-1] & (np.diff(mean_radius[order]) > sliver))
     if not len(at):
-        raise FieldError(NO_MATTER, ("shapes",))
+        raise NoMatter(NO_MATTER, ("shapes",))
     return Cells(bottom[at], top[at], edges[edge[at]], edges[edge[at + 1]], covered_by[at])
 
 
