@@ -136,6 +136,13 @@ def test_every_bundled_body_is_listed_and_shown(body):
         assert max(map(len, prose)) <= 80
 
 
+def test_saved_files_are_named_and_kept_out_of_the_json(body, tmp_path):
+    assert body("tippe", "--save", "a.yaml") == "Saved a.yaml: the body file\n"
+    done = CliRunner().invoke(app, ["body", "tippe", "--json", "--save", "b.yaml"])
+    assert json.loads(done.stdout)["name"] == "tippe" and "Saved b.yaml" in done.stderr
+    assert (tmp_path / "a.yaml").read_text() == (tmp_path / "b.yaml").read_text()
+
+
 def test_a_description_stays_text(body):
     output = body("top.txt", text="// [bold]\x1b[2J mine\n#\n")
     assert "[bold]\\x1b[2J mine" in output

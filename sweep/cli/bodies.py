@@ -33,7 +33,6 @@ def body(
     """
     from sweep.cli.console import progress_bar, read_stdin, remark, say
     from sweep.studies.body.findings import catalogue_lines
-    from sweep.studies.body.save import save_body
     from sweep.studies.body.study import BodyStudy, bundled_descriptions
     from sweep.studies.study import Context
 
@@ -42,15 +41,14 @@ def body(
     if name is None:
         bundled = bundled_descriptions()
         return say([json.dumps(bundled, indent=2)] if as_json else catalogue_lines(bundled))
-    drawing = read_stdin("body") if name == "-" else None
+    study = BodyStudy(name, overrides or [], read_stdin("body") if name == "-" else None, save)
     with progress_bar() as observer:
-        findings = BodyStudy(name, overrides or [], drawing).run(Context(observer))
-        saved = save_body(findings.design, save, observer, findings.files) if save else {}
-    lines = [f"Saved {path}: {holds}" for path, holds in saved.items()]
+        findings = study.run(Context(observer))
     if as_json:
         say([json.dumps(findings.to_dict(), indent=2)])
-        return remark("\n".join(lines))
-    say(lines or findings.lines())
+        remark(" ".join(findings.lines("saved_files")))
+    else:
+        say(findings.lines("saved_files" if save else "report"))
 
 
 def init(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,16 +17,17 @@ from sweep.studies.body.section import cross_section, three_sections
 class BodyFindings(Findings):
     template = "studies/body/report.jinja"
 
-    design: BodyDesign  # with its changes written in
+    design: BodyDesign  # with the overrides applied
     body: Body
-    files: Sequence[Path]  # that it was read from
+    files: Sequence[Path]  # that the body was read from
     expectations: Sequence[str]  # the model's sentences on what theory expects
-    numbers: Sequence[str]  # the parameters that change it
-    simulation: str  # a command, if the expectations call for one
+    numbers: Sequence[str]  # the parameters that a user can override
+    simulation: str  # a command to suggest if theory has no answer, or empty
+    saved: Mapping[Path, str] = field(default_factory=dict)  # each file written, and its contents
 
     @property
     def moments(self) -> dict[str, float]:
-        """The entries of the inertia tensor that tell something, by their keys under `inertia`."""
+        """The distinct nonzero entries of the inertia tensor, by their keys under `inertia`."""
         is_symmetric = math.isclose(self.body.inertia_x, self.body.inertia_y)
         keys = ("axial", *(["transverse"] if is_symmetric else ["x", "y"]), "xy", "xz", "yz")
         known = mass_properties(self.body)

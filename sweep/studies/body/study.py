@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,10 @@ from sweep.errors import InputError
 from sweep.models.model import Model
 from sweep.report.text import command, listing, value
 from sweep.studies.body.findings import BodyFindings
+from sweep.studies.body.save import save_body
 from sweep.studies.study import Context, Study
 
-# The range and the settings of the threshold search that the report offers.
+# The range and the settings of the threshold search that the report suggests.
 SEARCH_SETTINGS = ("rpm=600,6000", "tilt=5", "friction=0.3", "restitution=0.5")
 
 
@@ -25,6 +26,7 @@ class BodyStudy(Study[BodyFindings]):
     body: str | Mapping[str, Any]
     overrides: Arguments = ()
     stdin_text: str | None = None  # the drawing, if the body is `-`
+    save: Path | None = None
 
     def run(self, context: Context) -> BodyFindings:
         for name, entry in read_arguments(self.overrides).items():
@@ -44,7 +46,10 @@ class BodyStudy(Study[BodyFindings]):
         [(name, changes)] = sweep.variants(sweep.points.rows()[:1])
         written = sweep.designs[name]
         assert isinstance(written, BodyDesign)
-        return body_findings(written.changed(changes), sweep.model, sweep.files, self.body, changes)
+        design = written.changed(changes)
+        findings = body_findings(design, sweep.model, sweep.files, self.body, changes)
+        saved = save_body(design, self.save, context.observer, sweep.files) if self.save else {}
+        return replace(findings, saved=saved)
 
     def findings(self, result: BodyFindings) -> BodyFindings:
         return result
@@ -57,7 +62,7 @@ def body_findings(
     source: object = None,
     changes: Mapping[str, float] | None = None,
 ) -> BodyFindings:
-    """The findings on a design. `source` and `changes` go into the command that they may offer."""
+    """The findings on a design. `source` and `changes` are used only in the suggested command."""
     body, simulation = design.build({}), ""
     expectations = model.describe(body)
     if any("simulation" in sentence for sentence in expectations):
@@ -78,7 +83,7 @@ def bundled_descriptions() -> dict[str, str]:
 
 
 def _is_listed(key: str, written: float | None, body: Body) -> bool:
-    """Whether the report lists a number. The many that unbalance a body are left to the docs."""
+    """Whether the report lists this parameter. Unset ones that break the symmetry are omitted."""
     parent, _, name = key.rpartition(".")
     if written is not None:
         return key != "center_of_mass.z"
