@@ -1,9 +1,9 @@
-"""How the air resists a body's turning about each of its axes, summed over its outer surface.
+"""The air's drag torque on a body that rotates about x, y or z, integrated over its outer surface.
 
-At a distance r from the axis of a turn at ω, the laminar boundary layer shears the surface with
+At a distance r from the axis, at a rate ω, the laminar boundary layer shears the surface with
 0.616·r·ω^1.5·√(ρμ·|n·axis|) + 2μω. The first term is von Kármán's for a disc, scaled by how fast
-the flow spreads, and the second is Stokes's. Where the surface moves against the air at a speed u,
-as no part of a round body does about its own axis, it also meets a flat plate's pressure, ½·C·ρu².
+the flow spreads, and the second is Stokes's. Where the surface has a normal velocity u, it also
+meets a flat plate's pressure, ½·C·ρu². A round body that spins about its axis has u = 0.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from sweep.bodies.mass import Floats, Patches, Triangles
 VISCOSITY = 1.81e-5  # Pa s, of air at 20 °C and any pressure
 KARMAN = 0.616  # the shear on a rotating disc
 PLATE = 1.2  # a flat plate's drag coefficient
-PATCHES = 20_000  # of a surface of triangles
+PATCHES = 20_000  # quadrature points on a triangle mesh
 AZIMUTHS = (np.arange(32) + 0.5) * np.pi / 16
 
 
@@ -29,8 +29,11 @@ class AirDrag(NamedTuple):
 
 
 def air_drag(body: Body) -> AirDrag:
-    triangles = body.geometry.triangles
-    points, normals, areas = _of_triangles(triangles) if triangles else _of_section(body)
+    if triangles := body.geometry.triangles:
+        outer = [faces for volume, faces in triangles.shells() if volume > 0]  # not the cavities
+        points, normals, areas = Triangles(triangles.vertices, np.vstack(outer)).sample(PATCHES)
+    else:
+        points, normals, areas = _revolved_patches(body)
     points = points - body.center
     radii2 = (points**2).sum(axis=1, keepdims=True) - points**2
     return AirDrag(
@@ -40,13 +43,7 @@ def air_drag(body: Body) -> AirDrag:
     )
 
 
-def _of_triangles(triangles: Triangles) -> Patches:
-    """Patches of the outer surfaces, without those of cavities."""
-    outer = [faces for volume, faces in triangles.shells() if volume > 0]
-    return Triangles(triangles.vertices, np.vstack(outer)).sample(PATCHES)
-
-
-def _of_section(body: Body) -> Patches:
+def _revolved_patches(body: Body) -> Patches:
     import shapely
 
     # Sealed hollows are filled, since their air turns with the body.

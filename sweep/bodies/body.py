@@ -2,6 +2,7 @@
 
 A *round* body is a solid of revolution about z. Its *section* is its cut by a half-plane through
 the axis, hollows included, as closed loops of points (r ≥ 0, z) with the matter on their left.
+A *depth* is a value of the support function: how far the body extends in a direction `down`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -17,7 +18,7 @@ from sweep.bodies.hull.support import down_directions, fibonacci_sphere
 from sweep.bodies.mass import Floats, MassProperties, Triangles
 from sweep.bodies.outline import Support, outline_depths
 
-LEAST_RIM = 1e-3  # of the reach: a narrower flat end is a point
+MIN_RIM = 1e-3  # of the bounding radius: a narrower flat end counts as a point
 AZIMUTHS = np.radians(np.arange(0, 360, 15))
 
 
@@ -47,7 +48,7 @@ class Geometry:
         return self.fit_hull() if self.fit_hull else None
 
     def depths(self, down: Floats) -> Floats:
-        """The support function, for unit vectors."""
+        """The support function about the origin of the body's file, for unit vectors."""
         if self.hull:
             return self.hull.depths(down)
         return outline_depths(self.supports, np.hypot(down[:, 0], down[:, 1]), -down[:, 2])
@@ -68,7 +69,7 @@ class Geometry:
 
 
 class Solid(NamedTuple):
-    """What is computed from shapes, a drawing or a mesh, before measured values replace any."""
+    """What shapes, a drawing or a mesh give, before measured mass properties are applied."""
 
     properties: MassProperties
     geometry: Geometry
@@ -111,12 +112,12 @@ class Body:
 
     @property
     def is_round(self) -> bool:
-        """Whether its convex hull, which is all that the floor meets, is round."""
+        """Whether the convex hull, which is all that the floor meets, is a solid of revolution."""
         return bool(self.geometry.supports)
 
     @cached_property
     def imbalance(self) -> float:
-        """How far its mass is from a solid of revolution's, as a share of its size or inertia."""
+        """The relative asymmetry about z of the inertia or the centre of mass: the greater one."""
         balanced = np.diag([self.inertia_transverse, self.inertia_transverse, self.inertia_axial])
         asymmetry = abs(self.inertia - balanced).max() / balanced.max()
         return float(max(asymmetry, np.hypot(*self.center[:2]) / self.reach))
@@ -140,12 +141,12 @@ class Body:
 
     @property
     def parts(self) -> int:
-        """The number of separate pieces that it is in."""
+        """The number of connected components."""
         return sum(volume > 0 for volume in self.geometry.volumes())
 
     @cached_property
     def reach(self) -> float:
-        """The greatest distance of the surface from the centre of mass."""
+        """The bounding radius: the greatest distance of the surface from the centre of mass."""
         if triangles := self.geometry.triangles:
             return float(np.linalg.norm(triangles.vertices - self.center, axis=1).max())
         r, z = np.vstack(self.section).T
@@ -158,7 +159,7 @@ class Body:
         return float(self.depths(np.vstack([down, -down])).min())
 
     def depths(self, down: Floats) -> Floats:
-        """The support function about the centre of mass: its height, with each direction down."""
+        """The height of the centre of mass above the floor, with each direction pointing down."""
         return self.geometry.depths(down) - down @ self.center
 
     def heights(self, tilts: Floats) -> Floats:
@@ -168,7 +169,7 @@ class Body:
         return self.meridians(tilts).mean(axis=0)
 
     def meridians(self, tilts: Floats) -> Floats:
-        """The `heights` in a row for each azimuth, or in a single row if all are alike."""
+        """The height of the centre of mass by azimuth and tilt. A symmetric body has one row."""
         if self.is_round and not self.center[:2].any():
             return self.heights(tilts)[None]
         down = down_directions(tilts, AZIMUTHS[:, None])
@@ -180,12 +181,12 @@ class Body:
         nudge = 1e-6  # radians. On a flat end, the height grows as the radius times the tilt
         ends = self.heights(np.array([0, nudge, np.pi, np.pi - nudge])).reshape(2, 2)
         radii = (ends[:, 1] - ends[:, 0]) / nudge
-        radii *= radii > LEAST_RIM * self.reach
+        radii *= radii > MIN_RIM * self.reach
         return tuple(zip(radii.tolist(), (ends[:, 0] * [-1, 1]).tolist(), strict=True))
 
     @cached_property
     def faces(self) -> tuple[Face, ...]:
-        """The flat faces that it can rest on. They are numbered from 1, in this order."""
+        """The flat faces that the body can rest on, in the order of their numbers."""
         if self.hull:
             return self.hull.convex.resting_faces(self.center)
         return tuple(

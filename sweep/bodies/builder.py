@@ -1,4 +1,4 @@
-"""Builds a body from its checked file: the solid, with measured values in place of computed."""
+"""Builds a body from its validated file. Measured mass properties override computed ones."""
 
 from functools import lru_cache
 
@@ -26,7 +26,7 @@ def build_body(name: str, file: BodyFile) -> Body:
     body = Body(
         name=name,
         mass=mass,
-        center=np.array([own if written is None else written for written, own in pairs]),
+        center=np.array([default if typed is None else typed for typed, default in pairs]),
         inertia=_inertia(file.inertia or Inertia(), computed.inertia * mass / computed.mass),
         geometry=geometry,
         marks=marks,
@@ -40,7 +40,7 @@ def build_body(name: str, file: BodyFile) -> Body:
     return body
 
 
-@lru_cache(maxsize=256)  # a sweep of mass properties has one solid
+@lru_cache(maxsize=256)  # variants that differ only in mass properties share a solid
 def _assembled_solid(assembly: Assembly) -> Solid:
     if assembly.bare_mesh and not (assembly.entries or assembly.printing):
         return assembly.bare_mesh
@@ -53,6 +53,7 @@ def _assembled_solid(assembly: Assembly) -> Solid:
 
 
 def _inertia(given: Inertia, computed: Floats) -> Floats:
+    """The computed tensor, with each entry that the file gives put in its place."""
     x, y = given.x or given.transverse, given.y or given.transverse
     rows = [[x, given.xy, given.xz], [given.xy, y, given.yz], [given.xz, given.yz, given.axial]]
     written = np.array(rows, float)

@@ -1,7 +1,7 @@
-"""A body as it is written: checked once, then built for each value of the numbers being swept.
+"""A body's design: its validated file, from which a *variant* is built for each swept value.
 
-Each variant is built once and, when many are wanted, on all cores. Building is mostly Python, so
-that takes processes. loky's need no `if __name__ == "__main__"` in a user's script.
+Variants are cached and, when many are needed, built in a pool of processes, since building is
+mostly Python. The pool is loky's, which needs no `if __name__ == "__main__"` in a user's script.
 """
 
 import json
@@ -21,15 +21,15 @@ from sweep.bodies.schema import BodyFile, Inertia
 from sweep.errors import FieldError, InputError, KeyPath, shown, suggestion
 from sweep.inputs.fields import validated
 
-POOL_START = 2.0  # seconds of building, after which processes are worth starting
-SAMPLE = 0.05  # seconds of building in this process, which tell how long the rest would take
+POOL_START = 2.0  # seconds of building in all, from which a pool is worth starting
+TIMED = 0.05  # seconds of building that are timed, to estimate the rest
 MAX_WORKERS = 32
 
 _MEASURED = ("mass", "center_of_mass", "inertia")
 _NOT_LENGTHS = {"mass": "kg", "scale": "", "infill": "", **NOT_LENGTHS}
 
 Changes = Mapping[str, float]  # by keys such as stem.length
-Edits = frozenset[tuple[KeyPath, float]]  # the same by their paths in the definition
+Edits = frozenset[tuple[KeyPath, float]]  # the same, by their key paths in the definition
 
 
 class BodyDesign:
@@ -49,12 +49,12 @@ class BodyDesign:
 
     @property
     def identity(self) -> dict[str, Any]:
-        remarks = ("description", "launch")
-        return {k: v for k, v in self.definition.items() if k not in remarks and v != {}}
+        ignored = ("description", "launch")
+        return {k: v for k, v in self.definition.items() if k not in ignored and v != {}}
 
     @property
     def measured(self) -> list[str]:
-        """The mass properties that are written, and so don't follow the geometry."""
+        """The mass properties that the file gives, which are not computed from the geometry."""
         return [key for key in _MEASURED if getattr(self.file, key) is not None]
 
     def numbers(self) -> dict[str, float | None]:
@@ -82,7 +82,7 @@ class BodyDesign:
         _build_ahead([it for it in dict.fromkeys(map(self._variant, known)) if not it.outcome])
 
     def changed(self, changes: Changes) -> "BodyDesign":
-        """The design that has these values written in it."""
+        """A new design, whose file has these values."""
         definition = _edited(self._json, self._edits(changes))
         if isinstance(center := definition.get("center_of_mass"), dict) and [*center] == ["z"]:
             definition["center_of_mass"] = center["z"]
@@ -119,7 +119,7 @@ class BodyDesign:
         if not changes:
             return self.file
         file: BodyFile = validated(BodyFile, _edited(self._json, self._edits(changes)))
-        return file.model_copy(update={"mesh": self.file.mesh})  # with its source and remarks
+        return file.model_copy(update={"mesh": self.file.mesh})  # with its source and warnings
 
     def _variant(self, changes: Changes) -> "_Variant":
         return _shared_variant(self.name, self._json, self._edits(changes))
@@ -184,7 +184,7 @@ def _edited(text: str, edits: Edits) -> dict[str, Any]:
 
 @dataclass(eq=False)
 class _Variant:
-    """A design with some numbers changed and, once it is built, its body or why it has none."""
+    """A design with some numbers changed and, once it is built, its Body or its error."""
 
     name: str
     definition: str  # as JSON
@@ -201,26 +201,27 @@ class _Variant:
         return self.outcome
 
 
-# Cached by content, since a results folder has its own copy of each design.
+# Cached by content, since a results folder makes another BodyDesign of the same body.
 _shared_variant = lru_cache(maxsize=4096)(_Variant)
 _seconds_of_building = 0.0
 
 
 def _build_ahead(variants: list[_Variant]) -> None:
-    """Time a few variants, and send the rest to other processes if that would pay."""
+    """Time a few variants, and send the rest to other processes if that would be faster."""
     global _seconds_of_building
     began, count = time.monotonic(), 0
-    while variants and (count < 2 or time.monotonic() - began < SAMPLE):
+    while variants and (count < 2 or time.monotonic() - began < TIMED):
         variants.pop().build()
         count += 1
     expected = (time.monotonic() - began) * len(variants) / max(count, 1)
     _seconds_of_building += expected
-    if expected <= SAMPLE or _seconds_of_building <= POOL_START or current_process().daemon:
+    if expected <= TIMED or _seconds_of_building <= POOL_START or current_process().daemon:
         return
     import loky
 
     if (workers := min(loky.cpu_count(), MAX_WORKERS)) > 1:
-        pool = loky.get_reusable_executor(workers, timeout=60, initializer=_ignore_ctrl_c)
+        ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+        pool = loky.get_reusable_executor(workers, timeout=60, **ignore_ctrl_c)
         chunk = min(16, 1 + len(variants) // (4 * workers))
         outcomes = pool.map(_build_with_hull, variants, chunksize=chunk)
         for variant, outcome in zip(variants, outcomes, strict=True):
@@ -231,7 +232,3 @@ def _build_with_hull(variant: _Variant) -> Body | InputError:
     if isinstance(outcome := variant.build(), Body):
         _ = outcome.hull  # it would otherwise be fitted on first use, in the main process
     return outcome
-
-
-def _ignore_ctrl_c() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -20,10 +20,10 @@ from sweep.inputs.units import WITH_UNIT, number
 ROW_HEIGHT = 0.024525  # metres; a column is half as wide
 HEAVY, LIGHT = 1e-3, 1e-6  # kg, times ⌈πc⌉/c for the ring in column c
 MAX_ROWS = MAX_COLUMNS = 250
-SKIN = 0.02  # rows by which the section may pass the outline, so that one row still has an area
+SKIN = 0.02  # rows of margin around the outline, so that a single row still has an area
 
 _LAUNCH_OPTIONS = ("rpm", "tilt", "friction", "restitution", "rolling_friction")
-# Only these may follow a space: a word such as "in" or "a" is more likely prose.
+# The units that may follow a number after a space. A word such as "in" is more likely prose.
 _SPACED_UNIT = re.compile(r"(?i)(?<=\d) +(?=(rp[ms]|hz|rev/s|rad|deg(rees?)?|[cm]?m)\b|°)")
 
 
@@ -51,7 +51,7 @@ def clean_rows(lines: Sequence[str]) -> tuple[str, ...]:
         raise FaultAt("the drawing is empty; draw its right half with # for heavy and . for light")
     for index in marked:
         if stray := re.search(r"[^ -~]", rows[index]):
-            raise FaultAt(f"column {stray.start() + 1} is {_why_no_mark(stray[0])}", index)
+            raise FaultAt(f"column {stray.start() + 1} is {_describe_invalid(stray[0])}", index)
         if len(rows[index]) > MAX_COLUMNS or index - marked[0] >= MAX_ROWS:
             raise FaultAt(f"a drawing has at most {MAX_ROWS} rows and {MAX_COLUMNS} columns", index)
     return tuple(
@@ -62,7 +62,7 @@ def clean_rows(lines: Sequence[str]) -> tuple[str, ...]:
 
 @lru_cache(maxsize=32)
 def drawing_solid(rows: tuple[str, ...], row_height: float) -> Solid:
-    """The solid of some clean rows. Heights count from the middle of the lowest row."""
+    """The solid of rows from `clean_rows`. Heights count from the middle of the lowest row."""
     marks = tuple(
         Mark(column, row, character == "#")
         for row, text in enumerate(reversed(rows))
@@ -78,7 +78,7 @@ def drawing_solid(rows: tuple[str, ...], row_height: float) -> Solid:
     return Solid(MassProperties.of_rings(mass, radius**2, z), Geometry(supports, section), marks)
 
 
-def _why_no_mark(character: str) -> str:
+def _describe_invalid(character: str) -> str:
     if character == "\t":
         return "a tab, whose width is ambiguous; use spaces"
     cure = "use # for heavy, . for light and a plain space for nothing"

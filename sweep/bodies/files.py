@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sweep.bodies.drawing import drawing_mapping
-from sweep.bodies.schema import MESH_DENSITY, MESH_UNIT, MeshOptions, unit_symbol
+from sweep.bodies.schema import MeshOptions, unit_symbol
 from sweep.errors import FieldError, InputError, printable
 from sweep.inputs.fields import typed_path, validated
 
@@ -19,7 +19,7 @@ _READABLE = (".stl", ".obj", ".3mf")
 MESH_SUFFIXES = (*_READABLE, ".ply", ".off", ".glb", ".gltf", ".step", ".stp", ".scad")
 MAX_DRAWING_BYTES = 1_000_000
 MAX_MESH_BYTES = 50_000_000
-_HEAD = 8000  # bytes, among which a binary file has a zero
+_HEAD = 8000  # bytes that are searched for a NUL, the sign of a binary file
 _EXPORT = "export it as .stl, .obj or .3mf"
 
 text_mapping = drawing_mapping
@@ -31,13 +31,13 @@ def file_mapping(path: Path, read_text: Callable[[Path], str]) -> dict[str, Any]
     try:
         return drawing_mapping(read_text(path), printable(str(path)))
     except InputError as error:
-        raise _maybe_no_drawing(path, error) from None
+        raise _with_file_type_hint(path, error) from None
 
 
 def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], list[Path]]:
     """The mapping with `drawing: FILE` or `mesh: FILE` replaced by data, and the files read.
 
-    A drawing's description and launch stand wherever the mapping gives none of its own.
+    A drawing's description and launch are defaults, which the mapping overrides.
     """
     options = validated(MeshOptions, {key: mapping.get(key) for key in MeshOptions.model_fields})
     rows = mapping.get("drawing")  # YAML takes a row of # with no quotes for a comment
@@ -68,14 +68,14 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
 def mesh_mapping(
     path: Path, options: MeshOptions | None = None, is_modified: bool = False
 ) -> dict[str, Any]:
-    """The body in a bare mesh file, taken to be in millimetres and of solid PLA."""
+    """The body in a mesh file. `BodyFile` supplies the default unit and density."""
     if path.suffix.lower() not in _READABLE:
         raise InputError(f"{path} is not a kind of mesh that is read; {_EXPORT}")
     _check_file(path, MAX_MESH_BYTES)
     from sweep.bodies.mesh.summary import summarize
 
     summary, _ = summarize(path, options or MeshOptions(), is_modified)
-    return {"mesh": summary, "unit": MESH_UNIT, "density": MESH_DENSITY}
+    return {"mesh": summary}
 
 
 def _drawing_file_mapping(path: Path) -> dict[str, Any]:
@@ -84,13 +84,13 @@ def _drawing_file_mapping(path: Path) -> dict[str, Any]:
         return drawing_mapping(path.read_text(encoding="utf-8-sig"), str(path))
     except UnicodeDecodeError:
         error = InputError(f"{path} is not UTF-8 text; save it as UTF-8")
-        raise _maybe_no_drawing(path, error) from None
+        raise _with_file_type_hint(path, error) from None
 
 
-def _maybe_no_drawing(path: Path, error: InputError) -> InputError:
-    """A drawing's error, reworded for a file whose name doesn't say that it is a drawing."""
-    is_meant = path.suffix.lower() == ".txt" and Path(path.stem).suffix.lower() not in MESH_SUFFIXES
-    if is_meant or not (os.access(path, os.R_OK) and path.is_file()):
+def _with_file_type_hint(path: Path, error: InputError) -> InputError:
+    """A drawing's error, with a hint at the file types unless the file is a plain .txt."""
+    is_txt = path.suffix.lower() == ".txt" and Path(path.stem).suffix.lower() not in MESH_SUFFIXES
+    if is_txt or not (os.access(path, os.R_OK) and path.is_file()):
         return error
     kinds = "a body is a .yaml file, a drawing in UTF-8 text, or a mesh"
     cure = f"{kinds}, so for a model from another program, {_EXPORT}"

@@ -36,7 +36,7 @@ class MassProperties(NamedTuple):
 
     @classmethod
     def of_parts(cls, parts: Sequence["MassProperties"]) -> "MassProperties":
-        """Their sum, by the parallel axis theorem. A part of negative mass is taken away."""
+        """The sum of parts, by the parallel axis theorem. A part of negative mass is removed."""
         if len(parts) == 1:
             return parts[0]
         mass = sum(part.mass for part in parts)
@@ -61,12 +61,12 @@ class MassProperties(NamedTuple):
         return MassProperties(self.mass * density, self.center, self.inertia * density)
 
     def corrected(self, rough: "MassProperties", exact: "MassProperties") -> "MassProperties":
-        """This part of a solid, plus its share by mass of that solid's error, exact − rough."""
+        """Add this part's share, by mass, of the whole solid's faceting error, exact − rough."""
         share = self.mass / rough.mass
         return self.of_parts([self, exact.times(share), rough.times(-share)])
 
     def symmetrized(self, order: int) -> "MassProperties":
-        """The mean over `order` equal turns about z, or over all angles if it is 0."""
+        """The mean over `order` equal rotations about z, or over all angles if it is 0."""
         if order == 1:
             return self
         offset = self.center * [1, 1, 0]
@@ -77,7 +77,7 @@ class MassProperties(NamedTuple):
         return self.of_second_moment(self.mass, self.center * [0, 0, 1] + 0.0, moment)
 
     def snapped(self, tolerance: float) -> "MassProperties":
-        """A copy without any asymmetry under this share of the radius of gyration or a moment."""
+        """A copy in which asymmetries about z below a relative tolerance are exactly zero."""
         center, inertia, moments = self.center.copy(), self.inertia.copy(), np.diag(self.inertia)
         center[:2] *= abs(center[:2]) > tolerance * np.sqrt(moments[2] / self.mass)
         inertia *= abs(inertia) > tolerance * moments.min()
@@ -96,7 +96,7 @@ class Patches(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Triangles:
-    """A closed triangle mesh. Bodies of shapes use it, and so needn't wait to import trimesh."""
+    """A closed triangle mesh. Unlike trimesh's, it costs nothing to import."""
 
     vertices: Floats
     faces: Indices  # anticlockwise from outside

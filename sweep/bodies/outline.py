@@ -1,15 +1,15 @@
 """The outline of a round body's convex hull, as the support functions of two contacts.
 
 At tilt t the floor's direction is (sin t, -cos t) in the body's (r, z) plane, and the *depth* of a
-piece of the surface is how far it reaches in that direction. Of two pieces, one above the other,
-the upper is the deeper from some tilt on. So a scan with a stack, as in the monotone chain method
-for convex hulls, finds which piece touches the floor at each tilt.
+piece of the surface is how far it reaches in that direction. The deepest piece touches the floor.
+Of two pieces, the upper is the deeper beyond one crossover tilt, so a scan with a stack finds the
+upper envelope of their depths, as in the monotone chain method for convex hulls.
 
 The outline is a chain of rounded *lobes* with straight stretches between them, over which the
-touching point jumps. Only two neighbouring lobes can touch a flat floor at once, so the lobes go to
-two contacts in turn. A ball or an egg has one lobe, and so one contact. While the other touches, a
-contact holds the end of its last lobe and then the start of its next. An arc runs on past its real
-end wherever that stays clear of the floor, since each further arc costs time in every step.
+touching point jumps. Only two neighbouring lobes can touch a flat floor at once, so lobes alternate
+between two contacts. A ball or an egg has one lobe, and so one contact. A contact that is off the
+floor waits at the end of its last lobe, and then at the start of its next. Each arc costs time in
+every step, so an arc is extended past its real end instead, wherever that stays clear of the floor.
 """
 
 import math
@@ -23,9 +23,9 @@ from sweep.bodies.mass import Floats
 
 Point = tuple[float, float]
 
-NO_TILT = 1e-6  # radians: a negligible span. Rounding blurs a tangent joint over about 1e-8
-NO_LENGTH = 1e-6  # of the body's size: a negligible length
-SAFE_CLEARANCE = 0.25  # of the real surface's clearance, which an overrunning arc has to keep
+MIN_TILT = 1e-6  # radians: a negligible span. Rounding blurs a tangent joint over about 1e-8
+MIN_LENGTH = 1e-6  # of the body's size: a negligible length
+SAFE_CLEARANCE = 0.25  # the fraction of the real clearance that an extended arc has to keep
 
 
 class Arc(NamedTuple):
@@ -97,14 +97,14 @@ class Touch(NamedTuple):
 def supports_of(pieces: Sequence[Piece]) -> tuple[Support, ...]:
     """The supports of a surface whose outermost pieces are given from the bottom up."""
     size = _size(pieces)
-    lobes = _lobes(_with_corners(touches_of(pieces)), NO_LENGTH * size)
+    lobes = _lobes(_with_corners(upper_envelope(pieces)), MIN_LENGTH * size)
     bottom, top = lobes[0][0].piece, lobes[-1][-1].piece
-    if bottom.point(0)[0] > NO_LENGTH * size:
+    if bottom.point(0)[0] > MIN_LENGTH * size:
         lobes.insert(0, [_far_rim(bottom, 0)])
-    if top.point(math.pi)[0] > NO_LENGTH * size:
+    if top.point(math.pi)[0] > MIN_LENGTH * size:
         lobes.append([_far_rim(top, math.pi)])
-    everything = [touch for lobe in lobes for touch in lobe]
-    return tuple(_support(lobes[first::2], everything, size) for first in range(min(2, len(lobes))))
+    outline = [touch for lobe in lobes for touch in lobe]
+    return tuple(_support(lobes[first::2], outline, size) for first in range(min(2, len(lobes))))
 
 
 def outline_depths(supports: Sequence[Support], sin: Floats, cos: Floats) -> Floats:
@@ -117,12 +117,12 @@ def outline_depths(supports: Sequence[Support], sin: Floats, cos: Floats) -> Flo
     return np.max(depths, axis=0)
 
 
-def touches_of(pieces: Iterable[Piece]) -> list[Touch]:
-    """The pieces, given from the bottom up, that ever touch the floor."""
+def upper_envelope(pieces: Iterable[Piece]) -> list[Touch]:
+    """Which piece touches the floor at each tilt. The pieces are given from the bottom up."""
     stack: list[tuple[Piece, float]] = []
     for piece in pieces:
         start = 0.0
-        while stack and (start := _takeover(stack[-1][0], piece)) <= stack[-1][1] + 1e-12:
+        while stack and (start := _crossover(stack[-1][0], piece)) <= stack[-1][1] + 1e-12:
             stack.pop()
         if start < math.pi - 1e-12:
             stack.append((piece, start if stack else 0.0))
@@ -136,7 +136,7 @@ def _size(pieces: Sequence[Piece]) -> float:
 
 
 def _depth(piece: Piece, tilt: float) -> float:
-    """A piece's support function. It is inlined, since it takes half of a body's building time."""
+    """A piece's support function. It is written out, as it takes half of the building time."""
     (radial, height, a, b), first, last = piece
     sin, cos = math.sin(tilt), math.cos(tilt)
     if not a or first <= tilt <= last:
@@ -145,8 +145,8 @@ def _depth(piece: Piece, tilt: float) -> float:
     return r * sin - z * cos
 
 
-def _takeover(lower: Piece, upper: Piece) -> float:
-    """The tilt from which `upper` is the deeper, by bisection."""
+def _crossover(lower: Piece, upper: Piece) -> float:
+    """The tilt beyond which `upper` is deeper than `lower`, by bisection."""
     if lower.is_corner and upper.is_corner:
         rise = max(0.0, upper.ellipse.height - lower.ellipse.height)
         return math.atan2(rise, upper.ellipse.radial - lower.ellipse.radial)
@@ -167,10 +167,11 @@ def _with_corners(touches: list[Touch]) -> list[Touch]:
             Touch(piece, first, last),
             Touch(Piece.corner(piece.point(math.pi)), last, end),
         ]
-    return [part for part in parts if part.end - part.start > NO_TILT]
+    return [part for part in parts if part.end - part.start > MIN_TILT]
 
 
 def _lobes(touches: list[Touch], tolerance: float) -> list[list[Touch]]:
+    """The touches, split wherever the point of contact jumps."""
     lobes = [[touches[0]]]
     for before, touch in pairwise(touches):
         if math.dist(before.piece.point(touch.start), touch.piece.point(touch.start)) > tolerance:
@@ -185,18 +186,18 @@ def _far_rim(near: Piece, tilt: float) -> Touch:
     return Touch(Piece(mirrored, tilt, tilt), tilt, tilt)
 
 
-def _support(lobes: list[list[Touch]], everything: list[Touch], size: float) -> Support:
-    """The arcs of the contact that has these lobes. `everything` is the whole outline."""
-    handovers = [_takeover(a[-1].piece, b[0].piece) for a, b in pairwise(lobes)]
+def _support(lobes: list[list[Touch]], outline: list[Touch], size: float) -> Support:
+    """The arcs of the contact that these lobes of the outline belong to."""
+    handovers = [_crossover(a[-1].piece, b[0].piece) for a, b in pairwise(lobes)]
     steps: list[tuple[float, Ellipse]] = []
     for lobe, (start, end) in zip(lobes, pairwise([0.0, *handovers, math.pi]), strict=True):
         first, last = lobe[0].piece, lobe[-1].piece
-        if not _may_overrun(first, start, min(first.from_tilt, lobe[0].start), everything):
+        if not _may_extend(first, start, min(first.from_tilt, lobe[0].start), outline):
             steps.append((start, Ellipse(*first.point(0))))
             start = first.from_tilt
         steps.append((start, first.ellipse))
         steps += [(touch.start, touch.piece.ellipse) for touch in lobe[1:]]
-        if not _may_overrun(last, max(last.to_tilt, lobe[-1].end), end, everything):
+        if not _may_extend(last, max(last.to_tilt, lobe[-1].end), end, outline):
             steps.append((last.to_tilt, Ellipse(*last.point(math.pi))))
     arcs = [Arc(0.0, *steps[0][1])]
     for tilt, ellipse in steps[1:]:
@@ -205,15 +206,15 @@ def _support(lobes: list[list[Touch]], everything: list[Touch], size: float) -> 
     return tuple(arcs)
 
 
-def _may_overrun(piece: Piece, start: float, end: float, everything: list[Touch]) -> bool:
+def _may_extend(piece: Piece, start: float, end: float, outline: list[Touch]) -> bool:
     """Whether the whole ellipse stays clear of the floor between two tilts beyond the piece."""
-    if piece.is_corner or end - start < NO_TILT:
+    if piece.is_corner or end - start < MIN_TILT:
         return True
-    tilts = [tilt for touch in everything if start < (tilt := touch.start) < end]
+    tilts = [tilt for touch in outline if start < (tilt := touch.start) < end]
     tilts += np.linspace(start, end, 25).tolist()
     whole = Piece(piece.ellipse)
     for tilt in tilts:
-        floor = _depth(next((t for t in everything if t.end >= tilt), everything[-1]).piece, tilt)
+        floor = _depth(next((t for t in outline if t.end >= tilt), outline[-1]).piece, tilt)
         real = floor - _depth(piece, tilt)
         rounding = 1e-12 * piece.ellipse.radial_semi_axis
         if floor - _depth(whole, tilt) < SAFE_CLEARANCE * real - rounding:

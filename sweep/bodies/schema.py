@@ -25,8 +25,8 @@ _UNITS_OF_KEYS = {
     "center_of_mass": "m",
 }
 _SOURCES = ("shapes", "drawing", "mesh")
-# The keys that only some sources take, by those sources.
-_OWN_KEYS = {
+# Keys that are valid only with these sources of geometry.
+_KEYS_BY_SOURCE = {
     ("shapes", "mesh"): ("density", "print", "scale"),
     ("drawing",): ("row_height",),
     ("mesh",): ("unit", "upside_down", "up", "round"),
@@ -70,7 +70,7 @@ class Center(Fields):
 
 
 class Inertia(Fields):
-    """The tensor's own entries, so a product of inertia is -∫xy dm."""
+    """Entries of the inertia tensor, so a product of inertia is -∫xy dm."""
 
     axial: Positive | None = None
     transverse: Positive | None = None
@@ -120,17 +120,17 @@ class Mesh(Fields):
     center_of_mass: Number
     inertia_axial: Positive
     inertia_transverse: Positive
-    # Only if its mass is not balanced about z:
+    # Only if the mass is not balanced about z:
     offset: tuple[Number, Number] | None = None
     inertia_tensor: tuple[_Row, _Row, _Row] | None = None
     deviation: NonNegative | None = None  # from a solid of revolution, over the radius
-    # Only if its convex hull is round: that hull's points (r, z), from the bottom up.
+    # Only if the convex hull is round: that hull's points (r, z), from the bottom up.
     outline: Annotated[tuple[_Pair, ...], Field(min_length=2)] | None = None
-    # The surface is the section if there is one, but booleans work on any triangles.
+    # If both are stored, the section is drawn, and boolean operations use the triangles.
     section: Annotated[tuple[_Loop, ...], Field(min_length=1)] | None = None
     triangles: str | None = None
-    source: str | None = Field(None, exclude=True)  # its file, which results don't depend on
-    remarks: tuple[str, ...] = Field((), exclude=True)  # warnings from reading it
+    source: str | None = Field(None, exclude=True)  # the file's path, which isn't stored
+    warnings: tuple[str, ...] = Field((), exclude=True)  # warnings from reading it
 
     @model_validator(mode="after")
     def _has_a_surface(self) -> Self:
@@ -177,7 +177,7 @@ class BodyFile(MeshOptions):
         given = [key for key in _SOURCES if getattr(self, key) is not None]
         if not given or ("drawing" in given and len(given) > 1):
             raise FaultAt("a body is shapes, a mesh, both of those, or a drawing", *given[1:2])
-        for sources, keys in _OWN_KEYS.items():
+        for sources, keys in _KEYS_BY_SOURCE.items():
             for key in keys:
                 if getattr(self, key) is not None and not set(given) & set(sources):
                     raise FaultAt(f"{key} goes with {' or '.join(sources)} only; remove it", key)

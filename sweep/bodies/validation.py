@@ -1,7 +1,7 @@
 """Warnings about bodies that can be simulated, but are probably not what was meant.
 
-They are about numbers in the wrong unit, misplaced shapes, and text that is a valid drawing, as
-nearly any text is, but not of a top. Each warning is a clause, with its cause and its cure.
+They cover numbers in the wrong unit, misplaced shapes, and text that is not a drawing of a top,
+since nearly any text parses as a drawing. Each warning says what is wrong and how to fix it.
 """
 
 import re
@@ -24,14 +24,14 @@ from sweep.inputs.units import AIR_DENSITY, LIKELY_DENSITY
 LARGEST_LIKELY = 1.0  # metres across; a top that was measured in inches is just past it
 SMALLEST_LIKELY_MESH = 0.008  # a top that was drawn in centimetres or inches is under it
 LARGEST_RELATIVE = 100  # with a mass, densities up to this may be mere proportions
-LARGEST_CHANGE = 5  # times the size of the body as it is written
+LARGEST_CHANGE = 5  # the longest likely override, in sizes of the unchanged body
 NOTABLE_DEVIATION = 0.02  # of a mesh from a solid of revolution, over its radius
-MOST_KINDS = 4  # of marks in a drawing. The format has a use for only two
+MAX_KINDS = 4  # of marks in a drawing. The format has a use for only two
 DEEP_INDENT = 3  # columns; a narrower hole about the axis is common in hollow stems
 
 _BODY_KEY = re.compile(r"""\b(shapes|mesh|drawing|body)["']?\s*:""")
 _FENCE_OR_NUMBERS = re.compile(r"^\s*(```|~~~)\w*$|\d[,;]\s*-?\d")
-_FAINT = ".,:`|"  # light marks that also look it
+_FAINT = ".,:`|"  # light marks that also look light
 _RIGHT_HALF = "for a top, draw only the right half, with its axis in the first column"
 
 
@@ -70,7 +70,7 @@ def length_warning(
 
 
 def shape_warnings(file: BodyFile, body: Body) -> list[str]:
-    found = [f"{body.name} {each}" for each in (file.mesh.remarks if file.mesh else ())]
+    found = [f"{body.name} {each}" for each in (file.mesh.warnings if file.mesh else ())]
     if body.parts > 1:
         found.append(
             f"{body.name} is in {body.parts} parts that don't touch; they are simulated as one "
@@ -86,14 +86,14 @@ def shape_warnings(file: BodyFile, body: Body) -> list[str]:
 
 def cut_warnings(name: str, variants: Iterator[BodyFile]) -> list[str]:
     """Warnings on cuts that remove nothing in any variant. A sweep may well start with no cut."""
-    idle = list(_idle_cuts(next(variants)))
-    while idle and (file := next(variants, None)):
-        also_idle = set(_idle_cuts(file))
-        idle = [each for each in idle if each in also_idle]
+    useless = list(_useless_cuts(next(variants)))
+    while useless and (file := next(variants, None)):
+        also_useless = set(_useless_cuts(file))
+        useless = [each for each in useless if each in also_useless]
     return [
         f"the cut {label} removes nothing from {name}; a cut takes only from the shapes before "
         "it, and its position is in metres unless it has a unit, as in 8mm"
-        for label in idle
+        for label in useless
     ]
 
 
@@ -145,7 +145,7 @@ def _unlikely_density(file: BodyFile, name: str) -> str | None:
     return None
 
 
-def _idle_cuts(file: BodyFile) -> Iterator[str]:
+def _useless_cuts(file: BodyFile) -> Iterator[str]:
     """A label for each cut that leaves the volume as it was."""
     assembly = Assembly.of(file)
     if all(is_matter := assembly.is_matter):
@@ -153,9 +153,9 @@ def _idle_cuts(file: BodyFile) -> Iterator[str]:
     shapes = assembly.placed()
     volume: Callable[[int], float] = partial(_round_volume, shapes, is_matter)
     if not all(each.is_round for each in shapes):
-        from sweep.bodies.csg.booleans import volume_by_count
+        from sweep.bodies.csg.booleans import prefix_volumes
 
-        volume = volume_by_count(shapes, is_matter)
+        volume = prefix_volumes(shapes, is_matter)
     for number, entry in enumerate(assembly.entries, 1):
         count = number + 1 if assembly.mesh else number
         if not is_matter[count - 1] and volume(count) >= (1 - SLIVER) * volume(count - 1):
@@ -179,7 +179,7 @@ def _looks_like_text(typed: Sequence[str]) -> str | None:
             f"is read as a drawing, in which the text {shown(row.strip())} becomes part of the "
             f"body; start a comment with //, and note that {cure}"
         )
-    if (kinds := len(set("".join(typed)) - {" "})) > MOST_KINDS:
+    if (kinds := len(set("".join(typed)) - {" "})) > MAX_KINDS:
         return f"is read as a drawing with {kinds} kinds of mark, where # and . would do; {cure}"
     return None
 
@@ -223,7 +223,7 @@ def _misses_the_axis(rows: Sequence[str]) -> str | None:
     if ends[0] == ends[-1] == ends.max() and starts[-1] > indent:
         return f"looks like a left half, which stands on a wide rim once turned; {_RIGHT_HALF}"
     has_a_margin = indent >= DEEP_INDENT or np.median(starts) == indent > 0
-    if has_a_margin and starts[-1] == indent and len(set(rows)) > 1:  # like rows are a plain ring
+    if has_a_margin and starts[-1] == indent and len(set(rows)) > 1:  # equal rows are a plain ring
         return f"is indented by {indent}, which leaves a hole along its axis; {_RIGHT_HALF}"
     return None
 

@@ -174,7 +174,7 @@ def test_the_drawing_has_its_dimensions_in_millimetres():
 
 def test_other_processes_build_the_same_bodies(monkeypatch):
     monkeypatch.setattr("sweep.bodies.design.POOL_START", -1)
-    monkeypatch.setattr("sweep.bodies.design.SAMPLE", 0)
+    monkeypatch.setattr("sweep.bodies.design.TIMED", 0)
     [design] = load_design_sweep("tippe").designs.values()
     every = [{"stem.length": 0.02 + n / 7919} for n in range(8)]
     design.build_ahead([{"stem.length": -1}, *every])

@@ -1,4 +1,4 @@
-"""An assembly is a mesh, the shapes after it, and how they are printed. This makes it one solid.
+"""An assembly: an optional mesh, a list of shapes that add or cut, and the print settings.
 
 A round assembly is integrated exactly, here. Any other is combined as meshes, in booleans.py.
 """
@@ -14,24 +14,24 @@ from sweep.bodies.csg.printing import round_print
 from sweep.bodies.csg.shapes import Placed, Profile, Shape, ShapeItem, placed_shapes, polygon_edges
 from sweep.bodies.hull.support import depths
 from sweep.bodies.mass import Floats, MassProperties
-from sweep.bodies.mesh.stored import MeshPart, mesh_solid
+from sweep.bodies.mesh.stored import PlacedMesh, mesh_solid
 from sweep.bodies.outline import Support, supports_of
 from sweep.bodies.schema import UNITS, BodyFile, Print
 from sweep.bodies.smooth import is_finely_sampled, points_along, smooth_pieces
 
-SLIVER = 1e-9  # of the volume: less is left over from rounding
-UNCHANGED = 1e-5  # of the size: shapes that move a mesh's hull by less have left it alone
+SLIVER = 1e-9  # of the volume: anything smaller is rounding error
+HULL_TOLERANCE = 1e-5  # of the size: a smaller change of a mesh's hull is ignored
 TILTS = np.radians(np.arange(0, 180.1, 0.5))
 
 Parts = dict[int, MassProperties]  # what is left of each shape at density 1, by its index
 
 
 class Assembly(NamedTuple):
-    """What decides a body's solid. It is hashable, so that variants can share their solids."""
+    """All that a body's solid depends on. It is hashable, to be the key of a cache of solids."""
 
-    mesh: MeshPart | None
+    mesh: PlacedMesh | None
     entries: tuple[ShapeItem, ...]  # scaled, and without their densities
-    # Of the mesh and each shape, over the body's. None is the body's own, which may be printed.
+    # Of the mesh and each shape, relative to the body's. 0 cuts, and None is the main material.
     densities: tuple[float | None, ...]
     printing: Print | None = None
 
@@ -40,7 +40,7 @@ class Assembly(NamedTuple):
         scale, entries, mesh = file.scale or 1.0, file.shapes or (), None
         densities = [it.shape.density and it.shape.density / (file.density or 1) for it in entries]
         if file.mesh and file.unit:
-            mesh = MeshPart(file.mesh, UNITS[file.unit] * scale, bool(file.upside_down))
+            mesh = PlacedMesh(file.mesh, UNITS[file.unit] * scale, bool(file.upside_down))
             densities.insert(0, None)
         return cls(mesh, tuple(it.scaled(scale) for it in entries), tuple(densities), file.print)
 
@@ -64,13 +64,13 @@ class Assembly(NamedTuple):
     def total(
         self, parts: Parts, as_printed: Callable[[MassProperties, Print], MassProperties]
     ) -> MassProperties:
-        """The sum of the parts at their densities. `as_printed` hollows the body's own material."""
+        """The sum of the parts at their densities. `as_printed` hollows the main material."""
         weighed = [
             part.times(density) for n, part in parts.items() if (density := self.densities[n])
         ]
-        if own_parts := [part for n, part in parts.items() if self.densities[n] is None]:
-            own = MassProperties.of_parts(own_parts)
-            weighed.append(as_printed(own, self.printing) if self.printing else own)
+        if main_parts := [part for n, part in parts.items() if self.densities[n] is None]:
+            main = MassProperties.of_parts(main_parts)
+            weighed.append(as_printed(main, self.printing) if self.printing else main)
         return MassProperties.of_parts(weighed)
 
 
@@ -78,7 +78,7 @@ def round_solid(assembly: Assembly, shapes: Sequence[Placed]) -> Solid:
     """The solid of an assembly whose `placed` shapes are all round."""
     cells = cells_of(shapes, assembly.is_matter)
     parts = {n: slabs.mass_properties(cells, cells.owner == n) for n in np.unique(cells.owner)}
-    if assembly.bare_mesh and 0 in parts:  # a mesh's section only approximates it
+    if assembly.bare_mesh and 0 in parts:  # a mesh's exact mass properties are stored
         of_section = slabs.mass_properties(cells_of(shapes[:1], [True]))
         parts[0] = parts[0].corrected(of_section, assembly.bare_mesh.properties)
 
@@ -109,11 +109,11 @@ def round_supports(shapes: Sequence[Placed], cells: slabs.Cells) -> tuple[Suppor
 def same_hull(before: Floats, after: Floats, down: Floats) -> bool:
     """Whether two sets of points have the same support function in these directions."""
     change = abs(depths(after, down) - depths(before, down)).max()
-    return bool(change < UNCHANGED * np.ptp(before, axis=0).max())
+    return bool(change < HULL_TOLERANCE * np.ptp(before, axis=0).max())
 
 
 def _mesh_supports(
-    mesh: MeshPart,
+    mesh: PlacedMesh,
     shapes: Sequence[Placed],
     is_matter: Sequence[bool],
     cells: slabs.Cells,
@@ -122,7 +122,7 @@ def _mesh_supports(
     bare, down = mesh_solid(mesh).geometry, np.column_stack([np.sin(TILTS), -np.cos(TILTS)])
     if same_hull(np.vstack(bare.section), np.vstack(section), down):
         return bare.supports
-    # A section passes between the mesh's vertices, so the outline takes those that aren't cut away.
+    # The section runs inside the mesh's vertices, so fit to the vertices that aren't cut away.
     vertices = mesh.profile(mesh.stored.outline)
     uncut = np.ones(len(vertices), bool)
     for placed, adds in zip(shapes[1:], is_matter[1:], strict=True):
@@ -131,8 +131,8 @@ def _mesh_supports(
     return supports_of(smooth_pieces(points))
 
 
-def _as_shape(mesh: MeshPart) -> Placed:
-    geometry, shape = mesh_solid(mesh).geometry, Shape(name="mesh")  # as in mesh.top
+def _as_shape(mesh: PlacedMesh) -> Placed:
+    geometry, shape = mesh_solid(mesh).geometry, Shape(name="mesh")  # as in `z: mesh.top`
     if triangles := geometry.triangles or mesh.triangles():
         bottom, top = geometry.bounds[:, 2]
         return Placed(shape, [slabs.Edge(bottom, top, 0, 0)], triangles)

@@ -1,4 +1,4 @@
-"""Shapes combined as meshes, for assemblies that aren't round and for the parts to print.
+"""Boolean operations on meshed shapes, for assemblies that aren't round and for parts to print.
 
 A "manifold" is a closed mesh of manifold3d. Round bodies don't need it, so import this lazily.
 """
@@ -29,13 +29,13 @@ from sweep.bodies.smooth import profile_of, smooth_pieces
 from sweep.errors import FieldError
 
 SIDES = 96  # of a circle; half as many for a shape with copies
-NO_IMBALANCE = 1e-7  # what rounding leaves of a symmetry
+SNAP_TOLERANCE = 1e-7  # a smaller relative asymmetry is rounding error
 
 
 class Material(NamedTuple):
     """All of a body that has one density."""
 
-    name: str  # from the names of its first shapes; empty for the body's own material
+    name: str  # from the names of its first shapes; empty for the main material
     density: float | None  # None if only the body's mass is known
     solid: Any  # a manifold, in metres
     printing: Print | None = None
@@ -47,29 +47,30 @@ def meshed_solid(assembly: Assembly, shapes: Sequence[Placed]) -> Solid:
     # Without the densities, so that a sweep of them has one geometry.
     geometry = _geometry(assembly._replace(densities=tuple(map(float, is_matter)), printing=None))
     parts = _parts(shapes, is_matter)
-    if mesh and 0 in parts:  # a mesh's stored surface only approximates it
+    if mesh and 0 in parts:  # a mesh's exact mass properties are stored
         parts[0] = parts[0].corrected(_parts(shapes[:1], [True])[0], mesh.properties)
 
     def as_printed(solid: MassProperties, how: Print) -> MassProperties:
         return meshed_print(_region(shapes, assembly.is_printed), solid, how)
 
+    # Faceting and erosion break the shapes' symmetry slightly, so it is imposed on the result.
     order = math.gcd(*(_symmetry(each.shape) for each in assembly.entries))
-    # Balanced as a mesh may be, it needn't share the symmetry of its shapes.
+    # Even a balanced mesh may lack the rotational symmetry of the shapes.
     if mesh and not (mesh.properties.is_balanced and (shapes[0].is_round or order == 0)):
         order = 1
     total = assembly.total(parts, as_printed)
-    return Solid(total.symmetrized(order).snapped(NO_IMBALANCE), geometry)
+    return Solid(total.symmetrized(order).snapped(SNAP_TOLERANCE), geometry)
 
 
 def materials_of(file: BodyFile, body: Body, sides: int = SIDES) -> list[Material]:
-    """The body's materials, its own first. A mesh is read in full, if its file is known."""
+    """The body's materials, the main one first. A mesh is read in full if its file is known."""
     if file.drawing:
         return [Material("", None, _revolved(body.geometry.section, sides))]
     assembly = Assembly.of(file)
     shapes = assembly.placed()
     if assembly.mesh and (whole := assembly.mesh.from_source(file)):
         shapes[0] = shapes[0]._replace(triangles=whole)
-    # Without `print`, a shape that spells the body's density out is of the body's own material.
+    # Without `print`, a shape whose density equals the body's is of the main material.
     kinds = [None if it == 1 and not file.print else it for it in assembly.densities]
     found = []
     for kind in dict.fromkeys([None, *filter(None, kinds)]):
@@ -79,23 +80,23 @@ def materials_of(file: BodyFile, body: Body, sides: int = SIDES) -> list[Materia
         if kind is None:
             found.append(Material("", file.density, solid, file.print))
         else:
-            names = (it.shape.name for it, own in zip(shapes, chosen, strict=True) if own)
+            names = (each.shape.name for each in compress(shapes, chosen))
             density = float(f"{kind * (file.density or 1):.12g}")
             found.append(Material("-".join([*filter(None, names)][:3]), density, solid))
     return found
 
 
-def volume_by_count(shapes: Sequence[Placed], is_matter: Sequence[bool]) -> Callable[[int], float]:
-    """A function from a count to the volume that so many of the first shapes make."""
-    stages = [Manifold()]  # manifold3d computes each only if it is asked about
-    for own, adds in zip(map(_meshed, shapes), is_matter, strict=True):
-        stages.append(stages[-1] + own if adds else stages[-1] - own)
+def prefix_volumes(shapes: Sequence[Placed], is_matter: Sequence[bool]) -> Callable[[int], float]:
+    """A function of n: the volume that the first n shapes make."""
+    stages = [Manifold()]  # manifold3d evaluates them lazily
+    for solid, adds in zip(map(_meshed, shapes), is_matter, strict=True):
+        stages.append(stages[-1] + solid if adds else stages[-1] - solid)
     return lambda count: stages[count].volume()
 
 
 @lru_cache(maxsize=256)
 def _geometry(assembly: Assembly) -> Geometry:
-    """The surface, with the simplest hull that fits it: round, of exact parts, or fitted."""
+    """The surface, with the simplest hull that fits: round, corners and ellipsoids, or splines."""
     shapes, is_matter = assembly.placed(), assembly.is_matter
     if (whole := _region(shapes, is_matter)).is_empty():
         raise FieldError(slabs.NO_MATTER, ("shapes",))
@@ -120,6 +121,7 @@ def _geometry(assembly: Assembly) -> Geometry:
 
 
 def _hull(convex: Convex, shapes: Sequence[Placed]) -> contacts.Hull:
+    """The exact hull if the shapes' corners and ellipsoids make it up, or else a fitted one."""
     corners, ellipsoids = [np.empty((0, 3))], []
     for placed in shapes:
         bottom, top = placed.span
@@ -136,17 +138,18 @@ def _hull(convex: Convex, shapes: Sequence[Placed]) -> contacts.Hull:
 
 
 def _parts(shapes: Sequence[Placed], is_matter: Sequence[bool]) -> Parts:
+    """The mass properties of what later shapes leave of each shape."""
     parts, later = {}, Manifold()
     for index in reversed(range(len(shapes))):
-        own = _meshed(shapes[index], true_volume=True)
-        if is_matter[index] and (left := own - later).volume() > SLIVER * own.volume():
+        solid = _meshed(shapes[index], true_volume=True)
+        if is_matter[index] and (left := solid - later).volume() > SLIVER * solid.volume():
             parts[index] = Triangles.of_manifold(left).mass_properties()
-        later += own
+        later += solid
     return parts
 
 
 def _symmetry(shape: Shape) -> int:
-    """The order of a shape's symmetry about z, which facets and erosion would spoil. 0 is round."""
+    """The order of a shape's rotational symmetry about z, or 0 if the shape is round."""
     if shape.is_round:
         return 0
     return shape.copies or 1 if shape.x or shape.y else math.lcm(2, shape.copies or 1)
@@ -161,8 +164,8 @@ def _region(shapes: Sequence[Placed], chosen: Sequence[bool], sides: int = SIDES
             cells = cells_of(shapes[:count], chosen[:count])
             whole = _revolved(slabs.section(cells, 2 * np.pi / sides), sides)
     for placed, is_chosen in zip(shapes[count:], chosen[count:], strict=True):
-        own = _meshed(placed, sides)
-        whole = whole + own if is_chosen else whole - own
+        solid = _meshed(placed, sides)
+        whole = whole + solid if is_chosen else whole - solid
     # A cut that ends flush with a face can leave a film.
     found = whole.decompose()
     parts = [part for part in found if abs(part.volume()) > SLIVER * whole.volume()]
@@ -205,14 +208,14 @@ def _corners(placed: Placed) -> Floats:
 
 def _placements(shape: Shape) -> Iterator[Floats]:
     """For each copy, the 3 × 4 matrix that takes the shape from the axis to its place."""
-    own = np.eye(3, 4)
+    first = np.eye(3, 4)
     if isinstance(shape, Ellipsoid):
-        own[1, 1] = shape.radius_y / shape.radius_x
+        first[1, 1] = shape.radius_y / shape.radius_x
     if isinstance(shape, Ellipsoid | Box):
-        own = _about_z(shape.turn or 0) @ own
-    own[:2, 3] = shape.x or 0, shape.y or 0
+        first = _about_z(shape.turn or 0) @ first
+    first[:2, 3] = shape.x or 0, shape.y or 0
     copies = 1 if shape.is_round else shape.copies or 1
-    return (_about_z(360 * index / copies) @ own for index in range(copies))
+    return (_about_z(360 * index / copies) @ first for index in range(copies))
 
 
 def _about_z(degrees: float) -> Floats:

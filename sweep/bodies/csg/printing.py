@@ -1,4 +1,4 @@
-"""The mass properties of a 3D print: a wall of even thickness around a core of sparse infill.
+"""The mass properties of a 3D print: a wall of uniform thickness around a core of sparse infill.
 
 The core is the morphological erosion of the solid by a ball whose radius is the wall's thickness,
 so hollows and the pockets of inserts have walls too. A thin wall is a small difference of two
@@ -16,8 +16,9 @@ from sweep.bodies.hull.support import fibonacci_sphere
 from sweep.bodies.mass import Floats, MassProperties, Triangles
 from sweep.bodies.schema import Print
 
-COARSE, FINE = 1 / 30, 1 / 500  # of the wall: how far a surface may move, before and in an erosion
-REGULARIZATION = 0.02  # the weight of all directions, beside that of a solid's own normals
+COARSE, FINE = 1 / 30, 1 / 500  # tolerances of simplification before and during erosion, in walls
+REGULARIZATION = 0.02  # in the zonotope's fit: the weight of uniform directions against normals
+# The directions of the zonotope's segments: the 13 axes of a cube.
 LATTICE = np.array([each for each in product((-1.0, 0, 1), repeat=3) if each > (0, 0, 0)])
 
 
@@ -42,7 +43,8 @@ def meshed_print(manifold: Any, exact: MassProperties, how: Print) -> MassProper
 def outside_and_core(manifold: Any, wall: float) -> tuple[Any, Any]:
     """A simplified manifold, and its erosion.
 
-    The ball is taken as a zonotope, a sum of segments, since one boolean erodes by a segment.
+    The ball is approximated by a zonotope, a Minkowski sum of segments, since eroding by a
+    segment takes just one intersection.
     """
     outside = core = manifold.simplify(COARSE * wall)
     if not outside.is_empty():
@@ -55,11 +57,12 @@ def _half_segments(surface: Triangles) -> Floats:
     """A zonotope whose support function is 1 along the surface's normals, by least squares."""
     from scipy.optimize import nnls
 
-    own, even = surface.sample(2000).normals, fibonacci_sphere(200)
-    weights = np.repeat([1 / len(own), REGULARIZATION / len(even)], [len(own), len(even)])
-    reached = abs(np.vstack([own, even]) @ LATTICE.T)
+    normals, uniform = surface.sample(2000).normals, fibonacci_sphere(200)
+    counts = len(normals), len(uniform)
+    weights = np.repeat(np.divide([1, REGULARIZATION], counts), counts)
+    reached = abs(np.vstack([normals, uniform]) @ LATTICE.T)
     lengths = nnls(reached * np.sqrt(weights)[:, None], np.sqrt(weights))[0]
-    lengths /= (reached[: len(own)] @ lengths).mean()
+    lengths /= (reached[: len(normals)] @ lengths).mean()
     return (LATTICE * lengths[:, None])[lengths > 0]
 
 

@@ -17,7 +17,7 @@ MAX_SHAPES = 100  # copies included
 MAX_POINTS = 5000  # of all the profiles of a body together
 SHORTEST, LONGEST = 1e-6, 1e4  # metres
 
-NOT_LENGTHS = {"density": "kg/m^3", "turn": "deg", "copies": ""}  # the keys, and their units
+NOT_LENGTHS = {"density": "kg/m^3", "turn": "deg", "copies": ""}  # the other keys, with their units
 
 _NAME = r"[^\W\d]\w*"
 
@@ -83,7 +83,7 @@ class Shape(Fields):
         return not (self.x or self.y)
 
     def edges(self, at: float) -> list[Edge]:
-        """The boundary in the (r, z) plane about its own axis, with the anchor at this height."""
+        """The boundary in the (r, z) plane of the shape's axis, with `anchor` at this height."""
         raise NotImplementedError
 
 
@@ -277,7 +277,7 @@ class Placed(NamedTuple):
 def placed_shapes(entries: Sequence[ShapeItem], earlier: Sequence[Placed] = ()) -> list[Placed]:
     """The earlier shapes and these, with references such as `stem.top` resolved."""
     placed = list(earlier)
-    heights = {name: z for each in earlier for name, z in _heights(each).items()}
+    heights = {name: z for each in earlier for name, z in _named_heights(each).items()}
     for index, entry in enumerate(entries):
         shape, path = entry.shape, ("shapes", index, entry.kind)
         key, at = shape.anchor, getattr(shape, shape.anchor)
@@ -287,12 +287,12 @@ def placed_shapes(entries: Sequence[ShapeItem], earlier: Sequence[Placed] = ()) 
         placed.append(Placed(shape, shape.edges(heights[at] if isinstance(at, str) else at)))
         if f"{shape.name}.top" in heights:
             raise FieldError(f"two shapes are named {shape.name}; rename one", (*path, "name"))
-        heights |= _heights(placed[-1]) if shape.name else {}
+        heights |= _named_heights(placed[-1]) if shape.name else {}
     return placed
 
 
 def polygon_edges(loop: Sequence[Sequence[float]]) -> list[Edge]:
-    """The edges of a closed loop of points (r, z), but for the level ones."""
+    """The edges of a closed loop of points (r, z), except the horizontal ones."""
     sides = (sorted(pair) for pair in pairwise((z, r) for r, z in loop))
     return [Edge(z0, z1, r0, r1) for (z0, r0), (z1, r1) in sides if z1 > z0]
 
@@ -302,6 +302,6 @@ def _spheroid(at: float, radius: float, semi_axis: float) -> list[Edge]:
     return [Edge(*span, 0, 0), Edge(*span, 0, 0, radius, at, semi_axis)]
 
 
-def _heights(placed: Placed) -> dict[str, float]:
+def _named_heights(placed: Placed) -> dict[str, float]:
     (bottom, top), name = placed.span, placed.shape.name
     return {f"{name}.bottom": bottom, f"{name}.middle": (bottom + top) / 2, f"{name}.top": top}

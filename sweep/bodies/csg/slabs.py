@@ -21,10 +21,10 @@ from sweep.errors import FieldError
 
 NO_MATTER = "nothing is left of the body: every shape has density 0 or is cut away"
 MAX_CELLS = 200_000
-SLIVER = 1e-10  # of the body's size: thinner matter is left over from rounding
+SLIVER = 1e-10  # of the body's size: thinner matter is rounding error
 SECTION_STEP = np.radians(3)  # between the points that draw a curve
 
-# Nodes in [0, 1], crowded at the ends by a cosine, which smooths an ellipse's square root there.
+# Gauss-Legendre on [0, 1], with a sine substitution that removes the singularity at a pole.
 _x, _w = np.polynomial.legendre.leggauss(20)
 NODES = (1 + np.sin(_x * np.pi / 2)) / 2
 WEIGHTS = _w * np.cos(_x * np.pi / 2) * np.pi / 4
@@ -57,7 +57,7 @@ class Cells(NamedTuple):
 
 
 def decompose(shapes: Sequence[Sequence[Edge]], is_matter: Sequence[bool]) -> Cells:
-    """The cells of some shapes. A shape's edges include the axis, where that is its boundary."""
+    """The cells of some shapes. A shape that reaches the axis has an edge along the axis."""
     edges = np.array([edge for shape in shapes for edge in shape])
     owner = np.repeat(np.arange(len(shapes)), [len(shape) for shape in shapes])
     sliver = SLIVER * np.ptp(edges[:, :2])
@@ -141,7 +141,7 @@ def _walls(cells: Cells, sliver: float) -> Iterator[tuple[Any, ...]]:
 
 
 def _joined(spans: list[Any]) -> list[Any]:
-    """Ascending spans (start, end), with those that meet made one."""
+    """Ascending spans (start, end), with adjoining ones merged."""
     joined = [spans[0]]
     for start, end in spans[1:]:
         if start == joined[-1][1]:
@@ -196,7 +196,7 @@ def _crossings(edges: Floats, owner: Indices) -> Floats:
     middle, half = (low + high) / 2, (high - low) / 2
     (offset_i, p), (offset_j, q) = (_conic(edges[k], middle, half) for k in (i, j))
 
-    a, b, c = (p - q).T
+    a, b, c = (p - q).T  # with equal offsets, edges cross at the roots of this quadratic
     with np.errstate(divide="ignore", invalid="ignore"):
         stable = -(b + np.copysign(np.sqrt(b * b - 4 * a * c), b)) / 2
         roots = np.column_stack([stable / a, c / stable, np.full((len(a), 2), np.nan)])

@@ -1,9 +1,9 @@
 """A convex hull as corners, ellipsoids and splines, assigned to at most four contacts.
 
-Each contact is the lowest point of its own parts, so parts that touch the floor together have to
-belong to different contacts. That is a graph colouring. Four colours are enough for the edges of
-any hull, but not for a face with five corners or more, or with a curved rim. Such a face is given
-four feet: added corners that stand slightly out of it, one for each contact.
+A contact is the lowest point of the parts in its *slot*, so parts that touch the floor together
+need different slots. That is a graph colouring. Four colours are enough for the edges of any hull,
+but not for a face with five corners or more, or with a curved rim. Such a face is given four
+*feet*: added corners that protrude slightly, one for each contact.
 """
 
 from collections.abc import Sequence
@@ -19,18 +19,18 @@ from sweep.bodies.mass import Floats, Indices
 
 MAX_CONTACTS = 4
 MAX_CORNERS, MAX_ELLIPSOIDS = 64, 16  # each costs time in every step
-FEWEST_SAMPLES = 8  # of a curved lobe; fewer vertices stay corners
+MIN_SAMPLES = 8  # of a curved lobe; fewer vertices stay corners
 PROBES = 2000  # the directions in which support functions are compared
-RESTARTS, SWEEPS = 64, 30  # of the simulated annealing
+RESTARTS, TEMPERATURES = 64, 30  # of the simulated annealing
 MAX_FACES_WITH_FEET = 14  # the largest ones
-MAX_RIM = 5  # the most corners of a face of which any four enclose its middle
+MAX_RIM = 5  # corners of a face. With more, four of them may not enclose its centre
 TIPPED = 0.03  # radians by which a face is tipped, to see which contact bears a corner
-FOOT_INSET = 0.15  # of the distance to the middle, so that a body that rolls on the rim misses them
+FOOT_INSET = 0.15  # of the way from rim to centre, to stay clear while the body rolls on the rim
 # Lengths in the whitened hull, whose radius is about 1:
 FOOT_HEIGHT = 1.5e-3  # above the face, and above the slight dome that a spline has there
 NEAR = 0.04  # a part this near to the floor is about to touch
 CLUSTER = 0.08  # points of a rim that are this close are one corner
-FACET_ERROR = 3e-3  # the facets of shapes stray less than this from their curves
+FACET_ERROR = 3e-3  # the most that a meshed shape deviates from its true surface
 
 
 class Ellipsoid(NamedTuple):
@@ -75,7 +75,7 @@ class Hull:
 
 
 def hull_of_parts(convex: Convex, corners: Floats, ellipsoids: Sequence[Ellipsoid]) -> Hull | None:
-    """The exact hull, if some of these parts make it up. The rest may be hidden, or cut away."""
+    """The exact hull, if a subset of these corners and ellipsoids forms it, or else None."""
     down, wanted, tolerance = misfit_probes(convex)
     reached = np.vstack([corners @ down.T, *(each.depths(down) for each in ellipsoids)])
     gaps = (reached - wanted) / tolerance
@@ -97,7 +97,7 @@ def hull_of_parts(convex: Convex, corners: Floats, ellipsoids: Sequence[Ellipsoi
 def hull_of_mesh(convex: Convex) -> Hull:
     """The fitted hull, in which curved lobes become splines and other vertices stay corners."""
     points, labels, down = convex.points, convex.lobes, fibonacci_sphere(PROBES)
-    curved = np.bincount(labels) >= FEWEST_SAMPLES
+    curved = np.bincount(labels) >= MIN_SAMPLES
     lobes = [np.flatnonzero(labels == label) for label in np.flatnonzero(curved)]
     sharp = _most_prominent(points[~curved[labels]], down)
 
@@ -105,17 +105,17 @@ def hull_of_mesh(convex: Convex) -> Hull:
     contacts, sags, slots = _assign_contacts(reached), convex.sags(), []
     of_lobes, of_corners = np.split(contacts, [len(lobes)])
     for contact in np.unique(contacts):
-        own = [lobes[index] for index in np.flatnonzero(of_lobes == contact)]
-        spline = fit_spline(points, sags, np.concatenate(own)) if own else None
+        chosen = [lobes[index] for index in np.flatnonzero(of_lobes == contact)]
+        spline = fit_spline(points, sags, np.concatenate(chosen)) if chosen else None
         slots.append(Slot(convex.in_body(sharp[of_corners == contact]), (), spline))
     return _with_feet(Hull(convex, tuple(slots)))
 
 
 def misfit_probes(convex: Convex) -> tuple[Floats, Floats, Floats]:
-    """Directions in the body, the hull's support function there, and how near counts as equal."""
-    even = fibonacci_sphere(PROBES)
-    lowest = np.append(deepest(convex.points, even), convex.facets[:, 0])
-    down = convex.body_normals(np.vstack([even, convex.normals]))
+    """Test directions in the body's frame, the hull's depth in each, and its tolerance."""
+    uniform = fibonacci_sphere(PROBES)
+    lowest = np.append(deepest(convex.points, uniform), convex.facets[:, 0])
+    down = convex.body_normals(np.vstack([uniform, convex.normals]))
     found = (convex.in_body(convex.points[lowest]) * down).sum(axis=1)
     return down, found, FACET_ERROR * np.linalg.norm(down @ convex.stretch, axis=1)
 
@@ -135,7 +135,7 @@ def _most_prominent(points: Floats, down: Floats) -> Floats:
 def _assign_contacts(reached: Floats) -> Indices:
     """A contact for each part, by simulated annealing. `reached` has each part's depths in a row.
 
-    Two parts conflict as much as they are near to the floor in the same directions.
+    Two parts conflict to the extent that both are near the floor in the same directions.
     """
     if (count := len(reached)) <= MAX_CONTACTS:
         return np.arange(count)
@@ -145,7 +145,7 @@ def _assign_contacts(reached: Floats) -> Indices:
 
     random, one_hot = np.random.default_rng(0), np.eye(MAX_CONTACTS)
     colors = one_hot[random.integers(MAX_CONTACTS, size=(RESTARTS, count))]
-    for temperature in (*np.geomspace(0.5, 0.01, SWEEPS), 0, 0):
+    for temperature in (*np.geomspace(0.5, 0.01, TEMPERATURES), 0, 0):
         for part, noise in enumerate(random.gumbel(size=(count, RESTARTS, MAX_CONTACTS))):
             colors[:, part] = one_hot[(conflicts[part] @ colors - temperature * noise).argmin(1)]
     # Rounded, so that every machine breaks ties alike.
@@ -154,6 +154,7 @@ def _assign_contacts(reached: Floats) -> Indices:
 
 
 def _with_feet(hull: Hull) -> Hull:
+    """The hull with feet added on each flat face that needs them."""
     from scipy.optimize import linear_sum_assignment
 
     convex = hull.convex
@@ -167,7 +168,7 @@ def _with_feet(hull: Hull) -> Hull:
         feet = convex.in_body(points.mean(axis=0) + (1 - FOOT_INSET) * outward)
         level = hull.depths(normal[None])[0] + FOOT_HEIGHT * np.linalg.norm(normal @ convex.stretch)
         feet += np.outer(level - feet @ normal, normal)
-        # Each foot goes to the contact that it takes over from, where there is one.
+        # Each foot goes to the contact that would touch if the face tipped towards that foot.
         reached = hull.depths_by_slot(convex.body_normals(flat.normal + outward / 10))
         nearness = np.zeros((MAX_CONTACTS, len(feet)))
         nearness[: len(hull.slots)] = reached - reached.max(axis=0)
@@ -179,7 +180,8 @@ def _with_feet(hull: Hull) -> Hull:
 def _needs_feet(hull: Hull, flat: Flat) -> bool:
     """Whether the contacts on the face's rim might fail to enclose the centre of mass.
 
-    They would then swap corners for ever. And a curved rim has no lowest point when it lies flat.
+    The contacts would then jump between corners for ever. A curved rim always needs feet, since
+    it has no unique lowest point when it lies flat.
     """
     corners: list[int] = []
     points = hull.convex.points
@@ -196,7 +198,7 @@ def _needs_feet(hull: Hull, flat: Flat) -> bool:
 
 
 def _four_extremes(rim: Floats, normal: Floats) -> Floats:
-    """Four points of a rim that enclose much of it."""
+    """A rim's extreme points along two perpendicular directions in its plane."""
     along = max(rim - (rim.max(axis=0) + rim.min(axis=0)) / 2, key=lambda each: each @ each)
     across = np.cross(normal, along)
     return rim[(rim @ np.array([along, across, -along, -across]).T).argmax(axis=0)]

@@ -1,4 +1,4 @@
-"""The convex hull of a mesh, with its real edges and faces told from the facets of its curves.
+"""The convex hull of a mesh, and which of its edges are real or only facets of a curved surface.
 
 The hull is whitened: stretched until its second moments are a unit ball's. So an ellipsoid becomes
 a sphere, and one tolerance serves a needle and a plate alike. Support functions carry over exactly.
@@ -14,13 +14,13 @@ from sweep.bodies.mass import Floats, Indices, Mask, Triangles, connected_compon
 from sweep.bodies.smooth import SHARP_TURN
 
 QHULL_OPTIONS = "Qt Q12"  # triangles, and no error for nearly coplanar points
-LEAST_TURN = 1e-4  # radians. A vertex that stands out less lies in an edge or a face, but for noise
-LONG_EDGE = 3  # an edge that is so many times as long as the next is really straight
-CONTINUES = 0.5  # the cosine of the widest turn at which one edge continues another
+MIN_TURN = 1e-4  # radians. A vertex that stands out less lies in an edge or a face, but for noise
+LONG_EDGE = 3  # an edge that is this many times longer than the next is a real, straight edge
+MIN_COSINE = 0.5  # the cosine of the widest turn at which one edge continues another
 MAX_FLAT_TRIALS = 400  # the largest facets, which are tested for lying in a flat face
 # Lengths in the whitened hull, whose radius is about 1:
 IN_PLANE = 3e-4  # a vertex this near to a face's plane lies in it
-LEAST_HALF_WIDTH = 0.03  # of a flat face
+MIN_HALF_WIDTH = 0.03  # of a flat face
 
 
 class Edges(NamedTuple):
@@ -33,15 +33,15 @@ class Edges(NamedTuple):
 
 
 class Sags(NamedTuple):
-    """For each vertex, how far the curves through it may stand above their chords."""
+    """For each vertex, how far the true curved surface may lie outside the facets around it."""
 
-    most: Floats  # the upper quartile of the sags of its smooth edges, or 0
+    limit: Floats  # the upper quartile of the sags of its smooth edges, or 0
     drop: Floats  # the vector to it from the mean of its neighbours along those edges
 
     def along(self, vertices: Indices, directions: Floats) -> Floats:
-        """The sag of each vertex in its own direction. A rim has none across its own plane."""
+        """The sag of each vertex in a given direction, which is 0 normal to a flat rim's plane."""
         dropped = abs((self.drop[vertices] * directions).sum(axis=-1))
-        return np.minimum(self.most[vertices] * np.linalg.norm(directions, axis=-1), dropped / 2)
+        return np.minimum(self.limit[vertices] * np.linalg.norm(directions, axis=-1), dropped / 2)
 
 
 class Flat(NamedTuple):
@@ -97,7 +97,7 @@ class Convex:
             return cls(solid.center, stretch, points[used], facets.reshape(-1, 3), normals)
 
         convex = around((vertices[hull.vertices] - solid.center) @ np.linalg.inv(stretch))
-        for _ in range(2):
+        for _ in range(2):  # dropping a vertex can reveal that its neighbour is flat too
             convex = around(convex._prominent_points())
         return convex
 
@@ -109,7 +109,7 @@ class Convex:
 
     @cached_property
     def edges(self) -> Edges:
-        """An edge is smooth if it is so either here or in the body, since each distorts angles."""
+        """The edges. One that is smooth either before or after whitening counts as smooth."""
         start, end = self._pairs
         twin = np.searchsorted(self._key(start, end), self._key(end, start))
         smooth, turn = self._smooth(self.points, self.normals, twin)
@@ -139,7 +139,7 @@ class Convex:
         corners, chords = points[facets], self._key(start, end)[smooth]
         curved = np.isin(self._key(facets, np.roll(facets, 1, axis=1)), chords).sum(axis=1)
         areas = np.linalg.norm(np.cross(*np.diff(corners, axis=1).swapaxes(0, 1)), axis=1)
-        seen, flats = (curved > 1) | (areas < LEAST_HALF_WIDTH**2 / 10), []
+        seen, flats = (curved > 1) | (areas < MIN_HALF_WIDTH**2 / 10), []
         for facet in np.argsort(-areas * ~seen, kind="stable")[:MAX_FLAT_TRIALS]:
             if seen[facet]:
                 continue
@@ -155,7 +155,7 @@ class Convex:
             sides = np.linalg.norm(points[rim] - points[np.roll(rim, 1)], axis=1)
             sides = sides[np.isin(self._key(rim, np.roll(rim, 1)), chords)]
             half_width = 2 * polygon.volume / polygon.area  # its area over half its perimeter
-            if half_width > max(LEAST_HALF_WIDTH, 2 * np.median(sides) if len(sides) else 0):
+            if half_width > max(MIN_HALF_WIDTH, 2 * np.median(sides) if len(sides) else 0):
                 flats.append(Flat(normal, rim))
         return flats
 
@@ -187,11 +187,11 @@ class Convex:
 
     @cached_property
     def _creased(self) -> Mask:
-        """For each edge, whether the facets on its two sides differ, unlike at a diagonal."""
+        """For each edge, whether its two facets meet at an angle, unlike at a quad's diagonal."""
         order = np.argsort(self._side_keys)
         normals = self.normals[order % self.facets.size // 3]
         firsts = np.flatnonzero(np.diff(self._side_keys[order], prepend=-1))
-        return np.linalg.norm(normals[firsts] - normals[firsts + 1], axis=1) > 10 * LEAST_TURN
+        return np.linalg.norm(normals[firsts] - normals[firsts + 1], axis=1) > 10 * MIN_TURN
 
     def _prominent_points(self) -> Floats:
         """The vertices that stand out from all of their neighbours by more than noise."""
@@ -199,25 +199,29 @@ class Convex:
         normals = np.zeros_like(self.points)
         np.add.at(normals, self.facets, self.normals[:, None])
         drop = (unit(self.points[start] - self.points[end]) * unit(normals)[start]).sum(axis=1)
-        return self.points[np.bincount(start, drop < LEAST_TURN) == 0]
+        return self.points[np.bincount(start, drop < MIN_TURN) == 0]
 
     def _smooth(self, points: Floats, normals: Floats, twin: Indices) -> tuple[Mask, Floats]:
         """Which edges are smooth, and the surface's turn at the start of each.
 
-        Smooth edges are in a row of three of like length, with gentle turns between them.
+        An edge is smooth if it is in a chain of three of similar length, with gentle turns between
+        them. `twin` is the index of each edge's reverse.
         """
         start, end = self._pairs
         lengths = np.linalg.norm(points[end] - points[start], axis=1)
         tangents = (points[end] - points[start]) / lengths[:, None]
 
+        # The turn is the steepest angle of an edge below any facet at its start.
         order = np.argsort(self.facets.ravel(), kind="stable")
         edge, other, firsts = _join(start, self.facets.ravel()[order])
         falls = -(tangents[edge] * normals[order[other] // 3]).sum(axis=1)
         turn = np.arcsin(np.maximum.reduceat(falls, firsts).clip(0, 1))
 
+        # Of the edges that continue an edge backwards through its start, `beyond` is the longest
+        # length, outliers aside, and `onward` is the straightest.
         edge, other, firsts = _join(start, start)
         cosines = -(tangents[edge] * tangents[other]).sum(axis=1)
-        ahead = np.where((cosines > CONTINUES) & self._creased[other], lengths[other], np.inf)
+        ahead = np.where((cosines > MIN_COSINE) & self._creased[other], lengths[other], np.inf)
         alike = ahead < LONG_EDGE**2 * np.minimum.reduceat(ahead, firsts)[edge]
         beyond = np.maximum.reduceat(np.where(alike, ahead, 0), firsts)
         onward = other[np.lexsort((-cosines, np.isinf(ahead), edge))[firsts]]

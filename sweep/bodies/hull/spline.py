@@ -4,9 +4,9 @@ It is a biquadratic B-spline on two stereographic charts, one for each half of t
 chart's point (u, v) stands for the vector m = (2u, 2v, ±(1 − u² − v²)), and holds the support
 function h(m). For a point or a sphere that is a quadratic in u and v, and so exact.
 
-The mesh's own support function is blurred by ever wider Gaussians, with Richardson extrapolation so
+The faceted support function is blurred by ever wider Gaussians, with Richardson extrapolation so
 that quadratics are unchanged. Each direction takes the widest that stays within the sag of the
-facets there (Lepski's rule). So facets go, while edges, tips and changes of curvature stay.
+facets there (Lepski's rule). That removes facets, and preserves edges and tips.
 """
 
 import numpy as np
@@ -17,9 +17,9 @@ from sweep.bodies.mass import Floats, Indices
 
 RESOLUTION = 64  # cells from a chart's pole to the equator
 MARGIN = 2  # cells past the equator that are stored
-SAMPLED = 2 * RESOLUTION  # cells from the pole, which leaves the blur room
+SAMPLED = 2 * RESOLUTION  # cells from the pole that are sampled, with room for the blur
 WIDTHS = 2 ** np.arange(0, 4.6, 0.5)  # of the Gaussians, in cells
-OUTLIER = 5  # sags: the most that any one direction may stray
+OUTLIER = 5  # the largest deviation in any one direction, in sags
 SEAM = 0.1  # of ln √(u² + v²), to either side of the equator, over which the charts are blended
 
 
@@ -28,7 +28,7 @@ def fit_spline(points: Floats, sags: Sags, chosen: Indices) -> Floats:
     from scipy import ndimage
 
     charts = [_smoothed(points, sags, chosen, side) for side in (1, -1)]
-    padding = 8  # for the prefilter to forget its edge
+    padding = 8  # cells over which the prefilter's boundary effect decays
     half = RESOLUTION + MARGIN + padding
     u, v = np.mgrid[-half : half + 1, -half : half + 1] / RESOLUTION
     squared = np.maximum(u * u + v * v, 1 / 4)  # nearer the pole, the other chart has no weight
@@ -63,7 +63,7 @@ def _smoothed(points: Floats, sags: Sags, chosen: Indices, side: int) -> Floats:
     found = deepest(points[chosen].astype(np.float32), flat.astype(np.float32))
     touching = chosen[found].reshape(lengths.shape)
     faceted = (points[touching] * vectors).sum(axis=-1)
-    # With the best-fitting sphere subtracted, it is level enough to blur at the chart's edge.
+    # With the best-fitting sphere subtracted, the rest is flat enough to blur at the chart's edge.
     terms = np.column_stack([flat, lengths.ravel()])
     sphere = (terms @ np.linalg.lstsq(terms[::37], faceted.ravel()[::37])[0]).reshape(lengths.shape)
     rest, sag2 = faceted - sphere, sags.along(touching, vectors) ** 2
@@ -72,7 +72,7 @@ def _smoothed(points: Floats, sags: Sags, chosen: Indices, side: int) -> Floats:
     result, last, allowed = rest.copy(), rest, np.ones(rest.shape, bool)
     for width, narrow, wide in zip(WIDTHS, blurred, blurred[1:], strict=False):
         level = 2 * narrow - wide
-        # Judged over the blur's own width, so that a single large facet doesn't stop it.
+        # The misfit is averaged over the blur's width, so one large facet can't veto it.
         misfit2, usual2 = (level - rest) ** 2, gaussian_filter(sag2, width + 1)
         near = (gaussian_filter(misfit2, width + 1) < usual2) & (misfit2 < OUTLIER**2 * usual2)
         allowed &= minimum_filter(near, 2 * round(width) + 1)

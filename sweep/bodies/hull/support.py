@@ -9,7 +9,7 @@ import numpy as np
 from sweep.bodies.mass import Floats, Indices
 
 MAX_HULL_DEVIATION = 0.01  # a hull whose `hull_deviation` is smaller counts as round
-CONTACT_JUMP = 0.15  # of the radius: a contact that moves so far between tilts has left the tip
+CONTACT_JUMP = 0.15  # of the radius: a contact that moves this far between tilts has left the tip
 CHUNK = 2**21  # the most dot products that are held at once
 TILTS = np.radians(np.arange(2, 180, 2))
 AZIMUTHS = np.radians(np.arange(120) * 3 + 1)
@@ -46,12 +46,12 @@ def hull_deviation(vertices: Floats) -> float:
 
 
 def middle_of_lower_end(vertices: Floats) -> Floats:
-    """The tip's x and y, from the first Fourier harmonic of the support function in azimuth."""
+    """The x and y of the lower tip, from the support function's first harmonic in azimuth."""
     down, lowest = _lowest_vertices(vertices)
     level = np.column_stack([np.cos(AZIMUTHS), np.sin(AZIMUTHS)])
     contacts = np.column_stack([(lowest[..., :2] * level).sum(-1).mean(1), lowest[..., 2].mean(1)])
     jumps = np.linalg.norm(np.diff(contacts, axis=0), axis=1) > CONTACT_JUMP * contacts[:, 0].max()
-    tip = slice(max(1, np.append(jumps, True).argmax()))  # the last before a jump may be a mixture
+    tip = slice(max(1, np.append(jumps, True).argmax()))  # the tilts before the first jump
     harmonics, sines = 2 * (down * lowest).sum(axis=-1) @ level / len(level), np.sin(TILTS)
     return sines[tip] @ harmonics[tip] / (sines[tip] @ sines[tip])
 

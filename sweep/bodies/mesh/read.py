@@ -1,7 +1,7 @@
 """Reads an STL, OBJ or 3MF file as one closed solid, or says why it can't.
 
-trimesh parses and welds, and manifold3d unites. This adds the quirks of real exporters that trimesh
-would refuse or misread, and the messages. `remarks` collects warnings on what had to be guessed.
+trimesh parses and welds, and manifold3d unites. This module repairs exporters' quirks that trimesh
+would refuse or misread, and explains failures. `warnings` collects what had to be guessed.
 """
 
 import re
@@ -24,7 +24,7 @@ MAX_UNPACKED = 200_000_000  # bytes, of a 3MF
 MAX_SHELLS = 1000
 NEGLIGIBLE = 1e-4  # of the volume: a smaller overlap, or film around a part, is rounding
 
-# How files that are no mesh start, and what to do about each.
+# The first bytes of files that aren't meshes, and the advice for each.
 _NOT_MESHES = {
     rb"\s*\Z": "it is empty; export it again",
     rb"version https://git-lfs": "it is a Git LFS pointer; fetch the file with `git lfs pull`",
@@ -38,10 +38,10 @@ _CURA_ROLES = ("infill_mesh", "cutting_mesh", "support_mesh", "anti_overhang_mes
 Role = tuple[str, str]  # a part's name, and what it is for
 
 
-def closed_mesh(path: Path, up: str, remarks: list[str]) -> Trimesh:
+def closed_mesh(path: Path, up: str, warnings: list[str]) -> Trimesh:
     """The mesh about the middle of its bounds, turned so that the direction `up` is +z."""
     try:
-        loaded = _load(path, remarks)
+        loaded = _load(path, warnings)
         # Built anew, so that seams of texture or shading are welded too.
         mesh = Trimesh(loaded.vertices, loaded.faces)
     except InputError:
@@ -103,10 +103,10 @@ def _without_overlaps(mesh: Trimesh, path: Path) -> Trimesh:
     return Trimesh(united.vertices, united.faces, process=False)
 
 
-def _load(path: Path, remarks: list[str]) -> Trimesh:
+def _load(path: Path, warnings: list[str]) -> Trimesh:
     """The triangles in the file's own unit or, since a 3MF names its unit, in millimetres."""
     if (kind := path.suffix[1:].lower()) == "3mf":
-        return _load_3mf(path, remarks)
+        return _load_3mf(path, warnings)
     data = path.read_bytes()
     if kind == "obj":
         data = _plain_obj(_plain_text(data))
@@ -116,7 +116,7 @@ def _load(path: Path, remarks: list[str]) -> Trimesh:
         # Normals follow from the corners, and some programs write them as no number.
         data = re.sub(rb"(?i)facet +normal( +\S+){0,3}", b"facet", _plain_text(data))
         if _lacks_endsolid(data):
-            remarks.append("has a last solid with no `endsolid`, which is left out; copy it again")
+            warnings.append("has a last solid with no `endsolid`, which is left out; copy it again")
     return trimesh.load_mesh(BytesIO(data), kind, process=False, skip_materials=True)
 
 
@@ -163,7 +163,7 @@ def _with_true_count(data: bytes) -> bytes:
 
 
 def _why_unreadable(path: Path) -> str:
-    """The cause and the cure, for a file that gave no triangles."""
+    """The error message for a file that gave no triangles."""
     kind, data = path.suffix[1:].lower(), path.read_bytes()
     fault = f"{path} holds no triangles that can be read as {kind.upper()}"
     for start, cause in _NOT_MESHES.items():
@@ -186,7 +186,7 @@ def _why_unreadable(path: Path) -> str:
     return f"{fault}; export it again"
 
 
-def _load_3mf(path: Path, remarks: list[str]) -> Trimesh:
+def _load_3mf(path: Path, warnings: list[str]) -> Trimesh:
     """The united parts of a 3MF. It may be a slicer's project, with parts that aren't solid."""
     with zipfile.ZipFile(path) as archive:
         if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED:
@@ -202,7 +202,7 @@ def _load_3mf(path: Path, remarks: list[str]) -> Trimesh:
     scene = trimesh.load_scene(BytesIO(path.read_bytes()), "3mf")
     parts = scene.dump()
     if (count := max(len(parts), len(volumes))) > 1:
-        remarks.append(
+        warnings.append(
             f"has {count} parts, which are all taken to be of one material; for another "
             "density, add a shape after the mesh in a body file"
         )
@@ -233,7 +233,7 @@ def _elements(archive: zipfile.ZipFile, ending: str, *tags: str) -> Iterator[tup
 
 
 def _slicer_roles(archive: zipfile.ZipFile) -> Iterator[Role]:
-    """The roles in a slicer's settings, where alone a modifier or a hole differs from a solid."""
+    """The roles in a slicer's settings, the only place that marks modifiers and holes."""
     for ending in ("_model.config", "model_settings.config"):
         for number, (_, part) in enumerate(_elements(archive, ending, "volume", "part"), 1):
             keys = {each.get("key"): each.get("value") for each in part.iterfind("{*}metadata")}
@@ -243,7 +243,7 @@ def _slicer_roles(archive: zipfile.ZipFile) -> Iterator[Role]:
 
 
 def _object_roles(archive: zipfile.ZipFile) -> list[Role]:
-    """The roles that the model itself gives to the objects that it uses."""
+    """The roles in the 3MF's model files, of the objects that are built or are components."""
     roles: dict[tuple[str, str], Role] = {}
     uses = []
     for file, each in _elements(archive, ".model", "object", "item", "component"):

@@ -1,4 +1,4 @@
-"""The solid that a mesh's stored summary stands for. It needs neither the file nor trimesh."""
+"""Builds a solid from a mesh's stored summary, without the mesh file or trimesh."""
 
 from functools import lru_cache, partial
 from pathlib import Path
@@ -15,11 +15,11 @@ from sweep.bodies.schema import Mesh, MeshOptions
 from sweep.bodies.smooth import smooth_pieces
 
 
-class MeshPart(NamedTuple):
+class PlacedMesh(NamedTuple):
     """A stored mesh, and how it is placed in a body's frame."""
 
     stored: Mesh
-    unit: float  # of its lengths, in metres
+    unit: float  # metres per stored unit of length
     upside_down: bool
 
     @property
@@ -40,7 +40,7 @@ class MeshPart(NamedTuple):
         return Triangles(self.placed(stored.vertices), stored.faces) if stored else None
 
     def from_source(self, options: MeshOptions) -> Triangles | None:
-        """Every triangle of its file, if that is known and booleans can work on them."""
+        """The full mesh from the source file, if its path is known and the mesh is manifold."""
         if not self.stored.source:
             return None
         from sweep.bodies.mesh.summary import summarize
@@ -51,7 +51,7 @@ class MeshPart(NamedTuple):
 
 
 @lru_cache(maxsize=32)
-def mesh_solid(part: MeshPart) -> Solid:
+def mesh_solid(part: PlacedMesh) -> Solid:
     """The solid at density 1."""
     mesh, unit = part.stored, part.unit
     moments = np.diag([mesh.inertia_transverse, mesh.inertia_transverse, mesh.inertia_axial])

@@ -1,8 +1,8 @@
 """Summarises a mesh as the keys of `schema.Mesh`, which results store in place of its file.
 
-They are its mass properties, and its section if it is a solid of revolution, or else its triangles.
-They are part of a body's identity, so any change here makes stored runs incomparable. Import this
-module lazily, since trimesh is slow to load.
+The summary holds the mass properties, and the section of a solid of revolution or else the
+triangles. It is part of a body's identity, so any change here makes stored runs incomparable.
+Import this module lazily, since trimesh is slow to load.
 """
 
 from pathlib import Path
@@ -22,34 +22,34 @@ from sweep.bodies.smooth import hull_points, profile_of
 
 # A deviation is how far the surface strays from its own revolved section, over the radius.
 MAX_DEVIATION = 0.05  # of a mesh that is taken to be round
-FACET_DEVIATION = 0.01  # what coarse facets explain
+FACET_DEVIATION = 0.01  # a smaller deviation is put down to coarse facets
 MAX_VOLUME_MISMATCH = 0.05  # between a round mesh and its revolved section
 PROBES = 5000  # points of the surface at which the deviation is measured
-NO_IMBALANCE = 5e-4  # irregular facets leave this much
-ROUNDING = 1e-6  # and a file's digits this much
+MIN_IMBALANCE = 5e-4  # a smaller asymmetry of a round mesh is put down to irregular facets
+ROUNDING = 1e-6  # and of any other mesh, to the precision of its file
 MAX_TRIANGLES = 20_000  # that are stored
 REWEIGHTINGS = 4  # in the fit of the axis
-LEVEL = 0.35  # the sine of 20°: an axis that rises less says nothing of which end is up
+MIN_RISE = 0.35  # sin 20°: a smaller component of the axis doesn't decide which end is up
 
 Keys = dict[str, Any]
 
 
 def summarize(path: Path, options: MeshOptions, is_modified: bool = False) -> tuple[Keys, Trimesh]:
-    """The summary, and the whole mesh in the same frame. `is_modified`: it gets shapes or walls."""
-    remarks: list[str] = []
-    mesh = closed_mesh(path, options.up or "+z", remarks)
-    if options.round is not False and (found := _as_round(mesh, bool(options.up), remarks)):
+    """The summary, and the full mesh in its frame. `is_modified` means shapes or `print` follow."""
+    warnings: list[str] = []
+    mesh = closed_mesh(path, options.up or "+z", warnings)
+    if options.round is not False and (found := _as_round(mesh, bool(options.up), warnings)):
         keys, mesh = found
-        # A section lacks the small pockets that shapes may fill, and that walls go round.
+        # A section misses small off-axis pockets, which matter to inserts and to printed walls.
         if "offset" in keys or (is_modified and keys["deviation"] > FACET_DEVIATION):
             keys["triangles"] = _decimated(mesh).encoded()
     else:
         keys = _as_triangles(mesh, may_be_round=options.round is not False)
-    return keys | {"source": str(path.resolve()), "remarks": remarks}, mesh
+    return keys | {"source": str(path.resolve()), "warnings": warnings}, mesh
 
 
 def _as_triangles(mesh: Trimesh, may_be_round: bool) -> Keys:
-    """Summarise a mesh that isn't round, though its hull may be. It is moved into its frame."""
+    """Summarise a mesh that isn't round, though its hull may be. The mesh is moved in place."""
     mesh.apply_translation([0, 0, -mesh.bounds[0, 2]])
     triangles = _decimated(mesh)
     shift = np.append(-middle_of_lower_end(triangles.vertices), 0)
@@ -60,21 +60,21 @@ def _as_triangles(mesh: Trimesh, may_be_round: bool) -> Keys:
     return _round_keys(mesh, deviation) | {"triangles": triangles.moved(shift).encoded()}
 
 
-def _as_round(original: Trimesh, has_up: bool, remarks: list[str]) -> tuple[Keys, Trimesh] | None:
+def _as_round(original: Trimesh, has_up: bool, warnings: list[str]) -> tuple[Keys, Trimesh] | None:
     """The summary and a copy that stands on its axis, if the mesh is a solid of revolution."""
     mesh, axis = _on_its_axis(original, through_center=False)
-    if _properties(mesh, NO_IMBALANCE).is_balanced:  # then the centre of mass marks the axis best
+    if _properties(mesh, MIN_IMBALANCE).is_balanced:  # then the centre of mass marks the axis best
         mesh, axis = _on_its_axis(original, through_center=True)
     region = _section(mesh)
     if region.area == 0 or (deviation := _deviation(mesh, region)) > MAX_DEVIATION:
         return None
     if abs(mesh.volume / (2 * np.pi * region.centroid.x * region.area) - 1) > MAX_VOLUME_MISMATCH:
         return None
-    ends_differ = abs(mesh.center_mass[2] / mesh.extents[2] - 0.5) > NO_IMBALANCE
+    ends_differ = abs(mesh.center_mass[2] / mesh.extents[2] - 0.5) > MIN_IMBALANCE
     lies_level = axis[2] < np.hypot(*axis[:2])
     if lies_level and has_up:
         if ends_differ or hull_deviation(original.vertices) > MAX_DEVIATION:  # not a ball
-            remarks.append(
+            warnings.append(
                 "is round about an axis that lies across its `up`, so it is on its side; "
                 "remove `up` to stand it on that axis, or add `round: false` if this is meant"
             )
@@ -82,7 +82,7 @@ def _as_round(original: Trimesh, has_up: bool, remarks: list[str]) -> tuple[Keys
     if lies_level and ends_differ:
         index = np.abs(axis).argmax()
         up = ("+" if axis[index] > 0 else "-") + "xyz"[index]
-        remarks.append(
+        warnings.append(
             f"lies on its side in its file, and its end toward {up} is taken to be up; "
             "check that with `sweep body`, and say `up` in a body file"
         )
@@ -104,7 +104,7 @@ def _on_its_axis(original: Trimesh, through_center: bool) -> tuple[Trimesh, Floa
     normals, weights = mesh.face_normals, mesh.area_faces
     for _ in range(1 if through_center else REWEIGHTINGS):
         moments = np.cross(mesh.triangles_center, normals)
-        if not through_center:  # less what a shift of the line explains
+        if not through_center:  # project out a translation of the line
             weighted = normals.T * weights
             moments -= normals @ np.linalg.lstsq(weighted @ normals, weighted @ moments)[0]
         axis = np.linalg.eigh((moments.T * weights) @ moments).eigenvectors[:, 0]
@@ -113,7 +113,7 @@ def _on_its_axis(original: Trimesh, through_center: bool) -> tuple[Trimesh, Floa
         usual = np.average(misfits, weights=weights) + (1e-6 * mesh.scale) ** 2
         weights = mesh.area_faces / (1 + misfits / (4 * usual)) ** 2
     # Up is the end towards the file's +z; for an axis that lies level, +y, and then +x.
-    axis *= next(np.sign(part) for part in axis[::-1] if abs(part) > LEVEL)
+    axis *= next(np.sign(part) for part in axis[::-1] if abs(part) > MIN_RISE)
     mesh.apply_transform(trimesh.geometry.align_vectors(axis, [0, 0, 1]))
     middle = (0, 0) if through_center else middle_of_lower_end(mesh.vertices)
     return mesh.apply_translation(-np.array([*middle, mesh.bounds[0, 2]])), axis
@@ -156,7 +156,7 @@ def _mass_keys(mesh: Trimesh, tolerance: float) -> Keys:
 
 def _round_keys(mesh: Trimesh, deviation: float) -> Keys:
     outline = hull_points(profile_of(mesh.vertices)).round(_decimals(mesh)).tolist()
-    return _mass_keys(mesh, NO_IMBALANCE) | {"deviation": round(deviation, 4), "outline": outline}
+    return _mass_keys(mesh, MIN_IMBALANCE) | {"deviation": round(deviation, 4), "outline": outline}
 
 
 def _decimated(mesh: Trimesh) -> Triangles:

@@ -52,11 +52,11 @@ def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:
     """Draw the section through the axis (xz), or a level one through the centre of mass (xy)."""
     from sweep.bodies.csg.booleans import materials_of
 
-    body, legend, looks = design.build({}), {}, cycle(INSERTS)
+    body, legend, styles = design.build({}), {}, cycle(INSERTS)
     shown = ["xyz".index(axis) for axis in view]
     depth = body.center[2] if view == "xy" else 0
     for index, material in enumerate(materials_of(design.file, body)):
-        color, hatch = next(looks) if index else (OWN, "")
+        color, hatch = next(styles) if index else (OWN, "")
         density = f"{value(material.density)} kg/m³" if material.density else ""
         label = ", ".join(filter(None, [shortened(material.name), density])) or "body"
         legend[label] = _fill(axes, material.solid, shown, depth, color, hatch)
@@ -65,7 +65,7 @@ def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:
             _, core = outside_and_core(material.solid, how.wall)
             legend[label] = _fill(axes, core, shown, depth, INFILL, "..")
     bounds = body.geometry.bounds
-    if body.is_round and design.file.shapes:  # its arcs are exact, and their chords fall short
+    if body.is_round and design.file.shapes:  # the faceted section is slightly too small
         bounds = np.array([side * body.geometry.depths(side * np.eye(3)) for side in (-1, 1)])
     (left, bottom), (right, top) = MM * bounds[:, shown]
     gap, center = MARGIN * max(right - left, top - bottom) / 2, MM * body.center[shown]

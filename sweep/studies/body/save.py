@@ -20,9 +20,9 @@ from sweep.report.text import listing, value
 if TYPE_CHECKING:
     from sweep.bodies.csg.booleans import Material
 
-SIDES = 192  # of a circle, whose facets then cost under 0.1% of any mass property
+SIDES = 192  # of a circle; faceting then changes no mass property by 0.1%
 MESHES, FIGURES = (".stl", ".3mf"), (".png", ".svg", ".pdf")
-DISTINCT = 1e-5  # of the size. Nearer vertices could be one in a file's float32, and leave a hole
+DISTINCT = 1e-5  # of the size. Closer vertices could merge in float32, and leave a hole
 # The first keys of a saved body file.
 ORDER = ("description", "mesh", "unit", "up", "upside_down", "round", "density", "print", "scale")
 
@@ -30,13 +30,13 @@ ORDER = ("description", "mesh", "unit", "up", "upside_down", "round", "density",
 def save_body(
     design: BodyDesign, path: Path, observer: Observer, sources: Sequence[Path] = ()
 ) -> dict[Path, str]:
-    """Save it, but never over its `sources`. Returns each file written, and what it holds."""
+    """Save a body, but never over `sources`. Returns a description of each file written."""
     require_writable(path, (*MESHES, *YAML_SUFFIXES, *FIGURES))
     if (mesh := design.file.mesh) and mesh.source:
         sources = [*sources, Path(mesh.source)]
     elif mesh and path.suffix.lower() in MESHES:
         observer.warn(f"The mesh file of {design.name} isn't at hand, so fine details are lost.")
-    _require_new(path, sources)
+    _protect_sources(path, sources)
     if (suffix := path.suffix.lower()) in MESHES:
         return _save_meshes(design, path, observer, sources)
     if suffix in YAML_SUFFIXES:
@@ -50,7 +50,7 @@ def save_body(
     return {path: "a dimensioned section"}
 
 
-def _require_new(path: Path, sources: Sequence[Path]) -> None:
+def _protect_sources(path: Path, sources: Sequence[Path]) -> None:
     if path.exists() and any(each.exists() and path.samefile(each) for each in sources):
         raise InputError(f"The body was read from {path}, so it isn't replaced. Give another name.")
 
@@ -63,8 +63,8 @@ def _save_meshes(
     from sweep.bodies.csg.booleans import materials_of
 
     if design.measured or design.file.drawing:
-        own = listing(design.measured) or "heavy and light marks"
-        observer.warn(f"A mesh is only a shape, so a print won't have the {own} of {design.name}.")
+        lost = listing(design.measured) or "heavy and light marks"
+        observer.warn(f"A mesh is only a shape, so a print won't have the {lost} of {design.name}.")
     materials = materials_of(design.file, design.build({}), SIDES)
     bottom = min(each.solid.bounding_box()[2] for each in materials)
     meshes = [_for_a_slicer(each.solid, bottom) for each in materials]
@@ -72,17 +72,17 @@ def _save_meshes(
     notes = [_described(each) for each in materials]
     if path.suffix.lower() == ".3mf":
         scene = trimesh.Scene()
-        # One object of several parts, which a slicer keeps together. No two names may be alike.
+        # One object of several parts, which a slicer keeps together. Names have to be unique.
         scene.graph.update("whole body")
         for label, mesh in zip(["main material", *labels[1:]], meshes, strict=True):
             scene.add_geometry(mesh, f"{label} part", label, parent_node_name="whole body")
         with replacing(path) as staged:
             staged.write_bytes(scene.export(file_type="3mf"))
         return {path: "; ".join(notes)}
-    # An STL knows of one material, and a slicer would fill a pocket that held another.
+    # An STL holds one material, so each material gets a file.
     paths = [path, *(path.with_stem(f"{path.stem}-{label}") for label in labels[1:])]
     for each in paths:
-        _require_new(each, sources)
+        _protect_sources(each, sources)
     for each, mesh in zip(paths, meshes, strict=True):
         with replacing(each) as staged:
             staged.write_bytes(mesh.export(file_type="stl"))
@@ -98,7 +98,7 @@ def _for_a_slicer(manifold: Any, bottom: float) -> Any:
     least = DISTINCT * np.ptp(solid.bounding_box())
     triangles = Triangles.of_manifold(solid.simplify(least))
     mesh = trimesh.Trimesh(triangles.vertices, triangles.faces, process=False)
-    # Where a surface touches itself, its two sides are drawn apart.
+    # Where a surface touches itself, its two sides are pulled apart.
     touching = np.unique(KDTree(mesh.vertices).query_pairs(least / 10, output_type="ndarray"))
     mesh.vertices[touching] -= least * mesh.vertex_normals[touching]
     return mesh

@@ -1,4 +1,4 @@
-"""Cross-sections of a body in characters, which are twice as high as they are wide."""
+"""Cross-sections of a body as ASCII art. A character is twice as high as it is wide."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from sweep.bodies.body import Body, region_of
 from sweep.bodies.mass import Floats
 
-MAX_COLUMNS, MAX_ROWS = 22, 18  # of one half of a solid
+MAX_COLUMNS, MAX_ROWS = 22, 18  # of a round body; the columns are of one half
 MAX_DRAWN_COLUMNS, MAX_DRAWN_ROWS = 24, 40  # a larger drawing is scaled like a solid
 MAX_SIDE_BY_SIDE, MAX_PLAN_ROWS = 58, 12  # of the sections of a body that isn't round
 SMALL_COLUMNS, SMALL_ROWS = 16, 14  # of one half, where bodies are compared
-FULL, FAINT = 0.55, 0.02  # shares of a character that the body covers
+FULL, FAINT = 0.55, 0.02  # coverage of a character from which it is # and not blank
 CENTER = "()"  # marks the centre of mass
 
 
@@ -69,8 +69,8 @@ def side_by_side(bodies: Sequence[Body], titles: Sequence[str]) -> list[str]:
 def sliced(manifold: Any, axes: Sequence[int], scale: float, depth: float) -> list[Floats]:
     """The loops of a manifold's section along two axes, at a depth along the third.
 
-    It is scaled first, since a slice is rounded to a fixed grid. A depth that is a hair off a round
-    number misses the manifold's own edges.
+    The manifold is scaled first, since manifold3d rounds a slice to a fixed grid. Offset the depth
+    slightly from a round number, so that the plane doesn't lie in a face or an edge.
     """
     across, up = np.eye(3)[axes]
     turn = np.column_stack([scale * np.array([across, up, np.cross(across, up)]), [0] * 3])
@@ -94,7 +94,7 @@ def _mirrored(half: NDArray[np.str_], center_row: int) -> list[str]:
 def _shaded(
     loops: Iterable[Floats], bounds: Floats, row_height: float
 ) -> tuple[NDArray[np.str_], tuple[int, int]]:
-    """The characters that cover the loops, and the column and the row of the origin."""
+    """The loops rasterized as characters, and the column and the row of the origin."""
     import shapely
 
     lengths = np.ptp(bounds, axis=0) * [2, 1]
