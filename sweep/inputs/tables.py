@@ -1,5 +1,8 @@
 """The table reader: delimited text, a spreadsheet, a zip, Parquet or a DataFrame, to a `Table`.
 
+Text is read in four steps: drop the comments, let CleverCSV find the delimiter, split the rows, and
+find the header. The cells stay text until the caller knows which columns it wants.
+
 The message of each InputError is a clause, which the caller puts after the name of the file.
 """
 
@@ -10,9 +13,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice, pairwise
 from pathlib import Path, PurePosixPath
-from statistics import mode
 from typing import IO, TypeVar
 
 import pandas as pd
@@ -27,14 +30,21 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 WORKBOOK_MARKUP = 3  # a workbook's XML may be this many times the limit on bytes
 TEXT = pd.StringDtype("pyarrow")
 
-# But not 1/min, 2nd take or 12 rows exported.
-_STARTS_AS_NUMBER = re.compile(r"(?!1/[a-z]|\d+ ?[a-z]{2,} [a-z])[-+−]?[.,]?\d")
-_DIGITS_AND_MARKS = r"[-+]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?"
+_NUMBER_START = re.compile(r"[-+−]?[.,]?\d")
+_WORDS_AFTER_DIGITS = re.compile(r"1/[a-z]|\d+ ?[a-z]{2,} [a-z]")  # 1/min, 2nd take, 12 rows saved
+_DIGITS_AND_MARKS = r"[-+]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?"  # a number in any locale
 _NO_VALUE = r"(?i:|[-–—?]+|nan|nat|<?n/?a>?|null|none|[-+]?(?:inf|infinity|∞)|#.*)"
 _COMMENT_LINE = re.compile(r' *(?:#|"# )')
-# Not inside quotes (the group), nor where it would hide values, as in `take # 3,12` or `5 #N/A`.
-_TRAILING_COMMENT = re.compile(r'("[^"]*")|(?<=\d) +# .*|\s#(?:[ a-z]|$)(?!.*(?:\t|[,;]-?\d)).*')
-_COMMENT_LIKE_ROW = re.compile(r"""(?!#{1,2} )#.*?(?:[,;\s]"?[-+−]?[.,]?\d|[,;\t]#| #[A-Z])""")
+_TRAILING_COMMENT = re.compile(
+    r"""("[^"]*")                # quoted text, which is kept
+    | (?<=\d)[ ]+\#[ ].*         # any comment after a number
+    | \s\#(?:[ a-z]|$)           # any other comment, but not #N/A or `grain #2`,
+      (?!.*(?:\t|[,;]-?\d)).*    # unless more cells follow, as in `take # 3,12`
+    """,
+    re.VERBOSE,
+)
+# A delimiter before a number, or before a spreadsheet's error value such as #N/A.
+_NEXT_CELL = re.compile(r'[,;\s]"?[-+−]?[.,]?\d|[,;\t]#| #[A-Z]')
 
 Rows = dict[int, tuple[str, ...]]  # by line number, from 1
 Result = TypeVar("Result")
@@ -47,36 +57,39 @@ class TableSpec:
     is_header: Callable[[str], bool]  # whether a cell names a column that the caller knows
     max_rows: int
     max_bytes: int  # unpacked
-    strict: bool = False  # every row counts, so one that may be a remark is refused, not skipped
+    strict: bool = False  # no row may be lost, so a doubtful one is refused instead of skipped
 
 
 @dataclass(frozen=True)
 class Table:
-    headers: list[str]  # empty where a column has none. A row of units is added, as in `t (ms)`
-    cells: pd.DataFrame  # by line and by column from 0: text, or the floats of a numeric column
+    headers: list[str]  # "" for an unnamed column. Any row of units is merged in, as in `t (ms)`
+    cells: pd.DataFrame  # text or floats, indexed by line number, with columns numbered from 0
     spaced: bool = False  # spaces separate the columns, so an empty cell leaves no trace
 
     def require_aligned(self, lines: pd.Index, strict: bool = False) -> None:
-        """Refuse lines whose values may have slipped from under their headers."""
+        """Refuse lines with too many or too few values, which may be under the wrong headers."""
         cells, width = self.cells.loc[lines], len(self.headers)
         if self.spaced and len(short := lines[cells.ne("").sum(axis=1).between(2, width - 1)]):
             raise InputError(
                 f"line {short[0]} has fewer values than there are headers, and spaces don't show "
                 "which is missing. Save it with commas or tabs between the columns"
             )
+        cure = "If its commas mark decimals too, save it with semicolons or tabs between columns"
+        if self.spaced:
+            cure = "Name every column. A # before the headers starts a comment, and is not a name"
         for _, extra in cells.iloc[:, width:].items():
             for line, cell in extra[extra != ""].items():
                 if strict or has_number(cell):
-                    raise InputError(
-                        f"line {line} has more values than there are headers. If its commas mark "
-                        "decimals too, save it with semicolons or tabs between the columns"
-                    )
+                    raise InputError(f"line {line} has more values than there are headers. {cure}")
 
 
 def read_table(
     data: Path | pd.DataFrame, spec: TableSpec, interpret: Callable[[Table], Result]
 ) -> Result:
-    """`interpret` of the table. Of several sheets or zipped files, it must accept just one."""
+    """Read a table, and return what `interpret` makes of it.
+
+    In a workbook or a zip, `interpret` must raise InputError for all the tables but one.
+    """
     sheets = {"": data} if isinstance(data, pd.DataFrame) else _read_sheets(data, spec)
     found, faults = {}, []
     for name, sheet in sorted(sheets.items(), key=lambda it: -len(it[1])):
@@ -94,13 +107,14 @@ def read_table(
 
 
 def has_number(cell: str) -> bool:
-    return bool(_STARTS_AS_NUMBER.match(cell))
+    """Whether a cell holds a number, in any locale and perhaps with a unit."""
+    return bool(_NUMBER_START.match(cell)) and not _WORDS_AFTER_DIGITS.match(cell)
 
 
 def with_decimal_points(cells: pd.DataFrame) -> pd.DataFrame:
     """Text columns with a point as their decimal mark, and no thousands separators.
 
-    Only all the numbers together can tell what a comma means, and if they don't it is refused.
+    What a comma means is decided from all the cells together. If they leave it open, this raises.
     """
     text = {name: it.str.replace("−", "-") for name, it in cells.items() if it.dtype == TEXT}
     if any(it.str.contains(",", regex=False).any() for it in text.values()):
@@ -127,6 +141,8 @@ def to_numbers(cells: pd.Series, header: str) -> "pd.Series[float]":
 
 
 def _thousands_separator(cells: pd.Series) -> str:
+    """The mark that can only be a thousands separator in these cells, or "" if none has a comma."""
+
     def groups_thousands(marked: pd.Series, mark: str, decimal: str) -> bool:
         grouped = rf"[-+]?[1-9]\d?\d?(?:[{mark}]\d{{3}})+(?:[{decimal}]\d*)?"
         return bool(marked.str.fullmatch(grouped).all())
@@ -148,7 +164,7 @@ def _thousands_separator(cells: pd.Series) -> str:
 
 
 def _read_sheets(path: Path, spec: TableSpec) -> dict[str, list[str] | pd.DataFrame]:
-    """The lines or the cells of each table in a file, by name. Limits are checked early."""
+    """The lines or the cells of each table in a file, by name. Sizes are checked first."""
     suffix = path.suffix.lower()
     try:
         _require_bytes(path.stat().st_size, spec)
@@ -196,7 +212,7 @@ def _read_workbook(file: IO[bytes], spec: TableSpec) -> Iterator[tuple[str, pd.D
     except CalamineError as error:
         raise ValueError from error
     for sheet in sheets:
-        if sheet.end and not sheet.name.startswith("Metadata "):  # phyphox's
+        if sheet.end and not sheet.name.startswith("Metadata "):  # as phyphox adds
             _require_shape(sheet.end[0] - MAX_PREAMBLE, sheet.end[1], spec)
             yield sheet.name, pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
 
@@ -223,7 +239,7 @@ def _require_shape(rows: int, columns: int, spec: TableSpec) -> None:
 
 
 def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
-    """Rows are numbered as the lines that the frame would have in a CSV file."""
+    """The table of a DataFrame, whose rows get the line numbers that they would have in a CSV."""
     _require_shape(len(frame) - MAX_PREAMBLE, frame.shape[1], spec)
     if any(name is not None and name not in frame for name in frame.index.names):
         frame = frame.reset_index()
@@ -249,26 +265,19 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
 
 
 def _from_lines(lines: list[str], spec: TableSpec, delimiter: str | None = None) -> Table:
-    lines, comments = list(lines), {}
-    for number, line in enumerate(lines, 1):
-        if "\0" in line:
-            raise InputError(f"line {number} has a NUL byte. Save it again, as CSV UTF-8")
-        if "#" in line and _COMMENT_LINE.match(line):
-            comments[number], lines[number - 1] = line.strip(" \n"), ""
-        elif "#" in line:
-            lines[number - 1] = _TRAILING_COMMENT.sub(r"\1", line)
+    lines, comments = _without_comments(lines)
     delimiter = delimiter or _sniff(lines)
     rows = _split(lines, delimiter)
     _require_shape(0, max(map(len, rows.values()), default=0), spec)
 
     # A header or a row of units may be a comment, as NumPy's savetxt writes them.
-    head = dict(islice(rows.items(), MAX_PREAMBLE))
-    end = max(head, default=0)
+    top = dict(islice(rows.items(), MAX_PREAMBLE))
+    end = max(top, default=0)
     for number in [line for line in comments if line < end][-MAX_PREAMBLE:]:
         for row in _split([comments[number].lstrip("# ")], delimiter).values():
-            head[number] = row
-    head = {line: _head_cells(head[line], delimiter) for line in sorted(head)}
-    headers, start = _find_headers(head, set(comments), spec)
+            top[number] = row
+    head = [_Line(n, _join_units(top[n], delimiter), n in comments, spec) for n in sorted(top)]
+    headers, start = _find_headers(head, spec.strict)
 
     body = {line: row for line, row in rows.items() if line > start}
     _require_shape(len(body), 0, spec)
@@ -279,9 +288,22 @@ def _from_lines(lines: list[str], spec: TableSpec, delimiter: str | None = None)
     cells = pd.DataFrame(columns).set_axis(list(body))
     table = Table(headers, cells, spaced=delimiter == " ")
     if spec.strict:
-        _require_no_remarks(body, {line: it for line, it in comments.items() if line > start})
+        _require_no_doubtful_rows(body, {line: it for line, it in comments.items() if line > start})
         table.require_aligned(cells.index, strict=True)
     return table
+
+
+def _without_comments(lines: list[str]) -> tuple[list[str], dict[int, str]]:
+    """The lines with their comments blanked out, and the whole-line comments by line number."""
+    lines, comments = list(lines), {}
+    for number, line in enumerate(lines, 1):
+        if "\0" in line:
+            raise InputError(f"line {number} has a NUL byte. Save it again, as CSV UTF-8")
+        if "#" in line and _COMMENT_LINE.match(line):
+            comments[number], lines[number - 1] = line.strip(" \n"), ""
+        elif "#" in line:
+            lines[number - 1] = _TRAILING_COMMENT.sub(r"\1", line)
+    return lines, comments
 
 
 def _sniff(lines: list[str]) -> str:
@@ -296,9 +318,10 @@ def _sniff(lines: list[str]) -> str:
 
 
 def _split(lines: list[str], delimiter: str) -> Rows:
-    """The cells of each row that has any."""
+    """The cells of each row that is not empty. An unclosed quote is refused."""
     stripped = (line.rstrip(" \n") + "\n" for line in lines)
     reader = csv.reader(stripped, delimiter=delimiter, skipinitialspace=True)
+    # Inside a quoted cell, a further line that has a number and a delimiter.
     swallowed_row = re.compile(rf"\n(.*[{delimiter}] *-?\d|-?\d.*[{delimiter}])")
     rows, line = {}, 1
     try:
@@ -313,70 +336,114 @@ def _split(lines: list[str], delimiter: str) -> Rows:
     return rows
 
 
-def _head_cells(row: tuple[str, ...], delimiter: str) -> tuple[str, ...]:
-    """Where spaces separate the columns, `vx [km s-1]` is still one header."""
+def _join_units(row: tuple[str, ...], delimiter: str) -> tuple[str, ...]:
+    """Strip the cells and, if spaces separate them, join `vx`, `[km` and `s-1]` into one."""
     cells: list[str] = []
     for word in map(str.strip, row):
         joined = f"{cells[-1]} {word}" if cells and delimiter == " " else ""
-        if re.fullmatch(r"[^()\[\]]*[(\[][^()\[\]]*[)\]]?", joined):
+        if re.fullmatch(r"[^()\[\]]*[(\[][^()\[\]]*[)\]]?", joined):  # one bracket, open or closed
             cells[-1] = joined
         else:
             cells.append(word)
     return tuple(cells)
 
 
-def _header_line(head: Rows, comments: set[int], spec: TableSpec) -> int:
-    """The line above the data that best names known columns, or 0 if none names any."""
-    width = mode([*(len(head[line]) for line in reversed(head) if line not in comments), 0])
-    ranks: dict[tuple[str, ...], tuple[int, ...]] = {}  # a repeated header counts where it's first
-    data_rows = 0
-    for line, row in head.items():
-        numbers = sum(map(has_number, row))
-        known = sum(spec.is_header(cell) for cell in row if cell and not has_number(cell))
-        # One known name is not enough in a title, or in a pair such as `time,12:03`.
-        if known > 1 or (known and not numbers and sum(map(bool, row)) >= min(2, width)):
-            ranks.setdefault(row, (known > 1, line not in comments, len(row) == width, known, line))
-        elif ranks and numbers > 1 and line not in comments and len(row) == width:
-            data_rows += 1
-            if data_rows > 1:  # a single one may be a date
-                break
-    return max(ranks.values())[-1] if ranks else 0
+@dataclass
+class _Line:
+    """One of the first lines of a file, which may be a title, the header, units or data."""
+
+    number: int
+    cells: tuple[str, ...]
+    is_comment: bool
+    spec: TableSpec
+
+    @cached_property
+    def values(self) -> int:
+        """How many cells hold a number. A comment holds none."""
+        return 0 if self.is_comment else sum(map(has_number, self.cells))
+
+    @cached_property
+    def names(self) -> int:
+        """How many cells name a known column. A lone name, as in `time,12:03`, labels a value."""
+        count = sum(self.spec.is_header(it) for it in self.cells if it and not has_number(it))
+        return 0 if count == 1 and self.values else count
+
+    @property
+    def is_data(self) -> bool:
+        return self.values > 1 and self.names < 2
+
+    @property
+    def is_mostly_units(self) -> bool:
+        words = [it for it in self.cells if not re.fullmatch(_NO_VALUE, it)]
+        return sum(it != "t" and units.is_unit(it) for it in words) > len(words) / 2  # t is time
 
 
-def _find_headers(head: Rows, comments: set[int], spec: TableSpec) -> tuple[list[str], int]:
-    """The headers with their units, and the last line above the data."""
-    numbers = {line: sum(map(has_number, head[line])) for line in head if line not in comments}
-    if not (header := _header_line(head, comments, spec)):
-        if not (first := next((line for line in numbers if numbers[line] > 1), 0)):
+def _find_headers(head: list[_Line], strict: bool) -> tuple[list[str], int]:
+    """The headers with their units, and the number of the last line above the data."""
+    data = _first_data_row(head, strict)
+    above, width = (head[: head.index(data)], len(data.cells)) if data else (head, 1)
+    above = [it for it in above if not it.is_data and len(it.cells) >= min(2, width)]
+    header = _choose_header(above, width) if above else None
+    if not (header and header.names):
+        if not data:
             raise InputError("it holds no table of numbers under a row of headers")
-        header = max((line for line in head if line < first), default=0)
-        if not header or len(head[header]) < len(head[first]):
-            return [""] * max(len(head[line]) for line in numbers), first - 1
-    headers, start = list(head[header]), header
-    first = next((line for line in numbers if line > header and numbers[line]), header)
-    for line in (line for line in head if header < line < first):
-        if _is_row_of_units(head[line], head[first], line in comments):
-            for place, unit in enumerate(head[line][: len(headers)]):
-                if not re.fullmatch(_NO_VALUE, unit) and not headers[place].endswith((")", "]")):
-                    headers[place] += f" ({unit.strip('()[] ')})"
-            start = line
-            break
-    return headers, start if spec.strict else max(start, first - 1)
+        if not header or len(header.cells) < width:  # the columns have no names
+            return [""] * max(len(it.cells) for it in head if not it.is_comment), data.number - 1
+    headers, start = list(header.cells), header.number
+    below = head[head.index(header) + 1 :]  # a row of units may come before the first value
+    if not (first := next((it for it in below if it.values), None)):
+        return headers, start
+    if row := next((it for it in below[: below.index(first)] if _is_row_of_units(it, first)), None):
+        for place, unit in enumerate(row.cells[: len(headers)]):
+            if not re.fullmatch(_NO_VALUE, unit) and not headers[place].endswith((")", "]")):
+                headers[place] += f" ({unit.strip('()[] ')})"
+        start = row.number
+    return headers, start if strict else first.number - 1
 
 
-def _is_row_of_units(row: tuple[str, ...], data: tuple[str, ...], is_comment: bool) -> bool:
-    """Whether a row under the headers has words where the first row of data has numbers."""
-    pairs = zip(row, data, strict=False)
+def _first_data_row(head: list[_Line], strict: bool) -> _Line | None:
+    """The row of numbers above which the header is sought.
+
+    Unless `strict`, a preamble may hold numbers too. So this skips all rows above the first line
+    that names known columns, and below it any row that stands alone, such as a date.
+    """
+    named = next((it for it in head if it.names > 1), None)
+    named = named or next((it for it in head if it.names and not it.is_comment), None)
+    below = [] if strict or not named else head[head.index(named) :]
+    pairs = pairwise(it for it in below if not it.is_comment)
+    not_alone = (one for one, two in pairs if one.is_data and two.is_data)
+    return next((it for it in chain(not_alone, below, head) if it.is_data), None)
+
+
+def _choose_header(lines: list[_Line], width: int) -> _Line:
+    """Narrow the lines above the data down by each preference in turn, and take the last left."""
+    preferences: list[Callable[[_Line], bool]] = [
+        lambda it: sum(map(bool, it.cells)) > 1,  # a spreadsheet pads a title with empty cells
+        lambda it: it.names > 0,
+        lambda it: not it.is_comment,
+        lambda it: len(it.cells) == width,
+        lambda it: not it.is_mostly_units,  # as `m,m,m` and `s,rpm` are, which pass for names
+    ]
+    for preferred in preferences:
+        if len(lines) > 1:
+            lines = list(filter(preferred, lines)) or lines
+    # Of a repeated header take the first, so that no row between the two is lost.
+    return next(it for it in lines if it.cells == lines[-1].cells)
+
+
+def _is_row_of_units(line: _Line, data: _Line) -> bool:
+    """Whether a line under the headers has words where the first row of data has numbers."""
+    pairs = zip(line.cells, data.cells, strict=False)
     words = [it for it, below in pairs if has_number(below) and not re.fullmatch(_NO_VALUE, it)]
-    if is_comment and not all(units.is_unit(word.strip("()[] ")) for word in words):
+    if line.is_comment and not all(units.is_unit(word.strip("()[] ")) for word in words):
         return False
-    return len(row) > 1 and bool(words) and not any(map(has_number, row))
+    return len(line.cells) > 1 and bool(words) and not any(map(has_number, line.cells))
 
 
-def _require_no_remarks(body: Rows, comments: dict[int, str]) -> None:
+def _require_no_doubtful_rows(body: Rows, comments: dict[int, str]) -> None:
     """Refuse a comment that may be a row, such as `#N/A,0,0`, and a row that may be a total."""
     for line, comment in comments.items():
-        if _COMMENT_LIKE_ROW.match(comment):
+        if not comment.startswith(("# ", "## ", '"# ')) and _NEXT_CELL.search(comment):
             raise InputError(
                 f"line {line}, {shown(comment)}, starts with # but looks like a row. Mend its "
                 "first value or, if it is a comment, put a space after the #"

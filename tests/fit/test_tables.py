@@ -68,6 +68,9 @@ SAVED = {
     "Tracker with spaces and decimal commas": "mass_A\nt θ\n" + rows("{} {}").replace(".", ","),
     "and with units": "mass_A\nt (s) θ (°)\n" + rows("{} {}").replace(".", ","),
     "known names in the preamble": "Tilt against time\ntime 12:03\nt tilt n\n" + rows("{} {} a"),
+    "more of them than in the header": "t,tilt,spin\nt,tilt,note\n" + rows("{},{},a"),
+    "a table in the preamble": "rpm,tilt\n2200,5\n\nt,tilt\n" + rows("{},{}"),
+    "a remark under the headers": "t,tilt\n# time,spin\n" + rows("{},{}"),
     "units in a comment": "# t,tilt\n# ms,deg\n" + rows("{},{}", 1000 * TIMES),
     "a # that is no comment": "Frame #,t,note,tilt\n" + rows("7,{},take # 3,{}"),
     "other columns": "frame,note,t,tilt\n" + rows("7,ok,{},{}"),
@@ -125,6 +128,18 @@ def test_columns_are_chosen_by_header_or_number_with_any_unit(read):
     assert_is_the_curve(read(pd.DataFrame(np.column_stack([TIMES, TILTS])), t=1, tilt_deg=2))
 
 
+@pytest.mark.parametrize("above", ["", "Spin\n", "Date,Time\n2024-03-12,14:05\n"])
+def test_a_column_that_is_chosen_by_number_keeps_the_unit_in_its_header(read, above):
+    text = f"{above}t (ms),angle\n# take 3, in March\n" + rows("{},{}", 1000 * TIMES)
+    assert_is_the_curve(read(text, t=1, tilt_deg=2))
+
+
+def test_a_row_of_units_is_no_header_though_its_words_could_be(read):
+    found = read("time,precession,note\nseconds,rpm,-\n" + rows("{},{},a"))
+    assert found.names == ["precession_rpm"]
+    assert read("Date,Time\n2024-03-12,14:05\nt,rpm\n" + rows("{},{}")).names == ["spin_rpm"]
+
+
 def test_a_tachometer_in_hertz_counts_turns_and_empty_cells_are_passed_over(read):
     found = read("t,spin (Hz),tilt\n0,35,\n1,,12\n2,30,14\n")
     table = found.table.set_index("t")
@@ -149,6 +164,7 @@ REFUSED = {
     "on line 2 takes in the rows": 't,tilt,note\n0,5,"\n' + rows("{},{},"),
     "line 32 has a NUL byte": PLAIN + "\0\0",
     "line 32 has 't' under": PLAIN + PLAIN,
+    "line 3 has 't' under": "t,tilt_deg\n0,5\n" + PLAIN,
     "not UTF-8": PLAIN.encode("utf-16"),
     "no table of numbers": "",
     "past the limit": "t,tilt\n" + "1,2\n" * (MAX_ROWS + 1),
