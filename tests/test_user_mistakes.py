@@ -60,6 +60,7 @@ def say(capsys):
         ("gravity=9,81", "If you meant 9.81"),
         ("gravity=9,8", "If you meant 9.8"),
         ("gravity=981", "write gravity=9.81"),
+        ("friction=0,30", "write friction=0.3"),
         ("friction=30", "write friction=0.3"),
         ("flip_hold=250", "write flip_hold=250ms"),
     ],
@@ -89,7 +90,11 @@ def test_ordinary_values_and_the_bundled_bodies_get_none():
 
 
 @pytest.mark.parametrize(
-    "typed", ["rpm=2.2", "rpm=1,10,100", "rpm=10,100,1000", "friction=0,1", "tilt=2,5"]
+    "typed",
+    [
+        *("rpm=2.2", "rpm=1,10,100", "rpm=10,100,1000", "rpm=50,100,200"),
+        *("friction=0,1", "friction=0,25%", "gravity=2,10", "tilt=2,5"),
+    ],
 )
 def test_what_only_resembles_a_mistake_gets_none(typed):
     assert not load_sweep("tippe", [typed]).warnings

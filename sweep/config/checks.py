@@ -20,8 +20,8 @@ from sweep.errors import InputError, shown, suggestion
 from sweep.models.spec import Parameter, Value
 from sweep.plan import Points, Sweep
 
-MAX_CORNERS = 1024  # of more, a random sample is checked
-MAX_SUBJECTS = 64  # up to this many, every one is built and not only those at the corners
+MAX_CORNERS = 1024  # if there are more, a random sample of them is checked
+MAX_VARIANTS = 64  # of bodies or arenas: up to this many, all are built and not only the corners
 IN_THOUSANDS = 100  # a parameter whose default is this large often has four digits
 _HUNDREDTHS = {"": "%", "m/s^2": "cm/s^2"}  # the unit that a value 100 times too large is in
 
@@ -34,7 +34,7 @@ def value_warnings(sweep: Sweep, origins: Mapping[str, Entry]) -> list[str]:
         if parameter and parameter.choices:
             continue
         hint = _separator_hint(entry, parameter)
-        if parameter and not hint:  # a design judges the sizes of its own numbers
+        if parameter and not hint:  # sizes such as body.mass are checked by the design
             most = max(map(float, sweep.points.values(name)))
             hint = _size_hint(parameter, most, sweep.settings.duration)
         if hint:
@@ -52,12 +52,14 @@ def _separator_hint(entry: Entry, parameter: Parameter | None) -> str:
     meant = text = ("," if is_list else ":").join(typed)
     if parameter is None or float(parameter.default) >= IN_THOUSANDS:
         marks = "[,.]" if parameter else ","
+        # Join one or two digits to the three after a mark.
         meant = re.sub(rf"(?<![\d.])([1-9]\d?){marks}(\d{{3}})(?![\d.])", r"\1\2", text)
-        # A plain list shows itself by 4 digits in a row, or by small values, as in 1,10,100.
-        if "." not in text and re.search(r"\d{4}|^[1-9],1\d,", text):
+        # It is surely a list if a value has 4 digits, or if it starts as 1,10,100 or 50,100 does.
+        if "." not in text and re.search(r"\d{4}|^[1-9],1\d,|^[2-9]\d,", text):
             return ""
     elif (float(parameter.default) % 1 or parameter.warn_above < math.inf) and text != "0,1":
-        meant = re.sub(r"^(\d+),(\d+)(?![\d.])(?=[^,]*$)", r"\1.\2", text)
+        # Join a list of just two whole numbers with a point. Decimals rarely end in 0.
+        meant = re.sub(r"^(\d+),(\d*[1-9])(?![\d.%])(?=[^,]*$)", r"\1.\2", text)
     if meant == text:
         return ""
     return (
@@ -105,14 +107,14 @@ def _extremes(values: tuple[Value | None, ...]) -> tuple[Value, ...]:
 def check_subjects(
     sweep: Sweep, corner_rows: pd.DataFrame, designs: Designs, origins: Mapping[str, Entry]
 ) -> None:
-    """Build the bodies or arenas, and blame the first that fails on the place that set it."""
+    """Build the bodies or arenas. If one fails, the error points to where it was set."""
     model, points = sweep.model, sweep.points
     keys = sweep.subject_keys(points.names)
     subjects = Points(
         {key: points.grid[key] for key in keys if key in points.grid},
         crossed({key: points.cases[key] for key in keys if key in points.cases}, {}),
     )
-    rows = subjects.rows() if subjects.count <= MAX_SUBJECTS else corner_rows
+    rows = subjects.rows() if subjects.count <= MAX_VARIANTS else corner_rows
     for name, changes in sweep.variants(rows):
         written = designs.entries[name]
         try:
@@ -133,7 +135,7 @@ def check_subjects(
 def possible_rows(
     sweep: Sweep, corner_rows: pd.DataFrame, designs: Designs, origins: Mapping[str, Entry]
 ) -> pd.DataFrame:
-    """The corners whose subject can be built or, if none can, such points inside the box."""
+    """The corners whose body or arena can be built or, failing that, random inner points."""
     possible = sweep.possible(corner_rows)
     if possible.any():
         return corner_rows[possible]
@@ -141,8 +143,8 @@ def possible_rows(
     rows = corner_rows.iloc[rng.integers(len(corner_rows), size=MAX_CORNERS)]
     for key in sweep.subject_keys(sweep.points.varying)[1:]:
         rows = rows.assign(**{key: rng.uniform(rows[key].min(), rows[key].max(), len(rows))})
-    for first in range(0, len(rows), MAX_SUBJECTS):
-        some = rows.iloc[first : first + MAX_SUBJECTS]
+    for first in range(0, len(rows), MAX_VARIANTS):
+        some = rows.iloc[first : first + MAX_VARIANTS]
         if (possible := sweep.possible(some)).any():
             return some[possible]
     check_subjects(sweep, corner_rows, designs, origins)  # raises, with the first fault
@@ -157,7 +159,7 @@ def check_launch(sweep: Sweep, corner_rows: pd.DataFrame, config: Entry) -> list
         raise config.error(str(error)) from error
 
 
-def check_steps(sweep: Sweep, corner_rows: pd.DataFrame, blamed: Entry) -> list[str]:
+def check_steps(sweep: Sweep, corner_rows: pd.DataFrame, origin: Entry) -> list[str]:
     """Refuse runs of too many steps, and warn of a fixed `dt` that is too coarse."""
     with np.errstate(all="ignore"):
         needed = float(sweep.model.auto_dt(sweep.runs(corner_rows)).min())
@@ -165,13 +167,13 @@ def check_steps(sweep: Sweep, corner_rows: pd.DataFrame, blamed: Entry) -> list[
         return []
     duration, dt = sweep.settings.duration, sweep.settings.dt or needed
     if duration / dt > limits.STEPS:
-        raise blamed.error(
+        raise origin.error(
             f"{duration:g} s in steps of {dt:g} s is more than {limits.STEPS:,} steps a run, "
             "which is the limit. Shorten duration, slow the launch, or set a larger dt."
         )
     if dt <= needed:
         return []
     return [
-        f"{blamed.place}: the most demanding runs call for steps of {needed:g} s, not {dt:g} s, "
+        f"{origin.place}: the most demanding runs call for steps of {needed:g} s, not {dt:g} s, "
         "so their results may be wrong. Use dt=auto."
     ]

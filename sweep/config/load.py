@@ -37,7 +37,7 @@ def load_sweep(
 ) -> Sweep:
     """The sweep of a config, which is a path, a bundled name or a dict.
 
-    With `as_bounds`, the axes only bound a search, so not every design in them must be possible.
+    With `as_bounds`, the axes are the bounds of a search, and may include designs that can't exist.
     """
     if isinstance(config, Mapping):
         return _load_config("sweep", python_entry(config, "config"), overrides, as_bounds)
@@ -120,8 +120,8 @@ def _load_config(name: str, root: Entry, overrides: Arguments, as_bounds: bool) 
             f"{spec.subject} is not a parameter. Move it to the top level, where it can be a list, "
             f"or sweep one of its numbers as `{spec.subject}.<key>`."
         )
-    own_spec = read_spec(top.get("model"))
-    dropped = [key for key in parameters if own_spec.parameter(key) and not spec.parameter(key)]
+    original = read_spec(top.get("model"))  # it differs from `spec` if the model is overridden
+    dropped = [key for key in parameters if original.parameter(key) and not spec.parameter(key)]
     parameters = {key: entry for key, entry in parameters.items() if key not in dropped}
     if spec.subject in top:
         parameters[spec.subject] = top[spec.subject]
@@ -157,9 +157,9 @@ def _assemble(
         checks.check_subjects(sweep, corners, designs, reader.origins)
     warnings = checks.value_warnings(sweep, reader.origins)
     warnings += checks.check_launch(sweep, corners, root)
-    blamed = written["dt"] if settings.dt else written.get("duration", root)
+    step_origin = written["dt"] if settings.dt else written.get("duration", root)
     warnings += designs.warnings + _design_warnings(sweep, designs, corners)
-    warnings += checks.check_steps(sweep, corners, blamed)
+    warnings += checks.check_steps(sweep, corners, step_origin)
     return replace(sweep, warnings=tuple(dict.fromkeys(warnings)))
 
 
@@ -178,8 +178,8 @@ def _read_overrides(overrides: Arguments) -> dict[str, Entry]:
 
 
 def _check_top_level(top: Mapping[str, Entry], spec: Spec) -> None:
-    if spec.design_files and (telltale := top.get(spec.design_files.IDENTIFYING_KEY)):
-        raise telltale.error(
+    if spec.design_files and (design_key := top.get(spec.design_files.IDENTIFYING_KEY)):
+        raise design_key.error(
             f"this is a {spec.subject}, not a config. "
             f"Try it with `sweep play`, or name it in a config's {spec.subject}."
         )
@@ -190,7 +190,7 @@ def _check_top_level(top: Mapping[str, Entry], spec: Spec) -> None:
 
 
 def _launch(launch: Any, written: Entry, spec: Spec) -> tuple[dict[str, Entry], list[str]]:
-    """The part of a suggested launch that this model takes, and warnings of what no model does."""
+    """This model's parameters in a design's `launch`, and a warning for each unknown key."""
     entry = Entry(launch or {}, written.source, (*written.path, "launch"))
     fields = entry.fields("launch", "launch: {rpm: 2000}")
     known = [each.name for model in MODELS for each in load_model(model).spec.parameters]
@@ -212,6 +212,6 @@ def _design_warnings(sweep: Sweep, designs: Designs, corners: pd.DataFrame) -> l
         for name, design in sweep.designs.items()
         for warning in design.warnings(
             [key for key in swept if key in design.numbers()],
-            [changes for own, changes in variants if own == name],
+            [changes for it, changes in variants if it == name],
         )
     ]
