@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 LONGEST_QUOTE = 40
-MIN_SIMILARITY = 0.65  # of words that begin differently; duration is not like friction
+MIN_SIMILARITY = 0.65  # difflib's ratio, if first letters differ: duration is not like friction
 
 KeyPath = tuple[str | int, ...]  # the keys and indices that lead to a value in nested data
 
@@ -32,7 +32,7 @@ class FieldError(InputError):
 
 
 def shown(value: object) -> str:
-    """A typed value as a message quotes it: short, and with no control characters."""
+    """A user's value, formatted for a message: shortened, and with no control characters."""
     if value is None:
         return "an empty value"
     if isinstance(value, bool):
@@ -53,7 +53,7 @@ def printable(text: str) -> str:
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
-    """The end of a message about an unknown word: the likely one, or else all of them."""
+    """Advice for an unknown word: "did you mean ...?", or else "choose from" all known words."""
     choices = list(known)
     typed = str(word)[:100].lower()
     # A shared prefix, such as `body.stem.`, narrows the choice but doesn't count as similar.

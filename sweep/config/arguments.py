@@ -51,10 +51,10 @@ def split_list(entry: Entry) -> Entry:
     items = [item.strip() for item in text.split(",")]
     if not all(items):
         raise entry.error("a value is missing. Write a list with no spaces, like 2,5,10.")
-    # In 0,5mm only the second value has a unit, which is as odd as uneven spaces.
-    uneven = bool(re.fullmatch(r"0,\d+ ?(?![eE][-+]?\d)[^\W\d][^,:]*", text))
+    # 0,5mm is one number with a decimal comma, since only its second part has a unit.
+    suspect = bool(re.fullmatch(r"0,\d+ ?(?![eE][-+]?\d)[^\W\d][^,:]*", text))
     for left, right in pairwise(items):
-        if refusal := split_number(left.rpartition(":")[2], right, uneven):
+        if refusal := split_number(left.rpartition(":")[2], right, suspect):
             raise entry.error(refusal)
     return replace(entry, value=items if len(items) > 1 else items[0])
 
@@ -84,7 +84,7 @@ def python_entry(value: Any, label: str) -> Entry:
 
 
 def as_numpy(value: Any, label: str) -> Any:
-    """Another library's array, such as JAX's, as NumPy's; and one of no dimensions as a scalar."""
+    """Convert an array of any library to NumPy, and a 0-d array to a scalar. Leave the rest."""
     if not hasattr(value, "__array__") or isinstance(value, pd.DataFrame):
         return value
     try:

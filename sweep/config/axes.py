@@ -78,9 +78,9 @@ class Range:
 
     def _linear(self) -> Iterator[float]:
         step = (self.last - self.first) / (self.count - 1)
-        unit = math.lcm(self.first.denominator, step.denominator)
-        start, stride = int(self.first * unit), int(step * unit)
-        return ((start + index * stride) / unit for index in range(self.count))
+        denominator = math.lcm(self.first.denominator, step.denominator)
+        start, stride = int(self.first * denominator), int(step * denominator)
+        return ((start + index * stride) / denominator for index in range(self.count))
 
     def _geometric(self) -> Iterator[float]:
         exact = Context(prec=40)
@@ -94,6 +94,8 @@ class Range:
 
 @dataclass(frozen=True)
 class Axis:
+    """The single values and the ranges of one name. `values` builds the ranges."""
+
     entry: Entry
     pieces: tuple[Range | tuple[Value, ...], ...]
 

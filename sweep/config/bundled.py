@@ -38,7 +38,7 @@ def _by_stem(folder: str, suffixes: tuple[str, ...]) -> dict[str, Path]:
 
 
 def is_file(path: str | Path) -> bool:
-    """Whether a path is a file or a pipe. Unlike Path.is_file, it takes an impossible name."""
+    """Whether a path is a file or a pipe. Unlike Path.is_file, this never raises."""
     return os.path.exists(path) and not os.path.isdir(path)  # noqa: PTH110, PTH112
 
 

@@ -1,4 +1,4 @@
-"""The bodies or arenas that a sweep names, each read once and given a name of its own."""
+"""The bodies or arenas that a sweep names, each read once and given a unique name."""
 
 import json
 from itertools import count
@@ -19,7 +19,7 @@ class Designs:
     def __init__(self, spec: Spec, inline_name: str) -> None:
         self.by_name: dict[str, Design] = {}
         self.entries: dict[str, Entry] = {}  # where each one's mapping was written
-        self.numbers: dict[str, None] = {}  # the keys that any of them can sweep
+        self.numbers: dict[str, None] = {}  # an ordered set of the keys that can be swept
         self.files: list[Path] = []
         self.warnings: list[str] = []
         self.spec = spec

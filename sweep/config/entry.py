@@ -24,23 +24,23 @@ class Source:
     lines: Mapping[KeyPath, int] = field(default_factory=dict)
     numerals: Mapping[KeyPath, str] = field(default_factory=dict)  # a file's floats, as written
 
-    def locate(self, path: KeyPath) -> str:
-        """`file:line` of the deepest part of the path that was written."""
-        for depth in range(len(path), 0, -1):
-            if path[:depth] in self.lines:
-                return f"{printable(self.label)}:{self.lines[path[:depth]]}"
-        return printable(self.label)
-
 
 @dataclass(frozen=True)
 class Entry:
+    """A value at `path` within a source."""
+
     value: Any  # None, a bool, a number, text, or a list or dict of those
     source: Source
     path: KeyPath = ()
 
     @property
     def place(self) -> str:
-        return self.source.locate(self.path)
+        """`file:line` of the deepest part of the path that was written."""
+        label, lines = printable(self.source.label), self.source.lines
+        for depth in range(len(self.path), 0, -1):
+            if self.path[:depth] in lines:
+                return f"{label}:{lines[self.path[:depth]]}"
+        return label
 
     @property
     def text(self) -> str:
@@ -51,7 +51,7 @@ class Entry:
         return InputError(f"{self.place}: {sentence(printable(message))}")
 
     def located(self, error: InputError) -> InputError:
-        """The error of code that saw only the value, with the file and line put before it."""
+        """An error about this value, with its file and line put before the message."""
         inner = error.path if isinstance(error, FieldError) else ()
         return Entry(None, self.source, (*self.path, *inner)).error(str(error))
 
@@ -86,14 +86,14 @@ def refuse_unknown(entries: Mapping[str, Entry], known: Iterable[str], what: str
             raise entry.error(f"{shown(key)} is not {what}; {suggestion(key, names)}")
 
 
-def split_number(left: str, right: str, spaced: bool) -> str:
-    """A refusal if two values with a bare comma between them must be one number, or else "".
+def split_number(left: str, right: str, suspect: bool) -> str:
+    """An error message if `left,right` is surely one number with a comma in it, or else "".
 
-    They must if the second has a leading zero, as in 0,05, or if the list's other commas are
-    `spaced`, as in [0,1, 0,2]. What may be either is left to `checks.value_warnings`.
+    It is if `right` has a leading zero, as in 0,05, or if the context is `suspect`, as in
+    [0,1, 0,2], whose other comma has a space. Doubtful cases only get a warning, in `checks`.
     """
     is_number = re.fullmatch(r"[-+]?\d+", left) and re.match(r"\d+(?![\d.])", right)
-    if not (is_number and (spaced or re.match(r"0\d", right))):
+    if not (is_number and (suspect or re.match(r"0\d", right))):
         return ""
     return (
         f"{shown(f'{left},{right}')} looks like one number, but commas separate values. Write a "
@@ -121,7 +121,8 @@ def _allowed(value: object, info: "ValidationInfo[Parameter]") -> Value:
     return result
 
 
-# pydantic types whose validation context is a Parameter: one of its values, and a difference.
+# pydantic types whose validation context is a Parameter. An Amount is a number in its unit, such
+# as a step, and an Allowed value is also within its range or among its choices.
 Allowed = Annotated[Any, PlainValidator(_allowed)]
 Amount = Annotated[float, PlainValidator(lambda value, info: number(value, info.context.unit))]
 

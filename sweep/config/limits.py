@@ -2,7 +2,7 @@
 
 FILE_BYTES = 2_000_000  # a config, a YAML body or a drawing
 NESTING = 20  # lists and mappings inside one another
-ALIASED_VALUES = 100_000  # values that the aliases of a YAML file stand for, all told
+ALIASED_VALUES = 100_000  # values that all the aliases (*name) of a YAML file expand to
 AXIS_VALUES = 2**20  # also the number of cases, listed or sampled
 RUNS = 20_000_000
 # The engine counts steps in 32 bits, and a threshold search takes up to four times as many.

@@ -30,7 +30,7 @@ class Sobol(Fields):
     ranges: Annotated[dict[str, Any], Field(min_length=1)]  # checked by `_read_interval`
 
     def draw(self, spans: Mapping[str, Interval]) -> CaseColumns:
-        """The first `count` points of the scrambled sequence, whatever the order of the ranges."""
+        """The first `count` points of a scrambled Sobol sequence, over the sorted names."""
         from scipy.stats import qmc
 
         names = sorted(spans)
@@ -86,7 +86,7 @@ class PointsReader:
     def _subject_axis(
         self, entry: Entry | None, cases: list[dict[str, Entry]], root: Entry
     ) -> dict[str, Axis]:
-        """The axis of bodies or arenas. It comes first, since their numbers are parameters."""
+        """The axis of bodies or arenas. It is read first, to know names such as `body.mass`."""
         subject = self.spec.subject
         if self.designs.by_name:  # a sweep with no config was handed its design
             return {subject: Axis(root, (tuple(self.designs.by_name),))}
@@ -182,7 +182,7 @@ class PointsReader:
 
 
 def crossed(first: CaseColumns, second: CaseColumns) -> CaseColumns:
-    """Each distinct row of `first` with each of `second`."""
+    """The Cartesian product of the distinct rows of two tables."""
     left, right = _distinct_rows(first), _distinct_rows(second)
     rows = [one + other for one in left for other in right]
     return dict(zip([*first, *second], zip(*rows, strict=True), strict=True))

@@ -16,7 +16,7 @@ from sweep.plan import Deviation, Settings
 DEFAULT_MODEL = "top"
 DURATION = 10.0
 SAMPLE_RATE = 50.0
-SCALE_FREE_SAMPLES = 100  # of a run whose times may be of any size
+SCALE_FREE_SAMPLES = 100  # per run, for a model with no typical time scale
 
 _OR_AUTO = WrapValidator(lambda value, read: None if str(value).lower() == "auto" else read(value))
 _SECONDS, _HERTZ = in_unit("s"), in_unit("1/s")
@@ -67,7 +67,7 @@ def read_uncertainty(
     spec: Spec,
     parameter_of: Callable[[str, Entry], Parameter],
 ) -> dict[str, Deviation]:
-    """Each name's standard deviation, unless 0. `overrides` are as `uncertainty.friction`."""
+    """The nonzero standard deviations, by name. `overrides` has keys like `uncertainty.tilt`."""
     entries = {}
     if section is not None and section.value is not None:
         entries = section.fields(UNCERTAINTY, "uncertainty: {friction: 0.05}")

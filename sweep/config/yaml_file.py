@@ -1,7 +1,7 @@
 """Reading a YAML file into plain data, with the line of each key.
 
-ruamel.yaml parses the text into nodes. Walking those here, and not its finished objects, keeps what
-good messages need: the line of each key, duplicate keys, and how closely a comma was typed.
+ruamel.yaml parses the text into nodes, which are converted here. Unlike its loaded objects, they
+keep what messages need: the line of each key, duplicate keys, and the spaces around commas.
 """
 
 import re
@@ -21,7 +21,7 @@ from sweep.errors import InputError, KeyPath, printable, shown
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit. Flatten it."
-# On a key's line or an empty one, unlike in a drawing, a tab or a no-break space means a space.
+# The lines in which tabs and no-break spaces become spaces. A drawing's lines are left alone.
 KEY_OR_EMPTY_LINE = re.compile(r"^(?:[ \xa0{-]*[\w.]+[ \xa0]*:.*|[ \t\xa0]+)$", re.MULTILINE)
 
 
@@ -182,6 +182,7 @@ class _NodeReader:
         return name
 
     def _refuse_split_number(self, left: Node, right: Node, spaced: bool) -> None:
+        """Refuse neighbours that are really one number with a decimal or thousands comma."""
         plain = all(isinstance(node, ScalarNode) and not node.style for node in (left, right))
         refusal = plain and split_number(left.value, right.value, spaced)
         if refusal and _touching(left, right):

@@ -20,20 +20,22 @@ from pydantic import (
 from sweep.errors import FieldError, KeyPath, shown, suggestion
 from sweep.inputs.units import has_unit, number, require_one_unit
 
-# What each of pydantic's error types expected.
-_EXPECTED = {
-    "model_type": "a mapping of keys to values",
-    "dict_type": "a mapping of keys to values",
-    "list_type": "a list",
-    "tuple_type": "a list",
-    "string_type": "text",
-    "bool_type": "true or false",
-    "bool_parsing": "true or false",
-    "literal_error": "{expected}",
-    "greater_than": "more than {gt:,.12g}",
-    "greater_than_equal": "{ge:,.12g} or more",
-    "less_than": "less than {lt:,.12g}",
-    "less_than_equal": "{le:,.12g} or less",
+# The message for each of pydantic's error types.
+_MESSAGES = {
+    "model_type": "expected a mapping of keys to values, not {given}",
+    "dict_type": "expected a mapping of keys to values, not {given}",
+    "list_type": "expected a list, not {given}",
+    "tuple_type": "expected a list, not {given}",
+    "string_type": "expected text, not {given}",
+    "bool_type": "expected true or false, not {given}",
+    "bool_parsing": "expected true or false, not {given}",
+    "literal_error": "expected {expected}, not {given}",
+    "greater_than": "expected more than {gt:,.12g}, not {given}",
+    "greater_than_equal": "expected {ge:,.12g} or more, not {given}",
+    "less_than": "expected less than {lt:,.12g}, not {given}",
+    "less_than_equal": "expected {le:,.12g} or less, not {given}",
+    "too_long": "{actual_length} entries are too many; at most {max_length}",
+    "too_short": "too few entries; give at least {min_length}",
 }
 _adapter = cache(TypeAdapter)
 
@@ -52,13 +54,14 @@ def in_unit(unit: str) -> BeforeValidator:
 
 
 def whole(value: object) -> int:
+    """An integer, which may be written as 3, 3.0 or 1e3. Raises ValueError."""
     if not (result := number(value)).is_integer():
         raise ValueError(f"expected a whole number, not {shown(result)}")
     return int(result)
 
 
 def typed_path(typed: str | Path) -> Path:
-    """A path with `~` expanded as in a shell, where `~old` is a plain name unless a user's."""
+    """The path with `~` expanded. As in a shell, `~old` is kept if no user is called old."""
     with suppress(ValueError):  # a name that no user can have
         typed = os.path.expanduser(typed)  # noqa: PTH111, since Path's raises for `~old`
     return Path(typed)
@@ -71,7 +74,7 @@ NonNegative = Annotated[float, Field(ge=0), BeforeValidator(number)]
 
 
 class Fields(BaseModel):
-    """The base of typed mappings: frozen, and an unknown key is refused with a suggestion."""
+    """The base class of the input schemas. An unknown key is refused with a suggestion."""
 
     model_config = ConfigDict(frozen=True, defer_build=True)
 
@@ -99,7 +102,7 @@ class Fields(BaseModel):
 
 
 def validated(kind: Any, data: object, context: object = None) -> Any:
-    """`data` as a `kind`, which is any type that pydantic knows, or FieldError."""
+    """Validate `data` as a `kind`, which is any type that pydantic knows. Raises FieldError."""
     try:
         return _adapter(kind).validate_python(data, context=context)
     except ValidationError as error:
@@ -126,14 +129,8 @@ def _field_error(error: ValidationError) -> FieldError:
         return FieldError(str(cause), path + cause.path)
     if cause is not None:
         message = str(cause)
-    elif kind in _EXPECTED:
-        message = f"expected {_EXPECTED[kind].format(**context)}, not {shown(fault['input'])}"
-    elif kind == "too_long":
-        message = (
-            f"{context['actual_length']} entries are too many; at most {context['max_length']}"
-        )
-    elif kind == "too_short":
-        message = f"too few entries; give at least {context['min_length']}"
+    elif kind in _MESSAGES:
+        message = _MESSAGES[kind].format(**context, given=shown(fault["input"]))
     else:
         message = fault["msg"]
     key = next((part for part in reversed(path) if isinstance(part, str)), None)

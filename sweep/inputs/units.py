@@ -11,13 +11,14 @@ from typing import Any
 
 from sweep.errors import shown
 
-MM = 1000  # in a metre
+MM = 1000  # millimetres in a metre
 AIR_DENSITY = 1.2  # kg/m³
 LIKELY_DENSITY = (25, 25_000)  # kg/m³; less is likelier in g/cm³, and no metal has more
 
 DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-WITH_UNIT = re.compile(  # its groups are the amount and the unit
-    r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*"
+WITH_UNIT = re.compile(
+    r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*"  # the amount
+    # The unit starts with a letter that is no exponent, with a sign, or as /s and 1/s do.
     r'((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?:(?<=\s)1)?/(?! ?\d)).*)'
 )
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
@@ -34,8 +35,8 @@ _SPELLINGS = {
     "g/cc": "g/cm^3",
     '"': "in",
 }
-# Symbols that are accepted in any case, except as in _MEGA, where SI means mega by the M.
-_WORDS = {
+# Symbols that may be in upper or lower case. The exceptions are _MEGA: Mm is not mm.
+_ANY_CASE = {
     each.lower(): each
     for each in (
         *("m", "mm", "cm", "km", "in", "ft", "au", "g", "kg", "s", "ms", "min"),
@@ -49,7 +50,7 @@ _COMMONEST = {("mm", "m"): 1e-3, ("g", "kg"): 1e-3, ("%", ""): 0.01}  # these ne
 _POWER = r"(?:\^|\*\*)?-?\d|⁻?[¹²³]"
 _FACTOR = rf"(?:[^\W\d¹²³]+|[°%]|\d+(?:\.\d+)?)(?:{_POWER})?"
 _UNIT = re.compile(rf"{_FACTOR}(?:(?: ?[/*·] ?| ){_FACTOR})*")
-_LONGEST = 24  # characters of a unit that pint is asked to parse
+_MAX_LENGTH = 24  # characters of a unit that pint is asked to parse
 
 
 def number(value: object, unit: str | None = None) -> float:
@@ -79,8 +80,8 @@ def require_one_unit(values: Sequence[object], unit: str) -> None:
     texts = [_tidy(str(each)) for each in _flatten(values)]
     bare = next((it for it in texts if re.fullmatch(DECIMAL, it) and float(it)), None)
     written = {parts[2]: text for text in texts if (parts := WITH_UNIT.fullmatch(text))}
-    for own, text in written.items() if bare else ():
-        if not math.isclose(factor(own, unit), 1):
+    for given, text in written.items():
+        if bare and not math.isclose(factor(given, unit), 1):
             meaning = f"in {unit}" if unit else "a plain number"
             raise ValueError(
                 f"{shown(text)} has a unit but {shown(bare)} has none, so it would be {meaning}. "
@@ -134,12 +135,13 @@ def _parse(text: str, unit: str | None) -> float:
 
 
 def _respell(text: str) -> str:
+    """A unit in the spelling that pint knows."""
     if text.lower() in _SPELLINGS:
         return _SPELLINGS[text.lower()]
     text = re.sub(r"[.⋅](?=[^\W\d])", " ", re.sub("^/", "1/", text))
     return re.sub(
         r"[^\W\d¹²³]+",
-        lambda it: it[0] if it[0] in _MEGA else _WORDS.get(it[0].lower(), it[0]),
+        lambda it: it[0] if it[0] in _MEGA else _ANY_CASE.get(it[0].lower(), it[0]),
         text,
     )
 
@@ -160,7 +162,8 @@ def _factor(text: str, unit: str) -> float | None:
 
 
 def _in_root_units(text: str) -> Any:
-    if len(text) > _LONGEST or not _UNIT.fullmatch(text):
+    """A unit as a pint quantity in base units, or None if the text is not a unit."""
+    if len(text) > _MAX_LENGTH or not _UNIT.fullmatch(text):
         return None
     import pint
 

@@ -20,22 +20,18 @@ ROWS_PER_BATCH = 65_536
 class Points:
     """Every combination of one value from each entry of `grid` with one row of `cases`.
 
-    Together the two name every parameter of the model and the design (`body`), each once. A
-    fixed parameter is a grid entry of one value. `cases` holds columns of equal length, listed or
-    sampled. No value of an entry, and no row of `cases`, stands twice. In a column such as
-    `body.mass`, None leaves the number as the design has it.
+    Each parameter of the model, and the design (`body`), is in exactly one of the two. A fixed
+    parameter is a grid entry of one value. `cases` holds columns of equal length, listed or
+    sampled. Neither has duplicates. In a column such as `body.mass`, None keeps the design's value.
     """
 
     grid: dict[str, tuple[Value, ...]]
     cases: dict[str, tuple[Value | None, ...]] = field(default_factory=dict)
 
     @property
-    def case_count(self) -> int:
-        return len(next(iter(self.cases.values()))) if self.cases else 1
-
-    @property
     def count(self) -> int:
-        return self.case_count * math.prod(len(values) for values in self.grid.values())
+        cases = len(next(iter(self.cases.values()))) if self.cases else 1
+        return cases * math.prod(len(values) for values in self.grid.values())
 
     @property
     def names(self) -> list[str]:
@@ -48,7 +44,7 @@ class Points:
 
     @property
     def varying(self) -> list[str]:
-        """The names that tell one run from another."""
+        """The names whose values differ between runs."""
         listed = [name for name, values in self.cases.items() if len(set(values)) > 1]
         return [*listed, *self.axes]
 

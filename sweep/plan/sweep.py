@@ -17,7 +17,7 @@ from sweep.models.runs import Runs
 from sweep.models.spec import Column, Design, Precision
 from sweep.plan.points import Points, is_broadcast
 
-BUILT_AHEAD = 1024  # subjects at a time, which a model's cache has room for
+BUILD_BATCH = 1024  # bodies or arenas that are built together; a model's cache holds this many
 
 Rows = pd.DataFrame | Columns
 Variant = tuple[str, dict[str, float]]  # a design's name, and the changes to build it with
@@ -48,7 +48,7 @@ class Deviation(NamedTuple):
     """The standard deviation of a number that isn't known exactly."""
 
     size: float
-    relative: bool = False  # it is a share of the number
+    relative: bool = False  # `size` is a fraction of the number
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Sweep:
 
     @property
     def along(self) -> str | None:
-        """The default parameter of a threshold: the model's choice, or the longest axis."""
+        """The parameter that a threshold search varies: the model's choice, or the longest axis."""
         if self.model.spec.along:
             return self.model.spec.along
         values = {name: self.points.values(name) for name in self.points.varying}
@@ -97,6 +97,7 @@ class Sweep:
             if not is_broadcast(values):
                 codes, distinct = pd.factorize(values, use_na_sentinel=False)
                 index = pd.factorize(index * len(distinct) + codes)[0]
+        # Codes are given out in rising order, so a variant first appears where the maximum rises.
         first = np.flatnonzero(np.diff(np.maximum.accumulate(index), prepend=-1))
         keys = [name.partition(".")[2] for name in subjects][1:]
         return [
@@ -105,12 +106,12 @@ class Sweep:
         ], index
 
     def subject_keys(self, names: Iterable[str]) -> list[str]:
-        """The name that picks a design, and then those of `names` that change its numbers."""
+        """The design's key, such as `body`, and then the keys like `body.mass` among `names`."""
         subject = self.model.spec.subject
         return [subject, *(name for name in names if name.startswith(f"{subject}."))]
 
     def possible(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
-        """Which of these rows have a subject that can be built and simulated."""
+        """Which of these rows have a body or arena that can be built and simulated."""
 
         def can_build(name: str, changes: Mapping[str, float]) -> bool:
             try:
@@ -124,14 +125,14 @@ class Sweep:
 
     def _built_ahead(self, variants: list[Variant]) -> Iterator[Variant]:
         """The same variants, after the model has built and cached them a batch at a time."""
-        for first in range(0, len(variants), BUILT_AHEAD):
-            some = variants[first : first + BUILT_AHEAD]
+        for first in range(0, len(variants), BUILD_BATCH):
+            some = variants[first : first + BUILD_BATCH]
             for name, design in self.designs.items():
-                self.model.build_ahead(design, (changes for own, changes in some if own == name))
+                self.model.build_ahead(design, (changes for it, changes in some if it == name))
             yield from some
 
     def runs(self, rows: Rows) -> Runs:
-        """Rows of parameters in the model's terms, with each distinct subject built once."""
+        """Rows of parameters in the model's terms, with each distinct variant built once."""
         variants, index = self._variants(rows)
         subjects = [self.designs[name].build(it) for name, it in self._built_ahead(variants)]
         values = {

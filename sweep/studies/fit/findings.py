@@ -26,7 +26,7 @@ class FitFindings(Findings):
     notes: Notes
     estimates: pd.DataFrame  # a row for each unknown, with the columns of `stored.COLUMNS`
     relative_errors: dict[str, float]  # half of the interval over the value, where that is useful
-    active_bounds: dict[str, float]  # the bounds that hold an unknown back, and could be wider
+    active_bounds: dict[str, float]  # the bounds that constrain an unknown and could be widened
     rough: bool  # there were few effective samples
     units: dict[str, str]  # of the fitted columns
     times: "pd.Series[float]"  # of the fitted rows
@@ -67,7 +67,7 @@ def fit_findings(fit: StoredFit) -> FitFindings:
 
 
 def sample_warnings(fit: StoredFit) -> list[str]:
-    """Warnings for whoever uses the samples, of errors that their spread doesn't cover."""
+    """Warnings of errors that the spread of the samples doesn't cover, for `threshold --fit`."""
     return fit_findings(fit).paragraphs("sample_warnings")
 
 
@@ -84,7 +84,7 @@ def _active_bounds(fit: StoredFit) -> dict[str, float]:
 
 
 def _exact_values(fit: StoredFit) -> dict[str, Value]:
-    """The subject, its main parameters, those that are guessed or changed, and a fixed delay."""
+    """The fixed values to report: the body, main or changed parameters, guesses and the delay."""
     spec, fixed = fit.sweep.model.spec, fit.notes.fixed
     defaults = {
         each.name: each.default

@@ -23,7 +23,7 @@ TIME = Column(
 MAX_LISTED = 8  # headers in a message
 
 _IN_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
-_BEFORE_A_UNIT = re.compile(r"\s+in\s+|\s*[/,]\s*|[_\s]+|(?=°)")
+_BEFORE_A_UNIT = re.compile(r"\s+in\s+|\s*[/,]\s*|[_\s]+|(?=°)")  # t in s, t/s, t_s, θ°
 
 
 class Source(NamedTuple):
@@ -53,31 +53,30 @@ def read_choices(typed: Sequence[str]) -> dict[str, str]:
 
 
 def resolve_aliases(choices: Mapping[str, object], known: Mapping[str, Column]) -> dict[str, str]:
-    """The choices, with a quantity's own name in place of an alias."""
+    """The choices, with each alias replaced by the name of its trajectory column."""
     found = {}
     for name, header in choices.items():
-        own = next((it.name for it in known.values() if _is_name_of(str(name), it)), None)
-        if own is None:
+        column = next((it.name for it in known.values() if _is_name_of(str(name), it)), None)
+        if column is None:
             raise InputError(
                 f"--column: {shown(name)} is not a trajectory column; {suggestion(name, known)}"
             )
-        found[own] = "" if header is None else str(header).strip()
+        found[column] = "" if header is None else str(header).strip()
     return found
 
 
 def is_header(cell: str, known: Mapping[str, Column], choices: Mapping[str, str]) -> bool:
-    """Whether a cell is a header that --column chose, or names a quantity that it left open."""
-    name = _folded(split_header(cell)[0])
-    if any(name == _folded(split_header(it)[0]) for it in choices.values() if it):
+    """Whether a cell is a header that --column chose, or names a known quantity."""
+    name = _normalized(split_header(cell)[0])
+    if any(name == _normalized(split_header(it)[0]) for it in choices.values() if it):
         return True
-    others = (it for it in known.values() if it.name not in choices)
-    return any(_unit_if_named(cell, it) is not None for it in others)
+    return any(_unit_if_named(cell, it) is not None for it in known.values())
 
 
 def find_sources(
     headers: Sequence[str], known: Mapping[str, Column], choices: Mapping[str, str]
 ) -> dict[str, Source]:
-    """The source of each quantity that --column chose, and of each other that a header names."""
+    """The table's column for each quantity: as --column chose it, or else by its header."""
     found = {name: _chosen_source(headers, known[name], it) for name, it in choices.items() if it}
     taken = [each.place for each in found.values()]
     if twice := [it.header for it in found.values() if taken.count(it.place) > 1]:
@@ -110,8 +109,8 @@ def _chosen_source(headers: Sequence[str], column: Column, chosen: str) -> Sourc
     (name, unit), every = split_header(chosen), list(enumerate(headers))
     places = (
         [n for n, header in every if header == chosen]
-        or [n for n, header in every if _folded(header) == _folded(chosen)]
-        or [n for n, header in every if _folded(split_header(header)[0]) == _folded(name)]
+        or [n for n, header in every if _normalized(header) == _normalized(chosen)]
+        or [n for n, header in every if _normalized(split_header(header)[0]) == _normalized(name)]
         or [n for n, _ in every if name == str(n + 1)]
     )
     if not places:
@@ -124,37 +123,37 @@ def _chosen_source(headers: Sequence[str], column: Column, chosen: str) -> Sourc
             f"--column {column.name}={places[0] + 1}"
         )
     header = headers[places[0]]
-    own = [it for _, it in _splits(header, column) if it]
+    stated = [it for _, it in _splits(header, column) if it]
     # As in "Time (ms) Run #1", or "Hz" alone.
-    own += [it for it in (*_IN_BRACKETS.findall(header), header) if it and _converts(it, column)]
-    return Source(places[0], header, unit or next(iter(own), ""), explicit=bool(unit))
+    stated += [it for it in (*_IN_BRACKETS.findall(header), header) if it and _converts(it, column)]
+    return Source(places[0], header, unit or next(iter(stated), ""), explicit=bool(unit))
 
 
 def _unit_if_named(header: str, column: Column) -> str | None:
-    """The unit that a header gives this quantity, which may be empty; None if it names another."""
+    """The unit in a header, perhaps empty, if the header names this column. Otherwise None."""
     for name, unit in _splits(header):
         if _is_name_of(name, column) and (
             unit == split_header(header)[1] or _converts(unit, column)
         ):
-            return unit or (column.unit if _folded(name).endswith(column.unit) else "")
+            return unit or (column.unit if _normalized(name).endswith(column.unit) else "")
     return None
 
 
 def _splits(header: str, column: Column | None = None) -> Iterator[tuple[str, str]]:
-    """Each possible split of a header into a name and a unit, which must suit any `column`."""
+    """Each way to split a header into a name and a unit. With a `column`, only its units count."""
     yield (parts := split_header(header))
     for gap in () if parts[1] else _BEFORE_A_UNIT.finditer(header):
         if column is None or _converts(header[gap.end() :], column):
             yield header[: gap.start()], header[gap.end() :]
 
 
-def _folded(name: str) -> str:
-    """A name in lower case and without punctuation, except the marks of an error or a rate."""
+def _normalized(name: str) -> str:
+    """A name in lower case, without punctuation. ±, primes and accents stay, as ±θ is not θ."""
     return "_".join(re.findall(r"(?:[^\W_]|[±'\u2032\u0300-\u036f])+", name.lower()))
 
 
 def _is_name_of(name: str, column: Column) -> bool:
-    plain = _folded(name)
+    plain = _normalized(name)
     return plain in (column.name, *column.aliases) or plain == column.name.replace("_", "")
 
 

@@ -18,22 +18,22 @@ from numpy.typing import NDArray
 from sweep.models.backend import Columns, Floats
 from sweep.models.spec import Column
 
-NOISE_FLOOR = 1e-3  # of a column's spread: no simulation here is held to be more exact
-EM_STEPS = 5  # for the scale of the noise
-UNDEFINED = 30  # where a curve has no value, it counts as this many spreads above the data
-GRID_TIMES = (1024, 4096)  # the fewest and the most times at which curves are sampled, unrefined
-MAX_LAGS = 256  # that the scan for the delay tries
-NEWTON_STEPS = 3  # that refine the delay after the scan
-MAX_WINDOWS = 5  # nested windows, in the global search
+NOISE_FLOOR = 1e-3  # the least noise, over a column's spread, as no simulation is more exact
+EM_STEPS = 5  # iterations of expectation-maximization for the scale of the noise
+NAN_PENALTY = 30  # where a curve has no value, it counts as this many spreads above the data
+GRID_TIMES = (1024, 4096)  # the fewest and the most samples of a curve, before `refinement`
+MAX_LAGS = 256  # trial delays in the scan for the best delay
+NEWTON_STEPS = 3  # Gauss-Newton steps on the delay, after the scan
+MAX_WINDOWS = 5  # the whole, its first half, and so on; see `Misfit.search_scores`
 
 OUTLYING = 5  # an outlier is off by over this many scales of the noise
 MAX_OUTLIERS = 0.1  # of the rows
-MIN_ROWS = 8  # an outlier can't be recognised among so few
+MIN_ROWS = 8  # with this many rows or fewer, none is an outlier
 MAX_GLITCH = 0.05  # of the rows, or 3 rows: a longer stretch of outliers is something real
 SIGNIFICANT = 3  # standard errors, for an autocorrelation not to be chance
 MAX_SYSTEMATIC = 0.1  # of the data's spread: a larger systematic error is a mismatch
 MAX_UNEXPLAINED = 0.5  # of the data's spread: larger residuals leave the verdict unclear
-FEW_ROWS = 12  # in so few, a large systematic error may pass for noise
+FEW_ROWS = 12  # with this many rows or fewer, a large systematic error may pass for noise
 
 Verdict = Literal["matches", "approximate", "unclear", "mismatch"]
 
@@ -121,7 +121,7 @@ class Misfit:
 
     @cached_property
     def _groups(self) -> list[int]:
-        """For each column, the first column of its vector. A vector has one scale of noise."""
+        """A group number for each column. Components such as vx, vy and vz share a noise scale."""
         stems = [re.sub(r"^([a-z]?)[wxyz](?=_|$)", r"\1*", name) for name in self.names]
         return [stems.index(each) for each in stems]
 
@@ -137,8 +137,8 @@ class Misfit:
         """The scale of the noise in each column."""
         found = {}
         for first in set(self._groups):
-            own = [it for it, group in zip(residuals, self._groups, strict=True) if group == first]
-            found[first] = self.noise.scale(np.concatenate(own, axis=-1), self._floors[first])
+            same = [it for it, group in zip(residuals, self._groups, strict=True) if group == first]
+            found[first] = self.noise.scale(np.concatenate(same, axis=-1), self._floors[first])
         return [found[first] for first in self._groups]
 
     def log_likelihoods(self, residuals: list[Floats]) -> Floats:
@@ -147,7 +147,7 @@ class Misfit:
         return np.column_stack([self.noise.log_likelihood(*each) for each in columns])
 
     def correlation_times(self, residuals: list[Floats], unknowns: int) -> Floats:
-        """One run's autocorrelation time in each column, capped to leave rows for the unknowns."""
+        """One run's autocorrelation time by column, capped so that enough effective rows remain."""
         pairs = zip(residuals, self.scales(residuals), strict=True)
         times = self._group_means(np.array([self.noise.correlation_time(*it) for it in pairs]))
         return np.maximum(1, times * min(1, (self.counts / times).sum() / (unknowns + 3)))
@@ -159,22 +159,22 @@ class Misfit:
         it, so the noise is then taken as normal.
         """
         values = self.values.copy()
-        for column, own in zip(values, residuals, strict=True):
-            column[np.flatnonzero(~np.isnan(column))[outliers(own)]] = np.nan
+        for column, errors in zip(values, residuals, strict=True):
+            column[np.flatnonzero(~np.isnan(column))[outliers(errors)]] = np.nan
         noise = ROBUST if all(map(is_white, residuals)) else NORMAL
         return replace(self, values=values, noise=noise)
 
     def search_scores(self, curves: Floats, min_window: int | None) -> Columns:
         """Each curve's best `delay`, its `log_likelihoods` there, and its `nested` score.
 
-        That is the mean log-likelihood per row, over the whole, its first half, its first quarter
-        and so on, down to `min_window` rows. A curve of the wrong frequency still does well in a
-        short window, so this score leads past the false minima of the whole.
+        `nested` is the log-likelihood per row, averaged over all the data, their first half, their
+        first quarter and so on, down to `min_window` rows. A curve of the wrong frequency still
+        does well in a short window, so this score leads past the local optima of the whole.
         """
         windows, delays = self._windows(min_window), self.best_delays(curves, min_window)[0]
         residuals = self.residuals(curves, delays)
         by_window = [
-            self.log_likelihoods([own[:, :n] for own, n in zip(residuals, counts, strict=True)])
+            self.log_likelihoods([it[:, :n] for it, n in zip(residuals, counts, strict=True)])
             for counts in windows
         ]
         nested = np.mean(np.array(by_window) / windows[:, None], axis=(0, 2))
@@ -204,9 +204,7 @@ class Misfit:
         delays, stride = self._scan_delays(curves, row_weights)
         for _ in range(NEWTON_STEPS):
             gradient = np.zeros(len(delays))
-            hessian = np.full(
-                len(delays), np.ptp(self.delay) ** -2
-            )  # never 0, even for a flat curve
+            hessian = np.full(len(delays), np.ptp(self.delay) ** -2)  # not 0 for a flat curve
             compared = self._residuals_and_slopes(curves, delays)
             scales = self.scales([residuals for residuals, _ in compared])
             for (residuals, slopes), rows, scale in zip(compared, row_weights, scales, strict=True):
@@ -217,20 +215,20 @@ class Misfit:
         return delays, hessian**-0.5
 
     def _scan_delays(self, curves: Floats, row_weights: list[Floats]) -> tuple[Floats, float]:
-        """The least-squares delays among evenly spaced lags, and the spacing of those."""
+        """Each curve's least-squares delay on an even grid, and the spacing of that grid."""
         interval = self.times[1] - self.times[0]
         last = int(np.ptp(self.delay) / interval)
         lags = np.unique(np.linspace(0, last, min(last + 1, MAX_LAGS)).round().astype(np.intp))
         shifted = np.arange(len(self.times))[:, None] - lags
         errors = np.zeros((curves.shape[1], len(lags)))
-        for index, (own, rows) in enumerate(zip(curves, row_weights, strict=True)):
+        for index, (curve, rows) in enumerate(zip(curves, row_weights, strict=True)):
             middle, spread = np.median(self.measured[index]), self.spreads[index]
             places = np.rint(self.elapsed[~np.isnan(self.values[index])] / interval).astype(np.intp)
             # Wild values on either side would decide a sum of squares.
             values = ((self.measured[index] - middle) / spread).clip(-5, 5)
-            own = ((own - middle) / spread).clip(-5, 5)
+            curve = ((curve - middle) / spread).clip(-5, 5)
             # Of (curve - value)², these two terms depend on the lag. Each is a matrix product.
-            for factor, weights in ((own**2, rows), (own, -2 * rows * values)):
+            for factor, weights in ((curve**2, rows), (curve, -2 * rows * values)):
                 on_grid = np.bincount(places, weights, len(shifted))
                 errors += factor @ (on_grid[shifted] * (shifted >= 0))
         stride = interval * max(1, last / MAX_LAGS)
@@ -239,21 +237,22 @@ class Misfit:
     def _residuals_and_slopes(self, curves: Floats, delays: Floats) -> list[tuple[Floats, Floats]]:
         """For each column, the residuals and the curves' slopes there, by linear interpolation."""
         found, interval = [], self.times[1] - self.times[0]
-        for own, values, measured in zip(curves, self.values, self.measured, strict=True):
+        for curve, values, measured in zip(curves, self.values, self.measured, strict=True):
             if self.is_delay_fixed:
-                found.append((measured - own[:, ~np.isnan(values)], np.zeros(1)))
+                found.append((measured - curve[:, ~np.isnan(values)], np.zeros(1)))
                 continue
             places = (delays[:, None] - self.times[0] + self.elapsed[~np.isnan(values)]) / interval
             before = places.astype(np.intp).clip(0, len(self.times) - 2)
-            first, second = (np.take_along_axis(own, it, axis=1) for it in (before, before + 1))
+            first, second = (np.take_along_axis(curve, it, axis=1) for it in (before, before + 1))
             rise = second.astype(float) - first
             found.append((measured - first - rise * (places - before), rise / interval))
         return found
 
     def _finite(self, curves: Floats) -> Floats:
+        """The curves with each NaN or infinity replaced by a value far from the data."""
         if np.isfinite(curves.sum(dtype=float)):
             return curves
-        far = np.array([each.max() for each in self.measured]) + UNDEFINED * self.spreads
+        far = np.array([each.max() for each in self.measured]) + NAN_PENALTY * self.spreads
         return np.where(np.isfinite(curves), curves, far[:, None, None])
 
     def _windows(self, min_window: int | None) -> NDArray[np.intp]:
@@ -281,11 +280,11 @@ class Residual:
     outliers: int
     rms: float
     systematic: float  # the part that neighbouring rows share; 0 if that may be chance
-    spread: float  # of the data
+    spread: float  # the standard deviation of the data
 
     @classmethod
     def of(cls, residuals: Floats, measured: Floats, rows: int) -> "Residual":
-        """`rows` includes the outliers, and the two arrays don't."""
+        """Summarize residuals whose outliers were dropped. `rows` is the count before that."""
         rms, spread = float(np.sqrt(np.mean(residuals**2))), float(measured.std())
         return cls(rows, rows - len(residuals), rms, _systematic(residuals), spread)
 

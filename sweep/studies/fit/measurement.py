@@ -25,14 +25,15 @@ MAX_FITTED_ROWS = 2000
 LIKE_RADIANS = 1.05 * math.pi  # angles that stay under this many degrees are probably radians
 VIDEOS = (".mp4", ".mov", ".avi", ".mkv", ".trk", ".trz")
 
+# [hours:]minutes:seconds, in three groups. An ISO date before it and a time zone are ignored.
 _CLOCK = r"^(?:\d{4}-\d\d-\d\d[ T])?(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)(?:Z|[-+]\d\d:\d\d)?$"
-_CLOCK_UNIT = r"(?i)[^:]*|(?:h+:)?m\w*:s\w*(?:[.,]\w+)?"  # hh:mm:ss or mm:ss, but not hh:mm
+_CLOCK_UNIT = r"(?i)[^:]*|(?:h+:)?m\w*:s\w*(?:[.,]\w+)?"  # any unit but one like hh:mm
 
 Data = str | Path | pd.DataFrame
 
 
 class Seconds(float):
-    """A time that was given with a unit. A bare number is in the measurement's own unit."""
+    """A time that was given with a unit. A bare number is in the unit of the file's times."""
 
 
 def read_time(given: object) -> float:
@@ -72,13 +73,13 @@ class Measurement:
         """The seconds of data before the first fitted row."""
         return float(self.times[0] - self.table[TIME.name].iloc[0])
 
-    def is_in(self, table: pd.DataFrame) -> bool:
+    def same_recording(self, table: pd.DataFrame) -> bool:
         """Whether a table holds the same recording, by the quantities that both have."""
         shared = self.table.columns.intersection(table.columns)
         return len(shared) > 1 and self.table[shared].equals(table[shared])
 
     def between(self, start: float | None, stop: float | None) -> "Measurement":
-        """The rows in a window of the measurement's own times, in their unit unless `Seconds`."""
+        """Keep the rows from `start` to `stop`, which are in the file's unit or are `Seconds`."""
         unit = self.sources[TIME.name].unit or TIME.unit
         factor = units.factor(unit, TIME.unit)
         times = self.table[TIME.name].to_numpy() / factor
@@ -94,7 +95,7 @@ class Measurement:
         return replace(self, kept=kept)
 
     def thinned(self) -> "Measurement":
-        """Every n-th row of each column, since a fit's time grows with their number."""
+        """Keep every n-th row of each column, since a fit's time grows with their number."""
         kept = np.zeros_like(self.kept)
         for name in self.names:
             rows = np.flatnonzero(self.kept & self.table[name].notna())
@@ -130,7 +131,7 @@ def read_measurement(
         )
         table = _in_time_order(table)
         for key in table.columns:
-            table[key] = _in_own_unit(table[key], known[key], sources[key], name, observer)
+            table[key] = _in_model_unit(table[key], known[key], sources[key], name, observer)
     except InputError as error:
         place = printable(str(source)) if isinstance(source, Path) else "The data"
         raise InputError(f"{place}: {error}.") from None
@@ -138,7 +139,7 @@ def read_measurement(
     return Measurement(name, table, columns, sources, np.ones(len(table), bool))
 
 
-def restated(column: Column, source: Source, unit: str) -> str:
+def unit_option(column: Column, source: Source, unit: str) -> str:
     """The --column option that would give a column this unit."""
     return f'--column "{column.name}={source.place + 1} ({unit})"'
 
@@ -155,7 +156,7 @@ def _read_columns(
     table.require_aligned(timed)
     cells = cells.loc[: timed[-1]]  # the rest is a footer
     for place, header in enumerate(table.headers[1:]):
-        if re.fullmatch("(?i)units?", header):  # of the column before, row by row
+        if re.fullmatch("(?i)units?", header):  # it gives the unit of the column before it
             cells[place] += (" " + cells[place + 1]).where(cells[place] != "", "")
     text = {}
     for name, source in sources.items():
@@ -191,7 +192,7 @@ def _require_no_thousands(cells: "pd.Series[str]", column: Column, source: Sourc
     if in_rpm and marked.any() and (marked | whole).all() and not source.explicit:
         raise InputError(
             f"the point in {shown(cells[marked].iloc[0])} may mark thousands. Remove it if so, or "
-            f"else give {restated(column, source, 'rpm')}"
+            f"else give {unit_option(column, source, 'rpm')}"
         )
 
 
@@ -210,7 +211,7 @@ def _in_time_order(table: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def _in_own_unit(
+def _in_model_unit(
     numbers: "pd.Series[float]", column: Column, source: Source, file: str, observer: Observer
 ) -> "pd.Series[float]":
     """The numbers in the unit of the model's column. Implausible angles are refused."""
@@ -219,7 +220,7 @@ def _in_own_unit(
         factor = units.factor(source.unit, column.unit) if source.unit else 1
     except ValueError as error:
         raise InputError(
-            f"in {shown(header)}, {error}. Put it right with {restated(column, source, '...')}"
+            f"in {shown(header)}, {error}. Put it right with {unit_option(column, source, '...')}"
         ) from None
     largest = numbers.abs().quantile(0.98)
     if column.unit == "deg" and factor == 1 and largest <= LIKE_RADIANS and not source.explicit:
@@ -227,12 +228,12 @@ def _in_own_unit(
         if not source.unit or source.header == column.name:
             raise InputError(
                 f"{shown(header)} {suspicion}. Say which it is, with "
-                f"{restated(column, source, 'rad')} or {restated(column, source, 'deg')}"
+                f"{unit_option(column, source, 'rad')} or {unit_option(column, source, 'deg')}"
             )
         observer.warn(f"{shown(header)} of {file} {suspicion}, but is read in degrees as it says.")
     if column.unit == "deg" and numbers.abs().quantile(0.9) * factor > 370:
         raise InputError(
             f"{shown(header)} reaches {largest:.4g}, which is more than a turn. Check that "
-            f"it is {column.name}, and give its unit, as with {restated(column, source, 'deg')}"
+            f"it is {column.name}, and give its unit, as with {unit_option(column, source, 'deg')}"
         )
     return numbers * factor

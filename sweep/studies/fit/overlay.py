@@ -42,32 +42,38 @@ def compared_with(
 
 
 def plot_over_runs(
-    results: Results, run_ids: Sequence[int], y: str | None, asked: Comparison, observer: Observer
+    results: Results,
+    run_ids: Sequence[int],
+    y: str | None,
+    comparison: Comparison,
+    observer: Observer,
 ) -> Plot:
     """Plot the measured columns of these runs under the data. `y` names further columns."""
     sweep = results.sweep
-    whole = read_measurement(asked.data, sweep.trajectory_columns, asked.columns, observer)
-    measurement = whole.between(*asked.window)
-    bounds = read_delay(asked.delay, sweep, measurement.skipped)
+    whole = read_measurement(
+        comparison.data, sweep.trajectory_columns, comparison.columns, observer
+    )
+    measurement = whole.between(*comparison.window)
+    bounds = read_delay(comparison.delay, sweep, measurement.skipped)
     if bounds[0] >= sweep.settings.duration:
         raise InputError(
             f"--delay is past the end of these runs, at {sweep.settings.duration:g} s."
         )
     names = ",".join(filter(None, [*measurement.names, y]))
-    stories = load_runs(results, run_ids, names, observer)
-    delay = _best_delay(measurement, bounds, stories[0])
+    runs = load_runs(results, run_ids, names, observer)
+    delay = _best_delay(measurement, bounds, runs[0])
     label = f"{shortened(measurement.name)}, from {value(delay, 3)} s"
     dots = {
         name: Curve(delay + measurement.elapsed, values, label)
         for name, values in zip(measurement.names, measurement.values, strict=True)
     }
-    plot = plot_loaded_runs([replace(each, measured=dots) for each in stories], named=True)
+    plot = plot_loaded_runs([replace(each, measured=dots) for each in runs], named=True)
     return plot._replace(caption=f"{plot.caption}, under {label}")
 
 
-def _best_delay(measurement: Measurement, bounds: tuple[float, float], story: PlottedRun) -> float:
+def _best_delay(measurement: Measurement, bounds: tuple[float, float], run: PlottedRun) -> float:
     """The delay that best fits the run, judged by the rows that lie within it at every delay."""
-    duration = story.sweep.settings.duration
+    duration = run.sweep.settings.duration
     bounds = bounds[0], max(bounds[0], min(bounds[1], duration / 2))
     within = measurement.elapsed <= duration - bounds[1]
     values = measurement.values[:, within]
@@ -76,6 +82,6 @@ def _best_delay(measurement: Measurement, bounds: tuple[float, float], story: Pl
         return bounds[0]
     names = [measurement.names[n] for n in varying]
     misfit = Misfit(names, measurement.elapsed[within], values[varying], bounds, dt=0)
-    curves = [panel.curves[0] for panel in story.panels if isinstance(panel, Series)]
-    run = np.array([np.interp(misfit.times, curves[n].x, curves[n].y) for n in varying])
-    return float(misfit.best_delays(run[:, None])[0][0])
+    curves = [panel.curves[0] for panel in run.panels if isinstance(panel, Series)]
+    simulated = np.array([np.interp(misfit.times, curves[n].x, curves[n].y) for n in varying])
+    return float(misfit.best_delays(simulated[:, None])[0][0])

@@ -23,19 +23,19 @@ from sweep.studies.fit.likelihood import Misfit, is_white
 from sweep.studies.fit.question import Unknowns
 from sweep.studies.fit.sampler import Archive, Mixture, clipped_weights, effective_size, resample
 
-BATCH = 288  # runs that fill two of the engine's blocks, and so need no other compiled program
+BATCH = 288  # runs. They fill two of the engine's blocks exactly, so only one size is compiled
 MAX_CURVE_VALUES = 2**22  # of one column, in memory at once
 
 # The search's tolerances are in log-likelihood per row, so they are relative changes of the rms.
 NESTED_TOLERANCE = 0.15  # between the best and the worst of the elite, on nested windows
 FINAL_TOLERANCE = 0.02  # the same on the whole measurement
 SAME_OPTIMUM = 0.03  # between the best points of two attempts
-STALLED_ROUNDS = 5  # a stage ends after so many with no progress
+STALLED_ROUNDS = 5  # a stage of the search ends after this many rounds with no progress
 
-SAMPLES = 2000
+SAMPLES = 2000  # from the posterior, which are stored
 MIN_EFFECTIVE = 100  # with fewer effective samples, the intervals are rough
-TEMPERATURES = 1.5 ** np.arange(6)
-MAX_HALVINGS = 3
+TEMPERATURES = 1.5 ** np.arange(6)  # that the log-likelihood may be divided by
+MAX_HALVINGS = 3  # of the time step
 MAX_SHIFT = 0.5  # standard deviations by which halving the step may move an unknown
 NEGLIGIBLE_SHIFT = 1e-3  # or this share of its value
 COMPARED_CURVES = 16  # samples that are run at both steps
@@ -68,7 +68,7 @@ class Problem:
     misfit: Misfit
     checkpoints: Path  # holds each round's scores, from which a stopped fit resumes
     rng: np.random.Generator
-    round_sizes: list[int] = field(default_factory=list)  # shared with its copies
+    round_sizes: list[int] = field(default_factory=list)  # counts the runs; copies share the list
 
     @property
     def dimension(self) -> int:
@@ -138,14 +138,14 @@ class Problem:
 
 @dataclass(frozen=True)
 class Posterior:
-    problem: Problem  # with the step that gave it
+    problem: Problem  # with the time step at which it was sampled
     points: Floats  # equally weighted samples
     delays: Floats
     best: Candidate
-    residuals: list[Floats]  # of the best
+    residuals: list[Floats]  # of the best candidate
     correlation_times: Floats  # of those residuals, by column
     effective_samples: float
-    converged: bool = True  # in the step
+    converged: bool = True  # halving the time step no longer moves the samples
 
     @property
     def values(self) -> Floats:
@@ -177,7 +177,7 @@ def global_search(problem: Problem) -> tuple[list[Archive], Candidate]:
 
 
 def sample_posterior(problem: Problem, archives: list[Archive], best: Candidate) -> Posterior:
-    """Sample from the search's points on, and halve the step until the samples stay put."""
+    """Sample, starting from the search's points, and halve the time step until it converges."""
     problem = replace(problem, misfit=problem.misfit.adapted_to(problem.residuals(best)))
     times = problem.misfit.correlation_times(problem.residuals(best), problem.dimension)
     points = np.vstack([each.points for each in archives])
@@ -231,7 +231,7 @@ def _search_once(problem: Problem, activity: str) -> Archive:
 def _sample(
     problem: Problem, points: Floats, weights: Floats, times: Floats, activity: str
 ) -> Posterior:
-    """AMIS at one step, from these weighted points and autocorrelation times."""
+    """Sample by AMIS at one time step, from these weighted points and autocorrelation times."""
     settings, rng, misfit = problem.settings, problem.rng, problem.misfit
     archive, peak = Archive(problem.unknowns, rng), -1
     for index in range(settings.sampling_rounds):

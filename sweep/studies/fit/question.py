@@ -18,7 +18,7 @@ from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.report.text import counted, listing
 from sweep.studies.fit.headers import TIME
-from sweep.studies.fit.measurement import Measurement, restated
+from sweep.studies.fit.measurement import Measurement, unit_option
 from sweep.studies.study import search_bounds
 
 DELAY = Column("delay", "s", "the time from the launch to the first row that was fitted")
@@ -26,9 +26,9 @@ DEFAULT_MAX_DELAY = 0.5  # seconds
 MAX_DURATION = 3600.0  # seconds
 SUSPECT_SPAN = 300.0  # longer data with no unit are more likely in frames or milliseconds
 SUSPECT_DELAY = 10.0  # a longer delay is more likely in milliseconds
-MIN_VALUES = 3  # in each column, and in all beyond the number of unknowns
-DIGITS = 7  # a value that is tried is rounded to these, so that it can be typed again
-STEP_PROBES = 64  # inner points of the bounds, and as many corners, that decide the common step
+MIN_VALUES = 3  # in each column. The total must also exceed the number of unknowns by this
+DIGITS = 7  # significant digits of each value that is tried, so that a user can type it again
+STEP_PROBES = 64  # random points within the bounds, and as many corners, that decide the step
 
 
 @dataclass(frozen=True)
@@ -99,6 +99,8 @@ class Unknowns:
 
 @dataclass(frozen=True)
 class Question:
+    """The checked input of a fit."""
+
     sweep: Sweep  # with the duration that the data need
     unknowns: Unknowns
     measurement: Measurement
@@ -194,7 +196,7 @@ def _check_delay_unit(delay: float, measurement: Measurement, observer: Observer
 
 def _check_time_unit(delay: float, measurement: Measurement, observer: Observer) -> None:
     span, source = measurement.elapsed[-1], measurement.sources[TIME.name]
-    hint = f"If the times aren't in seconds, say so, as with {restated(TIME, source, 'ms')}."
+    hint = f"If the times aren't in seconds, say so, as with {unit_option(TIME, source, 'ms')}."
     if delay + span > MAX_DURATION:
         raise InputError(
             f"The last row of {measurement.name} is {delay + span:,.0f} s after the launch; "

@@ -19,7 +19,7 @@ from sweep.studies.fit.question import Unknowns
 DOF = 5  # tails heavier than the posterior's keep the importance weights bounded
 MAX_COMPONENTS = 8
 EM_STEPS = 8
-DEFENSIVE_SHARE = 0.1  # of the draws come from one component that covers all the points
+DEFENSIVE_SHARE = 0.1  # of the draws come from one wide component that covers all the points
 MIN_WIDTH = 1e-7  # of a component, so that its covariance stays positive definite
 MAX_FITTED = 2000  # points that a proposal is fitted to
 MAX_REJECTED = 50  # infeasible points for each feasible one, before the bounds are refused
@@ -29,16 +29,16 @@ MAX_REJECTED = 50  # infeasible points for each feasible one, before the bounds 
 class Mixture:
     """A mixture of multivariate Student-t distributions."""
 
-    shares: Floats
+    shares: Floats  # the mixing proportions
     means: Floats
     cholesky: Floats  # the factors of the scale matrices
 
     @classmethod
     def fit(cls, points: Floats, weights: Floats, rng: Generator) -> "Mixture":
-        """Fit one to weighted points, by expectation-maximization from a k-means++ start."""
+        """Fit a mixture to weighted points, by expectation-maximization from a k-means++ start."""
         points, weights = _thinned(points, weights, rng)
         effective = effective_size(weights)
-        weights = weights * effective / weights.sum()  # so that they count points
+        weights = weights * effective / weights.sum()  # now they sum to the effective sample size
         whole = _components(points, weights[None])
         count = int(np.clip(effective // (4 * (points.shape[1] + 2)), 1, MAX_COMPONENTS))
         whitened = np.linalg.solve(whole.cholesky[0], (points - whole.means).T).T
@@ -86,7 +86,7 @@ class Archive:
 
     def __init__(self, unknowns: Unknowns, rng: Generator) -> None:
         self.points = np.empty((0, len(unknowns.names)))
-        self.log_density = np.empty(0)  # the sum over the rounds of draws times proposal
+        self.log_density = np.empty(0)  # of the sum over all rounds of draws × proposal density
         self.scores: Columns = {}
         self._unknowns, self._rng = unknowns, rng
         self._rounds: list[tuple[Mixture | None, int]] = []
@@ -142,9 +142,9 @@ def _log_density(proposal: Mixture | None, draws: int, points: Floats) -> Floats
 
 def _thinned(points: Floats, weights: Floats, rng: Generator) -> tuple[Floats, Floats]:
     """Drop the points of negligible weight, and resample the rest if they are too many."""
-    matter = weights > 1e-4 * weights.max()
-    if matter.sum() <= MAX_FITTED:
-        return points[matter], weights[matter]
+    relevant = weights > 1e-4 * weights.max()
+    if relevant.sum() <= MAX_FITTED:
+        return points[relevant], weights[relevant]
     chosen, counts = np.unique(resample(weights, MAX_FITTED, rng), return_counts=True)
     return points[chosen], counts.astype(float)
 

@@ -47,7 +47,7 @@ class Notes:
     fixed: dict[str, Value]  # the parameters that were taken as exact
     delay: float  # of the best run
     dt: float
-    converged: bool  # in the step
+    converged: bool  # halving the time step no longer moved the samples
     effective_samples: float
     runs: int
     seed: int

@@ -28,13 +28,13 @@ if TYPE_CHECKING:
 
 QUANTILES = [0.025, 0.975]
 NARROW = 0.2  # an unknown is determined if its interval is within this share of its value
-NARROW_AT_ZERO = 0.1  # or of its bounds' range, if its value says nothing of its scale
+NARROW_AT_ZERO = 0.1  # or this share of its bounds' range, for a delay or a value near 0
 INFORMATIVE = 0.5  # of the bounds' range: a wider interval may owe its width to the bounds
-TOUCHING = 0.04  # of an interval's width, from a bound. A normal peak is then one deviation away
-CONFOUNDED = 0.8  # Spearman's rank correlation
+TOUCHING = 0.04  # an interval is at a bound if it ends within this share of its width from it
+CONFOUNDED = 0.8  # the least Spearman rank correlation of two confounded unknowns
 MODE_GAP = 0.4  # two modes have this share of the samples' range between them
 MIN_MODE = 0.05  # and each has at least this share of the samples
-CURVE_TIMES = 1200  # in the stored curves
+CURVE_TIMES = 1200  # samples in each stored curve
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class FitStudy(Search[StoredFit]):
         destination = context.start(sweep)
         dt = question.common_step()
         misfit = Misfit(data.names, data.elapsed, data.values, question.delay, dt)
-        if (earlier := destination.stored_table(DATA)) and not data.is_in(earlier[0]):
+        if (earlier := destination.stored_table(DATA)) and not data.same_recording(earlier[0]):
             destination = replace(destination, conflict="the data changed")
         with self.checkpointed(context, sweep, destination) as (evaluator, writer, checkpoints):
             rng = np.random.default_rng(self.seed)
@@ -111,7 +111,7 @@ class FitStudy(Search[StoredFit]):
         if notes.verdict == "mismatch":  # then the samples mean nothing
             table["status"] = table["status"].replace("determined", "loose")
             notes = replace(notes, entangled=[], modes={})
-        compared = _beside_best_run(data, posterior)
+        compared = _data_with_best_run(data, posterior)
         best = problem.rows(posterior.best.point[None])
         [run_id] = problem.evaluator.store_probes(best, writer, "Storing the best run")
         units = [DELAY.unit if it == DELAY.name else sweep.model.spec.unit(it) for it in names]
@@ -125,9 +125,9 @@ def confounded(samples: pd.DataFrame) -> list[list[str]]:
     linked = samples.rank().corr().abs() >= CONFOUNDED
     groups: list[set[str]] = []
     for name in samples.columns:
-        own = {name, *linked.index[linked[name]]}
-        merged = own.union(*(it for it in groups if it & own))
-        groups = [*(it for it in groups if not it & own), merged]
+        linked_to = {name, *linked.index[linked[name]]}
+        merged = linked_to.union(*(it for it in groups if it & linked_to))
+        groups = [*(it for it in groups if not it & linked_to), merged]
     return [[it for it in samples.columns if it in group] for group in groups if len(group) > 1]
 
 
@@ -165,7 +165,7 @@ def _intervals(samples: pd.DataFrame, posterior: Posterior) -> pd.DataFrame:
     )
 
 
-def _beside_best_run(data: Measurement, posterior: Posterior) -> pd.DataFrame:
+def _data_with_best_run(data: Measurement, posterior: Posterior) -> pd.DataFrame:
     """The measured table, with the best run's values at the rows that were fitted."""
     table, (point, delay) = data.table.assign(**{FITTED.name: data.kept}), posterior.best
     simulated = posterior.problem.curves(point[None], delay + data.elapsed)[:, 0]
