@@ -14,8 +14,8 @@ import yaml
 
 from sweep.config import load_sweep
 from sweep.engine import Engine, open_engine
-from sweep.models.top.theory import verdict_on
 from sweep.models.top.theory.outline import FLIP_ANGLE, Outline
+from sweep.models.top.theory.verdict import verdict_on
 from sweep.report.observer import Observer
 from sweep.studies.evaluate import Evaluator
 from validation.toys import toy

@@ -1,4 +1,4 @@
-"""The models, and their interface (the files here). Each is a folder with a `model.MODEL`."""
+"""The interface of a model (start with `model.py`), and a folder for each with its `MODEL`."""
 
 from importlib import import_module
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 # One number of one run: a tracer in a kernel, or a column over many runs under NumPy.
 Scalar = Any
-# A short row of numbers of one run: under NumPy, the last axis of a table over many runs.
+# A short 1-D array of one run. Under NumPy it is 2-D, with a row for each run.
 Array = Any
 Columns = dict[str, NDArray[Any]]
 Floats = NDArray[np.float64]
@@ -39,7 +39,7 @@ class Backend:
     fori_loop: Callable[[Step, Any, Any, Scalar, Scalar], Any]
     look_up: Callable[[Any, Scalar], Array]  # a row of a `Table`'s values
 
-    # These are only for dynamics that aren't elementwise.
+    # Only dynamics that aren't `Dynamics.elementwise` may use these in their step.
     sin: Callable[[Scalar], Scalar]
     cos: Callable[[Scalar], Scalar]
     pick: Callable[[Array, Scalar], Scalar]  # the item at an index
@@ -51,8 +51,8 @@ class Backend:
     # Division whose derivative stays finite if the divisor's square underflows.
     divide: Callable[[Scalar, Scalar], Scalar] = operator.truediv
     numpy: Any = np  # numpy or jax.numpy, for what is computed before the first step
-    # skippable(needed, compute, default) is `compute()`, but may be `default` if `needed` is false
-    # in all the runs that are stepped together. A run's result must not depend on which it got.
+    # skippable(needed, compute, default) gives `compute()`, but may give `default` if `needed` is
+    # false in every SIMD lane. Where `needed` is false, the caller must not depend on the result.
     skippable: Callable[..., Any] = lambda needed, compute, default=None: compute()
 
     def clip(self, value: Scalar, low: Scalar, high: Scalar) -> Scalar:

@@ -12,7 +12,7 @@ class Quantity(NamedTuple):
 
     name: str
     unit: str = ""
-    ticks: tuple[float, ...] = ()  # the axis spans these; without any it fits the data
+    ticks: tuple[float, ...] = ()  # the axis spans its ticks. With none, it fits the data
 
 
 class Curve(NamedTuple):
@@ -25,11 +25,11 @@ class Curve(NamedTuple):
 
 @dataclass(frozen=True)
 class Series:
-    """A time series. These are stacked on one time axis, and the other panels stand beside them."""
+    """A time series. All of a figure's are stacked on one time axis, beside the other panels."""
 
     y: Quantity
     curves: tuple[Curve, ...]
-    levels: Mapping[str, float] = field(default_factory=dict)  # named lines across the panel
+    levels: Mapping[str, float] = field(default_factory=dict)  # labelled horizontal lines
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Track:
     title: str
     x: Quantity
     y: Quantity
-    t: Floats  # of each point of every curve
+    t: Floats  # the times of the points, which all the curves share
     curves: tuple[Curve, ...]
     outlines: tuple[Floats, ...] = ()  # (n, 2) lines such as walls; a loop repeats its first point
 
@@ -59,8 +59,8 @@ class Image(NamedTuple):
 
     time: float
     values: Floats  # kg/m², indexed along `axes`
-    axes: str  # xy
-    low: Floats
+    axes: str  # two letters, such as xy
+    low: Floats  # the corners of the image
     high: Floats
 
 

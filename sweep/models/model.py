@@ -1,4 +1,7 @@
-"""The interface that a model implements: `Dynamics` for the engine, and `Model` for the studies."""
+"""The interface that a model implements: `Dynamics` for the engine, and `Model` for the studies.
+
+A *run* is one simulation, and its *subject* is the thing simulated, such as a body or an arena.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
@@ -19,7 +22,7 @@ TRIAL_STEPS = 100  # too few for chaos to amplify rounding in most runs
 
 
 class Instant(NamedTuple):
-    """A time as whole steps and a remainder. It is the same for every run of a block."""
+    """A time as whole steps and a remainder, shared by the runs that are stepped together."""
 
     step: Scalar
     remainder: Scalar  # seconds
@@ -27,25 +30,25 @@ class Instant(NamedTuple):
 
 
 class Dynamics(Hashable, Protocol):
-    """The equations of motion of runs that share a structure. Equal ones share a compiled program.
+    """The equations of motion. An instance is static under jit, so equal ones share a program.
 
-    Constants and state are nested tuples. `prepare`, `settled` and `summarize` work on NumPy
+    Constants and state are pytrees of tuples. `prepare`, `settled` and `summarize` work on NumPy
     columns with a row for each run. `advance` and `observe` are written for ONE run, against `xp`.
     """
 
     @property
     def elementwise(self) -> bool:
-        """Whether `advance` uses scalars and `xp.fori_loop` alone, and no arrays of a run's own."""
+        """Whether `advance` uses only scalars and `xp.fori_loop`, with no per-run arrays."""
 
     @property
     def block_width(self) -> int:
-        """How many runs the kernel `loop` should take at once on a core, to fit its cache."""
+        """How many runs the kernel `loop` should vmap over, so that they fit in a core's cache."""
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Any, Any]:
         """The constants, and the state at time 0."""
 
     def advance(self, xp: Backend, constants: Any, state: Any, begin: Instant, end: Instant) -> Any:
-        """The last state at or before `end`. It must not depend on how time is cut into calls."""
+        """Step to the last state at or before `end`. How time is cut into calls can't matter."""
 
     def observe(self, xp: Backend, constants: Any, state: Any, at: Instant) -> Sample:
         """The trajectory's columns at an instant that `state` has been advanced to."""
@@ -61,13 +64,13 @@ class Dynamics(Hashable, Protocol):
     ) -> NDArray[np.bool_]:
         """Which runs need no more steps. `before` is the state at the last call of this method.
 
-        A run is settled if it has ended or, if only an `event` is asked about, once that has
-        happened or no event can happen any more.
+        A run is settled once it has ended. If only an `event` is asked about, it is also settled
+        once that event has happened, or once no event can happen any more.
         """
 
 
 class Differentiable(Protocol):
-    """One run as pure functions of some parameters, `values`, each an array of shape (1,)."""
+    """One run as pure functions for `sweep.simulator`. `values` has parameters of shape (1,)."""
 
     def start(self, xp: Backend, values: Mapping[str, Scalar], dt: float) -> tuple[Any, Any]:
         """The constants, and the state at time 0."""
@@ -81,11 +84,11 @@ class Differentiable(Protocol):
         """The longest step that `dt: auto` would allow."""
 
     def faults(self, xp: Backend, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
-        """Checks of the values besides their ranges: each error message, and whether it applies."""
+        """Validate `values` beyond their ranges: map each error message to whether it applies."""
 
 
 class Trial(NamedTuple):
-    """Short runs on which a kernel must match NumPy before it is used."""
+    """A self-test: short runs on which a kernel must match NumPy before it is used."""
 
     duration: float
     groups: list[Runs]  # each is judged separately, so that the others can't hide its errors
@@ -99,7 +102,7 @@ class Theory(NamedTuple):
 
 
 class Perturbation(NamedTuple):
-    """An uncertain input, with a value a little below and above each run's own."""
+    """An uncertain input, with a value a little below and a little above that of each run."""
 
     name: str  # as a parameter: body.mass
     size: str  # in words: 1%
@@ -108,7 +111,7 @@ class Perturbation(NamedTuple):
 
 
 class Boundary(NamedTuple):
-    """A line between two kinds of behaviour, in closed form."""
+    """A line of a regime diagram, in closed form, between two kinds of behaviour."""
 
     label: str
     ratios: Mapping[str, Floats]  # its points, by the names in `Model.ratios`
@@ -124,7 +127,7 @@ class Model(ABC):
 
     @abstractmethod
     def group(self, runs: Runs) -> Iterator[tuple[Dynamics | Solver, NDArray[np.intp]]]:
-        """Yield each dynamics with the rows of its runs. Only a run's own values may decide it."""
+        """Yield each dynamics with the rows that use it. A row's can't depend on the other rows."""
 
     @abstractmethod
     def auto_dt(self, runs: Runs) -> Floats:
@@ -136,7 +139,7 @@ class Model(ABC):
     def build_ahead(  # noqa: B027
         self, design: Design, every: Iterable[Mapping[str, float]]
     ) -> None:
-        """A hint that `design.build` will be called with each of these, to build in parallel."""
+        """Optionally prefetch `design.build(changes)` in parallel, for each changes in `every`."""
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
         """Return warnings about these runs, or raise InputError. A `dt` of None is `auto`."""
@@ -147,19 +150,19 @@ class Model(ABC):
         return Trial(TRIAL_STEPS * dt or 0.02, [runs])
 
     def describe(self, subject: Any) -> list[str]:
-        """What theory expects of a subject and why, as sentences."""
+        """Sentences on how theory expects a subject to move, and why."""
         return []
 
     def advice(self, subject: Any, sought: bool = False) -> list[str]:
-        """Why a subject doesn't show the main event. `sought` is true in a threshold search."""
+        """Sentences on why a subject misses the main event. A threshold search sets `sought`."""
         return []
 
     def caveats(self, summary: Columns, subject_of: Callable[[int], Any]) -> list[str]:
-        """Warnings of misleading outcomes, from the numeric columns. `subject_of` takes a row."""
+        """Warnings of misleading outcomes. `subject_of(row)` builds the subject of a run."""
         return []
 
     def theory(self, runs: Runs, along: str, event: str) -> Theory:
-        """The value of `along` at which each run should start to show the event."""
+        """The closed-form threshold of the parameter `along` for an event, for each run."""
         return Theory(np.full(len(runs), np.nan), [])
 
     def perturbations(self, runs: Runs) -> list[Perturbation]:
@@ -167,7 +170,7 @@ class Model(ABC):
         return []
 
     def computed(self, subject: Any, key: str) -> float:
-        """The value of a key of `Design.numbers` that the file leaves to be computed, or NaN."""
+        """The value of a key that is None in `Design.numbers`, such as a body's mass, or NaN."""
         return np.nan
 
     def ratio(self, subject: Any, name: str) -> float:
@@ -175,11 +178,11 @@ class Model(ABC):
         return np.nan
 
     def closeness(self, summary: Columns, event: str) -> Floats:
-        """How near each run came to an event, from 0 to 1. It guides a search until one has it."""
+        """How near each run came to an event, from 0 to 1. It guides an optimizer toward it."""
         return np.zeros(len(summary["outcome"]))
 
     def censored(self, summary: Columns, column: str) -> NDArray[np.bool_]:
-        """Which runs are right-censored in one of `Spec.durations`: it lasted past their end."""
+        """Which runs ended before this one of `Spec.durations` did (are right-censored)."""
         return np.zeros(len(summary["outcome"]), bool)
 
     def differentiable(
@@ -191,13 +194,13 @@ class Model(ABC):
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
         """Compute the named `derived` columns, for runs that were simulated with these steps.
 
-        Samples and results are indexed by run and time. Each value follows from its own sample
-        alone, so any times will do. It is NaN where it isn't defined.
+        Samples and results are indexed by run and time. Each value follows from one sample alone,
+        so the times need not be consecutive. An undefined value is NaN.
         """
         return {}
 
     def resample(self, run: Runs, dt: float, samples: Columns) -> Columns:
-        """One run's samples, with more between them if a plot needs those."""
+        """One run's samples, with rows added between them where a plot needs finer ones."""
         return samples
 
     def drawing(self, run: Runs, dt: float) -> Drawing:

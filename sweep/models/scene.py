@@ -1,4 +1,4 @@
-"""What a model gives the replay: the things to draw and to read out, as data."""
+"""What a model gives the replay: the things to draw and the numbers to show, as data."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -49,9 +49,9 @@ LEVEL = Terrain()
 class SolidScene:
     """A solid over a floor: a mesh of `triangles`, or else `section` revolved about its z axis."""
 
-    section: tuple[Floats, ...]  # closed (n, 2) loops of (r ≥ 0, z), matter on their left
+    section: tuple[Floats, ...]  # closed (n, 2) loops of (r ≥ 0, z), with the solid to their left
     poses: Callable[[Columns], Poses]  # from rows of the trajectory
-    grain: float = 0.0  # steps in the section up to this long are shaded as one smooth slope
+    grain: float = 0.0  # the length over which normals are smoothed, to hide a drawing's staircase
     triangles: Triangles | None = None
     terrain: Terrain = LEVEL
 
@@ -72,8 +72,8 @@ class CloudScene:
     """Points or spheres, which are read from the run's snapshots."""
 
     walls: Floats | None  # (2, 3): the lower and the upper corner of a box; infinite where open
-    bonds: NDArray[np.intp]  # the points that are joined to the next
-    upright: bool  # z is up, so it is seen from the side; or else from above
+    bonds: NDArray[np.intp]  # the indices of the points that are joined to the next point
+    upright: bool  # whether z is up, so that the camera looks from the side and not from above
 
 
 class Snapshots(NamedTuple):

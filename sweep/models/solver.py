@@ -1,4 +1,4 @@
-"""The alternative to `Dynamics`, for a model whose run is a large array and that uses JAX itself.
+"""The alternative to `Dynamics`, for a model that has large arrays per run and calls JAX itself.
 
 The engine owns the time loop, the devices, the samples and the checkpoints. Control returns to the
 host between chunks of steps, so a solver may grow its buffers there.
@@ -45,7 +45,7 @@ class Launch:
     dt: float
     duration: float
     precision: Precision
-    until: str | None  # an event: the runs may end once it is decided
+    until: str | None  # the name of an event: a run may end once it is known whether that happens
 
 
 class Integration(ABC):
@@ -58,11 +58,11 @@ class Integration(ABC):
 
     @abstractmethod
     def advance(self, time: float) -> bool:
-        """Step toward the last state at or before `time`, for about a second. True once there."""
+        """Step for about a second of wall time. Return whether the next step would pass `time`."""
 
     @abstractmethod
     def observe(self, time: float, with_snapshot: bool) -> tuple[Columns, Columns]:
-        """A sample by run and a snapshot by run and point, at the time just advanced to."""
+        """The sample (by run) and the snapshot (by run and point) at the time advanced to."""
 
     @abstractmethod
     def summarize(self) -> Columns:
@@ -79,7 +79,7 @@ class Solver(ABC):
     @property
     @abstractmethod
     def is_large(self) -> bool:
-        """Whether a run takes all the cores, or a whole GPU."""
+        """Whether one run is large enough to use all the cores, or a whole GPU."""
 
     @abstractmethod
     def lanes(self, gpu: bool) -> int:

@@ -1,4 +1,4 @@
-"""What a model declares about itself, so that nothing above it needs to know its physics."""
+"""What a model declares about itself, so that the higher layers need not know its physics."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -8,10 +8,10 @@ from typing import Any, Literal, Protocol
 
 Value = float | str
 Precision = Literal["float32", "float64"]
-# A sound run gives a valid answer, a failed one says nothing, and an undecided one needs more time.
+# A sound run gives a valid answer, a failed one gives none, and an undecided one needs more time.
 Role = Literal["sound", "failed", "undecided"]
 
-MAX_ERROR = 0.01  # a run with more in its `Spec.error_column` column is suspect
+MAX_ERROR = 0.01  # a run with a greater value in `Spec.error_column` is suspect
 MAX_PLAUSIBLE_FRICTION = 3  # above racing tyres'
 MAX_PLAUSIBLE_GRAVITY = 30  # m/s², above any planet's
 
@@ -28,9 +28,7 @@ class Parameter:
     high: float = math.inf
     choices: tuple[str, ...] = ()
     warn_above: float = math.inf  # a larger value is probably a mistake, and gets a warning
-    default_is_typical: bool = (
-        False  # the default is only typical, so a fit lists it among its assumptions
-    )
+    default_is_typical: bool = False  # and not exact, so a fit lists it among its assumptions
 
     @property
     def default_value(self) -> Value:
@@ -81,7 +79,7 @@ class Design(Protocol):
 
     @property
     def identity(self) -> dict[str, Any]:
-        """The part of `definition` that decides results, without remarks and suggestions."""
+        """The part of `definition` that affects results: no descriptions or suggested launches."""
 
     def numbers(self) -> dict[str, float | None]:
         """Each key that can be swept, and its value as written; None where it is computed."""
@@ -98,7 +96,7 @@ class DesignFiles(Protocol):
 
     BUNDLED_FOLDER: str  # empty if none are bundled
     BUNDLED_SUFFIXES: tuple[str, ...]  # besides YAML's
-    IDENTIFYING_KEY: str  # a key that identifies a design which was given in place of a config
+    IDENTIFYING_KEY: str  # a key by which a design's file can be told from a config
 
     def file_mapping(self, path: Path, read_text: Callable[[Path], str]) -> dict[str, Any]: ...
 
@@ -107,12 +105,12 @@ class DesignFiles(Protocol):
     def inline_files(
         self, mapping: Mapping[str, Any], folder: Path
     ) -> tuple[dict[str, Any], list[Path]]:
-        """The mapping with data in place of the files that it names, and those files."""
+        """Replace the file names in a mapping by the files' data, and also return their paths."""
 
 
 @dataclass(frozen=True)
 class SnapshotSpec:
-    """Describes the snapshots of a run of many points: all their states at some sample times."""
+    """The format of snapshots, which hold the state of every particle of a run at some times."""
 
     folder: str  # inside the results
     item: str  # the column that numbers the points
@@ -122,6 +120,8 @@ class SnapshotSpec:
 
 @dataclass(frozen=True)
 class Spec:
+    """A model's names, parameters, columns, outcomes and events."""
+
     name: str
     noun: str  # what one run simulates, for reports: top
     subject: str  # the config key of the design, and the prefix of its numbers: body
@@ -136,23 +136,19 @@ class Spec:
     error_column: str | None  # a summary column that measures numerical error, such as energy drift
     precision: Precision
     converges: bool  # whether a finer step gives a better answer
-    terminal_events: tuple[
-        Event, ...
-    ] = ()  # events that end most runs, so that only their time matters
+    terminal_events: tuple[Event, ...] = ()  # these end most runs, so only their time matters
     durations: tuple[str, ...] = ()  # summary columns that say how long something took or lasted
-    fractions: tuple[
-        str, ...
-    ] = ()  # summary columns of fractions, which a finer step must reproduce
+    fractions: tuple[str, ...] = ()  # summary columns from 0 to 1 that a finer step must reproduce
     categories: tuple[str, ...] = ()  # summary columns of integer categories, which reports count
-    # A summary column and the parameter that it starts at. `check` compares the loss between them.
+    # A summary column, and the parameter that is its initial value. `check` compares the loss.
     decays: tuple[str, str] | None = None
     revision: int = 1  # stored with the runs. Raise it when a correction changes results
     design_files: DesignFiles | None = None
     snapshots: SnapshotSpec | None = None
-    # Runs are costly and their details chaotic. Studies take fewer, with looser tolerances.
+    # Runs are costly and their details chaotic, so studies make fewer, with looser tolerances.
     chaotic: bool = False
-    # Its times and values may be of any size. So a run has a set number of samples by default, a
-    # replay has a set length, and trajectories are stored in float64.
+    # Times and values may be of any magnitude. So a run has a fixed number of samples by default, a
+    # replay has a fixed length, and trajectories are stored in float64.
     scale_free: bool = False
 
     @property

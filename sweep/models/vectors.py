@@ -14,7 +14,7 @@ TINY = 1e-18  # added to a divisor, to avoid 0/0. Its square is still a normal f
 
 
 class Zero(NamedTuple):
-    """A zero that is known while tracing. XLA can't drop `0.0 * x` itself: x might be NaN."""
+    """A symbolic zero, known while tracing. XLA can't drop `0.0 * x` itself: x might be NaN."""
 
     __array_ufunc__ = None  # type: ignore[misc]  # NumPy defers to the operators below
 
@@ -136,8 +136,8 @@ class Quaternion(NamedTuple):
     def from_rotation_vector(cls, rotation: Vec3) -> "Quaternion":
         """The exponential map of a rotation vector, by Taylor series.
 
-        These cost far less than sin and cos. They are exact in float32 up to 1 radian, and good to
-        1e-10 at 0.35 radians, which is the most that a step turns.
+        The series cost far less than sin and cos. They are exact in float32 up to 1 radian, and
+        good to 1e-10 at 0.35 radians, which is the most that a step turns.
         """
         angle2 = rotation.squared
         cos_half = 1 + angle2 * (-1 / 8 + angle2 * (1 / 384 - angle2 * (1 / 46080)))
@@ -162,13 +162,13 @@ class Quaternion(NamedTuple):
         return Quaternion(*(part * scale for part in self))
 
     @property
-    def lean(self) -> Scalar:
-        """sin²(tilt / 2): a measure of tilt with no trigonometry, and precise near upright."""
+    def haversine(self) -> Scalar:
+        """The haversine of the tilt, sin²(tilt / 2). It is cheap, and precise near upright."""
         return self.x * self.x + self.y * self.y
 
     def tilt(self, xp: Backend) -> Scalar:
         """The angle between the body's z axis and the world's, in radians."""
-        return 2 * xp.arctan2(xp.sqrt(self.lean), xp.sqrt(self.w * self.w + self.z * self.z))
+        return 2 * xp.arctan2(xp.sqrt(self.haversine), xp.sqrt(self.w * self.w + self.z * self.z))
 
     @property
     def x_axis(self) -> Vec3:
@@ -183,7 +183,7 @@ class Quaternion(NamedTuple):
     @property
     def z_axis(self) -> Vec3:
         w, x, y, z = self
-        return Vec3(2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * self.lean)
+        return Vec3(2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * self.haversine)
 
 
 def _times(one: Scalar, other: Scalar) -> Scalar:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from sweep.bodies.design import BodyDesign
 from sweep.errors import FieldError
-from sweep.models.top.spec import SPEC
+from sweep.models.top.model import MODEL
 from tests.bodies.reference import BODIES, bundled, depths
 
 TOP = {
@@ -42,7 +42,7 @@ def test_a_bundled_body_is_described_and_survives_json(file):
     assert design.warnings([]) == []
     assert design.build({}).launch
     for name, value in design.build({}).launch.items():
-        parameter = SPEC.parameter(name)
+        parameter = MODEL.spec.parameter(name)
         assert value in parameter.choices or parameter.low <= value <= parameter.high
 
 

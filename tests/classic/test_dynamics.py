@@ -94,7 +94,7 @@ def test_the_replay_fills_in_the_steps_that_were_taken():
 
 @pytest.mark.skipif(not IOCCC.is_dir(), reason="the IOCCC's drawings are absent")
 def test_the_originals_outcomes():
-    """Those that are settled soon. validation/classic.py has them all."""
+    """The cases that are decided soon. validation/classic.py has them all."""
     cases = [case for case in CASES if case.body in ("tippe-top", "vase", "egg", "bottle")]
     found = measure(IOCCC, cases, duration=STAYS + 1)
     assert list(map(agrees, cases, found.outcome, found.time)) == [True] * 5

@@ -11,7 +11,7 @@ from sweep.config import load_design_sweep, load_sweep
 from sweep.errors import FieldError, InputError
 from sweep.models import MODELS
 from sweep.models.spec import Parameter
-from sweep.models.top.spec import SPEC
+from sweep.models.top.model import MODEL
 
 DRAWING = "// Use `-Drpm=2500 -Dtilt=7`\n#\n####\n###\n#\n"
 
@@ -145,7 +145,7 @@ class Box:
 def other_model(monkeypatch):
     parameters = (Parameter("speed", 1, "m/s", ""), Parameter("friction", 0, "", ""))
     spec = replace(
-        SPEC,
+        MODEL.spec,
         name="box",
         subject="arena",
         design=Box,

@@ -1,13 +1,13 @@
 from pathlib import Path
 
 from sweep.config import limits
-from sweep.models.top.spec import PARAMETERS
+from sweep.models.top.model import MODEL
 
 PAGE = (Path(__file__).parents[2] / "docs" / "config.md").read_text(encoding="utf-8")
 
 
 def test_the_table_gives_every_parameter_with_its_default():
-    for each in PARAMETERS:
+    for each in MODEL.spec.parameters:
         default = f"`{each.default}`" if each.choices else f"{each.default:g}"
         assert f"| `{each.name}` | {default} |" in PAGE
 

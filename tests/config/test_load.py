@@ -6,7 +6,7 @@ import pytest
 
 from sweep.config import load_sweep
 from sweep.errors import InputError
-from sweep.models.top.spec import PARAMETERS
+from sweep.models.top.model import MODEL
 from sweep.plan import Settings
 
 
@@ -14,7 +14,9 @@ def test_defaults(load):
     sweep = load("")
     assert (sweep.name, sweep.warnings) == ("c", ())
     assert sweep.settings == Settings("top", 10, 50, None, "float32")
-    assert sweep.points.grid == {"body": ("ball",)} | {p.name: (p.default,) for p in PARAMETERS}
+    assert sweep.points.grid == {"body": ("ball",)} | {
+        p.name: (p.default,) for p in MODEL.spec.parameters
+    }
     assert type(sweep.points.grid["rpm"][0]) is float
     assert sweep.files == (Path("c.yaml"), Path("ball.yaml"))
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from sweep.config import load_sweep
-from sweep.models.top.spec import PARAMETERS
+from sweep.models.top.model import MODEL
 from validation.floor import clearance
 from validation.reference import stored
 from validation.reference.__main__ import inputs, measure
@@ -54,7 +54,10 @@ def test_a_solid_is_the_body_that_sweep_builds(name):
 
 
 def test_the_defaults_are_sweeps():
-    assert asdict(Launch()).items() <= {each.name: each.default for each in PARAMETERS}.items()
+    assert (
+        asdict(Launch()).items()
+        <= {each.name: each.default for each in MODEL.spec.parameters}.items()
+    )
 
 
 def test_the_solver_imports_nothing_of_sweep():

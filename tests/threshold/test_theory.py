@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from sweep.config import bundled_designs, load_design_sweep
-from sweep.models.top.theory import ball_of, expectations, verdict_on
+from sweep.models.top.theory.ball import ball_of
 from sweep.models.top.theory.outline import Outline
+from sweep.models.top.theory.verdict import expectations, verdict_on
 
 G, RPM = 9.81, np.pi / 30
 

@@ -11,9 +11,9 @@ from sweep.cli import app
 from sweep.config import load_design_sweep
 from sweep.engine import open_engine
 from sweep.models.top.model import MODEL
-from sweep.models.top.theory import verdict_on
 from sweep.models.top.theory.ball import underside_of
 from sweep.models.top.theory.outline import Outline
+from sweep.models.top.theory.verdict import verdict_on
 from validation.drive import simulate
 from validation.theory import compare
 from validation.toys import toy as made_up

@@ -62,7 +62,7 @@ def test_a_top_that_rocks_for_ever_is_called_so_at_any_duration(duration):
     assert not runs[["fell", "stopped"]].any(axis=None)
 
 
-def test_swinging_past_the_mark_for_ever_is_not_undecided():
+def test_swinging_past_flip_angle_for_ever_is_not_undecided():
     for duration in np.arange(8, 9, 0.1):
         runs, _ = simulate("tippe", duration, rpm=0, tilt=5, rpm_y=90, flip_angle=20)
         assert runs.max_tilt[0] > 20

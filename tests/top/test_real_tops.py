@@ -12,7 +12,7 @@ from sweep.cli import app
 from sweep.config import load_sweep
 from sweep.errors import InputError
 from sweep.models.backend import NUMPY
-from sweep.models.rigid.events import note_turn, reversal_columns, start_reversal
+from sweep.models.rigid.events import reversal_columns, start_reversal, update_reversal
 from sweep.models.top.theory.verdict import rattleback
 from tests.bodies.reference import build
 from validation import ellipsoids, losses
@@ -69,7 +69,7 @@ def test_theory_names_the_sense_in_which_a_rattleback_reverses(seed):
 def test_a_reversal_is_a_peak_of_the_turn_that_is_undone_by_45_degrees(turns, peak):
     state = start_reversal(np.sign(turns[:1]))
     for step, angle in enumerate(np.radians(np.diff(turns, prepend=0)), 1):
-        state = note_turn(NUMPY, state, step, angle)
+        state = update_reversal(NUMPY, state, step, angle)
     [time] = reversal_columns(state, 1.0, True)["reversal_time"]
     assert time == peak if peak else np.isnan(time)
 
@@ -187,7 +187,7 @@ def test_the_floor_bears_a_ball_in_a_bowl_along_its_normal(tmp_path):
 
 
 def test_in_a_bowl_a_top_has_fallen_once_its_rim_meets_the_wall():
-    """Which is at 8 degrees, where on a flat floor it would still be on its tip."""
+    """The rim meets it at 8 degrees, where on a flat floor it would still be on its tip."""
     runs, _ = simulate("long-spinner", 2, rpm=0, tilt=2, floor_radius=0.15)
     assert runs.outcome[0] == "fallen" and runs.fell[0] and runs.final_tilt[0] < 9
 

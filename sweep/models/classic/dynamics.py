@@ -1,7 +1,7 @@
-"""The original's step: sum the floor's forces, lift the body out of it, and go on by Euler's rule.
+"""The step of the IOCCC entry: sum contact forces, undo penetration, and take an Euler step.
 
 This is not rigid-body dynamics. The inertia keeps its upright orientation however the body turns,
-and the step is part of the model. docs/classic.md describes what follows from that. Forces and
+and dt is part of the model. docs/classic.md describes what follows from that. Forces and
 energies are per unit mass.
 """
 
@@ -16,36 +16,37 @@ from sweep.bodies.body import Body
 from sweep.models.backend import NUMPY, Array, Backend, Columns, Floats, Sample, Scalar, Table
 from sweep.models.model import Instant
 from sweep.models.rigid import events
-from sweep.models.rigid.events import GRAVITY, TILTS, Constants, EventDetector
-from sweep.models.rigid.kinematics import RPM, from_samples, tilted, to_sample
+from sweep.models.rigid.events import TILTS, Constants, EventDetector
+from sweep.models.rigid.kinematics import GRAVITY, RPM, Kinematics, from_samples, tilted, to_sample
 from sweep.models.runs import Runs
-from sweep.models.vectors import TINY, Quaternion, Vec3
+from sweep.models.vectors import TINY, Quaternion, Symmetric, Vec3
 
-RELEASE_HEIGHT = 30  # rows, of the centre of mass, as in the original
-STEP = 0.01  # ticks, likewise
+# The original's unit of length is a drawing's row, and of time a tick, which makes gravity 1.
+RELEASE_HEIGHT = 30  # rows, of the centre of mass
+STEP = 0.01  # ticks
 
 
 class Rings(NamedTuple):
-    """The marks of a drawing, then at least one spare slot, whose column 0 has no particles."""
+    """A ring of particles for each character of a drawing, padded with at least one empty ring."""
 
-    column: Array
+    column: Array  # of the drawing; 0 for padding
     radius: Array
     height: Array  # above the centre of mass
 
 
 class Layout(NamedTuple):
-    """Where the particles of a ring are: a row for each column of a drawing, a slot for each."""
+    """The angles of a ring's particles: tables with a row for each column of a drawing."""
 
     cos: Table
     sin: Table
-    filled: Table  # 1, or 0 for a spare slot
+    filled: Table  # 1 for a particle, and 0 for padding
 
 
 class Top(NamedTuple):
     dt: Scalar
     mass: Scalar
-    row_height: Scalar  # the original's unit of length...
-    tick: Scalar  # ...and of time, in which gravity is 1
+    row_height: Scalar
+    tick: Scalar
     inverse_inertia: Vec3  # m/I about the WORLD's axes: it doesn't turn with the body
     rings: Rings
     particles: Layout
@@ -53,17 +54,8 @@ class Top(NamedTuple):
     restitution: Scalar
 
 
-class State(NamedTuple):
-    """The pose and the velocities, in the world's frame."""
-
-    position: Vec3
-    orientation: Quaternion
-    velocity: Vec3
-    spin: Vec3
-
-
 class Run(NamedTuple):
-    state: State
+    state: Kinematics
     detector: EventDetector
 
 
@@ -79,16 +71,16 @@ def step(xp: Backend, constants: Constants, run: Run, index: Scalar) -> Run:
     pushed = state._replace(
         position=state.position + Vec3(z=depth),
         velocity=state.velocity + (force - Vec3(z=GRAVITY)) * top.dt,
-        spin=state.spin + _by_axis(top.inverse_inertia, torque) * top.dt,
+        spin=state.spin + Symmetric(*top.inverse_inertia).times(torque) * top.dt,
     )
     moved = drift(xp, pushed, top.dt)
-    leans = state.orientation.lean, moved.orientation.lean
-    detector = events.note_tilt(xp, criteria, detector, index + 1, leans[1], leans)
+    tilts = state.orientation.haversine, moved.orientation.haversine
     energies = kinetic_energy(top, moved), GRAVITY * moved.position.z
-    return Run(moved, events.note_energy(xp, criteria, detector, index + 1, *energies))
+    detector = events.update_detector(xp, criteria, detector, index + 1, tilts[1], tilts, energies)
+    return Run(moved, detector)
 
 
-def floor_wrench(xp: Backend, top: Top, state: State) -> Wrench:
+def floor_wrench(xp: Backend, top: Top, state: Kinematics) -> Wrench:
     """The floor's force and torque, summed over every particle under it.
 
     Of thousands of particles, a step usually finds one or two there. The lowest point of a ring
@@ -114,7 +106,7 @@ def floor_wrench(xp: Backend, top: Top, state: State) -> Wrench:
     return xp.while_loop(lambda progress: progress[0] < spare, add_ring, start)[1]
 
 
-def _ring_wrench(xp: Backend, top: Top, state: State, ring: Scalar) -> Wrench:
+def _ring_wrench(xp: Backend, top: Top, state: Kinematics, ring: Scalar) -> Wrench:
     column, radius, height = (xp.pick(values, ring) for values in top.rings)
     cos, sin, filled = (xp.look_up(table.values, column) for table in top.particles)
     turned = state.orientation
@@ -128,8 +120,8 @@ def _ring_wrench(xp: Backend, top: Top, state: State, ring: Scalar) -> Wrench:
     return Wrench(Vec3(*map(xp.sum, force)), Vec3(*map(xp.sum, arm.cross(force))), -xp.min(-depth))
 
 
-def _particle_force(xp: Backend, top: Top, state: State, arm: Vec3, depth: Scalar) -> Vec3:
-    """A damper on the vertical speed. Not being clamped, it holds a rising particle down."""
+def _particle_force(xp: Backend, top: Top, state: Kinematics, arm: Vec3, depth: Scalar) -> Vec3:
+    """A damper on the vertical speed, and Coulomb friction. The damper can pull as well as push."""
     velocity = _per_particle(state.velocity) + _per_particle(state.spin).cross(arm)
     inverse_inertia = _per_particle(top.inverse_inertia)
     inverse_mass = 1 + inverse_inertia.x * arm.y * arm.y + inverse_inertia.y * arm.x * arm.x
@@ -141,11 +133,11 @@ def _particle_force(xp: Backend, top: Top, state: State, arm: Vec3, depth: Scala
 
 
 def _per_particle(vector: Vec3) -> Vec3:
-    """A vector of a run, shaped to meet the particles of one of its rings."""
+    """Add an axis to a run's vector, to broadcast it over the particles of a ring."""
     return Vec3(*(part[..., None] for part in vector))
 
 
-def drift(xp: Backend, state: State, time: Scalar) -> State:
+def drift(xp: Backend, state: Kinematics, time: Scalar) -> Kinematics:
     turn = Quaternion(1, *(state.spin * (time / 2)))
     return state._replace(
         position=state.position + state.velocity * time,
@@ -153,21 +145,17 @@ def drift(xp: Backend, state: State, time: Scalar) -> State:
     )
 
 
-def energy(top: Top, state: State) -> Scalar:
+def energy(top: Top, state: Kinematics) -> Scalar:
     return kinetic_energy(top, state) + GRAVITY * state.position.z
 
 
-def kinetic_energy(top: Top, state: State) -> Scalar:
-    """The kinetic energy under the model's own inertia, which free flight conserves."""
-    inertia = Vec3(*(1 / each for each in top.inverse_inertia))
-    return (state.velocity.squared + state.spin.dot(_by_axis(inertia, state.spin))) / 2
+def kinetic_energy(top: Top, state: Kinematics) -> Scalar:
+    """The kinetic energy under the inertia that doesn't turn, which free flight conserves."""
+    inertia = Symmetric(*(1 / each for each in top.inverse_inertia))
+    return (state.velocity.squared + state.spin.dot(inertia.times(state.spin))) / 2
 
 
-def _by_axis(factors: Vec3, vector: Vec3) -> Vec3:
-    return Vec3(factors.x * vector.x, factors.y * vector.y, factors.z * vector.z)
-
-
-class Slots(NamedTuple):
+class Sizes(NamedTuple):
     """The sizes of the arrays, rounded up so that drawings share a compiled program."""
 
     rings: int
@@ -176,13 +164,13 @@ class Slots(NamedTuple):
 
 @dataclass(frozen=True)
 class ClassicDynamics:
-    slots: Slots
+    sizes: Sizes
     elementwise = False
-    block_width = 32  # a block waits for the run that has the most rings under the floor
+    block_width = 32  # small, as a block waits for the run that has the most rings under the floor
 
     def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, Run]:
         zeros = np.zeros(len(runs))
-        state = State(
+        state = Kinematics(
             position=Vec3(zeros, zeros, RELEASE_HEIGHT * _row_height(runs)),
             orientation=tilted(runs["tilt"]),
             velocity=Vec3(zeros, zeros, zeros),
@@ -191,12 +179,14 @@ class ClassicDynamics:
         return self._begin(runs, state, dt, duration)
 
     def resume(self, runs: Runs, samples: Columns, dt: float) -> tuple[Constants, Run]:
-        return self._begin(runs, State(*from_samples(samples)), dt, duration=0)
+        return self._begin(runs, from_samples(samples), dt, duration=0)
 
-    def _begin(self, runs: Runs, state: State, dt: float, duration: float) -> tuple[Constants, Run]:
-        top = make_top(runs, self.slots, dt)
+    def _begin(
+        self, runs: Runs, state: Kinematics, dt: float, duration: float
+    ) -> tuple[Constants, Run]:
+        top = make_top(runs, self.sizes, dt)
         constants = events.make_constants(runs, top, heights, GRAVITY, duration)
-        detector = events.start_detector(state.orientation.lean, energy(top, state))
+        detector = events.start_detector(state.orientation.haversine, energy(top, state))
         return constants, Run(state, detector)
 
     def advance(
@@ -215,15 +205,15 @@ class ClassicDynamics:
     def settled(
         self, constants: Constants, before: Run, state: Run, now: Instant, event: str | None
     ) -> NDArray[np.bool_]:
-        """It never comes to rest, and it can gain energy, so no event is ever out of its reach."""
+        """A classic top never comes to rest and can gain energy, so no event is ruled out."""
         diverged = np.isnan(state.state.orientation.w)
         bound, resting = np.full(len(diverged), np.inf), np.zeros_like(diverged)
         return diverged | events.settled(constants, state.detector, now.step, event, bound, resting)
 
 
-def slots_for(body: Body) -> Slots:
+def sizes_for(body: Body) -> Sizes:
     widest = max(mark.column for mark in body.marks)
-    return Slots(
+    return Sizes(
         rings=max(128, 1 << len(body.marks).bit_length()),
         particles=max(48, 16 * int(np.ceil(np.pi * widest / 16))),
     )
@@ -233,8 +223,8 @@ def original_dt(runs: Runs) -> Floats:
     return np.round(STEP * _tick(runs), 9)
 
 
-def make_top(runs: Runs, slots: Slots, dt: float) -> Top:
-    column, radius, height = runs.of_subject(lambda body: _rings(body, slots.rings)).swapaxes(0, 1)
+def make_top(runs: Runs, sizes: Sizes, dt: float) -> Top:
+    column, radius, height = runs.of_subject(lambda body: _rings(body, sizes.rings)).swapaxes(0, 1)
     inertia = runs.of_subject(lambda body: (body.inertia_x, body.inertia_y, body.inertia_axial))
     mass = runs.of_subject(lambda body: body.mass)
     return Top(
@@ -244,15 +234,15 @@ def make_top(runs: Runs, slots: Slots, dt: float) -> Top:
         tick=_tick(runs),
         inverse_inertia=Vec3(*(mass / inertia.T)),
         rings=Rings(column.astype(np.int32), radius, height),
-        particles=layout(slots.particles),
+        particles=layout(sizes.particles),
         friction=runs["friction"],
         restitution=runs["restitution"],
     )
 
 
-def layout(slots: int) -> Layout:
+def layout(count: int) -> Layout:
     """The ring in column c is ⌈πc⌉ particles, at angles of 2k/c for k = 1, 2, ..."""
-    column, number = np.arange(int(slots / np.pi) + 1)[:, None], np.arange(1, slots + 1)[None]
+    column, number = np.arange(int(count / np.pi) + 1)[:, None], np.arange(1, count + 1)[None]
     angle, filled = 2 * number / np.maximum(column, 1), number <= np.ceil(np.pi * column)
     return Layout(Table(np.cos(angle)), Table(np.sin(angle)), Table(filled.astype(float)))
 

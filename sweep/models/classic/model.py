@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from sweep.bodies.body import Body
 from sweep.errors import InputError
 from sweep.models.backend import Columns, Floats
-from sweep.models.classic.dynamics import ClassicDynamics, original_dt, slots_for
+from sweep.models.classic.dynamics import ClassicDynamics, original_dt, sizes_for
 from sweep.models.model import Trial
-from sweep.models.rigid.display import RigidDrawing, RigidModel
-from sweep.models.rigid.events import GRAVITY
+from sweep.models.rigid.kinematics import GRAVITY
+from sweep.models.rigid.model import RigidDrawing, RigidModel
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
 from sweep.models.runs import Runs
 from sweep.models.spec import Parameter
@@ -44,16 +44,16 @@ class ClassicModel(RigidModel):
             )
 
     def group(self, runs: Runs) -> Iterator[tuple[ClassicDynamics, NDArray[np.intp]]]:
-        needed = [slots_for(body) for body in runs.subjects]
-        for slots in dict.fromkeys(needed):
-            fitting = np.array([each == slots for each in needed])
-            yield ClassicDynamics(slots), np.flatnonzero(fitting[runs.subject_index])
+        needed = [sizes_for(body) for body in runs.subjects]
+        for sizes in dict.fromkeys(needed):
+            fitting = np.array([each == sizes for each in needed])
+            yield ClassicDynamics(sizes), np.flatnonzero(fitting[runs.subject_index])
 
     def auto_dt(self, runs: Runs) -> Floats:
         return original_dt(runs)
 
     def trial(self, runs: Runs, dt: float) -> Trial:
-        """It is always released high up, and has landed after 900 of the original's steps."""
+        """The release is always high up, so a trial takes 900 of the original's steps to land."""
         launch = {"tilt": np.linspace(5, 175, len(runs)), "rpm": 600}
         return Trial(min(900 * original_dt(runs).max(), 2000 * dt), [runs.with_values(launch)])
 

@@ -1,1 +1,1 @@
-"""What the models of a rigid body on a floor share: columns, events, samples and pictures."""
+"""What `top` and `classic` share: the columns, events and pictures of a rigid body on a floor."""

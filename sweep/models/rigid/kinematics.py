@@ -1,7 +1,8 @@
-"""A rigid body's pose and velocities: to and from a row of its trajectory, and its rates."""
+"""A rigid body's pose and velocities, their columns in a trajectory, and its rates of rotation."""
 
 from collections.abc import Mapping
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +12,11 @@ from sweep.models.spec import Column
 from sweep.models.vectors import Quaternion, Vec3
 
 RPM = np.pi / 30  # rad/s
-
-# Position, orientation, velocity and angular velocity.
-Kinematics = tuple[Vec3, Quaternion, Vec3, Vec3]
-
-_COLUMNS = (("x", "y", "z"), ("qw", "qx", "qy", "qz"), ("vx", "vy", "vz"), ("wx", "wy", "wz"))
-
+GRAVITY = 9.81  # m/s², the default
 VERTICAL = 1e-6  # radians; an axis nearer to the vertical than this has no precession
+
+ORIENTATION = ("qw", "qx", "qy", "qz")
+_COLUMNS = (("x", "y", "z"), ORIENTATION, ("vx", "vy", "vz"), ("wx", "wy", "wz"))
 
 RATES: tuple[Column, ...] = (
     Column("spin_rpm", "rpm", "spin about the vertical", aliases=("spin", "rpm")),
@@ -32,36 +31,41 @@ RATES: tuple[Column, ...] = (
 )
 
 
+class Kinematics(NamedTuple):
+    position: Vec3  # of the centre of mass
+    orientation: Quaternion
+    velocity: Vec3
+    spin: Vec3  # the angular velocity
+
+
 def tilted(tilt: Scalar, xp: Backend = NUMPY) -> Quaternion:
-    """The orientation that leans toward x by `tilt` degrees. Two sines keep 0° and 180° exact."""
+    """A rotation about y by `tilt` degrees. Its cosine is a sine too, to be exact at 180°."""
     none, radians = xp.numpy.zeros_like(tilt), xp.numpy.radians
     return Quaternion(xp.sin(radians(180 - tilt) / 2), none, xp.sin(radians(tilt) / 2), none)
 
 
 def to_sample(xp: Backend, now: Kinematics, energy: Scalar) -> Sample:
-    _, orientation, _, _ = now
-    sample: Sample = {}
-    for names, part in zip(_COLUMNS, now, strict=True):
-        sample.update(zip(names, part, strict=True))
-    return sample | {"tilt_deg": orientation.tilt(xp) * (180 / np.pi), "energy": energy}
+    sample = dict(zip(chain(*_COLUMNS), chain(*now), strict=True))
+    return sample | {"tilt_deg": now.orientation.tilt(xp) * (180 / np.pi), "energy": energy}
 
 
 def from_samples(samples: Mapping[str, NDArray[Any]]) -> Kinematics:
     position, orientation, velocity, spin = (
         [np.asarray(samples[name], np.float64) for name in names] for names in _COLUMNS
     )
-    return Vec3(*position), Quaternion(*orientation).normalized(NUMPY), Vec3(*velocity), Vec3(*spin)
+    unit = Quaternion(*orientation).normalized(NUMPY)
+    return Kinematics(Vec3(*position), unit, Vec3(*velocity), Vec3(*spin))
 
 
 def rates(samples: Columns) -> Columns:
-    """The columns of RATES, which need no knowledge of the dynamics."""
+    """Compute the columns of RATES, which follow from the kinematics alone."""
     _, orientation, _, spin = from_samples(samples)
     axis = orientation.z_axis
-    leaning = np.where(axis.horizontal.squared > VERTICAL**2, axis.horizontal.squared, np.nan)
+    sin2_tilt = np.where(axis.horizontal.squared > VERTICAL**2, axis.horizontal.squared, np.nan)
     return {
         "spin_rpm": spin.z / RPM,
         "axial_rpm": spin.dot(axis) / RPM,
-        "precession_rpm": axis.cross(spin.cross(axis)).z / leaning / RPM,
+        "precession_rpm": axis.cross(spin.cross(axis)).z / sin2_tilt / RPM,
         "wx_body": spin.dot(orientation.x_axis),
         "wy_body": spin.dot(orientation.y_axis),
         "wz_body": spin.dot(axis),

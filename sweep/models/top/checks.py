@@ -11,19 +11,20 @@ from sweep.models.backend import Columns
 from sweep.models.rigid.events import TILTS, find_ends
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
+from sweep.models.top.theory.ball import ball_of
 
 MIN_BOWL = 1.5  # the least radius of a bowl, over the body's reach and over its flattest curve
-EDGE_WIDTH = 9  # of TILTS: a peak of curvature that is narrower is an edge
+EDGE_WIDTH = 9  # entries of TILTS. A narrower peak in the radius of curvature is a flat facet
 WOBBLE_LEVER = 0.1  # friction · height / radius, from which a spinning flat end starts to wobble
 MIN_MODULUS = 1e4  # Pa. The softest rubber has ten times this
-LIKE_MILLIMETRES = 0.005  # nobody means fewer
+LIKE_MILLIMETRES = 0.005  # a smaller number is unlikely to be meant as millimetres
 MAX_WARNINGS = 6  # a sweep of many bodies may have one for each
-MAX_PATCH = 0.3  # of the tip's radius: Hertz's law is for less
+MAX_PATCH = 0.3  # of the tip's radius: Hertz's law holds only for a smaller patch
 
 ON_END = 1  # degrees from the vertical
 RATTLING_FACE = 0.3  # of the body's reach: the radius of a flat end that it can rattle on
-MIN_STOP_TIME = 0.1  # s. With less, it was at rest from the start
-MAX_EXAMINED = 8  # runs: each may have a body of its own to build
+MIN_STOP_TIME = 0.1  # s. A run that stopped sooner was at rest from the start
+MAX_EXAMINED = 8  # runs, since each may need a body to be built
 
 NEARLY_ISOTROPIC = (0.75, 1.4)  # transverse over axial inertia
 ROUNDED = 0.033  # of the radius: the root mean square distance of the underside from a ball
@@ -34,11 +35,11 @@ def check_launch(runs: Runs) -> list[str]:
         raise InputError("contact_modulus is in pascals: write 6e10, or 60GPa.")
     warnings = []
     for index, body in enumerate(runs.subjects):
-        own = runs.take(np.flatnonzero(runs.subject_index == index))
-        _check_bowl(body, own)
-        warnings += _length_warnings(body, own)
+        its_runs = runs.take(np.flatnonzero(runs.subject_index == index))
+        _check_bowl(body, its_runs)
+        warnings += _length_warnings(body, its_runs)
         if body.is_round:
-            warnings += [*_flat_spin_warnings(body, own), *_hertz_warnings(body, own)]
+            warnings += [*_flat_spin_warnings(body, its_runs), *_hertz_warnings(body, its_runs)]
     return list(dict.fromkeys(warnings))[:MAX_WARNINGS]
 
 
@@ -80,7 +81,7 @@ def _greatest_radius(body: Body) -> float:
 
     heights = body.meridians(np.radians(TILTS))
     radii = heights[:, 1:-1] + np.diff(heights, 2) / np.radians(TILTS[1]) ** 2
-    # A mesh's flat faces are a little domed, and its feet bear them.
+    # A spline makes a mesh's flat faces a little domed, but corner contacts bear those faces.
     domed = body.hull and any(slot.spline is not None for slot in body.hull.slots)
     width = 5 * EDGE_WIDTH if domed else EDGE_WIDTH
     return float(median_filter(radii, (1, width)).max())
@@ -104,10 +105,8 @@ def _hertz_warnings(body: Body, runs: Runs) -> list[str]:
     moduli = runs["contact_modulus"][runs["contact_modulus"] > 0]
     if not len(moduli):
         return []
-    nudge = 1e-3
-    upright, leaning = body.heights(np.array([0, nudge]))
-    tip = upright + 2 * (leaning - upright) / nudge**2
-    if body.rims[0][0] > 0 or tip < 1e-4 * body.reach:
+    tip = ball.radius if (ball := ball_of(body)) else 0
+    if tip < 1e-4 * body.reach:
         return [
             f"The lower end of {body.name} isn't rounded, so patch_radius applies there and not "
             "contact_modulus. A real point has a radius: end it in a small sphere."
@@ -136,7 +135,7 @@ def false_flips(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
 
 
 def false_rests(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
-    """Warn of runs at rest on an unstable end, or on a flat one, which they reach too early."""
+    """Warn of runs at rest on an unstable end, or on a flat end, where they stop too early."""
     found = {}
     for pole, beside in ((180, 180 - ON_END), (0, ON_END)):
         on_end = np.abs(summary["final_tilt"] - pole) < ON_END
@@ -167,27 +166,21 @@ def false_rests(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
 def classic_advice(body: Body) -> list[str]:
     """Point out a drawing that may flip or rise under `model: classic` alone, by a rule of thumb.
 
-    There the inertia never turns with the body. That matters if the inertia is far from isotropic,
-    and the body has a rounded underside to roll over on.
+    In that model the inertia never turns with the body. That matters if the inertia is far from
+    isotropic, and the body has a rounded underside to roll over on.
     """
     ratio = body.inertia_transverse / body.inertia_axial
     if not body.marks or NEARLY_ISOTROPIC[0] <= ratio <= NEARLY_ISOTROPIC[1]:
         return []
-    radius, offset, misfit = _fit_ball(body)
-    if misfit > ROUNDED * radius:
+    # The least-squares ball of the underside, whose centre is `offset` above the centre of mass.
+    tilts = np.radians(np.arange(91))
+    heights = body.heights(tilts)
+    offset, radius = np.polyfit(-np.cos(tilts), heights, 1)
+    if np.std(heights + offset * np.cos(tilts)) > ROUNDED * radius:
         return []
-    feat = "flip" if offset > 0 else "stand up"
+    event = "flip" if offset > 0 else "stand up"
     return [
         f"The transverse moment of inertia of {body.name} is {ratio:.2f} times the axial one. "
-        f"Such a drawing can fail to {feat} under true dynamics and still {feat} in the "
+        f"Such a drawing can fail to {event} under true dynamics and still {event} in the "
         "IOCCC original, whose inertia never turns with the body. For that, try model=classic."
     ]
-
-
-def _fit_ball(body: Body) -> tuple[float, float, float]:
-    """The underside's least-squares ball: its radius, its centre's height, and the misfit."""
-    tilts = np.radians(np.arange(91))
-    corners = np.array([(arc.radial, -arc.height) for support in body.supports for arc in support])
-    heights = (corners @ [np.sin(tilts), np.cos(tilts)]).max(axis=0)
-    offset, radius = np.polyfit(-np.cos(tilts), heights, 1)
-    return radius, offset, np.std(heights + offset * np.cos(tilts))

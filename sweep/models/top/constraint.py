@@ -14,7 +14,7 @@ from sweep.models.top import numerics
 from sweep.models.top.friction import Load, Sliding
 from sweep.models.top.geometry.contacts import Contact, ContactGeometry, Delassus
 from sweep.models.top.geometry.frames import Spatial
-from sweep.models.top.state import Impulses, State, Top
+from sweep.models.top.state import Impulses, Top
 from sweep.models.vectors import TINY, Symmetric, Vec3, is_zero, select_lazily
 
 
@@ -22,9 +22,9 @@ class Constraint(NamedTuple):
     """One contact's conditions. Its speeds are scaled to a whole step, as the impulses are."""
 
     contact: Contact
-    active: Scalar  # if not, it gets no impulse, and its `response` may be anything
-    shortfall: Scalar  # how much faster it has to rise than the warm start makes it
-    slip: Vec3  # that the warm start leaves
+    active: Scalar  # if false, the contact gets no impulse, and `response` may be anything
+    shortfall: Scalar  # the normal speed that it must gain, beyond what the warm start gives
+    slip: Vec3  # the tangential velocity that the warm start would leave
     coefficient: Scalar  # of friction
     response: tuple[Delassus, Sliding]
 
@@ -39,12 +39,12 @@ def solve_constraints(
     top: Top,
     geometry: ContactGeometry,
     constraints: list[Constraint],
-    state: State,
+    warm_start: Impulses,
     spin: Vec3,
     impact: Scalar,
 ) -> Impulses:
-    """Each contact's impulse, and then the couples. `spin` is scaled as the slips are."""
-    iterate = start = Iterate(state.impulses.contacts, Spatial(Vec3(), Vec3()))
+    """Solve for the contacts' impulses, and then the couple. `spin` is scaled as the slips are."""
+    iterate = start = Iterate(warm_start.contacts, Spatial(Vec3(), Vec3()))
 
     def accelerated() -> Iterate:
         better = start
@@ -61,10 +61,10 @@ def solve_constraints(
 
     # All the contacts turn alike, so they share one couple.
     spin, inverse = spin + iterate.change.angular, geometry.inverse_inertia
-    guess, couple = state.impulses.couple, Vec3()
+    guess, couple = warm_start.couple, Vec3()
     loaded = list(zip(constraints, (each.z for each in iterate.impulses), strict=True))
     if not is_zero(guess.x):
-        loads = [(own.contact.radii, load) for own, load in loaded]
+        loads = [(con.contact.radii, load) for con, load in loaded]
         couple = _rolling_couple(xp, top, loads, guess, spin, inverse)
     if not is_zero(guess.z):
         limit = _pivoting_limit(xp, loaded)
@@ -75,10 +75,10 @@ def solve_constraints(
 def _aitken(
     xp: Backend, top: Top, geometry: ContactGeometry, constraints: list[Constraint], start: Iterate
 ) -> Iterate:
-    """Three iterations, extrapolated by Aitken's rule to their limit or until a contact opens.
+    """Three iterations, extrapolated to their limit (Aitken's Δ²) or until a contact opens.
 
-    Between contacts that are close together, an iteration moves little of the load. Its lag would
-    rock a coin on its edge for ever.
+    Gauss-Seidel shifts the load only slowly between contacts that are close together. That lag
+    would rock a coin on its edge for ever.
     """
     first = _gauss_seidel(xp, geometry, constraints, start)
     second = _gauss_seidel(xp, geometry, constraints, first)
@@ -87,15 +87,15 @@ def _aitken(
         [new - old for new, old in zip(a.impulses, b.impulses, strict=True)]
         for a, b in ((second, first), (third, second))
     )
-    slowing = [a - b for a, b in zip(earlier, later, strict=True)]
-    more = sum(a.dot(b) for a, b in zip(later, slowing, strict=True))
-    more = xp.divide(more, sum(each.squared for each in slowing) + TINY**2)
-    more = xp.clip(more, 0, top.max_extrapolation)
+    delta2 = [a - b for a, b in zip(earlier, later, strict=True)]
+    factor = sum(a.dot(b) for a, b in zip(later, delta2, strict=True))
+    factor = xp.divide(factor, sum(each.squared for each in delta2) + TINY**2)
+    factor = xp.clip(factor, 0, top.max_extrapolation)
     pairs = list(zip(third.impulses, later, strict=True))
     for impulse, step in pairs:
-        more = xp.where(impulse.z + step.z * more < 0, impulse.z / (TINY - step.z), more)
-    change = third.change.plus(third.change.plus(second.change.scaled(-1)).scaled(more))
-    return Iterate(tuple(impulse + step * more for impulse, step in pairs), change)
+        factor = xp.where(impulse.z + step.z * factor < 0, impulse.z / (TINY - step.z), factor)
+    change = third.change.plus(third.change.plus(second.change.scaled(-1)).scaled(factor))
+    return Iterate(tuple(impulse + step * factor for impulse, step in pairs), change)
 
 
 def _gauss_seidel(
@@ -103,38 +103,41 @@ def _gauss_seidel(
 ) -> Iterate:
     """One iteration: solve each active contact in turn, with the others' impulses held."""
     impulses, change = [], last.change
-    for own, impulse in zip(constraints, last.impulses, strict=True):
-        solved = partial(_solve_contact, xp, geometry, own, impulse, change)
-        better, change = select_lazily(xp, own.active, solved, (impulse, change))
+    for con, impulse in zip(constraints, last.impulses, strict=True):
+        solved = partial(_solve_contact, xp, geometry, con, impulse, change)
+        better, change = select_lazily(xp, con.active, solved, (impulse, change))
         impulses.append(better)
     return Iterate(tuple(impulses), change)
 
 
 def _solve_contact(
-    xp: Backend, geometry: ContactGeometry, own: Constraint, impulse: Vec3, change: Spatial
+    xp: Backend, geometry: ContactGeometry, con: Constraint, impulse: Vec3, change: Spatial
 ) -> tuple[Vec3, Spatial]:
-    (delassus, _), moved = own.response, own.contact.velocity(change)
+    (delassus, _), moved = con.response, con.contact.velocity(change)
     # The normal impulse that would just meet its target, and the slip that this would leave.
-    normal = impulse.z + (own.shortfall - moved.z) * delassus.normal_mass
-    slip = own.slip + moved.horizontal + delassus.coupling * (own.shortfall - moved.z)
-    better = _project_on_cone(xp, own, impulse._replace(z=normal), slip)
-    return better, change.plus(geometry.response(own.contact.spatial(better - impulse)))
+    normal = impulse.z + (con.shortfall - moved.z) * delassus.normal_mass
+    slip = con.slip + moved.horizontal + delassus.coupling * (con.shortfall - moved.z)
+    better = _project_on_cone(xp, con, impulse._replace(z=normal), slip)
+    return better, change.plus(geometry.response(con.contact.spatial(better - impulse)))
 
 
-def _project_on_cone(xp: Backend, own: Constraint, impulse: Vec3, slip: Vec3) -> Vec3:
-    """An impulse within the friction cone, from one that meets the normal target and its slip.
+def _project_on_cone(xp: Backend, con: Constraint, impulse: Vec3, slip: Vec3) -> Vec3:
+    """Project an impulse onto the friction cone. It meets the normal target, and leaves `slip`.
 
-    The law is slip = -λ·impulse for some λ ≥ 0. The estimate's own λ gives the direction, and
-    along that the solution is exact. So even an impact, which has no warm start, converges at once.
+    Maximum dissipation requires slip = -λ·friction for some λ ≥ 0. Estimating λ from the current
+    impulse gives the direction of friction, and along that direction the solution is exact. So even
+    an impact, which has no warm start, converges at once.
     """
-    ((_, coupling, tangent), (creep, _)), mu = own.response, own.coefficient
+    ((_, coupling, tangent), (creep, _)), mu = con.response, con.coefficient
     friction = impulse.horizontal
+    # The slip and the normal impulse that there would be without friction.
     free_slip = slip - tangent.times(friction)
     free_normal = xp.maximum(impulse.z + coupling.dot(friction), 0)
 
     size = friction.squared
     ratio = xp.divide(xp.maximum(-slip.dot(friction), 0), size + numerics.NEGLIGIBLE_SPEED**2)
     ratio = xp.where(size > 0, ratio, 1 / numerics.NEGLIGIBLE_SPEED)  # λ
+    # The direction of (tangent + λ)⁻¹ · free_slip, by the adjugate.
     along = Symmetric(tangent.yy + ratio, tangent.xx + ratio, xy=-tangent.xy).times(free_slip)
     along = along * xp.rsqrt(along.squared + TINY**2)
 
@@ -149,7 +152,7 @@ def _project_on_cone(xp: Backend, own: Constraint, impulse: Vec3, slip: Vec3) ->
 def _rolling_couple(
     xp: Backend, top: Top, loads: list[Load], guess: Vec3, spin: Vec3, inverse_inertia: Symmetric
 ) -> Vec3:
-    """The couple that would stop the rolling, cut down to the laws' limit. `spin` has `guess`."""
+    """The couple that would stop the rolling, within the laws' bound. `spin` includes `guess`."""
     # Any bound on the spin that a unit couple gives will do: it only sets the rate of convergence.
     bound = inverse_inertia.xx + inverse_inertia.yy
     unresisted = spin.horizontal - guess.horizontal * bound
@@ -162,12 +165,12 @@ def _rolling_couple(
 
 
 def _pivoting_limit(xp: Backend, loaded: list[tuple[Constraint, Scalar]]) -> Scalar:
-    """The most angular impulse against spin about the normal, from each contact's load."""
+    """The bound on the angular impulse against spin about the normal, from each contact's load."""
 
-    def moment(own: Constraint, load: Scalar) -> Scalar:
-        return select_lazily(xp, own.active, lambda: own.response[1].pivot_arm * load, 0.0)
+    def moment(con: Constraint, load: Scalar) -> Scalar:
+        return select_lazily(xp, con.active, lambda: con.response[1].pivot_arm * load, 0.0)
 
     shared = loaded[0][0].coefficient
-    if all(own.coefficient is shared for own, _ in loaded):  # one product then serves them all
+    if all(con.coefficient is shared for con, _ in loaded):  # one product then serves them all
         return shared * sum(moment(*each) for each in loaded)
-    return sum(own.coefficient * moment(own, load) for own, load in loaded)
+    return sum(con.coefficient * moment(con, load) for con, load in loaded)

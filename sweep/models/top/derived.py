@@ -43,21 +43,21 @@ DERIVED = (
 def derive(
     runs: Runs, steps: Floats, samples: Columns, names: Sequence[str], laws: Laws
 ) -> Columns:
-    """`Model.derive`, in batches. The columns of the contacts take one run at a time."""
+    """`Model.derive`, in batches. `slip` and `normal_force` are computed one run at a time."""
     found = {name: np.empty(samples["z"].shape) for name in names}
     (count, times), at_contacts = samples["z"].shape, {"slip", "normal_force"} & set(names)
-    together = 1 if at_contacts else max(1, SAMPLES_PER_BATCH // times)
-    for first, start in product(range(0, count, together), range(0, times, SAMPLES_PER_BATCH)):
-        part = np.s_[first : first + together, start : start + SAMPLES_PER_BATCH]
-        own = {name: np.asarray(column[part], float).T for name, column in samples.items()}
+    batch_runs = 1 if at_contacts else max(1, SAMPLES_PER_BATCH // times)
+    for first, start in product(range(0, count, batch_runs), range(0, times, SAMPLES_PER_BATCH)):
+        part = np.s_[first : first + batch_runs, start : start + SAMPLES_PER_BATCH]
+        batch = {name: np.asarray(column[part], float).T for name, column in samples.items()}
         some = runs.take(np.arange(count)[part[0]])
         with np.errstate(all="ignore"):  # a run may have diverged
-            columns = rates(own)
+            columns = rates(batch)
             if not columns.keys() >= set(names):
-                columns |= _momenta_and_energies(some, own)
+                columns |= _momenta_and_energies(some, batch)
             if at_contacts:
-                own = {name: column[:, 0] for name, column in own.items()}
-                columns |= _contact_columns(some, steps[first], own, names, laws)
+                batch = {name: column[:, 0] for name, column in batch.items()}
+                columns |= _contact_columns(some, steps[first], batch, names, laws)
         for name in names:
             found[name][part] = columns[name].T
     return found
@@ -76,7 +76,7 @@ def _momenta_and_energies(runs: Runs, samples: Columns) -> Columns:
 
 
 def _lower_ball(body: Body) -> tuple[float, float]:
-    """The lower end's radius, and its centre's height over the centre of mass. NaN if no ball."""
+    """A spherical lower end's radius, and its centre's height over the centre of mass; or NaN."""
     if not body.is_round or body.center[:2].any():
         return np.nan, np.nan
     _, radial, height, radius, axial_radius = body.supports[0][0]
@@ -89,7 +89,7 @@ class SampledContacts(NamedTuple):
 
     motion: Kinematics  # in the floor's frame
     geometry: ContactGeometry
-    velocities: list[Vec3]  # each in its contact's frame
+    velocities: list[Vec3]  # of the contacts, each in the contact's frame
     closed: NDArray[np.bool_]  # by contact and sample: it is on the floor, and stays there
     impact: NDArray[np.bool_]  # by sample: an impact is within a step
 
@@ -98,7 +98,7 @@ def _contact_columns(
     run: Runs, dt: float, samples: Columns, names: Sequence[str], laws: Laws
 ) -> Columns:
     [(structure, _)] = structures(run, laws)
-    usual_dt = auto_dt(run)[0]  # which `resample` takes in place of a finer one
+    usual_dt = auto_dt(run)[0]  # resampled rows were integrated with this step, if dt is finer
     top = make_top(run, structure, max(dt, usual_dt))
     contacts = _sampled_contacts(top, run.subjects[0].reach, samples)
     speeds = [np.sqrt(each.horizontal.squared) for each in contacts.velocities]
@@ -115,13 +115,13 @@ def _sampled_contacts(top: Top, reach: float, samples: Columns) -> SampledContac
     twist = Spatial(*map(geometry.frame.from_parent, (velocity, spin)))
     velocities = [contact.velocity(twist) for contact in geometry.contacts]
     gaps = np.array([contact.gap for contact in geometry.contacts])
-    rises = np.array([each.z for each in velocities])
+    speeds = np.array([each.z for each in velocities])
     # A point that bears weight hovers by up to what it would fall in one step.
     hover = top.fall * top.dt + numerics.GAP_ROUNDING * reach
-    near, fast = gaps < hover, np.abs(rises) > numerics.CHATTER_SPEED + top.fall
+    near, fast = gaps < hover, np.abs(speeds) > numerics.CHATTER_SPEED + top.fall
     closed = near & ~fast
-    # While one point bears the top, another's impact spoils the force from just before it.
-    imminent = closed.any(axis=0) & ~closed & (gaps + rises * top.dt < hover)
+    # While one contact bears the top, the substeps may run into an impact at another.
+    imminent = closed.any(axis=0) & ~closed & (gaps + speeds * top.dt < hover)
     impact = ((near & fast) | imminent).any(axis=0)
     return SampledContacts(motion, geometry, velocities, closed, impact)
 
@@ -129,7 +129,7 @@ def _sampled_contacts(top: Top, reach: float, samples: Columns) -> SampledContac
 def _normal_force(
     run: Runs, top: Top, dynamics: TopDynamics, substep: float, contacts: SampledContacts
 ) -> Floats:
-    """The floor's force, from the acceleration over a few substeps that resume each sample.
+    """The floor's force, from the acceleration over a few substeps restarted from each sample.
 
     It is 0 in flight, and NaN at an impact, which has an impulse and no force.
     """
@@ -147,7 +147,7 @@ def _normal_force(
 
 
 def _acceleration(run: Runs, top: Top, dynamics: TopDynamics, dt: float, starts: Columns) -> Vec3:
-    """Finite differences of the velocity at three marks, extrapolated back to the start."""
+    """Finite differences of the velocity at three substeps, extrapolated back to the start."""
     copies = run.take(np.zeros(len(starts["z"]), np.intp))
     constants, state = dynamics.resume(copies, starts, dt)
     begin, velocities, marks = Instant(0, 0.0, 0.0), [], np.array(numerics.FORCE_MARKS)
@@ -155,16 +155,16 @@ def _acceleration(run: Runs, top: Top, dynamics: TopDynamics, dt: float, starts:
         end = Instant(step, 0.0, step * dt)
         state, begin = dynamics.advance(NUMPY, constants, state, begin, end), end
         sample = dynamics.observe(NUMPY, constants, state, end)
-        velocities.append(top.floor.from_world(from_samples(sample))[2])
+        velocities.append(top.floor.from_world(from_samples(sample)).velocity)
     middles = (marks[1:] + marks[:-1]) / 2
     early, late = np.diff(velocities, axis=0) / (np.diff(marks) * dt)[:, None, None]
     return Vec3(*(early - (late - early) * middles[0] / (middles[1] - middles[0])))
 
 
 def _project_on_floor(contacts: SampledContacts, reach: float) -> Kinematics:
-    """Lift and turn the samples, by least squares, so that closed contacts have no gap or rise.
+    """Lift and turn the samples, by least squares, to zero the gap and normal speed of contacts.
 
-    A sample meets the floor only to the order of its step, which substeps would take for a blow.
+    A sample meets the floor only to the order of its step, and substeps would see an impact.
     """
     (position, orientation, velocity, spin), (frame, points, *_) = contacts[:2]
     zeros, weight = np.zeros(len(position.z)), numerics.PROJECTION_WEIGHT / reach
@@ -180,4 +180,4 @@ def _project_on_floor(contacts: SampledContacts, reach: float) -> Kinematics:
     lift, turn = correction([each.gap for each in points])
     rise, turning = correction([each.z for each in contacts.velocities])
     orientation = Quaternion.from_rotation_vector(turn).compose(orientation)
-    return position + lift, orientation, velocity + rise, spin + turning
+    return Kinematics(position + lift, orientation, velocity + rise, spin + turning)

@@ -16,16 +16,22 @@ from sweep.models.rigid import events
 from sweep.models.rigid.events import Constants, EventDetector
 from sweep.models.rigid.kinematics import Kinematics, from_samples, to_sample
 from sweep.models.runs import Runs
-from sweep.models.top import numerics, smooth
+from sweep.models.top import numerics
 from sweep.models.top.friction import Laws
 from sweep.models.top.geometry.contacts import contact_geometry
 from sweep.models.top.geometry.frames import Frame
 from sweep.models.top.launch import first_kick, launch_motion, make_state, step_rate
 from sweep.models.top.prepare import MassProperties, Structure, make_top, structures
-from sweep.models.top.smooth import drift, energy, external_impulse, kinetic_energy
+from sweep.models.top.smooth import (
+    angular_velocity,
+    drift,
+    energy,
+    external_impulse,
+    kinetic_energy,
+)
 from sweep.models.top.state import State, Top
 from sweep.models.top.step import Run, excess_penetration, kick, step
-from sweep.models.vectors import ZERO, Quaternion, is_zero
+from sweep.models.vectors import Quaternion, is_zero
 
 ON_FACE = np.cos(np.radians(1))  # between a face's normal and the floor's, if it lies on it
 
@@ -37,7 +43,7 @@ INERTIA_KEYS: list[list[tuple[str, ...]]] = [
     [("xz",), ("yz",), ("axial",)],
 ]
 AXISYMMETRIC_MOMENTS = ("body.inertia.axial", "body.inertia.transverse")
-SINGULAR_AT_ZERO = ("contact_modulus", "floor_radius")  # 0 is off, yet near it they do the most
+SINGULAR_AT_ZERO = ("contact_modulus", "floor_radius")  # 0 is off, yet their effect peaks near 0
 TRIANGLE_SLACK = 1 + 1e-3  # on the triangle inequality of the moments, as for a body's file
 
 
@@ -87,7 +93,7 @@ def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[C
     state = make_state(top, MassProperties.of(runs).inertia, motion)
     _, orientation, _, spin = top.floor.to_world(motion)
     constants = events.make_constants(runs, top, _heights, top.gravity, duration)
-    detector = events.start_detector(orientation.lean, energy(top, state, lead=ZERO))
+    detector = events.start_detector(orientation.haversine, energy(top, state))
     return constants, Run(first_kick(NUMPY, top, state), detector, events.start_reversal(spin.z))
 
 
@@ -98,17 +104,17 @@ def _heights(body: Body) -> Floats:
 def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:
     """Dense output: the trajectory's columns `later` seconds into the next step."""
     now = _synchronize(xp, top, state, later)
-    geometry = contact_geometry(xp, top, now.position, now.orientation, now.tracking)
+    geometry = contact_geometry(xp, top, now.position, now.orientation, now.cache)
     gaps = [contact.gap for contact in geometry.contacts]
-    depth = excess_penetration(xp, top, gaps, rises=[0.0] * len(gaps))
+    depth = excess_penetration(xp, top, gaps, speeds=[0.0] * len(gaps))
     now = now._replace(position=now.position + geometry.frame.z * depth)
-    motion = now.position, now.orientation, now.velocity, smooth.angular_velocity(top, now)
-    return to_sample(xp, top.floor.to_world(motion), top.mass * energy(top, now, lead=ZERO))
+    motion = Kinematics(now.position, now.orientation, now.velocity, angular_velocity(top, now))
+    return to_sample(xp, top.floor.to_world(motion), top.mass * energy(top, now))
 
 
 def _synchronize(xp: Backend, top: Top, state: State, later: Scalar) -> State:
-    """The pose and the velocities at one instant, under the forces of the last kick."""
-    geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
+    """Bring the staggered pose and velocities to one instant, under the last kick's forces."""
+    geometry = contact_geometry(xp, top, state.position, state.orientation, state.cache)
     steps, lag = state.span
     later = xp.clip(later - (lag - (steps - 1)) * top.dt, 0, steps * top.dt)  # not past an impact
     total = geometry.total(state.impulses).plus(external_impulse(xp, top, state, geometry.frame))
@@ -131,7 +137,7 @@ def _local(top: Top, sample: Columns) -> Columns:
     height, _ = top.floor.under(NUMPY, position)
     return {
         "z": height,
-        "tilt_deg": events.tilt_at(top.floor.lean(NUMPY, position, orientation)),
+        "tilt_deg": events.inverse_haversine(top.floor.haversine(NUMPY, position, orientation)),
         "energy": sample["energy"] + top.mass * top.gravity * (height - sample["z"]),
     }
 
@@ -150,14 +156,14 @@ def _resting_face(runs: Runs, top: Top, state: State) -> Floats:
 
 
 def _energy_bound(top: Top, state: State, detector: EventDetector) -> Floats:
-    """The most energy that each run can have from now on. A slope gives ever more."""
+    """The most energy that each run can have from now on. On a slope there is no bound."""
     dissipative = detector.peak_energy <= numerics.MAX_ENERGY_GAIN * detector.launch_energy
     bound = numerics.ENERGY_MARGIN * top.mass * energy(top, state, top.dt / 2)
     return np.where(dissipative & is_zero(top.floor.slope), bound, np.inf)
 
 
 def _at_rest(top: Top, before: State, now: State) -> NDArray[np.bool_]:
-    """Whether all that has moved since `before` is rounding.
+    """Whether all the motion since `before` is rounding error.
 
     A top that is leaving an unstable balance may be slower than that, but it gains speed or tilt.
     """
@@ -186,7 +192,7 @@ def _from_vertical(turn: Quaternion) -> Floats:
 class DifferentiableTop:
     """One run as pure functions of the parameters in `names`, for `sweep.simulator`.
 
-    Their values may be traced, so it is their names that decide what is compiled in.
+    The values may be traced, so the names alone decide which terms are compiled in.
     """
 
     def __init__(
@@ -201,7 +207,7 @@ class DifferentiableTop:
                 )
         self._run, self._numbers, self._varies_mass = run, numbers, bool(moments) or MASS in names
         [body] = run.subjects
-        if set(moments) - set(AXISYMMETRIC_MOMENTS):
+        if set(moments) - set(AXISYMMETRIC_MOMENTS):  # force the asymmetric program
             body = replace(body, inertia=body.inertia + np.diag([1e-6 * body.inertia_x, 0, 0]))
         nonzero = {  # these also decide whether a flat end gets side contacts
             name: np.where(run[name] == 0, 1e-9, run[name])
@@ -249,13 +255,13 @@ class DifferentiableTop:
         [body] = self._run.subjects
         mass = values.get(MASS, xp.numpy.full(1, body.mass))
 
-        def element(keys: tuple[str, ...], own: float) -> Any:
+        def element(keys: tuple[str, ...], built: float) -> Any:
             for key in (f"inertia.{each}" for each in keys):
                 if f"body.{key}" in values:
                     return values[f"body.{key}"] / mass
                 if self._numbers.get(key) is not None:
-                    return own / mass
-            return xp.numpy.full(1, own / body.mass)
+                    return built / mass
+            return xp.numpy.full(1, built / body.mass)
 
         rows = zip(INERTIA_KEYS, body.inertia.tolist(), strict=True)
         inertia = xp.numpy.array([list(map(element, *row)) for row in rows]).transpose(2, 0, 1)

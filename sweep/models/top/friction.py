@@ -1,7 +1,7 @@
 """The friction laws. To add one, subclass `FrictionLaw` and append it to `LAWS`.
 
-A law only says how much friction there can be, and may only take energy away. `constraint.py` cuts
-the impulse that would stop the motion down to that, so sticking is exact.
+A law gives a bound on friction, and must be dissipative. `constraint.py` finds the impulse that
+would stop the motion and projects it onto that bound, so sticking is exact.
 """
 
 import math
@@ -17,30 +17,9 @@ from sweep.models.spec import Parameter
 from sweep.models.top import numerics
 from sweep.models.vectors import TINY, ZERO, Symmetric, Vec3, is_zero, select
 
-PATCH_RADIUS = Parameter(
-    "patch_radius",
-    0.0005,
-    "m",
-    "size of the contact area; 0 for a point",
-    0,
-    default_is_typical=True,
-)
-CONTACT_MODULUS = Parameter(
-    "contact_modulus", 0, "Pa", "gives rounded contacts Hertz's patch; 0 is off", 0
-)
-SLIP_SPEED = Parameter(
-    "slip_speed", 0, "m/s", "slip under which friction fades; 0 is exact Coulomb", 0
-)
-ROLLING_FRICTION = Parameter(
-    "rolling_friction", 0, "m", "torque against rolling, over the normal force", 0
-)
-CONTOUR_FRICTION = Parameter(
-    "contour_friction", 0, "", "force against the contact's travel, over the load", 0, 1
-)
-
 
 class ContactMotion(NamedTuple):
-    """A contact at the instant of a kick, in its own frame, as the warm start predicts it."""
+    """What a law sees of a contact: its predicted motion at the kick, in the contact's frame."""
 
     slip: Vec3
     spin: Scalar  # about the normal
@@ -58,24 +37,24 @@ class ContactMotion(NamedTuple):
 
 
 class Sliding(NamedTuple):
-    """A contact's friction for one step, in units of μN. ZERO gives Coulomb's law at a point."""
+    """A contact's friction in one step, in units of μN. ZERO gives Coulomb's law at a point."""
 
-    creep: Scalar = ZERO  # a speed: the force is slip / creep, up to 1
-    pivot_arm: Scalar = ZERO  # a length: the most torque against spin about the normal
+    creep: Scalar = ZERO  # a regularization speed: the force is min(slip / creep, 1)
+    pivot_arm: Scalar = ZERO  # a length: the greatest torque against spin about the normal
 
 
 class Fading(NamedTuple):
-    """How a law weakens the force at slow slip."""
+    """A regularization of Coulomb's law: how the force falls below μN at slow slip."""
 
-    speed: Scalar  # the slip under which it does so
-    apply: Callable[[Scalar, Sliding], Sliding]  # to the slip speed and the earlier laws' result
+    speed: Scalar  # the slip speed under which the force fades
+    apply: Callable[[Scalar, Sliding], Sliding]  # takes the slip speed and the earlier laws' result
 
 
 # A contact's radii of curvature, and its normal impulse per unit mass.
 Load = tuple[Symmetric, Scalar]
 
 
-class _Constants(NamedTuple):
+class _Constants(NamedTuple):  # a base class, as a NamedTuple can't declare class variables
     constants: Mapping[str, Scalar]
 
 
@@ -108,11 +87,11 @@ class FrictionLaw(_Constants):
         return so_far
 
     def fading(self, xp: Backend, contact: ContactMotion) -> Fading | None:
-        """How the force falls short of μN at slow slip, if it does."""
+        """How the force falls below μN at slow slip, or None if it doesn't."""
         return None
 
     def rolling_torque(self, xp: Backend, axis: Vec3, loads: list[Load], so_far: Vec3) -> Vec3:
-        """The most angular impulse against rolling about a unit axis, plus the earlier laws'."""
+        """`so_far` plus this law's bound on the angular impulse against rolling about `axis`."""
         return so_far
 
 
@@ -136,7 +115,17 @@ class Contensou(FrictionLaw):
     (Leine and Glocker, ASME DETC2003/VIB-48426). ρ is fixed, or Hertz's at a rounded contact.
     """
 
-    parameters = (PATCH_RADIUS, CONTACT_MODULUS)
+    parameters = (
+        Parameter(
+            "patch_radius",
+            0.0005,
+            "m",
+            "size of the contact area; 0 for a point",
+            0,
+            default_is_typical=True,
+        ),
+        Parameter("contact_modulus", 0, "Pa", "gives rounded contacts Hertz's patch; 0 is off", 0),
+    )
     resists_pivoting = True
 
     @classmethod
@@ -163,7 +152,7 @@ class Contensou(FrictionLaw):
         return Fading(rim_speed, apply)
 
     def _patch_radius(self, xp: Backend, radii: Symmetric, load: Scalar) -> Scalar:
-        """An oval patch counts as the circle that the geometric mean of the radii would give."""
+        """Hertz's radius for the geometric mean of the radii, or the fixed one at an edge."""
         fixed, hertz = self.constants["patch_radius"], self.constants["hertz"]
         if is_zero(hertz) or is_zero(radii.xx):
             return fixed
@@ -173,9 +162,9 @@ class Contensou(FrictionLaw):
 
 
 def contensou(xp: Backend, slip: Scalar, rim_speed: Scalar) -> tuple[Scalar, Scalar]:
-    """slip / f(s) and m(s), where s = slip / rim_speed.
+    """The creep speed slip / f(s) and the torque factor m(s), where s = slip / rim_speed.
 
-    For s > 1 the closed forms cancel badly in float32. These polynomials in 1/s have their limit,
+    For s > 1 the closed forms cancel badly in float32. Polynomials in 1/s with the same limits
     meet the other branch at s = 1, and stay within 0.03% of f and 0.2% of m.
     """
     faster = xp.maximum(slip, rim_speed)
@@ -198,7 +187,9 @@ def contensou(xp: Backend, slip: Scalar, rim_speed: Scalar) -> tuple[Scalar, Sca
 class Regularized(FrictionLaw):
     """Smoothed friction: at a slip u, the force is scaled by u / √(u² + slip_speed²)."""
 
-    parameters = (SLIP_SPEED,)
+    parameters = (
+        Parameter("slip_speed", 0, "m/s", "slip under which friction fades; 0 is exact Coulomb", 0),
+    )
 
     def fading(self, xp: Backend, contact: ContactMotion) -> Fading:
         width = self.constants["slip_speed"]
@@ -213,7 +204,9 @@ class Regularized(FrictionLaw):
 class Rolling(FrictionLaw):
     """Rolling resistance: a torque of up to a fixed length times the normal force."""
 
-    parameters = (ROLLING_FRICTION,)
+    parameters = (
+        Parameter("rolling_friction", 0, "m", "torque against rolling, over the normal force", 0),
+    )
     resists_rolling = True
 
     def rolling_torque(self, xp: Backend, axis: Vec3, loads: list[Load], so_far: Vec3) -> Vec3:
@@ -224,7 +217,11 @@ class Rolling(FrictionLaw):
 class Contour(FrictionLaw):
     """Contour friction: a force μ_c·N against the travel of the contact point over the body."""
 
-    parameters = (CONTOUR_FRICTION,)
+    parameters = (
+        Parameter(
+            "contour_friction", 0, "", "force against the contact's travel, over the load", 0, 1
+        ),
+    )
     resists_rolling = True
     needs_curvature = True
 
@@ -252,7 +249,7 @@ class Friction(NamedTuple):
     def prepare(
         cls, laws: Laws, terms: Collection[str], runs: Runs, mass: Scalar, dt: float
     ) -> "Friction":
-        """`terms` names the parameters that these runs use."""
+        """Instantiate the laws that have a parameter among `terms`, the ones in use."""
         prepared = []
         for law in laws:
             if used := {it.name: runs[it.name] for it in law.parameters if it.name in terms}:
@@ -275,7 +272,7 @@ class Friction(NamedTuple):
         """The fading laws, linearised about the predicted slip.
 
         Under a body that `rocks`, the warm start lags, and the predicted slip is mostly that error.
-        So it is capped at the slip at which the laws give as little friction as the warm start has.
+        So the slip is capped at that for which the laws would give the warm start's friction force.
         """
         fadings = [fading for law in self.laws if (fading := law.fading(xp, contact))]
         if not fadings:

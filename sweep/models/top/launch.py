@@ -20,7 +20,8 @@ def launch_motion(runs: Runs, top: Top, xp: Backend = NUMPY) -> Kinematics:
     """The pose and the velocities at release, over the origin and in the floor's frame."""
     zeros, (orientation, spin) = np.zeros(len(runs)), _launch_rotation(xp, runs)
     upward = Vec3(zeros, zeros, zeros + 1)
-    upward, orientation, _, spin = top.floor.from_world((upward, orientation, upward, spin))
+    in_world = Kinematics(upward, orientation, upward, spin)
+    upward, orientation, _, spin = top.floor.from_world(in_world)
 
     def lowered(position: Vec3) -> tuple[Vec3, Vec3]:
         """The position moved down onto the floor, and the arm to where the body touches."""
@@ -37,7 +38,7 @@ def launch_motion(runs: Runs, top: Top, xp: Backend = NUMPY) -> Kinematics:
     position, arm = lowered(position)
     rolling = spin.cross(arm) * -1
     velocity = rolling * _is(runs, "release", "rolling") + Vec3(runs["push"], zeros, zeros)
-    return position + upward * runs["drop"], orientation, velocity, spin
+    return Kinematics(position + upward * runs["drop"], orientation, velocity, spin)
 
 
 def make_state(top: Top, inertia: Scalar, motion: Kinematics, xp: Backend = NUMPY) -> State:
@@ -54,9 +55,9 @@ def make_state(top: Top, inertia: Scalar, motion: Kinematics, xp: Backend = NUMP
         impulses=Impulses((Vec3(zeros, zeros, zeros),) * count, Vec3(rolling, rolling, pivoting)),
         gaps=(zeros + 1,) * count,
         span=Span(zeros, zeros),  # no drift came before
-        # The floor itself corrects the height and its rate.
+        # The height and the vertical speed need no compensation, as the floor corrects them.
         residues=Residues(horizontal, horizontal, Vec3(zeros, zeros, zeros)),
-        tracking=geometry_at(top, position, orientation, xp).tracking,
+        cache=geometry_at(top, position, orientation, xp).cache,
     )
 
 
@@ -88,7 +89,7 @@ def step_rate(xp: Backend, runs: Runs, inertia: Scalar) -> Scalar:
     speed = xp.sqrt(runs["push"] ** 2 + 2 * runs["gravity"] * runs["drop"])
     needs = (
         momentum / xp.minimum(inertia[:, 0, 0], inertia[:, 1, 1]) / numerics.MAX_TURN,
-        xp.sqrt(spin.squared) / (2 * numerics.MAX_TURN),  # a slim body outspins its precession
+        xp.sqrt(spin.squared) / (2 * numerics.MAX_TURN),  # a slim body's L is small
         speed / size / numerics.MAX_TURN,  # friction turns speed into spin
         xp.sqrt(runs["gravity"] / size) / numerics.MAX_SWING,
         xp.sqrt(runs["gravity"] / lowest) / numerics.MAX_ROCK,
@@ -104,9 +105,9 @@ def angular_momentum(inertia: Scalar, orientation: Quaternion, spin: Vec3) -> Ve
 def _launch_rotation(xp: Backend, runs: Runs) -> tuple[Quaternion, Vec3]:
     half = xp.numpy.radians(runs["phase"]) / 2
     turned = Quaternion(xp.cos(half), ZERO, ZERO, xp.sin(half))
-    orientation, own_axis = tilted(runs["tilt"], xp).compose(turned), _is(runs, "spin_axis", "body")
-    own = Vec3(runs["rpm_x"], runs["rpm_y"], runs["rpm"] * own_axis)
-    spin = Frame.of(orientation).to_parent(own) + Vec3(z=runs["rpm"] * (1 - own_axis))
+    orientation, axial = tilted(runs["tilt"], xp).compose(turned), _is(runs, "spin_axis", "body")
+    in_body = Vec3(runs["rpm_x"], runs["rpm_y"], runs["rpm"] * axial)
+    spin = Frame.of(orientation).to_parent(in_body) + Vec3(z=runs["rpm"] * (1 - axial))
     return orientation, spin * RPM
 
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
 from sweep.models.backend import Columns, Floats
-from sweep.models.model import TRIAL_STEPS, Perturbation, Theory, Trial
-from sweep.models.rigid.display import RigidDrawing, RigidModel
+from sweep.models.model import TRIAL_STEPS, Theory, Trial
+from sweep.models.rigid.model import RigidDrawing, RigidModel
 from sweep.models.runs import Runs
 from sweep.models.scene import Terrain
 from sweep.models.spec import Precision
@@ -26,15 +26,15 @@ class TopModel(RigidModel):
     derived = DERIVED
     ratios = ball.RATIOS
     boundaries = ball.BOUNDARIES
+    ratio = staticmethod(ball.ratio)
+    auto_dt = staticmethod(auto_dt)
+    perturbations = staticmethod(thresholds.perturbations)
 
     def __init__(self, laws: Laws) -> None:
         self.laws, self.spec = laws, make_spec(laws)
 
     def group(self, runs: Runs) -> Iterator[tuple[TopDynamics, NDArray[np.intp]]]:
         return ((TopDynamics(structure), rows) for structure, rows in structures(runs, self.laws))
-
-    def auto_dt(self, runs: Runs) -> Floats:
-        return auto_dt(runs)
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
         return checks.check_launch(runs)
@@ -51,7 +51,7 @@ class TopModel(RigidModel):
             "restitution": 0.5,
         }
         bouncing = sliding | {"drop": 0.045 * time}  # which lands at 0.3 m/s
-        # Weightless and end over end, in turn they flip, rise, and pass both marks too quickly.
+        # Weightless and tumbling: a third flip, a third rise, and a third are too fast to hold one.
         tossed = {
             **dict.fromkeys(["rpm", "rpm_x", "push", "gravity", "phase"], 0.0),
             "tilt": 90.0,
@@ -74,12 +74,6 @@ class TopModel(RigidModel):
     def theory(self, runs: Runs, along: str, event: str) -> Theory:
         return thresholds.theory(runs, along, event, self.laws)
 
-    def ratio(self, subject: Body, name: str) -> float:
-        return ball.ratio(subject, name)
-
-    def perturbations(self, runs: Runs) -> list[Perturbation]:
-        return thresholds.perturbations(runs)
-
     def differentiable(
         self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str]
     ) -> DifferentiableTop:
@@ -91,7 +85,7 @@ class TopModel(RigidModel):
     def drawing(self, run: Runs, dt: float) -> RigidDrawing:
         [(dynamics, _)] = self.group(run)
         terrain = Terrain(run["floor_radius"][0], np.radians(run["slope"][0]))
-        step = max(dt, auto_dt(run)[0])  # no eye sees a finer one
+        step = max(dt, auto_dt(run)[0])  # a finer step would look the same
         return RigidDrawing(run, dynamics, step, terrain)
 
 

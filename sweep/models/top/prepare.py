@@ -17,7 +17,7 @@ from sweep.models.runs import Runs
 from sweep.models.top import numerics
 from sweep.models.top.friction import LAWS, Friction, Laws
 from sweep.models.top.geometry.floor import Floor
-from sweep.models.top.geometry.shapes import Arc, Ellipsoid, Hull, Outline, Slot, Spline
+from sweep.models.top.geometry.shapes import Arc, Ellipsoid, Hull, RoundHull, Slot, Spline
 from sweep.models.top.state import Air, InverseInertia, Top
 from sweep.models.vectors import ZERO, Symmetric, Vec3, select
 
@@ -25,12 +25,16 @@ OPTIONAL_TERMS = ("air_drag", "air_density", "floor_radius", "slope")  # compile
 
 
 class SupportShape(NamedTuple):
+    """The static part of the arcs that one contact of a round body follows."""
+
     arcs: int  # rounded up, so that more bodies share a program
     off_axis: bool
     elliptic: bool
 
 
 class SlotShape(NamedTuple):
+    """How many parts of each kind share one contact (a `Slot`) of a body that isn't round."""
+
     corners: int
     ellipsoids: int
     spline: bool
@@ -40,10 +44,10 @@ class Structure(NamedTuple):
     """The static part of a run. Runs that share it share a compiled program."""
 
     supports: tuple[SupportShape, ...]  # one for each contact of a round body
-    slots: tuple[SlotShape, ...]  # and of any other
+    slots: tuple[SlotShape, ...]  # one for each contact of any other body
     asymmetric: bool
     narrow: bool  # a round body can rest on two contacts that are close together
-    side_contacts: bool = False  # on a round body's flat ends
+    side_contacts: bool = False  # two more contacts, for a round body's flat ends
     terms: tuple[str, ...] = ()  # the optional parameters that are in use
     laws: Laws = ()
 
@@ -51,7 +55,7 @@ class Structure(NamedTuple):
 def structures(
     runs: Runs, laws: Laws = LAWS, forced: Collection[str] = ()
 ) -> Iterator[tuple[Structure, NDArray[np.intp]]]:
-    """Each distinct structure, with the rows that have it. `forced` terms are in at any value."""
+    """Each distinct structure, with its rows. The `forced` terms are compiled in even at 0."""
     of_bodies = [_body_structure(body) for body in runs.subjects]
     distinct = list(dict.fromkeys(of_bodies))
     keys = np.array([distinct.index(each) for each in of_bodies])[runs.subject_index]
@@ -63,8 +67,8 @@ def structures(
     for key in np.unique(keys):
         rows = np.flatnonzero(keys == key)
         terms = tuple(name for name, on in switches.items() if on[rows[0]] or name in forced)
-        own = of_bodies[runs.subject_index[rows[0]]]
-        yield own._replace(side_contacts=bool(sides[rows[0]]), terms=terms, laws=laws), rows
+        first = of_bodies[runs.subject_index[rows[0]]]
+        yield first._replace(side_contacts=bool(sides[rows[0]]), terms=terms, laws=laws), rows
 
 
 def is_asymmetric(body: Body) -> bool:
@@ -90,7 +94,7 @@ def _body_structure(body: Body) -> Structure:
 
 
 def _has_narrow_stance(body: Body) -> bool:
-    """Whether it can stand on its side as a coin does. A flywheel falls onto its tip instead."""
+    """Whether a body can stand on a narrow rim, as a coin can. A flywheel falls onto its tip."""
     if not all(radius > abs(height) for radius, height in body.rims):
         return False
     tilts = np.radians(TILTS)
@@ -115,7 +119,7 @@ def _need_side_contacts(runs: Runs) -> NDArray[np.bool_]:
 
 
 class MassProperties(NamedTuple):
-    """Each run's mass and inertia, apart from its body so that they can be traced."""
+    """Each run's mass and inertia, kept separate from its body so that they can be traced."""
 
     mass: Scalar
     inertia: Scalar  # the tensor, over the mass
@@ -140,14 +144,14 @@ def make_top(
     off_axis, slope = structure.asymmetric and structure.supports, partial(tilted, xp=xp)
     inverse = _inverse_inertia(xp, inertia, structure.asymmetric)
     reach = runs.of_subject(lambda body: body.reach)
-    turning = reach**2 * (inverse.base + abs(inverse.extra))  # no moment's inverse is more
-    # Only then may plain Gauss-Seidel be too slow to share the load between the contacts.
+    turning = reach**2 * (inverse.base + abs(inverse.major))  # a bound on r² / I about any axis
+    # In these cases, plain Gauss-Seidel may be too slow to share the load between the contacts.
     slow = structure.narrow or structure.side_contacts or len(structure.slots) > 1
     return Top(
         dt=np.full(len(runs), dt),
         mass=mass,
         inverse_inertia=inverse,
-        shape=_hull(runs, structure, dt) if structure.slots else _outline(runs, structure),
+        shape=_hull(runs, structure, dt) if structure.slots else _round_hull(runs, structure),
         offset=_vectors(runs, lambda body: body.center[:2]) if off_axis else Vec3(),
         floor=Floor(optional("floor_radius", lambda radius: 1 / radius), optional("slope", slope)),
         gravity=runs["gravity"],
@@ -176,7 +180,7 @@ def _inverse_inertia(xp: Backend, inertia: Scalar, asymmetric: bool) -> InverseI
     inverses, axes = xp.numpy.linalg.eigh(xp.numpy.linalg.inv(inertia))
     base = inverses[:, 1]
     least, greatest = ((inverses[:, n], Vec3(*axes[:, :, n].T)) for n in (0, 2))
-    # The splitting errs by the difference between the nearer two.
+    # The splitting's error is proportional to `minor`, so that is the smaller difference.
     apart = greatest[0] - base < base - least[0]
     (distinct, first), (near, second) = select(xp, apart, (least, greatest), (greatest, least))
     return InverseInertia(base, distinct - base, near - base, (first, second))
@@ -192,14 +196,14 @@ def _air(runs: Runs, time_over_mass: Scalar) -> Air:
     )
 
 
-def _outline(runs: Runs, structure: Structure) -> Outline:
+def _round_hull(runs: Runs, structure: Structure) -> RoundHull:
     supports = tuple(_support(runs, *each) for each in enumerate(structure.supports))
     if not structure.side_contacts:
-        return Outline(supports)
+        return RoundHull(supports)
     rims = runs.of_subject(lambda body: body.rims)
     # An end that isn't flat gets points well inside the body, which never touch.
     rims[..., 1] *= rims[..., 0] > 0
-    return Outline(supports, tuple(map(tuple, rims.transpose(1, 2, 0))))
+    return RoundHull(supports, tuple(map(tuple, rims.transpose(1, 2, 0))))
 
 
 def _support(runs: Runs, index: int, shape: SupportShape) -> tuple[Arc, ...]:
@@ -238,22 +242,22 @@ def _hull(runs: Runs, structure: Structure, dt: float) -> Hull:
 
 
 def _slot(runs: Runs, index: int, shape: SlotShape, first_chart: dict[int, int]) -> Slot:
-    def own(body: Any) -> Any:
+    def slot(body: Any) -> Any:
         return body.hull.slots[index]
 
     def ellipsoid(which: int) -> Ellipsoid:
-        center = _vectors(runs, lambda body: own(body).ellipsoids[which].center - body.center)
-        squared = runs.of_subject(lambda body: own(body).ellipsoids[which].squared)
+        center = _vectors(runs, lambda body: slot(body).ellipsoids[which].center - body.center)
+        squared = runs.of_subject(lambda body: slot(body).ellipsoids[which].squared)
         return Ellipsoid(center, symmetric(squared))
 
-    corners = runs.of_subject(lambda body: own(body).corners - body.center).transpose(1, 2, 0)
+    corners = runs.of_subject(lambda body: slot(body).corners - body.center).transpose(1, 2, 0)
     spline = None
     if shape.spline:
         spline = Spline(
             center=_vectors(runs, lambda body: body.hull.convex.center - body.center),
             stretch=symmetric(runs.of_subject(lambda body: body.hull.convex.stretch)),
             resolution=runs.of_subject(lambda body: float(body.hull.resolution)),
-            chart=runs.of_subject(lambda body: np.int32(first_chart[id(own(body).spline)])),
+            chart=runs.of_subject(lambda body: np.int32(first_chart[id(slot(body).spline)])),
         )
     ellipsoids = tuple(map(ellipsoid, range(shape.ellipsoids)))
     return Slot(tuple(Vec3(*each) for each in corners), ellipsoids, spline)

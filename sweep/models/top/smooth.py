@@ -1,9 +1,9 @@
-"""The motion without contact: the free drift, gravity and the air, and the energies."""
+"""The smooth dynamics, without contact: the free drift, gravity and the air, and the energies."""
 
 from sweep.models.backend import Backend, Scalar
 from sweep.models.top.geometry.frames import Frame, Spatial
 from sweep.models.top.state import Air, State, Top
-from sweep.models.vectors import Quaternion, Symmetric, Vec3
+from sweep.models.vectors import ZERO, Quaternion, Symmetric, Vec3
 
 
 def drift(xp: Backend, top: Top, state: State, time: Scalar) -> State:
@@ -24,18 +24,18 @@ def _free_rotation(xp: Backend, top: Top, state: State, time: Scalar) -> Quatern
     a turn about another principal axis, half before and half after (McLachlan's splitting, Phys.
     Rev. Lett. 71, 3043).
     """
-    (main, *slight), momentum = top.inverse_inertia.excesses, state.momentum
+    (major, *minor), momentum = top.inverse_inertia.excesses, state.momentum
 
     def turn(orientation: Quaternion, axis: Vec3, excess: Scalar, time: Scalar) -> Quaternion:
         angle = momentum.dot(Frame.of(orientation).to_parent(axis)) * (excess * time)
         return orientation.compose(Quaternion.from_rotation_vector(axis * angle))
 
     orientation = state.orientation
-    for each in slight:
+    for each in minor:
         orientation = turn(orientation, *each, time / 2)
     precession = Quaternion.from_rotation_vector(momentum * (top.inverse_inertia.base * time))
-    orientation = precession.compose(turn(orientation, *main, time))
-    for each in slight:
+    orientation = precession.compose(turn(orientation, *major, time))
+    for each in minor:
         orientation = turn(orientation, *each, time / 2)
     return orientation.normalized(xp)
 
@@ -51,7 +51,7 @@ def external_impulse(xp: Backend, top: Top, state: State, frame: Frame) -> Spati
 
 
 def _air_resistance(xp: Backend, air: Air, spin: Vec3) -> Vec3:
-    """The laws of `bodies/air.py` for a spin about one of the body's axes, and a blend between."""
+    """The air's angular impulse: as in `bodies/air.py` about a body axis, and a blend otherwise."""
     shear = air.viscous + air.boundary_layer * xp.sqrt(xp.sqrt(spin.squared))
     pressure = Symmetric(*air.pressure).times(spin)
     return Symmetric(*shear).times(spin) + pressure * xp.sqrt(pressure.dot(spin))
@@ -59,19 +59,19 @@ def _air_resistance(xp: Backend, air: Air, spin: Vec3) -> Vec3:
 
 def angular_velocity(top: Top, state: State) -> Vec3:
     spin, axes = state.momentum * top.inverse_inertia.base, Frame.of(state.orientation)
-    for own, excess in top.inverse_inertia.excesses:
-        axis = axes.to_parent(own)
+    for in_body, excess in top.inverse_inertia.excesses:
+        axis = axes.to_parent(in_body)
         spin = spin + axis * (state.momentum.dot(axis) * excess)
     return spin
 
 
-def energy(top: Top, state: State, lead: Scalar) -> Scalar:
-    return kinetic_energy(top, state) + potential_energy(top, state, lead)
+def energy(top: Top, state: State, later: Scalar = ZERO) -> Scalar:
+    return kinetic_energy(top, state) + potential_energy(top, state, later)
 
 
-def potential_energy(top: Top, state: State, lead: Scalar) -> Scalar:
-    """The potential energy at the instant of the velocities, `lead` seconds after the pose."""
-    return top.gravity * top.floor.up.dot(state.position + state.velocity * lead)
+def potential_energy(top: Top, state: State, later: Scalar) -> Scalar:
+    """The potential energy at the instant of the velocities, `later` seconds after the pose."""
+    return top.gravity * top.floor.up.dot(state.position + state.velocity * later)
 
 
 def kinetic_energy(top: Top, state: State) -> Scalar:

@@ -6,15 +6,17 @@ from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
 from sweep.models.spec import MAX_PLAUSIBLE_GRAVITY, Column, Event, Parameter, Spec
 from sweep.models.top import friction
 
+PATCH_RADIUS, CONTACT_MODULUS = friction.Contensou.parameters
+
 # In the order of the stored columns. A friction law's parameters that aren't here come last.
 _ORDERED = (
     *LAUNCH,
     Parameter("restitution", 0.5, "", "rebound speed over impact speed", 0, 1),
     Parameter("drop", 0, "m", "height above the floor at which it is let go", 0),
     Parameter("spin_axis", "vertical", "", "what the spin is about", choices=("vertical", "body")),
-    friction.PATCH_RADIUS,
-    friction.SLIP_SPEED,
-    friction.ROLLING_FRICTION,
+    PATCH_RADIUS,
+    *friction.Regularized.parameters,
+    *friction.Rolling.parameters,
     Parameter("air_drag", 0, "1/s", "decay rate of spin", 0),
     Parameter("push", 0, "m/s", "launch speed along x"),
     Parameter("rpm_x", 0, "rpm", "further launch spin about the body's x axis"),
@@ -34,8 +36,8 @@ _ORDERED = (
     Parameter(
         "air_density", 0, "kg/m^3", "for drag from the body's surface; 1.2 is room air", 0, 20
     ),
-    friction.CONTACT_MODULUS,
-    friction.CONTOUR_FRICTION,
+    CONTACT_MODULUS,
+    *friction.Contour.parameters,
     Parameter("floor_radius", 0, "m", "of a bowl with its bottom at the origin; 0 is flat", 0),
     Parameter("slope", 0, "deg", "by which the floor falls toward +x", -80, 80),
 )
@@ -60,7 +62,3 @@ def make_spec(laws: friction.Laws) -> Spec:
         error_column="energy_gain",
         converges=True,
     )
-
-
-SPEC = make_spec(friction.LAWS)
-PARAMETERS = SPEC.parameters

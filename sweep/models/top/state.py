@@ -8,23 +8,23 @@ from typing import NamedTuple
 from sweep.models.backend import Scalar
 from sweep.models.top.friction import Friction
 from sweep.models.top.geometry.floor import Floor
-from sweep.models.top.geometry.frames import Frame, Tracking
-from sweep.models.top.geometry.shapes import Hull, Outline
+from sweep.models.top.geometry.frames import Cache, Frame
+from sweep.models.top.geometry.shapes import Hull, RoundHull
 from sweep.models.vectors import Quaternion, Symmetric, Vec3
 
 
 class InverseInertia(NamedTuple):
-    """The inverse inertia tensor: `base` about every axis, and more about two principal axes."""
+    """The inverse inertia tensor, as base·1 + major·aaᵀ + minor·bbᵀ with principal axes a and b."""
 
     base: Scalar
-    extra: Scalar  # about the axis whose moment differs most from the others
-    slight: Scalar  # about the other
-    axes: tuple[Vec3, ...]  # those two, in the body's frame. Empty if there is only the body's z
+    major: Scalar  # a is the axis whose moment differs most from the other two
+    minor: Scalar
+    axes: tuple[Vec3, ...]  # a and b, in the body's frame. If empty, a is z and `minor` is ZERO
 
     @property
     def excesses(self) -> list[tuple[Vec3, Scalar]]:
-        """Each of those axes, with its excess over `base`."""
-        return list(zip(self.axes or (Vec3(z=1),), (self.extra, self.slight), strict=False))
+        """The rank-one terms: (a, major), and (b, minor) unless the body is axisymmetric."""
+        return list(zip(self.axes or (Vec3(z=1),), (self.major, self.minor), strict=False))
 
     def tensor(self, body_axes: Frame) -> Symmetric:
         """The whole tensor, in the frame that the body's axes are given in."""
@@ -35,11 +35,11 @@ class InverseInertia(NamedTuple):
 
 
 class Air(NamedTuple):
-    """The angular impulse of the air in one step at 1 rad/s, about each of the body's axes."""
+    """`bodies.air.AirDrag` as angular impulses in one step at 1 rad/s, about the body's axes."""
 
     viscous: Vec3
     boundary_layer: Vec3
-    pressure: Vec3  # to the power 2/3
+    pressure: Vec3  # to the power 2/3, as `smooth._air_resistance` raises it to 3/2
 
 
 class Top(NamedTuple):
@@ -48,7 +48,7 @@ class Top(NamedTuple):
     dt: Scalar
     mass: Scalar
     inverse_inertia: InverseInertia
-    shape: Outline | Hull
+    shape: RoundHull | Hull
     offset: Vec3  # of the centre of mass from the shape's origin
     floor: Floor
     gravity: Scalar
@@ -58,7 +58,7 @@ class Top(NamedTuple):
     friction: Friction
     restitution: Scalar
     max_response: Scalar  # bounds the speed that a unit impulse at one contact gives another
-    max_extrapolation: Scalar  # in iterations; ZERO if the solver doesn't extrapolate
+    max_extrapolation: Scalar  # Aitken's, in iterations; ZERO if the solver doesn't extrapolate
 
     @property
     def asymmetric(self) -> bool:
@@ -80,11 +80,11 @@ class Span(NamedTuple):
     """The duration of a drift, in steps. It is (1, 0) except around an impact."""
 
     steps: Scalar
-    lag: Scalar  # how far past a whole step it ends
+    lag: Scalar  # how far past the time grid the drift ends
 
 
 class Residues(NamedTuple):
-    """The compensation terms of Kahan summation. In float32, they can be a step's whole loss."""
+    """The compensation terms of Kahan summation. In float32 a step's change may round to 0."""
 
     position: Vec3
     velocity: Vec3
@@ -98,8 +98,8 @@ class State(NamedTuple):
     orientation: Quaternion
     velocity: Vec3
     momentum: Vec3  # angular, about the centre of mass
-    impulses: Impulses  # of the kick: the next one's warm start
+    impulses: Impulses  # of this kick, which are the warm start of the next
     gaps: tuple[Scalar, ...]  # of the contacts, at the kick
     span: Span  # of the drift after the kick
     residues: Residues
-    tracking: Tracking
+    cache: Cache

@@ -1,7 +1,8 @@
 """One time step of a top: a leapfrog, with impulses for contact. docs/method.md has the equations.
 
-The pose lives at whole steps and the velocities at half steps. Impulses are solved for as if the
-kick lasted a whole step, and then scaled to its true length, which differs around an impact.
+The *drift* moves the pose at constant momentum, and the *kick* changes the momentum at that pose.
+So poses are at whole steps and velocities at half steps. Impulses are solved for as if the kick
+lasted a whole step, and then scaled to its true length, which differs around an impact.
 """
 
 from functools import partial, reduce
@@ -22,6 +23,8 @@ from sweep.models.vectors import TINY, ZERO, Vec3, select_lazily
 
 
 class Run(NamedTuple):
+    """The carry of the time loop."""
+
     state: State
     detector: EventDetector
     reversal: Reversal
@@ -37,74 +40,79 @@ def step(xp: Backend, constants: tuple[Top, Criteria], run: Run, index: Scalar) 
 
 def kick(xp: Backend, top: Top, state: State) -> State:
     """Take the velocities from the middle of the last drift to the middle of the next."""
-    geometry = contact_geometry(xp, top, state.position, state.orientation, state.tracking)
+    geometry = contact_geometry(xp, top, state.position, state.orientation, state.cache)
     external = external_impulse(xp, top, state, geometry.frame)
     motion = predict_motion(state, geometry, external)
-    gaps = stabilize_gaps(xp, top, state, geometry, motion)
-    timing = locate_impact(xp, top, state, motion, gaps)
+    gaps = stabilize_gaps(xp, top, motion)
+    timing = locate_impact(xp, top, motion, gaps)
     shortfalls = normal_targets(xp, top, motion, gaps, timing)
     active = active_contacts(xp, top, state, shortfalls)
-    constraints = apply_friction_laws(xp, top, state, geometry, motion, timing, shortfalls, active)
-    spin = motion.now.angular * timing.slip_scale
-    impulses = solve_constraints(xp, top, geometry, constraints, state, spin, timing.impact)
-    return integrate(xp, state, geometry, external, motion, gaps, timing, impulses)
+    constraints = apply_friction_laws(xp, top, motion, timing, shortfalls, active)
+    spin, warm_start = motion.now.angular * timing.slip_scale, state.impulses
+    impulses = solve_constraints(xp, top, geometry, constraints, warm_start, spin, timing.impact)
+    return integrate(xp, motion, gaps, timing, impulses)
 
 
 class Motion(NamedTuple):
-    before: Spatial  # the velocity during the last drift
-    now: Spatial  # at the instant of the kick
-    velocities: list[Vec3]  # of each contact at that instant, in its own frame
-    gains: list[Scalar]  # the normal speed that each would gain in a whole step
+    """The body before the floor's impulses are solved for. Twists are in `geometry.frame`."""
+
+    state: State
+    geometry: ContactGeometry
+    external: Spatial  # the impulse of gravity and the air
+    before: Spatial  # the twist during the last drift
+    now: Spatial  # the twist predicted for the instant of the kick
+    velocities: list[Vec3]  # of each contact at that instant, in the contact's frame
+    gains: list[Scalar]  # the normal speed that each contact would gain in a whole step
 
 
 def predict_motion(state: State, geometry: ContactGeometry, external: Spatial) -> Motion:
-    """Predict the velocities at the kick, if the floor pushes as in the last one (a warm start)."""
+    """Predict the velocities at the kick, by reusing the last kick's impulses (a warm start)."""
     frame, contacts = geometry.frame, geometry.contacts
     before = geometry.response(Spatial(*map(frame.from_parent, (state.velocity, state.momentum))))
     change = geometry.response(geometry.total(state.impulses).plus(external))
     now = before.plus(change.scaled(state.span.steps / 2))
     velocities = [contact.velocity(now) for contact in contacts]
-    return Motion(before, now, velocities, [contact.velocity(change).z for contact in contacts])
+    gains = [contact.velocity(change).z for contact in contacts]
+    return Motion(state, geometry, external, before, now, velocities, gains)
 
 
 class Gaps(NamedTuple):
-    lift: Scalar  # by which the body is moved out of the floor
-    actual: tuple[Scalar, ...]  # of each contact, after that
-    to_close: tuple[Scalar, ...]  # what the next drift may close
-    leads: list[Scalar]  # the speed at which each has to rise besides
+    lift: Scalar  # the position correction that moves the body out of the floor
+    actual: tuple[Scalar, ...]  # each contact's gap, after that correction
+    to_close: tuple[Scalar, ...]  # how much of each gap the next drift may close
+    biases: list[Scalar]  # bias velocities, which are added to the contacts' normal targets
 
 
-def stabilize_gaps(
-    xp: Backend, top: Top, state: State, geometry: ContactGeometry, motion: Motion
-) -> Gaps:
+def stabilize_gaps(xp: Backend, top: Top, motion: Motion) -> Gaps:
     """Constraint stabilisation: decide how penetration is undone, by position or by velocity."""
-    found = [contact.gap for contact in geometry.contacts]
-    rises = [contact.velocity(motion.before).z for contact in geometry.contacts]
-    lift = excess_penetration(xp, top, found, rises)
+    state, contacts = motion.state, motion.geometry.contacts
+    found = [contact.gap for contact in contacts]
+    speeds = [contact.velocity(motion.before).z for contact in contacts]
+    lift = excess_penetration(xp, top, found, speeds)
     actual = tuple(gap + lift for gap in found)
     to_close = _levelled(xp, actual, state.impulses) if len(actual) > 2 else actual
-    leads = [
-        # An axisymmetric body rolls so steadily that it needs none.
-        _curvature_lead(xp, top, state.span, gap - last_gap, rise) if top.asymmetric else ZERO
-        for gap, last_gap, rise in zip(found, state.gaps, rises, strict=True)
+    biases = [
+        # An axisymmetric body rolls so steadily that it needs no bias.
+        _curvature_bias(xp, top, state.span, gap - last_gap, speed) if top.asymmetric else ZERO
+        for gap, last_gap, speed in zip(found, state.gaps, speeds, strict=True)
     ]
-    return Gaps(lift, actual, to_close, leads)
+    return Gaps(lift, actual, to_close, biases)
 
 
-def excess_penetration(xp: Backend, top: Top, gaps: list[Scalar], rises: list[Scalar]) -> Scalar:
+def excess_penetration(xp: Backend, top: Top, gaps: list[Scalar], speeds: list[Scalar]) -> Scalar:
     """The depth that is too great to undo by velocity, given each contact's normal speed.
 
     A point that rolls swings along an arc, and so ends each drift a little under the floor and
-    still sinking. To lift it out would feed the top energy: it may leave as fast as it came.
+    still sinking. Lifting it out would add energy, so one step's worth of sinking is allowed.
     """
-    allowed = ((xp.minimum(rise, 0) - numerics.PUSH_OUT_SPEED) * top.dt for rise in rises)
+    allowed = ((xp.minimum(speed, 0) - numerics.PUSH_OUT_SPEED) * top.dt for speed in speeds)
     return reduce(xp.maximum, (least - gap for least, gap in zip(allowed, gaps, strict=True)), 0)
 
 
 def _levelled(xp: Backend, gaps: tuple[Scalar, ...], impulses: Impulses) -> tuple[Scalar, ...]:
     """The gaps, with those of the loaded contacts drawn toward their mean.
 
-    To close their differences faster than the solver shifts the load keeps a tall block trembling.
+    Closing their differences faster than the solver can shift the load makes a tall block jitter.
     """
     pairs = [(gap, impulse.z) for gap, impulse in zip(gaps, impulses.contacts, strict=True)]
     mean = sum(gap * load for gap, load in pairs) / (sum(load for _, load in pairs) + TINY)
@@ -113,37 +121,38 @@ def _levelled(xp: Backend, gaps: tuple[Scalar, ...], impulses: Impulses) -> tupl
     )
 
 
-def _curvature_lead(xp: Backend, top: Top, last: Span, opening: Scalar, rise: Scalar) -> Scalar:
-    """A share of the speed at which the curve of the last drift took a contact down.
+def _curvature_bias(xp: Backend, top: Top, last: Span, gap_change: Scalar, speed: Scalar) -> Scalar:
+    """A bias velocity, from how far a gap's change in the last drift differed from speed · time.
 
-    To undo that depth a step late takes energy from a body that rocks, at third order, which on a
-    rattleback's long curve is a tenth of its spin. Undoing some in advance cancels that order.
+    That difference comes from the curved path of the contact. Correcting it a step late damps a
+    rocking body at third order in dt, which costs a rattleback a tenth of its spin. Correcting a
+    share of it in advance cancels that order.
     """
-    curving = opening / (xp.maximum(last.steps, numerics.MIN_DRIFT) * top.dt) - rise
-    lead = xp.clip(curving, -abs(rise), 2 * abs(rise)) * numerics.CURVATURE_LEAD
-    return xp.where(last.steps > 0, lead, 0)
+    error = gap_change / (xp.maximum(last.steps, numerics.MIN_DRIFT) * top.dt) - speed
+    bias = xp.clip(error, -abs(speed), 2 * abs(speed)) * numerics.CURVATURE_BIAS
+    return xp.where(last.steps > 0, bias, 0)
 
 
 class Timing(NamedTuple):
     span: Span  # of the next drift
     length: Scalar  # of this kick, in steps
-    strikes: list[Scalar]  # whether each contact hits the floor now...
-    approaches: list[Scalar]  # ...or later
-    impact: Scalar  # whether any hits it now
-    slip_scale: Scalar  # turns a predicted slip into the one that a whole step's impulse opposes
+    strikes: list[Scalar]  # whether each contact hits the floor now
+    approaches: list[Scalar]  # whether it is falling toward a later impact
+    impact: Scalar  # whether any contact strikes
+    slip_scale: Scalar  # 1 / (β·length): scales a slip to match the impulses of a whole step
 
 
-def locate_impact(xp: Backend, top: Top, state: State, motion: Motion, gaps: Gaps) -> Timing:
+def locate_impact(xp: Backend, top: Top, motion: Motion, gaps: Gaps) -> Timing:
     """Event location: stretch or shorten the next drift, so that it ends where a point lands.
 
     The drift after that makes up the time. So an impact needs no sub-step, and its impulse acts at
     the right instant and pose, to second order.
     """
-    last, fast = state.span, numerics.IMPACT_SPEED
+    last, fast = motion.state.span, numerics.IMPACT_SPEED
     earliest, latest = xp.maximum(0.5 - last.lag, numerics.MIN_DRIFT), 1.5 - last.lag
     steps, strikes, approaches = latest, [], []
     for gap, last_gap, velocity, gain in zip(
-        gaps.to_close, state.gaps, motion.velocities, motion.gains, strict=True
+        gaps.to_close, motion.state.gaps, motion.velocities, motion.gains, strict=True
     ):
         wait = gap / xp.maximum((velocity.z + gain / 2) * -top.dt, TINY)
         strikes.append((wait < earliest) & (velocity.z < -fast) & (last_gap > 0))
@@ -160,11 +169,11 @@ def locate_impact(xp: Backend, top: Top, state: State, motion: Motion, gaps: Gap
 def normal_targets(
     xp: Backend, top: Top, motion: Motion, gaps: Gaps, timing: Timing
 ) -> list[Scalar]:
-    """How much faster than predicted each contact must rise: to stay out, or to rebound."""
+    """Each contact's shortfall: its least allowed normal speed, minus the predicted one."""
     steps, shortfalls = timing.span.steps, []
     for n, (gap, velocity) in enumerate(zip(gaps.to_close, motion.velocities, strict=True)):
-        least = gap * (-1 / (steps * top.dt)) - motion.gains[n] * (steps / 2) + gaps.leads[n]
-        # The drift may end a little past the floor. To brake for that would take from the impact.
+        least = gap * (-1 / (steps * top.dt)) - motion.gains[n] * (steps / 2) + gaps.biases[n]
+        # The drift may end a little past the floor. Braking for that would weaken the impact.
         least = xp.where(timing.approaches[n], least - numerics.IMPACT_SPEED, least)
         rebound = partial(_rebound_speed, xp, top, gap, velocity.z, otherwise=least)
         least = select_lazily(xp, timing.strikes[n], rebound, least)
@@ -172,15 +181,15 @@ def normal_targets(
     return shortfalls
 
 
-def _rebound_speed(xp: Backend, top: Top, gap: Scalar, rise: Scalar, otherwise: Scalar) -> Scalar:
-    """The speed that gives the apex of Newton's restitution from what is left of the gap."""
+def _rebound_speed(xp: Backend, top: Top, gap: Scalar, speed: Scalar, otherwise: Scalar) -> Scalar:
+    """Newton's restitution, corrected for the remaining gap so that the bounce's apex is right."""
     elastic = top.restitution**2
-    square = elastic * rise**2 - gap * (2 * top.gravity * (1 - elastic))
+    square = elastic * speed**2 - gap * (2 * top.gravity * (1 - elastic))
     return xp.where(square > 0, xp.sqrt(xp.maximum(square, 0)), otherwise)
 
 
 def active_contacts(xp: Backend, top: Top, state: State, shortfalls: list[Scalar]) -> list[Scalar]:
-    """Which contacts may get an impulse: the loaded ones, and any that another's could close."""
+    """The active set: the loaded contacts, and any that an impulse at another could close."""
     if len(shortfalls) == 1:
         return [True]
     pairs = list(zip(shortfalls, (each.z for each in state.impulses.contacts), strict=True))
@@ -191,8 +200,6 @@ def active_contacts(xp: Backend, top: Top, state: State, shortfalls: list[Scalar
 def apply_friction_laws(
     xp: Backend,
     top: Top,
-    state: State,
-    geometry: ContactGeometry,
     motion: Motion,
     timing: Timing,
     shortfalls: list[Scalar],
@@ -202,11 +209,11 @@ def apply_friction_laws(
 
     def if_active(contact: Contact, moving: ContactMotion, mu: Scalar) -> tuple[Delassus, Sliding]:
         creep, arm = top.friction.sliding(xp, moving, mu, timing.impact, rocks=top.asymmetric)
-        return geometry.delassus(contact), Sliding(creep * timing.slip_scale, arm)
+        return motion.geometry.delassus(contact), Sliding(creep * timing.slip_scale, arm)
 
     constraints, spin = [], motion.now.angular.z
-    for n, contact in enumerate(geometry.contacts):
-        slip, guess = motion.velocities[n].horizontal, state.impulses.contacts[n]
+    for n, contact in enumerate(motion.geometry.contacts):
+        slip, guess = motion.velocities[n].horizontal, motion.state.impulses.contacts[n]
         moving = ContactMotion(slip, spin, contact.radii, guess, top.mass, top.dt)
         mu = top.friction.coefficient(xp, moving)
         compute = partial(if_active, contact, moving, mu)
@@ -216,28 +223,20 @@ def apply_friction_laws(
     return constraints
 
 
-def integrate(
-    xp: Backend,
-    state: State,
-    geometry: ContactGeometry,
-    external: Spatial,
-    motion: Motion,
-    gaps: Gaps,
-    timing: Timing,
-    impulses: Impulses,
-) -> State:
+def integrate(xp: Backend, motion: Motion, gaps: Gaps, timing: Timing, impulses: Impulses) -> State:
     """Add the impulses to the velocity and the angular momentum."""
-    frame, floor, before = geometry.frame, geometry.total(impulses), motion.before
+    state, geometry, external, before, *_ = motion
+    frame, floor = geometry.frame, geometry.total(impulses)
 
     def without_energy_gain() -> Scalar:
-        """The most of an impact that adds no energy. Newton's law with friction can add a tenth."""
+        """The largest share of an impact that adds no energy. With friction, it could add 10%."""
         approach = before._replace(linear=before.linear + external.linear * (state.span.steps / 2))
         share = -2 * floor.dot(approach) / (floor.dot(geometry.response(floor)) + TINY)
         return xp.clip(share, 0, timing.length)
 
     share = select_lazily(xp, timing.impact, without_energy_gain, timing.length)
     total = floor.scaled(share).plus(external.scaled(timing.length))
-    # Only the increments turn back to the floor's frame: turning v and L adds energy by rounding.
+    # Rotate only the increments back to the floor's frame: rotating v and L gains rounding energy.
     lost = state.residues
     velocity, lost_velocity = state.velocity.add_compensated(
         frame.to_parent(total.linear), lost.velocity
@@ -254,7 +253,7 @@ def integrate(
         gaps=gaps.actual,
         span=timing.span,
         residues=lost._replace(velocity=lost_velocity, momentum=lost_momentum),
-        tracking=geometry.tracking,
+        cache=geometry.cache,
     )
 
 
@@ -264,9 +263,8 @@ def detect_events(
     """Record the energy, the tilt and the turn of the drift from `run.state` to `after`."""
     floor, before = top.floor, run.state
     energies = smooth.kinetic_energy(top, before), smooth.potential_energy(top, before, time / 2)
-    detector = events.note_energy(xp, criteria, run.detector, count, *energies)
-    lean = floor.oriented(after.orientation).lean
-    last, now = (floor.lean(xp, it.position, it.orientation) for it in (before, after))
-    detector = events.note_tilt(xp, criteria, detector, count, lean, (last, now))
+    hav = floor.oriented(after.orientation).haversine
+    last, now = (floor.haversine(xp, it.position, it.orientation) for it in (before, after))
+    detector = events.update_detector(xp, criteria, run.detector, count, hav, (last, now), energies)
     turn = floor.up.dot(smooth.angular_velocity(top, before)) * time
-    return detector, events.note_turn(xp, run.reversal, count, turn)
+    return detector, events.update_reversal(xp, run.reversal, count, turn)

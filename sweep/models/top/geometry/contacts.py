@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sweep.models.backend import NUMPY, Backend, Scalar
-from sweep.models.top.geometry.frames import Frame, Spatial, SurfacePoint, Tracking
+from sweep.models.top.geometry.frames import Cache, Frame, Spatial, SurfacePoint
 from sweep.models.top.state import Impulses, Top
 from sweep.models.vectors import Quaternion, Symmetric, Vec3, is_zero
 
@@ -21,21 +21,21 @@ class Contact(NamedTuple):
     radii: Symmetric  # of curvature, relative to the floor's
 
     def velocity(self, twist: Spatial) -> Vec3:
-        """The velocity of the contact point, in its own frame: the contact Jacobian."""
+        """The velocity of the contact point, in `frame`: the contact Jacobian times a twist."""
         return self.frame.from_parent(twist.linear + twist.angular.cross(self.arm))
 
     def spatial(self, impulse: Vec3) -> Spatial:
-        """An impulse in the contact's frame, about the centre of mass: the Jacobian's transpose."""
+        """A contact impulse as a spatial one about the centre of mass: the Jacobian transposed."""
         linear = self.frame.to_parent(impulse)
         return Spatial(linear, self.arm.cross(linear))
 
 
 class Delassus(NamedTuple):
-    """A contact's Delassus (inverse effective mass) matrix, with the normal row eliminated."""
+    """A contact's Delassus (inverse effective mass) matrix, as its Schur complement in z."""
 
     normal_mass: Scalar
-    coupling: Vec3  # the normal impulse that a unit one along x or y stands in for
-    tangent: Symmetric  # the inverse effective mass, while the floor holds the point's height
+    coupling: Vec3  # the normal impulse that a unit impulse along x or y is equivalent to
+    tangent: Symmetric  # the inverse effective mass in x and y, at a fixed normal speed
 
 
 class ContactGeometry(NamedTuple):
@@ -44,7 +44,7 @@ class ContactGeometry(NamedTuple):
     frame: Frame
     contacts: tuple[Contact, ...]
     inverse_inertia: Symmetric
-    tracking: Tracking
+    cache: Cache
 
     def response(self, impulse: Spatial) -> Spatial:
         """The change in velocity that an impulse makes."""
@@ -58,6 +58,7 @@ class ContactGeometry(NamedTuple):
         return Delassus(normal_mass, cross * normal_mass, free.plus_outer(cross, -normal_mass))
 
     def total(self, impulses: Impulses) -> Spatial:
+        """The resultant of the floor's impulses, about the centre of mass."""
         total = Spatial(Vec3(), impulses.couple)
         for contact, impulse in zip(self.contacts, impulses.contacts, strict=True):
             total = total.plus(contact.spatial(impulse))
@@ -65,12 +66,12 @@ class ContactGeometry(NamedTuple):
 
 
 def contact_geometry(
-    xp: Backend, top: Top, position: Vec3, orientation: Quaternion, last: Tracking
+    xp: Backend, top: Top, position: Vec3, orientation: Quaternion, last: Cache
 ) -> ContactGeometry:
     floor, axes = top.floor, Frame.of(orientation)
     offset = axes.to_parent(top.offset)
     height, ground = floor.under(xp, position - offset)  # of the shape's origin
-    heading, posed, tracking = top.shape.pose(xp, axes.seen_from(ground), last)
+    heading, posed, cache = top.shape.pose(xp, axes.seen_from(ground), last)
     frame = heading.within(ground)
     curved = not is_zero(floor.curvature) or any(law.needs_curvature for law in top.friction.laws)
 
@@ -78,21 +79,21 @@ def contact_geometry(
         return top.shape.lowest(xp, posed, frames, last, curved)
 
     (frames, found), contacts = floor.nearest(xp, top.shape.contacts, lowest), []
-    for own, each in zip(frames, found, strict=True):
-        point = own.to_parent(each.point)
+    for local, each in zip(frames, found, strict=True):
+        point = local.to_parent(each.point)
         gap, normal = floor.under(xp, point + Vec3(z=height))
         arm = point - frame.from_parent(offset)
         contacts.append(Contact(gap, arm, normal, floor.relative_radii(xp, each.radii)))
-    if tracking.corners:
-        tracking = tracking._replace(corners=tuple(each.corner for each in found))
-    # Spin about its axis changes nothing of a balanced body's inertia, and `posed` has more zeros.
+    if cache.corners:
+        cache = cache._replace(corners=tuple(each.corner for each in found))
+    # An axisymmetric inertia is the same in `posed`, which omits the spin and so has more ZEROs.
     inverse = top.inverse_inertia.tensor(axes.seen_from(frame) if top.asymmetric else posed)
-    return ContactGeometry(frame, tuple(contacts), inverse, tracking)
+    return ContactGeometry(frame, tuple(contacts), inverse, cache)
 
 
 def geometry_at(
     top: Top, position: Vec3, orientation: Quaternion, xp: Backend = NUMPY
 ) -> ContactGeometry:
-    """The contact geometry at a pose that no step has led to."""
-    tracking = top.shape.start_tracking(np.zeros(np.shape(orientation.w)))
-    return contact_geometry(xp, top, position, orientation, tracking)
+    """The contact geometry at a pose, with no cache from an earlier step."""
+    cache = top.shape.start_cache(np.zeros(np.shape(orientation.w)))
+    return contact_geometry(xp, top, position, orientation, cache)

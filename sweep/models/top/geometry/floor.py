@@ -1,7 +1,7 @@
 """The floor: a plane, which may slope, or the inside of a sphere.
 
-A run is stepped in the floor's own frame, where a slope is level and gravity leans. So a gap is a
-small number however far a body has run downhill.
+A run is stepped in the floor's frame, in which the floor is level and gravity is tilted. So a gap
+stays a small number however far a body has run downhill.
 """
 
 from collections.abc import Callable
@@ -16,11 +16,11 @@ from sweep.models.vectors import ZERO, Quaternion, Symmetric, Vec3, is_zero
 
 class Floor(NamedTuple):
     curvature: Scalar = ZERO
-    slope: Quaternion | Scalar = ZERO  # the turn from its frame to the world's
+    slope: Quaternion | Scalar = ZERO  # the rotation from the floor's frame to the world's
 
     @property
     def up(self) -> Vec3:
-        """The true vertical."""
+        """The direction opposite to gravity, in the floor's frame."""
         return Vec3(z=1) if is_zero(self.slope) else Frame.of(self.slope).from_parent(Vec3(z=1))
 
     def oriented(self, orientation: Quaternion) -> Quaternion:
@@ -32,7 +32,7 @@ class Floor(NamedTuple):
             return motion
         position, orientation, velocity, spin = motion
         turn = Frame.of(self.slope).to_parent
-        return turn(position), self.oriented(orientation), turn(velocity), turn(spin)
+        return Kinematics(turn(position), self.oriented(orientation), turn(velocity), turn(spin))
 
     def from_world(self, motion: Kinematics) -> Kinematics:
         return (self if is_zero(self.slope) else Floor(slope=self.slope.inverse)).to_world(motion)
@@ -46,16 +46,16 @@ class Floor(NamedTuple):
         height = (2 * point.z - self.curvature * point.squared) / (1 + xp.sqrt(inward.squared))
         return height, Frame.with_normal(unit(xp, inward + Vec3(z=1e-12)))
 
-    def lean(self, xp: Backend, position: Vec3, orientation: Quaternion) -> Scalar:
-        """As `Quaternion.lean`, but from the floor's normal."""
+    def haversine(self, xp: Backend, position: Vec3, orientation: Quaternion) -> Scalar:
+        """The haversine of the tilt from the floor's normal."""
         if is_zero(self.curvature):
-            return orientation.lean
+            return orientation.haversine
         return (1 - self.under(xp, position)[1].z.dot(orientation.z_axis)) / 2
 
     def nearest(
         self, xp: Backend, count: int, lowest: Callable[[list[Frame]], list[SurfacePoint]]
     ) -> tuple[list[Frame], list[SurfacePoint]]:
-        """Each contact's frame and its point in it, where the surface is parallel to the floor.
+        """Each contact's frame, and its point in that frame, where body and floor are parallel.
 
         In a bowl that takes Newton's method. `lowest` finds each contact's lowest point in its
         frame, and the frames' parent is the one from `under`.
@@ -80,7 +80,7 @@ class Floor(NamedTuple):
         return Symmetric(yy * scale, xx * scale, xy=xy * scale)
 
     def relative_radii(self, xp: Backend, radii: Symmetric) -> Symmetric:
-        """The radii of a surface that would meet a plane as this one meets the floor."""
+        """The relative radii of curvature of body and floor, as in Hertz's theory."""
         if is_zero(self.curvature) or is_zero(radii.xx):
             return radii
         times = self._conformity(xp, radii, numerics.MIN_CLEARANCE).times

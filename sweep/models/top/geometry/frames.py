@@ -7,7 +7,7 @@ from sweep.models.vectors import ZERO, Quaternion, Symmetric, Vec3
 
 
 class Frame(NamedTuple):
-    """Three unit axes, in the coordinates of a parent frame. The default is the parent's own."""
+    """Three unit axes, in the coordinates of a parent frame. The default is the identity."""
 
     x: Vec3 = Vec3(x=1)
     y: Vec3 = Vec3(y=1)
@@ -25,8 +25,8 @@ class Frame(NamedTuple):
     @classmethod
     def with_normal(cls, normal: Vec3) -> "Frame":
         """The frame turned by the least rotation that takes z to `normal`."""
-        lean = Vec3(normal.x, normal.y, 1 + normal.z)
-        back = lean * (-1 / (lean.z + 1e-6))
+        halfway = Vec3(normal.x, normal.y, 1 + normal.z)
+        back = halfway * (-1 / (halfway.z + 1e-6))
         return cls(Vec3(x=1) + back * normal.x, Vec3(y=1) + back * normal.y, normal)
 
     def from_parent(self, vector: Vec3) -> Vec3:
@@ -61,18 +61,18 @@ class Spatial(NamedTuple):
 
 
 class SurfacePoint(NamedTuple):
-    """The lowest point of a part of a body, from the body's origin."""
+    """The lowest point of a part of a body, relative to the body's origin."""
 
     point: Vec3
     radii: Symmetric = Symmetric()  # of curvature, in x and y. ZERO at a corner, or if not needed
-    corner: Scalar = ZERO  # which of several it is
+    corner: Scalar = ZERO  # the index of the corner, if its slot has several
 
 
-class Tracking(NamedTuple):
-    """What a body's contacts carry from one step to the next. Most bodies need none of it."""
+class Cache(NamedTuple):
+    """The contact cache, which is carried from one step to the next. Most bodies need none."""
 
-    heading: Vec3 = Vec3()  # the direction in which a round body last leant
-    corners: tuple[Scalar, ...] = ()  # for each contact of a hull, the one in use
+    heading: Vec3 = Vec3()  # the last horizontal direction of a round body's axis
+    corners: tuple[Scalar, ...] = ()  # for each contact of a `Hull`, the index of the corner in use
 
 
 def unit(xp: Backend, vector: Vec3) -> Vec3:

@@ -1,14 +1,15 @@
 """The lowest points of a body, from the support functions of its parts.
 
-A body that is round to the floor is an `Outline` of arcs. Any other is a `Hull` of corners,
-ellipsoids and splines. `curved` asks for the radii of curvature at each point too.
+A convex hull that is a solid of revolution is a `RoundHull` of arcs. Any other is a `Hull` of
+corners, ellipsoids and splines. Both have the same methods. A `pose` is the body's axes in a frame
+whose z is the floor's normal, and `curved` asks for the radii of curvature at each point too.
 """
 
 from functools import reduce
 from typing import NamedTuple
 
 from sweep.models.backend import Backend, Scalar, Table
-from sweep.models.top.geometry.frames import Frame, SurfacePoint, Tracking, unit
+from sweep.models.top.geometry.frames import Cache, Frame, SurfacePoint, unit
 from sweep.models.top.numerics import FLAT_TILT
 from sweep.models.vectors import TINY, ZERO, Symmetric, Vec3, is_zero, select
 
@@ -16,14 +17,14 @@ from sweep.models.vectors import TINY, ZERO, Symmetric, Vec3, is_zero, select
 class Arc(NamedTuple):
     """An arc of the outline, as in `bodies.outline.Arc`."""
 
-    from_cos: Scalar
+    from_cos: Scalar  # the cosine of the tilt from which this arc touches
     radial: Scalar
     height: Scalar
     radius: Scalar  # the radial semi-axis
     axial_radius: Scalar  # ZERO where every arc of the support is a circle
 
 
-class Outline(NamedTuple):
+class RoundHull(NamedTuple):
     """A solid of revolution, whose origin is on its axis, level with the centre of mass.
 
     It can only touch in the plane through its axis and the floor's normal, so its contacts are
@@ -37,17 +38,17 @@ class Outline(NamedTuple):
     def contacts(self) -> int:
         return len(self.supports) + len(self.rims)
 
-    def start_tracking(self, zeros: Scalar) -> Tracking:
-        return Tracking(Vec3(zeros + 1, zeros) if self.rims else Vec3())
+    def start_cache(self, zeros: Scalar) -> Cache:
+        return Cache(Vec3(zeros + 1, zeros) if self.rims else Vec3())
 
-    def pose(self, xp: Backend, axes: Frame, last: Tracking) -> tuple[Frame, Frame, Tracking]:
-        """The frame to work in, whose x is the direction of lean, and the unspun axes in it."""
+    def pose(self, xp: Backend, axes: Frame, last: Cache) -> tuple[Frame, Frame, Cache]:
+        """A frame whose x is the way that the axis tilts, and the pose in it without the spin."""
         axis = axes.z
-        if not self.rims:  # an upright axis has no plane of its own, and takes the one through x
+        if not self.rims:  # a vertical axis has no azimuth, so take x
             level = Vec3(xp.where(axis.horizontal.squared > TINY**2, axis.x, TINY), axis.y)
             heading = unit(xp, level)
             axis = Vec3(heading.dot(axis), ZERO, axis.z)
-        else:  # the contacts stay where they were, so that their impulses still fit
+        else:  # near the vertical keep the last azimuth, so that the warm start still fits
             leans = axis.horizontal.squared > FLAT_TILT**2
             heading = unit(xp, select(xp, leans, axis.horizontal, last.heading))
             axis, last = Frame.headed(heading).from_parent(axis), last._replace(heading=heading)
@@ -55,15 +56,15 @@ class Outline(NamedTuple):
         return Frame.headed(heading), Frame(outward, side, axis), last
 
     def lowest(
-        self, xp: Backend, pose: Frame, frames: list[Frame], last: Tracking, curved: bool
+        self, xp: Backend, pose: Frame, frames: list[Frame], last: Cache, curved: bool
     ) -> list[SurfacePoint]:
         """Each contact's point, in that contact's frame."""
         found, sides = [], frames[len(self.supports) :]
         for support, frame in zip(self.supports, frames, strict=False):
-            own, arc = pose.seen_from(frame), support[0]
+            local, arc = pose.seen_from(frame), support[0]
             for later in support[1:]:
-                arc = select(xp, own.z.z <= later.from_cos, later, arc)
-            found.append(_on_arc(xp, arc, own, curved))
+                arc = select(xp, local.z.z <= later.from_cos, later, arc)
+            found.append(_on_arc(xp, arc, local, curved))
         if sides:
             radius, height = select(xp, pose.z.z > 0, *self.rims)
             for frame, side in zip(sides, (1, -1), strict=True):
@@ -92,24 +93,24 @@ def _on_arc(xp: Backend, arc: Arc, pose: Frame, curved: bool) -> SurfacePoint:
 
 
 class Spline(NamedTuple):
-    """The support function in `bodies/hull/spline.py`, whose gradient is the lowest point."""
+    """A support function as a spline (`bodies/hull/spline.py`). Its gradient is the point."""
 
     center: Vec3
-    stretch: Symmetric  # from the whitened hull
+    stretch: Symmetric  # maps the whitened hull, which the spline describes, to the body
     resolution: Scalar  # cells from a pole to the equator
-    chart: Scalar  # the index of its upper chart in the table; the lower is the next
+    chart: Scalar  # the index in the table of its upper stereographic chart; the lower is next
 
     def lowest(self, xp: Backend, table: Table, pose: Frame, curved: bool) -> SurfacePoint:
         down, cells = self.stretch.times(pose.from_parent(Vec3(z=-1))), self.resolution
         length, lower = xp.sqrt(down.squared), down.z < 0
         side, scale = xp.where(lower, 0 * length - 1, 1), 1 / (length + abs(down.z))
         u, v = down.x * scale, down.y * scale
-        # The nearest node of the spline, from the pole of its chart. NaN is no index.
+        # The nearest node, counted from the chart's pole. A diverged run's NaN mustn't be an index.
         node = [xp.where(scale > 0, xp.floor(each * cells + 0.5), 0) for each in (u, v)]
         du, dv = u * cells - node[0], v * cells - node[1]
 
         values = _coefficients(xp, table, xp.where(lower, self.chart + 1, self.chart), node)
-        middle = values[4]  # taken out, since the slopes are small differences
+        middle = values[4]  # subtracted first, to avoid cancellation in the derivatives
         relative = [value - middle for value in values]
         rows = (_b_spline(dv, *relative[first : first + 3]) for first in (0, 3, 6))
         along_u = (_b_spline(du, *column) for column in zip(*rows, strict=True))
@@ -143,10 +144,10 @@ def _coefficients(xp: Backend, table: Table, chart: Scalar, node: list[Scalar]) 
     return [xp.look_up(flat, place + offset) for offset in offsets]
 
 
-def _b_spline(at: Scalar, before: Scalar, own: Scalar, after: Scalar) -> tuple[Scalar, ...]:
+def _b_spline(at: Scalar, before: Scalar, here: Scalar, after: Scalar) -> tuple[Scalar, ...]:
     """A uniform quadratic B-spline and its two derivatives, `at` cells from a node."""
-    slope, bend = (after - before) * 0.5, (after - own) + (before - own)
-    return own + bend * 0.125 + at * (slope + at * bend * 0.5), slope + at * bend, bend
+    slope, bend = (after - before) * 0.5, (after - here) + (before - here)
+    return here + bend * 0.125 + at * (slope + at * bend * 0.5), slope + at * bend, bend
 
 
 class Ellipsoid(NamedTuple):
@@ -179,7 +180,7 @@ class Hull(NamedTuple):
     """A convex hull of any shape, whose origin is the centre of mass."""
 
     slots: tuple[Slot, ...]
-    # The depth by which a corner must be lower to take over, lest those of a face swap for ever.
+    # How much lower a corner must be to take over a contact. Without it, a face's corners chatter.
     hysteresis: Scalar
     splines: Table | None
 
@@ -187,14 +188,14 @@ class Hull(NamedTuple):
     def contacts(self) -> int:
         return len(self.slots)
 
-    def start_tracking(self, zeros: Scalar) -> Tracking:
-        return Tracking(corners=tuple(zeros if len(it.corners) > 1 else ZERO for it in self.slots))
+    def start_cache(self, zeros: Scalar) -> Cache:
+        return Cache(corners=tuple(zeros if len(it.corners) > 1 else ZERO for it in self.slots))
 
-    def pose(self, xp: Backend, axes: Frame, last: Tracking) -> tuple[Frame, Frame, Tracking]:
+    def pose(self, xp: Backend, axes: Frame, last: Cache) -> tuple[Frame, Frame, Cache]:
         return Frame(), axes, last
 
     def lowest(
-        self, xp: Backend, pose: Frame, frames: list[Frame], last: Tracking, curved: bool
+        self, xp: Backend, pose: Frame, frames: list[Frame], last: Cache, curved: bool
     ) -> list[SurfacePoint]:
         """Each contact's point, in that contact's frame."""
         return [

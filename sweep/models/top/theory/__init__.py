@@ -1,6 +1,1 @@
-"""What can be said of a top without simulating it."""
-
-from sweep.models.top.theory.ball import ball_of
-from sweep.models.top.theory.verdict import expectations, verdict_on
-
-__all__ = ["ball_of", "expectations", "verdict_on"]
+"""What theory says of a top, without simulating it. `verdict.py` puts it in sentences."""

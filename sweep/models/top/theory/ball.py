@@ -17,9 +17,9 @@ import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.models.model import Boundary
-from sweep.models.rigid.kinematics import RPM
+from sweep.models.rigid.kinematics import GRAVITY, RPM
 from sweep.models.spec import Column
-from sweep.models.top.theory.outline import COS, DEGREES, GRAVITY, Outline, index
+from sweep.models.top.theory.outline import COS, DEGREES, Outline, index
 
 SPHERICAL = 1e-3  # of the radius: an outline this near to a ball is one
 CENTRED = 1e-6  # of the radius: a smaller offset of the centre of mass is rounding
@@ -48,7 +48,7 @@ class Ball:
     offset: float  # of its centre above the centre of mass; negative for a peg or an egg
     axial: float  # inertia over mass
     transverse: float
-    extent: float  # the tilt up to which it, and no other part, touches the floor
+    extent: float  # the tilt up to which the sphere, and no other part, touches the floor
 
     @property
     def eccentricity(self) -> float:
@@ -60,7 +60,7 @@ class Ball:
 
     @property
     def top_class(self) -> TopClass | None:
-        """What a fast spin does to it. Only a ball weighted below its centre has a class."""
+        """What a fast spin does to the top. Only a ball weighted below its centre has a class."""
         if self.eccentricity < CENTRED:
             return None
         if self.inertia_ratio <= 1 - self.eccentricity:
@@ -82,7 +82,7 @@ class Ball:
         about_vertical: bool = True,
         gravity: float = GRAVITY,
     ) -> float | None:
-        """The least launch spin that carries it from `tilt` to `flip_angle`, if any does."""
+        """The least launch spin that carries the top from `tilt` to `flip_angle`, if any does."""
         cos = np.cos(np.radians(np.linspace(tilt, flip_angle, 721)))
         lever = cos - self.eccentricity
         lift = (self.inertia_ratio - 1) * cos + self.eccentricity
@@ -105,10 +105,10 @@ class Underside(NamedTuple):
     exact: bool = True
 
 
-def ratio(body: Body, name: str) -> float:
+def ratio(subject: Body, name: str) -> float:
     if name == "inertia_ratio":
-        return body.inertia_transverse / body.inertia_axial
-    underside = underside_of(Outline.of(body)) if body.is_round else None
+        return subject.inertia_transverse / subject.inertia_axial
+    underside = underside_of(Outline.of(subject)) if subject.is_round else None
     return underside.ball.eccentricity if underside else np.nan
 
 
@@ -141,7 +141,7 @@ def underside_of(outline: Outline) -> Underside | None:
     offset, radius = map(float, np.polyfit(-COS[rolled], outline.heights[rolled], 1))
     gaps = radius - offset * COS - outline.heights
     misfit = float(np.abs(gaps[rolled]).max())
-    # A coarse drawing can't come as near, and shows what it is by rolling back from its side.
+    # A coarse drawing gets twice the tolerance, if it rights itself from its side as a ball would.
     coarse = outline.faceted and outline.toppling_tilt > end
     if max(misfit, -gaps[0] / 3) > NEARLY_SPHERICAL * (2 if coarse else 1) * radius:
         return None

@@ -20,9 +20,8 @@ import numpy as np
 from sweep.bodies.body import Body
 from sweep.bodies.outline import Arc
 from sweep.models.backend import Floats
-from sweep.models.rigid.kinematics import RPM
+from sweep.models.rigid.kinematics import GRAVITY, RPM
 
-GRAVITY = 9.81
 DEGREES = np.arange(1801) / 10
 TILTS = np.radians(DEGREES)
 SIN, COS = np.sin(TILTS), np.cos(TILTS)
@@ -43,7 +42,7 @@ class Barrier(NamedTuple):
 
 @dataclass(frozen=True)
 class Outline:
-    """Where a body touches the floor at each of TILTS, from its centre of mass."""
+    """A round body's contact point at each of TILTS, in its own axes, from its centre of mass."""
 
     body: Body
     radial: Floats
@@ -81,25 +80,21 @@ class Outline:
 
     @property
     def toppling_tilt(self) -> float:
-        """The greatest tilt from which it rights itself without spin."""
+        """The greatest tilt from which the body rights itself without spin."""
         falling = np.diff(self.heights) < 0
         return float(DEGREES[np.argmax(falling)]) if falling.any() else 180.0
 
     @property
     def faceted(self) -> bool:
-        """Whether its underside is a polygon, as a coarse drawing's is."""
+        """Whether the underside is a polygon, as a coarse drawing's is."""
         return sum(tilt < 100 for tilt in self.contact_jumps) > 1
 
     @property
     def stem_tilt(self) -> float | None:
-        """The tilt at which its upper end meets the floor, if that is a narrow, separate part."""
-        narrow = abs(self.radial[-2]) < self.radial.max() / 2
-        tilts = [
-            t
-            for t in self.contact_jumps
-            if t > 90 and self.radial[index(t)] > self.radial.max() / 2
-        ]
-        return tilts[-1] if tilts and narrow else None
+        """The tilt at which the upper end meets the floor, if that is a narrow, separate part."""
+        half = self.radial.max() / 2
+        tilts = [it for it in self.contact_jumps if it > 90 and self.radial[index(it)] > half]
+        return tilts[-1] if tilts and abs(self.radial[-2]) < half else None
 
     def on_edge(self, tilt: float) -> bool:
         return bool(self.curvature_radius[index(tilt)] < JUMP * self.body.reach)
@@ -108,7 +103,7 @@ class Outline:
     def barriers(self) -> list[Barrier]:
         """The barriers that a launch at LAUNCH_TILT meets, in order."""
         f = self.heights / np.sqrt(SIN**2 + self.inertia_ratio * COS**2)
-        falling = np.diff(f) < 1e-13 * f[1:]  # a level stretch carries it nowhere
+        falling = np.diff(f) < 1e-13 * f[1:]  # a level stretch of F is a barrier too
         turns = np.flatnonzero(np.diff(falling, prepend=False, append=False)).reshape(-1, 2)
         found, faceted = [], self.faceted
         for first, last in turns[DEGREES[turns[:, 1]] > LAUNCH_TILT]:
@@ -118,7 +113,7 @@ class Outline:
         return found
 
     def flip_spin(self) -> float | None:
-        """An estimate of the launch spin, in rpm, that carries it to FLIP_ANGLE.
+        """An estimate of the launch spin, in rpm, that carries the body to FLIP_ANGLE.
 
         At each tilt one motion is steady: the centre of mass rests and the contact doesn't slip.
         A launch needs a greater Jellett integral than any of those. That is exact on one ball;
@@ -137,5 +132,5 @@ class Outline:
 
 
 def index(tilt: float) -> int:
-    """The place of a tilt in DEGREES."""
+    """The index in DEGREES of a tilt in degrees."""
     return round(10 * tilt)

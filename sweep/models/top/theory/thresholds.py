@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from sweep.bodies.body import Body
 from sweep.models.backend import Floats
 from sweep.models.model import Perturbation, Theory
+from sweep.models.rigid.kinematics import GRAVITY
 from sweep.models.runs import Runs
 from sweep.models.top.friction import Laws
 from sweep.models.top.prepare import is_asymmetric
 from sweep.models.top.theory.ball import LEAST_EXTENT, Ball, ball_of
-from sweep.models.top.theory.outline import GRAVITY
 from sweep.models.top.theory.verdict import verdict_on
 
 # How well the inputs are typically known, as shares of their values.
@@ -32,16 +32,17 @@ class Assumption(NamedTuple):
 
 
 def theory(runs: Runs, along: str, event: str, laws: Laws) -> Theory:
+    """`Ball.flip_spin` for the runs that meet its assumptions, and remarks on the others."""
     if along != "rpm":
         return Theory(np.full(len(runs), np.nan), [])
-    balls = [None if is_asymmetric(body) else ball_of(body) for body in runs.subjects]
-    own = [balls[index] if event == "flipped" else None for index in runs.subject_index]
-    spins = np.array([_flip_spin(ball, runs, row) for row, ball in enumerate(own)])
-    assumptions = _assumptions(runs, own, laws)
+    by_body = [None if is_asymmetric(body) else ball_of(body) for body in runs.subjects]
+    balls = [by_body[index] if event == "flipped" else None for index in runs.subject_index]
+    spins = np.array([_flip_spin(ball, runs, row) for row, ball in enumerate(balls)])
+    assumptions = _assumptions(runs, balls, laws)
     holds = np.all([each.holds for each in assumptions], axis=0)
     values = np.where(holds, np.copysign(spins, runs["rpm"]), np.nan)
-    # A mere cap, such as a flattened pole, has no closed form worth restoring.
-    offered = np.isfinite(spins) & [bool(ball and ball.extent >= LEAST_EXTENT) for ball in own]
+    # Don't suggest overrides if the ball is only a small cap, such as a flattened pole.
+    offered = np.isfinite(spins) & [bool(ball and ball.extent >= LEAST_EXTENT) for ball in balls]
     failed = [each for each in assumptions if not each.holds[offered].all()]
     applies = bool(np.isfinite(values).any())
     return Theory(values, [*_about_the_body(runs, applies), *_about_failures(failed, applies)])

@@ -1,6 +1,6 @@
 """In sentences: whether a body is shaped to flip and, if not, what stops it and what would help.
 
-`python -m validation.theory` holds each kind of verdict to simulations of made-up tops.
+`python -m validation.theory` checks each kind of verdict against simulations of made-up tops.
 """
 
 import math
@@ -11,12 +11,12 @@ import numpy as np
 
 from sweep.bodies.body import Body
 from sweep.models.backend import Floats
-from sweep.models.rigid.kinematics import RPM
+from sweep.models.rigid.kinematics import GRAVITY, RPM
 from sweep.models.top.prepare import is_asymmetric
 from sweep.models.top.theory.ball import CENTRED, Ball, Underside, ball_of, polar_ball, underside_of
-from sweep.models.top.theory.outline import FLIP_ANGLE, GRAVITY, LAUNCH_TILT, Barrier, Outline
+from sweep.models.top.theory.outline import FLIP_ANGLE, LAUNCH_TILT, Barrier, Outline
 
-# The heights of barriers that surely hold a top. It arrives on an edge with a jolt, so needs more.
+# The least `Barrier.height` that surely holds a top. On an edge, an impact helps the top over.
 HOLDING_STALL, HOLDING_EDGE = 3e-4, 5e-3
 HOLDING_UPRIGHT = 15  # degrees: a barrier at the pole that is this wide holds any ordinary launch
 LAST_EDGE = 1e-3  # past the flip angle, a lower barrier isn't mentioned
@@ -25,7 +25,7 @@ SLIGHT_IMBALANCE = 0.01  # up to this, a body is treated as balanced
 WELL_OVER = 100  # degrees: a body that a spin carries past this is some sort of tippe top
 
 PROBE_ANGLES = 0.01, 0.02  # radians. Only a smooth end shows the same curvature over both
-DISTINCT = 0.2  # the least by which a rattleback's two radii differ, and its two frequencies
+DISTINCT = 0.2  # the least relative difference of a rattleback's two radii, and of its frequencies
 LEAST_SKEW = 0.1  # degrees
 LEAST_GROWTH = 0.1  # of a wobble about the middle axis, in e-foldings for each radian of spin
 
@@ -42,13 +42,14 @@ Kind = Literal[
 @dataclass(frozen=True)
 class Verdict:
     kind: Kind
-    # Sentences, of which the first is safe to quote alone. `{it}` and `{It}` stand for the body.
+    # Sentences, of which the first can be quoted alone. `{it}` and `{It}` stand for the body.
     answer: list[str]
-    stop: float | None = None  # the tilt at which a fast spin holds it
-    geometry: list[str] = field(default_factory=list)
-    spins: list[str] = field(default_factory=list)  # under ordinary gravity
+    stop: float | None = None  # the tilt at which a fast spin holds the top
+    geometry: list[str] = field(default_factory=list)  # sentences on its shape and inertia
+    spins: list[str] = field(default_factory=list)  # and on its critical spins, at default gravity
 
     def about(self, name: str | None = None) -> list[str]:
+        """The answer, with this name or else "it" for the body."""
         return [each.format(it=name or "it", It=name or "It") for each in self.answer]
 
 
@@ -97,8 +98,8 @@ def _as_if_balanced(body: Body) -> Verdict:
     if holding:
         verdict = _stopped(outline, underside, holding, first=barriers[0])
     elif barriers:
-        cause, cure = _low_barrier_cause(outline, underside, barriers[0])
-        verdict = Verdict("may jump", [_uncertain(cause, "{it}"), cure], barriers[0].start)
+        cause, remedy = _low_barrier_cause(outline, underside, barriers[0])
+        verdict = Verdict("may jump", [_uncertain(cause, "{it}"), remedy], barriers[0].start)
     else:
         verdict = _unhindered(outline)
     geometry = [*verdict.geometry, *_about_underside(underside)]
@@ -133,12 +134,12 @@ def _unhindered(outline: Outline) -> Verdict:
 
 def _stopped(outline: Outline, underside: Underside, barrier: Barrier, first: Barrier) -> Verdict:
     """The verdict on a top that `barrier` surely holds. It may meet a lower one `first`."""
-    (cause, cure), start, end = _cause(outline, underside, barrier), barrier.start, barrier.end
+    (cause, remedy), start, end = _cause(outline, underside, barrier), barrier.start, barrier.end
     if barrier.near_upright:
         where = "upright" if start < LAUNCH_TILT else f"about {start:.0f}° from upright"
         spin = "at any spin" if underside.exact and start == 0 else "in a fast spin"
         unless = f", unless launched at about {end:.0f}° or more" if end < 180 else ""
-        return Verdict("upright", [f"{{It}} stays {where} {spin}{unless}: {cause}.", cure], start)
+        return Verdict("upright", [f"{{It}} stays {where} {spin}{unless}: {cause}.", remedy], start)
     answer = f"A spin is unlikely to stand {{it}} on its head: {cause}."
     if not barrier.on_edge:
         where = f"at about {start:.0f}°{'' if first == barrier else ' or less'} in a fast spin"
@@ -149,7 +150,7 @@ def _stopped(outline: Outline, underside: Underside, barrier: Barrier, first: Ba
             f"As it slows it may topple on past {FLIP_ANGLE}°, which counts as a flip; only a "
             "simulation can tell."
         )
-    sentences.append(cure)
+    sentences.append(remedy)
     if first != barrier:  # a low barrier usually holds a top too
         cause, _ = _low_barrier_cause(outline, underside, first)
         sentences.append(f"It may not even get that far: {cause}.")
@@ -161,15 +162,15 @@ def _uncertain(cause: str, name: str = "it") -> str:
 
 
 def _low_barrier_cause(outline: Outline, underside: Underside, barrier: Barrier) -> tuple[str, str]:
-    cause, cure = _cause(outline, underside, barrier)
+    cause, remedy = _cause(outline, underside, barrier)
     if barrier.near_upright or not barrier.on_edge:
         where = "upright" if barrier.start < LAUNCH_TILT else f"at {barrier.start:.0f}°"
         cause = f"a fast spin holds it {where}, if only just, as {cause}"
-    return cause, cure
+    return cause, remedy
 
 
 def _cause(outline: Outline, underside: Underside, barrier: Barrier) -> tuple[str, str]:
-    """Why a fast spin stops at this barrier, as a clause, and the cure."""
+    """Why a fast spin stops at this barrier, as a clause, and a sentence with the remedy."""
     stem, low = outline.stem_tilt, barrier.near_upright
     if low or not barrier.on_edge:
         if underside.ball.top_class == ("stays upright" if low else "stalls"):
@@ -267,7 +268,7 @@ def _about_spins(outline: Outline, underside: Underside, flips: bool) -> list[st
 
 
 def _about_lower_end(outline: Outline) -> list[str]:
-    """Whether it stands at rest, and above what spin it sleeps (stays upright)."""
+    """Whether the body stands at rest, and above what spin it sleeps (stays upright)."""
     if not (ball := polar_ball(outline)):
         return _about_point_or_face(outline)
     if ball.top_class:

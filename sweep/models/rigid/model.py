@@ -1,8 +1,8 @@
-"""What the models of a rigid body share of `Model`: its replay, and the figure of one run.
+"""The base `Model` of a rigid body: chiefly its replay, and the figure of one run.
 
-A top turns most of a revolution from one sample to the next, so the motion between them is
-integrated again, from every sample at once as one NumPy batch. The error at each interval's end is
-spread along it, so that the motion passes through every stored state.
+A top turns most of a revolution from one sample to the next, too far to interpolate. So every
+interval is integrated again from its first sample, all as one NumPy batch. The error at an
+interval's end is spread linearly along it, so that the motion passes through every stored state.
 """
 
 from abc import abstractmethod
@@ -19,17 +19,16 @@ from sweep.bodies.design import BodyDesign, mass_properties
 from sweep.models.backend import NUMPY, Columns, Floats
 from sweep.models.figure import Curve, Panel, Quantity, Series, Track
 from sweep.models.model import Dynamics, Instant, Model
-from sweep.models.rigid.kinematics import RATES, RPM, rates
+from sweep.models.rigid.kinematics import ORIENTATION, RATES, RPM, rates
 from sweep.models.runs import Runs
 from sweep.models.scene import LEVEL, Drawing, Poses, Readout, SolidScene, Terrain, Timeline
 from sweep.models.spec import Design
 from sweep.models.vectors import Quaternion
 
 MILLI = 1000
-STILL_RATE = 0.02  # of the body's reach a second: slower than this looks still
-SETTLING = (1, 2)  # the steps after a sample in which a resumed rolling contact slips a little
-MAX_FILLED = 500_000  # steps of a run; a longer one is plotted from its samples alone
-_ORIENTATION = ("qw", "qx", "qy", "qz")
+STILL_RATE = 0.02  # rad/s, or radii of the body a second: a slower body looks still
+TRANSIENT_STEPS = (1, 2)  # after a restart from a sample. In them, a rolling contact slips a little
+MAX_RESAMPLED_STEPS = 500_000  # a longer run is plotted from its samples alone
 
 
 class Resumable(Dynamics, Protocol):
@@ -70,11 +69,11 @@ class RigidDrawing(Drawing):
         if not (lengths > self.dt).any():
             return samples
         starts = {name: column[:-1] for name, column in samples.items()}
-        steps, arrivals = self._integrate(starts, lengths)
+        steps, ends = self._integrate(starts, lengths)
         elapsed = self.dt * np.arange(len(steps))[:, None]
-        stretches = {name: np.array([step[name] for step in steps]) for name in arrivals}
-        goals = {name: samples[name][1:] for name in arrivals}
-        filled = _spread_error(stretches, arrivals, goals, share=elapsed / lengths)
+        paths = {name: np.array([step[name] for step in steps]) for name in ends}
+        targets = {name: samples[name][1:] for name in ends}
+        filled = _spread_error(paths, ends, targets, share=elapsed / lengths)
         filled["t"] = starts["t"] + elapsed
 
         inside = (elapsed < lengths * (1 - 1e-6)).T
@@ -82,7 +81,7 @@ class RigidDrawing(Drawing):
         return rows | _without_sign_jumps(_orientation(rows))
 
     def _integrate(self, starts: Columns, lengths: Floats) -> tuple[list[Columns], Columns]:
-        """The columns at each whole step from `starts`, and where each arrives at its length."""
+        """Integrate over the intervals: the columns at each whole step, and those at the ends."""
         copies = self.run.take(np.zeros(len(lengths), np.intp))
         constants, state = self.dynamics.resume(copies, starts, self.dt)
         last_steps = np.floor(np.round(lengths / self.dt, 6))
@@ -90,29 +89,28 @@ class RigidDrawing(Drawing):
         def observe(step: int, later: Floats | float) -> Columns:
             return self.dynamics.observe(NUMPY, constants, state, self._instant(step, later))
 
-        steps, arrivals = [starts], observe(0, lengths.clip(max=self.dt))
+        steps, ends = [starts], observe(0, lengths.clip(max=self.dt))
         for step in range(1, int(last_steps.max()) + 1):
             begin, end = self._instant(step - 1), self._instant(step)
             state = self.dynamics.advance(NUMPY, constants, state, begin, end)
             steps.append(observe(step, 0))
-            if (arriving := last_steps == step).any():
-                there = observe(step, (lengths - step * self.dt) * arriving)
-                arrivals = {name: np.where(arriving, there[name], arrivals[name]) for name in there}
-        return steps, arrivals
+            if (ending := last_steps == step).any():
+                there = observe(step, (lengths - step * self.dt) * ending)
+                ends = {name: np.where(ending, there[name], ends[name]) for name in there}
+        return steps, ends
 
     def _instant(self, step: int, later: Floats | float = 0) -> Instant:
         return Instant(step, later, step * self.dt + later)
 
 
-def _spread_error(stretches: Columns, arrivals: Columns, goals: Columns, share: Floats) -> Columns:
-    """Stretches of shape (steps, intervals), moved by `share` of what they miss their goals by."""
-    bent = {name: stretches[name] + share * (goals[name] - arrivals[name]) for name in goals}
-    arrived = _orientation(arrivals)
-    miss = _orientation(goals).compose(arrived.inverse)
-    shortest = np.copysign(share, miss.w)
-    turn = Quaternion(1 - share + shortest * miss.w, *(miss.vector * shortest))
-    orientation = turn.normalized(NUMPY).compose(_orientation(stretches))
-    return bent | dict(zip(_ORIENTATION, orientation, strict=True))
+def _spread_error(paths: Columns, ends: Columns, targets: Columns, share: Floats) -> Columns:
+    """Add `share` of the error at their ends to paths (steps, intervals), by nlerp for rotation."""
+    corrected = {name: paths[name] + share * (targets[name] - ends[name]) for name in targets}
+    error = _orientation(targets).compose(_orientation(ends).inverse)
+    shortest = np.copysign(share, error.w)
+    turn = Quaternion(1 - share + shortest * error.w, *(error.vector * shortest))
+    orientation = turn.normalized(NUMPY).compose(_orientation(paths))
+    return corrected | dict(zip(ORIENTATION, orientation, strict=True))
 
 
 def _without_sign_jumps(orientation: Quaternion) -> Columns:
@@ -120,7 +118,7 @@ def _without_sign_jumps(orientation: Quaternion) -> Columns:
     parts = np.array(orientation)
     turned = (parts[:, 1:] * parts[:, :-1]).sum(axis=0) < 0
     signs = np.cumprod(np.where([False, *turned], -1, 1))
-    return dict(zip(_ORIENTATION, parts * signs, strict=True))
+    return dict(zip(ORIENTATION, parts * signs, strict=True))
 
 
 def _poses(origin: Floats, samples: Columns) -> Poses:
@@ -132,7 +130,7 @@ def _poses(origin: Floats, samples: Columns) -> Poses:
 
 
 def _orientation(samples: Columns) -> Quaternion:
-    return Quaternion(*(samples[name] for name in _ORIENTATION))
+    return Quaternion(*(samples[name] for name in ORIENTATION))
 
 
 def _length(samples: Columns, vector: str) -> Floats:
@@ -157,23 +155,23 @@ class RigidModel(Model):
 
     def censored(self, summary: Columns, column: str) -> NDArray[np.bool_]:
         moving, standing = (np.equal(summary[name], False) for name in ("stopped", "fell"))
-        going_on = {
+        ongoing = {
             "stop_time": moving,
             "fall_time": moving & standing & (summary["outcome"] != "fallen"),
             "inverted_time": moving & standing & (summary["inverted_time"] > 0),
         }
-        return going_on.get(column, moving & False)
+        return ongoing.get(column, moving & False)
 
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
         found = rates(samples)
         return {name: found[name] for name in names}
 
     def resample(self, run: Runs, dt: float, samples: Columns) -> Columns:
-        """The run at every step, but for the SETTLING ones."""
+        """The run at every step, except for the TRANSIENT_STEPS after each sample."""
         filled = _at_every_step(self.drawing(run, dt), samples)
         stored = np.searchsorted(filled["t"], samples["t"])
         keep = np.ones(len(filled["t"]), bool)
-        keep[np.add.outer(stored, SETTLING).clip(max=len(keep) - 1)] = False
+        keep[np.add.outer(stored, TRANSIENT_STEPS).clip(max=len(keep) - 1)] = False
         keep[stored] = True
         return {name: column[keep] for name, column in filled.items()}
 
@@ -183,7 +181,7 @@ class RigidModel(Model):
 
 
 def _at_every_step(drawing: RigidDrawing, samples: Columns) -> Columns:
-    if samples["t"][-1] < MAX_FILLED * drawing.dt:
+    if samples["t"][-1] < MAX_RESAMPLED_STEPS * drawing.dt:
         with np.errstate(all="ignore"):  # a run that is about to diverge may overflow
             samples = drawing.resample(samples)
     return samples
