@@ -14,6 +14,8 @@ Scalar = Any
 Array = Any
 Columns = dict[str, NDArray[Any]]
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 Sample = dict[str, Scalar]  # a row of a trajectory
 # step(constants, state, index) gives the next state. It may not close over any Scalar.
 Step = Callable[[Any, Any, Scalar], Any]
@@ -71,7 +73,7 @@ def _while_loop(cond: Callable[[Any], Scalar], step: Callable[[Any], Any], state
     return state
 
 
-def _where_runs(flags: NDArray[np.bool_], yes: Any, no: Any) -> Any:
+def _where_runs(flags: Flags, yes: Any, no: Any) -> Any:
     """`np.where` by run, over nested tuples of arrays whose first axis is the runs."""
     if isinstance(no, tuple):
         parts = [_where_runs(flags, *pair) for pair in zip(yes, no, strict=True)]

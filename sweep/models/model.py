@@ -8,10 +8,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.errors import InputError
-from sweep.models.backend import Backend, Columns, Floats, Sample, Scalar
+from sweep.models.backend import Backend, Columns, Flags, Floats, Indices, Sample, Scalar
 from sweep.models.figure import Panel
 from sweep.models.runs import Runs
 from sweep.models.scene import Drawing
@@ -61,7 +60,7 @@ class Dynamics(Hashable, Protocol):
 
     def settled(
         self, constants: Any, before: Any, state: Any, now: Instant, event: str | None
-    ) -> NDArray[np.bool_]:
+    ) -> Flags:
         """Which runs need no more steps. `before` is the state at the last call of this method.
 
         A run is settled once it has ended. If only an `event` is asked about, it is also settled
@@ -126,7 +125,7 @@ class Model(ABC):
     derived: tuple[Column, ...] = ()  # the columns that `derive` computes; they are never stored
 
     @abstractmethod
-    def group(self, runs: Runs) -> Iterator[tuple[Dynamics | Solver, NDArray[np.intp]]]:
+    def group(self, runs: Runs) -> Iterator[tuple[Dynamics | Solver, Indices]]:
         """Yield each dynamics with the rows that use it. A row's can't depend on the other rows."""
 
     @abstractmethod
@@ -181,7 +180,7 @@ class Model(ABC):
         """How near each run came to an event, from 0 to 1. It guides an optimizer toward it."""
         return np.zeros(len(summary["outcome"]))
 
-    def censored(self, summary: Columns, column: str) -> NDArray[np.bool_]:
+    def censored(self, summary: Columns, column: str) -> Flags:
         """Which runs ended before this one of `Spec.durations` did (are right-censored)."""
         return np.zeros(len(summary["outcome"]), bool)
 

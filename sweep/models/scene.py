@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.mass import Triangles
-from sweep.models.backend import Columns, Floats
+from sweep.models.backend import Columns, Flags, Floats, Indices
 
 
 class Poses(NamedTuple):
@@ -72,7 +71,7 @@ class CloudScene:
     """Points or spheres, which are read from the run's snapshots."""
 
     walls: Floats | None  # (2, 3): the lower and the upper corner of a box; infinite where open
-    bonds: NDArray[np.intp]  # the indices of the points that are joined to the next point
+    bonds: Indices  # the indices of the points that are joined to the next point
     upright: bool  # whether z is up, so that the camera looks from the side and not from above
 
 
@@ -115,7 +114,7 @@ class Drawing(ABC):
         """These rows, with enough added between them for linear interpolation to be accurate."""
 
     @abstractmethod
-    def still(self, samples: Columns) -> NDArray[np.bool_]:
+    def still(self, samples: Columns) -> Flags:
         """For each row, whether nothing moves enough to be seen."""
 
 

@@ -8,6 +8,7 @@ from sweep.config import load_sweep
 from sweep.errors import InputError
 from sweep.models.backend import NUMPY
 from sweep.models.model import Instant
+from sweep.models.rigid.events import TILTS, height_table
 from tests.classic.particles import ROW, TICK, Particles, in_si
 from validation.classic import CASES, STAYS, agrees, measure
 from validation.drive import simulate_config
@@ -44,6 +45,16 @@ def test_a_step_sums_over_every_particle_at_any_depth(seed):
     found = pd.DataFrame(dynamics.observe(NUMPY, constants, state, end))
     expected = pd.DataFrame(in_si(*plain.step(*each)) for each in states)
     np.testing.assert_allclose(found[expected.columns], expected, rtol=1e-9, atol=1e-12)
+
+
+def test_the_events_use_the_heights_at_which_the_lowest_ring_touches():
+    sweep = load_sweep(classic({"drawing": BOWL, "row_height": 0.001}, 1))
+    runs = sweep.runs(sweep.points.rows())
+    [(dynamics, _)] = sweep.model.group(runs)
+    column, radius, height = dynamics.prepare(runs, DT, 1)[0].top.rings
+    tilts = np.radians(TILTS)[:, None]
+    depths = radius[column > 0] * np.sin(tilts) - height[column > 0] * np.cos(tilts)
+    np.testing.assert_allclose(height_table(runs.subjects[0])[0], depths.max(axis=1))
 
 
 def test_a_run_follows_the_plain_model_through_its_landing():

@@ -16,7 +16,7 @@ from sweep.bodies.body import Body
 from sweep.models.backend import NUMPY, Array, Backend, Columns, Floats, Sample, Scalar, Table
 from sweep.models.model import Instant
 from sweep.models.rigid import events
-from sweep.models.rigid.events import TILTS, Constants, EventDetector
+from sweep.models.rigid.events import Constants, EventDetector
 from sweep.models.rigid.kinematics import GRAVITY, RPM, Kinematics, from_samples, tilted, to_sample
 from sweep.models.runs import Runs
 from sweep.models.vectors import TINY, Quaternion, Symmetric, Vec3
@@ -185,7 +185,7 @@ class ClassicDynamics:
         self, runs: Runs, state: Kinematics, dt: float, duration: float
     ) -> tuple[Constants, Run]:
         top = make_top(runs, self.sizes, dt)
-        constants = events.make_constants(runs, top, heights, GRAVITY, duration)
+        constants = events.make_constants(runs, top, GRAVITY, duration)
         detector = events.start_detector(state.orientation.haversine, energy(top, state))
         return constants, Run(state, detector)
 
@@ -245,13 +245,6 @@ def layout(count: int) -> Layout:
     column, number = np.arange(int(count / np.pi) + 1)[:, None], np.arange(1, count + 1)[None]
     angle, filled = 2 * number / np.maximum(column, 1), number <= np.ceil(np.pi * column)
     return Layout(Table(np.cos(angle)), Table(np.sin(angle)), Table(filled.astype(float)))
-
-
-def heights(body: Body) -> Floats:
-    """The height of the centre of mass when the lowest ring touches the floor at each of TILTS."""
-    _, radius, height = _rings(body, len(body.marks))
-    tilts = np.radians(TILTS)[:, None]
-    return (radius * np.sin(tilts) - height * np.cos(tilts)).max(axis=1)[None]
 
 
 def _rings(body: Body, count: int) -> Floats:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
 from sweep.errors import InputError
-from sweep.models.backend import Columns, Floats
+from sweep.models.backend import Columns, Flags, Floats, Indices
 from sweep.models.classic.dynamics import ClassicDynamics, original_dt, sizes_for
 from sweep.models.model import Trial
 from sweep.models.rigid.kinematics import GRAVITY
@@ -23,7 +22,7 @@ SPEC = replace(RIGID, name="classic", parameters=(*LAUNCH, DAMPER, *CRITERIA))
 
 
 class ClassicDrawing(RigidDrawing):
-    def still(self, samples: Columns) -> NDArray[np.bool_]:
+    def still(self, samples: Columns) -> Flags:
         turn_rate = np.linalg.norm([samples["wx"], samples["wy"], samples["wz"]], axis=0)
         return turn_rate * np.sqrt(self.body.row_height / GRAVITY) < CHATTER
 
@@ -43,7 +42,7 @@ class ClassicModel(RigidModel):
                 f"which {subject.name} gives. Use model=top."
             )
 
-    def group(self, runs: Runs) -> Iterator[tuple[ClassicDynamics, NDArray[np.intp]]]:
+    def group(self, runs: Runs) -> Iterator[tuple[ClassicDynamics, Indices]]:
         needed = [sizes_for(body) for body in runs.subjects]
         for sizes in dict.fromkeys(needed):
             fitting = np.array([each == sizes for each in needed])

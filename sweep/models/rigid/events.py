@@ -5,15 +5,13 @@ tilt by its haversine, hav = sin²(tilt / 2), which needs no trigonometry. A fli
 when the tilt crosses a threshold and is *held* past it for `flip_hold` seconds.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
-from sweep.models.backend import Backend, Columns, Floats, Scalar
+from sweep.models.backend import Backend, Columns, Flags, Floats, Scalar
 from sweep.models.rigid.kinematics import GRAVITY, RPM
 from sweep.models.runs import Runs
 
@@ -36,8 +34,6 @@ OVERDUE = 1.5  # periods: a top that hasn't got onto an end again by then has st
 HALF_BACKLASH = np.pi / 8  # so that a reversal has to come back by 45°
 NO_SPIN = 1e-9  # rad/s
 
-Flags = NDArray[np.bool_]
-
 
 class Ends(NamedTuple):
     """The tilts (degrees) at which a body stands on its two ends, and its heights there."""
@@ -51,9 +47,9 @@ class Ends(NamedTuple):
 
 
 def find_ends(meridians: Floats) -> Ends:
-    """Find the ends from the height of the centre of mass at TILTS, in a row for each azimuth.
+    """Find a body's ends from its `height_table`.
 
-    The derivative of that height is the contact's lever arm. So the height has a kink where the
+    The derivative of the height is the contact's lever arm. So the height has a kink where the
     contact jumps from one part of the body to another, as from a tip to a rim.
     """
     radii, slopes = meridians[:, [len(TILTS) // 2]], np.diff(meridians) / np.radians(TILTS[1])
@@ -75,12 +71,13 @@ def find_ends(meridians: Floats) -> Ends:
 
 
 @lru_cache(maxsize=64)  # each job needs the heights again, and so does each chunk of a replay
-def _heights_on_floor(heights: Callable[[Body], Floats], body: Body, radius: float) -> Floats:
-    """Correct `heights(body)` for a bowl, whose wall may touch it first. Radius 0 is flat."""
-    meridians = heights(body)
+def height_table(body: Body, radius: float = 0) -> Floats:
+    """The height of the centre of mass by azimuth and tilt, on a plane or at a bowl's bottom."""
+    angles = np.radians(TILTS)
+    meridians = body.meridians(angles)
     if not radius:
         return meridians
-    angles = np.radians(TILTS)
+    # The bowl's wall may touch a point of the outline before its bottom does.
     between = angles[:, None] - angles[::2]
     cos, sin, found = np.cos(between), np.sin(between), []
     for depths, levers in zip(
@@ -156,16 +153,14 @@ class Constants(NamedTuple):
     limits: Limits
 
 
-def make_constants(
-    runs: Runs, top: Any, heights: Callable[[Body], Floats], gravity: Scalar, duration: float
-) -> Constants:
-    """Add the detectors' constants to `top`. `heights(body)` is the table for `find_ends`."""
+def make_constants(runs: Runs, top: Any, gravity: Scalar, duration: float) -> Constants:
+    """Add the detectors' constants to those of the step, `top`."""
     # The heights are found once for each distinct pair of a body and a bowl.
     radii, floor = np.unique(runs.parameters.get("floor_radius", 0), return_inverse=True)
     pairs, pair = np.unique(runs.subject_index * len(radii) + floor, return_inverse=True)
     bodies, bowls = np.divmod(pairs, len(radii))
     curves = [
-        _heights_on_floor(heights, runs.subjects[body], radius)
+        height_table(runs.subjects[body], radius)
         for body, radius in zip(bodies, radii[bowls], strict=True)
     ]
     ends = Ends(*np.array([find_ends(each) for each in curves])[pair].T)

@@ -1,11 +1,9 @@
 """A rigid body's pose and velocities, their columns in a trajectory, and its rates of rotation."""
 
-from collections.abc import Mapping
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.models.backend import NUMPY, Backend, Columns, Sample, Scalar
 from sweep.models.spec import Column
@@ -49,7 +47,7 @@ def to_sample(xp: Backend, now: Kinematics, energy: Scalar) -> Sample:
     return sample | {"tilt_deg": now.orientation.tilt(xp) * (180 / np.pi), "energy": energy}
 
 
-def from_samples(samples: Mapping[str, NDArray[Any]]) -> Kinematics:
+def from_samples(samples: Columns) -> Kinematics:
     position, orientation, velocity, spin = (
         [np.asarray(samples[name], np.float64) for name in names] for names in _COLUMNS
     )

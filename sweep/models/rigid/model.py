@@ -12,11 +12,10 @@ from functools import cached_property, partial
 from typing import Any, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
 from sweep.bodies.design import BodyDesign, mass_properties
-from sweep.models.backend import NUMPY, Columns, Floats
+from sweep.models.backend import NUMPY, Columns, Flags, Floats
 from sweep.models.figure import Curve, Panel, Quantity, Series, Track
 from sweep.models.model import Dynamics, Instant, Model
 from sweep.models.rigid.kinematics import ORIENTATION, RATES, RPM, rates
@@ -61,7 +60,7 @@ class RigidDrawing(Drawing):
         poses = partial(_poses, origin)
         return SolidScene(body.section, poses, body.row_height, triangles, self.terrain)
 
-    def still(self, samples: Columns) -> NDArray[np.bool_]:
+    def still(self, samples: Columns) -> Flags:
         return _length(samples, "v") / self.body.reach + _length(samples, "w") < STILL_RATE
 
     def resample(self, samples: Columns) -> Columns:
@@ -153,7 +152,7 @@ class RigidModel(Model):
     def closeness(self, summary: Columns, event: str) -> Floats:
         return (summary["max_tilt"] if event == "flipped" else 180 - summary["final_tilt"]) / 180
 
-    def censored(self, summary: Columns, column: str) -> NDArray[np.bool_]:
+    def censored(self, summary: Columns, column: str) -> Flags:
         moving, standing = (np.equal(summary[name], False) for name in ("stopped", "fell"))
         ongoing = {
             "stop_time": moving,

@@ -8,7 +8,7 @@ import numpy as np
 from sweep.bodies.body import Body
 from sweep.errors import InputError
 from sweep.models.backend import Columns
-from sweep.models.rigid.events import TILTS, find_ends
+from sweep.models.rigid.events import TILTS, find_ends, height_table
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
 from sweep.models.top.theory.ball import ball_of
@@ -79,7 +79,7 @@ def _greatest_radius(body: Body) -> float:
     """The greatest radius of curvature, h + h'' of the support function h."""
     from scipy.ndimage import median_filter
 
-    heights = body.meridians(np.radians(TILTS))
+    heights = height_table(body)
     radii = heights[:, 1:-1] + np.diff(heights, 2) / np.radians(TILTS[1]) ** 2
     # A spline makes a mesh's flat faces a little domed, but corner contacts bear those faces.
     domed = body.hull and any(slot.spline is not None for slot in body.hull.slots)
@@ -126,7 +126,7 @@ def false_flips(summary: Columns, body_of: Callable[[int], Body]) -> list[str]:
     if not len(leaning):
         return []
     body = body_of(leaning[0])
-    tilt = np.ceil(find_ends(body.meridians(np.radians(TILTS))).upper)
+    tilt = np.ceil(find_ends(height_table(body)).upper)
     return [
         f"Of the runs that flipped, {len(leaning):,} only leaned past flip_angle, and never "
         f"stood on the stem alone. For {body.name} that takes {tilt:.0f}°: "

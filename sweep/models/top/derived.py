@@ -5,10 +5,9 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
-from sweep.models.backend import NUMPY, Columns, Floats
+from sweep.models.backend import NUMPY, Columns, Flags, Floats
 from sweep.models.model import Instant
 from sweep.models.rigid.kinematics import RATES, Kinematics, from_samples, rates, to_sample
 from sweep.models.runs import Runs
@@ -90,8 +89,8 @@ class SampledContacts(NamedTuple):
     motion: Kinematics  # in the floor's frame
     geometry: ContactGeometry
     velocities: list[Vec3]  # of the contacts, each in the contact's frame
-    closed: NDArray[np.bool_]  # by contact and sample: it is on the floor, and stays there
-    impact: NDArray[np.bool_]  # by sample: an impact is within a step
+    closed: Flags  # by contact and sample: it is on the floor, and stays there
+    impact: Flags  # by sample: an impact is within a step
 
 
 def _contact_columns(

@@ -6,11 +6,9 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sweep.bodies.body import Body
 from sweep.errors import InputError
-from sweep.models.backend import NUMPY, Backend, Columns, Floats, Sample, Scalar
+from sweep.models.backend import NUMPY, Backend, Columns, Flags, Floats, Sample, Scalar
 from sweep.models.model import Instant
 from sweep.models.rigid import events
 from sweep.models.rigid.events import Constants, EventDetector
@@ -80,7 +78,7 @@ class TopDynamics:
 
     def settled(
         self, constants: Constants, before: Run, state: Run, now: Instant, event: str | None
-    ) -> NDArray[np.bool_]:
+    ) -> Flags:
         top, (motion, detector, reversal) = constants.top, state
         bound, resting = _energy_bound(top, motion, detector), _at_rest(top, before.state, motion)
         ended = np.isnan(motion.orientation.w)
@@ -92,13 +90,9 @@ class TopDynamics:
 def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[Constants, Run]:
     state = make_state(top, MassProperties.of(runs).inertia, motion)
     _, orientation, _, spin = top.floor.to_world(motion)
-    constants = events.make_constants(runs, top, _heights, top.gravity, duration)
+    constants = events.make_constants(runs, top, top.gravity, duration)
     detector = events.start_detector(orientation.haversine, energy(top, state))
     return constants, Run(first_kick(NUMPY, top, state), detector, events.start_reversal(spin.z))
-
-
-def _heights(body: Body) -> Floats:
-    return body.meridians(np.radians(events.TILTS))
 
 
 def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:
@@ -162,7 +156,7 @@ def _energy_bound(top: Top, state: State, detector: EventDetector) -> Floats:
     return np.where(dissipative & is_zero(top.floor.slope), bound, np.inf)
 
 
-def _at_rest(top: Top, before: State, now: State) -> NDArray[np.bool_]:
+def _at_rest(top: Top, before: State, now: State) -> Flags:
     """Whether all the motion since `before` is rounding error.
 
     A top that is leaving an unstable balance may be slower than that, but it gains speed or tilt.

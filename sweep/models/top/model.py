@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
-from sweep.models.backend import Columns, Floats
+from sweep.models.backend import Columns, Floats, Indices
 from sweep.models.model import TRIAL_STEPS, Theory, Trial
 from sweep.models.rigid.model import RigidDrawing, RigidModel
 from sweep.models.runs import Runs
@@ -33,7 +32,7 @@ class TopModel(RigidModel):
     def __init__(self, laws: Laws) -> None:
         self.laws, self.spec = laws, make_spec(laws)
 
-    def group(self, runs: Runs) -> Iterator[tuple[TopDynamics, NDArray[np.intp]]]:
+    def group(self, runs: Runs) -> Iterator[tuple[TopDynamics, Indices]]:
         return ((TopDynamics(structure), rows) for structure, rows in structures(runs, self.laws))
 
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:

@@ -5,12 +5,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.air import air_drag
 from sweep.bodies.body import Body
 from sweep.bodies.outline import Support
-from sweep.models.backend import NUMPY, Backend, Floats, Scalar, Table
+from sweep.models.backend import NUMPY, Backend, Flags, Floats, Indices, Scalar, Table
 from sweep.models.rigid.events import TILTS
 from sweep.models.rigid.kinematics import tilted
 from sweep.models.runs import Runs
@@ -54,7 +53,7 @@ class Structure(NamedTuple):
 
 def structures(
     runs: Runs, laws: Laws = LAWS, forced: Collection[str] = ()
-) -> Iterator[tuple[Structure, NDArray[np.intp]]]:
+) -> Iterator[tuple[Structure, Indices]]:
     """Each distinct structure, with its rows. The `forced` terms are compiled in even at 0."""
     of_bodies = [_body_structure(body) for body in runs.subjects]
     distinct = list(dict.fromkeys(of_bodies))
@@ -106,7 +105,7 @@ def _has_narrow_stance(body: Body) -> bool:
     return bool(((before < 0) & (after > 0) & (stance > least) & (stance < most)).any())
 
 
-def _need_side_contacts(runs: Runs) -> NDArray[np.bool_]:
+def _need_side_contacts(runs: Runs) -> Flags:
     """Which runs may come to lie on a flat end. Its side contacts triple the cost of a step.
 
     A balanced body settles onto a level floor without them.

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sweep.bodies.body import Body
-from sweep.models.backend import Floats
+from sweep.models.backend import Flags, Floats
 from sweep.models.model import Perturbation, Theory
 from sweep.models.rigid.kinematics import GRAVITY
 from sweep.models.runs import Runs
@@ -28,7 +27,7 @@ class Assumption(NamedTuple):
 
     wording: str
     override: str  # NAME=VALUE, which meets it
-    holds: NDArray[np.bool_]
+    holds: Flags
 
 
 def theory(runs: Runs, along: str, event: str, laws: Laws) -> Theory:
