@@ -110,7 +110,7 @@ class DesignFiles(Protocol):
 
 @dataclass(frozen=True)
 class SnapshotSpec:
-    """The format of snapshots, which hold the state of every particle of a run at some times."""
+    """The format of snapshots, which hold the state of every point of a run at some times."""
 
     folder: str  # inside the results
     item: str  # the column that numbers the points
