@@ -1,15 +1,22 @@
-"""`check` on wrong results as revision 1 of the model stored them, and on sound ones."""
+"""`check` on sound results, on those of a coarse step, and on those of revision 1 of the model."""
 
 import shutil
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from typer.testing import CliRunner
 
 import sweep
+from sweep.cli import app
 from sweep.store import Results
+from sweep.studies.check.convergence import choose_sample
 from sweep.studies.check.study import CheckStudy
 from sweep.studies.study import Context
 from validation.sound_sweeps import random_sweep
+
+ONE_LAUNCH = {"tilt": 5, "restitution": 0.5, "drop": 0, "sample_rate": 0}
 
 
 def check(folder):
@@ -43,3 +50,58 @@ def test_it_fails_a_search_that_failed_beside_sound_runs(tmp_path):
     sweep.run(config, {"rpm": [600, 700]}, out=tmp_path)
     found = check(tmp_path)
     assert (found.thresholds.failed, bool(found.faults), found.succeeded) == (1, False, False)
+
+
+def test_it_passes_the_main_config(tmp_path):
+    sweep.run("tippe", {"sample_rate": 0}, out=tmp_path)
+    found = check(tmp_path)
+    assert (len(found.runs), found.stored, found.succeeded) == (512, 4096, True)
+
+
+@pytest.mark.parametrize("dt", [0.005, 0.02])
+def test_it_fails_a_coarse_step(tmp_path, dt):
+    sweep.run("tippe", {"sample_rate": 0, "restitution": 0.5, "dt": dt}, out=tmp_path)
+    found = check(tmp_path)
+    if dt == 0.005:
+        assert "inverted_time" in found.drifted
+    else:
+        assert len(found.unexpected) and "flip_time" in found.shifted
+    assert (found.succeeded, found.better_dt) == (False, 0.001)
+
+
+def test_it_judges_flip_times_where_every_run_is_beside_another_outcome(tmp_path):
+    grid = {"rpm": [1200, 1800, 2400], "friction": [0.5, 0.7], "duration": 2, "dt": 0.02}
+    sweep.run("tippe", ONE_LAUNCH | grid, out=tmp_path)
+    found = check(tmp_path)
+    assert found.runs["boundary"].sum() == 6
+    assert "flip_time" in found.shifted
+    assert CliRunner().invoke(app, ["check", str(tmp_path)]).exit_code == 1
+
+
+def test_it_searches_sound_thresholds_again_and_passes_them(tmp_path):
+    changes = {"tilt": 2, "friction": [0, 0.2, 0.6], "restitution": 0}
+    sweep.threshold("tippe", changes, tolerance=0.01, out=tmp_path)
+    found = check(tmp_path)
+    assert (found.thresholds.searched, found.thresholds.moved, found.succeeded) == (3, 0, True)
+
+
+def test_it_fails_thresholds_that_the_step_decides(tmp_path):
+    sweep.threshold("tippe", ONE_LAUNCH | {"friction": 0.5, "dt": 0.05}, out=tmp_path)
+    found = check(tmp_path)
+    assert (found.thresholds.not_converged, found.thresholds.most_not_converged) == (1, True)
+    assert not found.succeeded
+
+
+def test_of_a_model_without_steps_it_tests_only_that_the_runs_repeat(tmp_path):
+    sweep.run("ring", {"angle": 0, "duration": 2, "sample_rate": 0}, out=tmp_path)
+    found = check(tmp_path)
+    assert (found.spec.converges, found.precision, found.succeeded) == (False, "float64", True)
+    assert CliRunner().invoke(app, ["check", str(tmp_path)]).exit_code == 0
+
+
+@pytest.mark.parametrize(("near", "far", "expected"), [(900, 900, 50), (10, 900, 10), (900, 5, 95)])
+def test_half_of_a_sample_is_on_the_boundary_where_it_can_be(near, far, expected):
+    x = np.arange(near + far)
+    sample = choose_sample(pd.DataFrame({"x": x, "outcome": (x < near) & (x % 2 == 0)}), ["x"], 100)
+    assert sample["x"].nunique() == 100
+    assert sample["boundary"].sum() == expected

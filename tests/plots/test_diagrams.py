@@ -5,10 +5,9 @@ from matplotlib.figure import Figure
 
 import sweep
 from sweep.models import load_model
-from sweep.report.plots.diagram import SIZE
 from sweep.report.plots.scales import Scale
-from sweep.report.plots.style import ACCENT, add_heading_and_legend, outcome_swatches
-from sweep.studies.threshold.plot import ThresholdOverlay, mark_missing
+from sweep.report.plots.style import ACCENT, SIZE, add_heading_and_legend, outcome_swatches
+from sweep.studies.threshold.plot import ThresholdOverlay
 from tests.plots.conftest import BASE, GRID, ODD_NAME
 from tests.plots.reading import curves, legend, words
 
@@ -170,10 +169,10 @@ def test_every_status_is_drawn_where_it_lies():
     rows.loc[8] = rows.loc[1].replace({2.0: 9.0, 1100: 1150})
     rows.loc[8, ["gap_from", "gap_to"]] = 1300, 1399
     rows["converged"] = rows["tilt"] != 3
-    edges = ThresholdOverlay(rows, SPEC.events[0], "rpm", (500, 2000), "tilt", joined=True)
+    edges = ThresholdOverlay(rows, SPEC.events[0], "rpm", [500, 2000], "tilt", joined=True)
     axes = Figure(SIZE).subplots()
     scales = Scale.for_values("", [500.0, 2000.0]), Scale.for_values("", rows["tilt"])
-    drawn = edges.draw(axes, "y", *scales) | mark_missing(axes, edges, "y", *scales)
+    drawn = edges.draw(axes, "y", *scales) | edges.mark_missing(axes, "y", *scales)
 
     def points(label):
         return [tuple(point) for point in drawn[label].get_xydata() if np.isfinite(point).all()]

@@ -1,10 +1,8 @@
 """The search by itself, on made-up events whose edges are known."""
 
 import numpy as np
-import pandas as pd
 import pytest
 
-from sweep.studies.check.convergence import choose_sample
 from sweep.studies.threshold import probes
 from sweep.studies.threshold.probes import Trace
 from sweep.studies.threshold.question import SearchGrid
@@ -43,7 +41,7 @@ def test_probes_are_round_numbers_and_include_the_axis():
     rpm = SearchGrid.over([1000, 2000], 1e-3)
     assert rpm.values.tolist() == list(range(1000, 2001))
     assert len(rpm.scan) == 32
-    assert rpm.plain_size() == pytest.approx(np.log(2) / 1e-3, abs=2)
+    assert rpm.equivalent_sweep_size() == pytest.approx(np.log(2) / 1e-3, abs=2)
 
 
 def test_three_edges_between_two_scanned_values_are_all_seen():
@@ -93,14 +91,6 @@ def test_an_event_at_both_ends_has_a_band_between():
     assert row[["status", "threshold", "flips", "reliable"]].tolist() == [
         "ragged", -1500, "below", 1500,
     ]  # fmt: skip
-
-
-@pytest.mark.parametrize(("near", "far", "expected"), [(900, 900, 50), (10, 900, 10), (900, 5, 95)])
-def test_half_of_a_sample_is_on_the_boundary_where_it_can_be(near, far, expected):
-    x = np.arange(near + far)
-    sample = choose_sample(pd.DataFrame({"x": x, "outcome": (x < near) & (x % 2 == 0)}), ["x"], 100)
-    assert sample["x"].nunique() == 100
-    assert sample["boundary"].sum() == expected
 
 
 def test_isolated_failures_leave_no_reliable_stretch_but_one_where_it_mostly_happens():

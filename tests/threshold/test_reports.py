@@ -1,4 +1,4 @@
-"""`sweep threshold`, `sweep show` and `sweep check`, as they are typed and read."""
+"""`sweep threshold` and `sweep show`, as they are typed and read."""
 
 import shlex
 from dataclasses import replace
@@ -12,16 +12,14 @@ from sweep.store import Results
 from sweep.studies.threshold.findings import CommonStretch, Verdict, threshold_findings
 from tests.threshold.made_up import findings_of, made_up
 
-FEW = "tippe tilt=5 restitution=0.5 drop=0 sample_rate=0"
-
 
 @pytest.fixture
 def sweep(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
-    def run(line, status=0):
+    def run(line):
         done = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
-        assert done.exit_code == status, done.output
+        assert done.exit_code == 0, done.output
         return done.stdout
 
     return run
@@ -38,45 +36,6 @@ def test_show_repeats_the_thresholds_and_the_edge_can_be_replayed(sweep):
     assert f"{row['reliable']:g} rpm" in one
     assert one.splitlines()[-1].split()[:3] == ["sweep", "replay", "results/tippe"]
     assert "flipped" in sweep(f"show results/tippe run_id={one.split()[-1]}")
-    assert "can be trusted" in sweep("check results/tippe")
-
-
-def test_check_passes_the_main_config(sweep):
-    sweep("run tippe sample_rate=0")
-    printed = sweep("check results/tippe")
-    assert "512 of 4,096 runs again at half the step and in float64" in printed
-    assert printed.endswith("These results can be trusted.\n")
-
-
-@pytest.mark.parametrize(
-    ("dt", "faults"),
-    [(0.005, ["inverted_time is off"]), (0.02, ["far from any edge", "flip_time moved"])],
-)
-def test_check_fails_a_coarse_step(sweep, dt, faults):
-    sweep(f"run tippe sample_rate=0 restitution=0.5 dt={dt}")
-    verdict = " ".join(sweep("check results/tippe", status=1).split("\n\n")[-1].split())
-    assert verdict.startswith("These results can't be trusted")
-    assert [each for each in faults if each not in verdict] == []
-    assert verdict.endswith("dt=0.001.")
-
-
-def test_check_judges_flip_times_where_every_run_is_beside_another_outcome(sweep):
-    sweep(f"run {FEW} duration=2 rpm=1200,1800,2400 friction=0.5,0.7 dt=0.02")
-    printed = sweep("check results/tippe", status=1)
-    assert "6 of them lie next to a run with another outcome" in printed
-    assert "flip_time moved by over 1%" in " ".join(printed.split())
-
-
-def test_check_fails_thresholds_that_the_step_decides(sweep):
-    sweep(f"threshold {FEW} friction=0.5 dt=0.05")
-    assert len(threshold_findings(Results("results/tippe")).not_converged) == 1
-    verdict = " ".join(sweep("check results/tippe", status=1).split())
-    assert "most thresholds have not converged" in verdict
-
-
-def test_check_says_what_it_can_test_of_a_model_without_steps(sweep):
-    sweep("run ring angle=0 duration=2 sample_rate=0")
-    assert "tests only that the runs repeat" in sweep("check results/ring")
 
 
 def findings_on(advice=(), **columns):
@@ -105,12 +64,12 @@ def test_the_verdict_on_a_table_holds_in_every_row(reliable, until, common):
     assert findings.verdict == (Verdict.RELIABLE if common else Verdict.CONFLICTING)
 
 
-def test_a_verdict_is_late_if_one_of_its_figures_is_where_time_ran_out():
+def test_a_verdict_is_limited_by_the_duration_if_time_ran_out_at_one_of_its_edges():
     edges = [1400, 1940, 1500]
     rows = {"status": ["too_short", "found", "found"], "threshold": edges, "reliable": edges}
-    assert findings_on(**rows, until=[2460, np.nan, np.nan]).late
+    assert findings_on(**rows, until=[2460, np.nan, np.nan]).limited_by_duration
     findings = findings_on(**rows)
-    assert not findings.late
+    assert not findings.limited_by_duration
     assert findings.needs_time.to_dict() == {0: 12}
 
 

@@ -6,6 +6,8 @@ import pytest
 
 from sweep.config import load_sweep
 from sweep.errors import InputError
+from sweep.models.model import Perturbation
+from sweep.models.top.model import TopModel
 from sweep.store import Results
 from sweep.studies.threshold.findings import Verdict, threshold_findings
 from validation.drive import simulate
@@ -155,6 +157,21 @@ def test_a_sensitivity_follows_the_closed_form(search):
     moved = [row[f"{side}.body.inertia.transverse"] / row["threshold"] for side in ("less", "more")]
     assert moved == pytest.approx(expected / row["theory"], abs=0.005)
     assert "less.patch_radius" not in row
+
+
+def test_a_sensitivity_with_nothing_to_perturb_but_the_searched_number_warns(search, monkeypatch):
+    only_rpm = Perturbation("rpm", "1%", np.array([990.0]), np.array([1010.0]))
+    monkeypatch.setattr(TopModel, "perturbations", lambda self, runs: [only_rpm])
+    with pytest.warns(UserWarning, match="no numbers for a sensitivity along rpm"):
+        table = search("leine-glocker", LEINE, sensitivity=True, tolerance=0.1)
+    assert table["threshold"].notna().all()
+    assert "less.rpm" not in table
+
+
+def test_a_sensitivity_of_a_model_that_perturbs_nothing_warns(search, tmp_path):
+    with pytest.warns(UserWarning, match="no numbers for a sensitivity along speed"):
+        search("ring", "angle=0,30 duration=2 sample_rate=0", tolerance=0.1, sensitivity=True)
+    assert threshold_findings(Results(tmp_path)).sensitivities == {}
 
 
 def test_the_egg_needs_a_spin_to_rise(search):

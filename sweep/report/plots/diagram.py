@@ -1,8 +1,11 @@
-"""The figure of a sweep: a phase diagram over two axes, or values along one."""
+"""The figure of a sweep: a phase diagram over two axes, or values along one.
+
+The text of its heading, which lets a figure stand alone, is shared with the figures of runs.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -20,24 +23,19 @@ from sweep.models.spec import Column, Event, Outcome, Spec
 from sweep.plan import Sweep
 from sweep.report.plots import style
 from sweep.report.plots.scales import Scale, Side, tick_by_logarithm
-from sweep.report.plots.style import (
-    INK,
-    MAX_VECTORS,
-    Legend,
-    Plot,
-    Swatch,
-    parameter_label,
-    shortened,
-    typeset_unit,
-)
+from sweep.report.plots.style import INK, MAX_VECTORS, SIZE, Legend, Plot, Swatch
 from sweep.report.slices import Slice
 from sweep.report.text import HEADLINE, assignments, counted, listing, value
 
+MAX_MARKED = 64  # cells along an axis; smaller ones have no room for a marker
+MAX_ABREAST = 5  # runs at one point. More are set closer together, to stay in their cell
+LOG_TIMES = 5  # the ratio of the last time to the first, beyond which colours are logarithmic
+
+Mask = NDArray[np.bool_]
+
 
 class Overlay(Protocol):
-    """What a study draws over a diagram: values of the parameter `along`, such as thresholds."""
-
-    name: ClassVar[str]
+    """Thresholds along one parameter, which their study draws over a diagram."""
 
     @property
     def along(self) -> str: ...
@@ -53,79 +51,29 @@ class Diagram:
     slice: Slice
     event: Event
     overlay: Overlay | None = None
-    color: Column | None = None  # shades the runs, in place of the event's time
+    color: Column | None = None  # the column that colours the runs, in place of the event's time
     outcomes: tuple[Outcome, ...] = ()  # in place of the model's, where the rows aren't runs
     noun: str = "run"  # what a row is
 
-    @property
-    def kind(self) -> str:
-        if self.color:
-            return self.color.name
-        return "phase diagram" if self.slice.y else f"{self.event.verb} time"
-
     def scale(self, name: str, values: pd.Series) -> Scale:
         ratios = {each.name: each.meaning for each in self.sweep.model.ratios}
-        label = ratios.get(name) or parameter_label(self.sweep.model.spec, name)
+        label = ratios.get(name) or style.parameter_label(self.sweep.model.spec, name)
         return Scale.for_values(label, values)
 
-    def title(self, kind: str) -> str:
-        heading = kind if self.color else kind.capitalize()  # a column's name is as it is typed
-        return heading + of_subject(self.sweep, self.slice.runs)
-
-    def notes(self, runs: str) -> list[str]:
+    def finish(self, figure: Figure, legend: Legend, kind: str, runs: str = "runs") -> None:
+        """Add a title such as `Phase diagram of tippe`, notes on the `runs`, and the legend."""
+        title = kind if self.color else kind.capitalize()  # a column's name keeps its case
+        title += of_subject(self.sweep, self.slice.runs)
         notes = [f"{runs} of {value(self.sweep.settings.duration)} s"]
         notes += conditions(self.sweep, self.slice.runs)
         if self.slice.pooled:
             notes.append(f"over every {listing([value(name) for name in self.slice.pooled])}")
-        return notes
+        style.add_heading_and_legend(figure, title, notes, legend)
 
     def caption(self, kind: str, *axes: str | None) -> str:
         caption = f"{kind} by {listing([value(name) for name in axes if name])}"
-        caption += f" with {self.overlay.name}" if self.overlay else ""
+        caption += " with thresholds" if self.overlay else ""
         return f"{caption}, at {assignments(self.slice.fixed)}" if self.slice.fixed else caption
-
-
-def of_subject(sweep: Sweep, rows: pd.DataFrame) -> str:
-    """` of tippe`, for a title, if all the rows are of one design."""
-    subjects = rows[sweep.model.spec.subject].unique()
-    return f" of {shortened(subjects[0], 40)}" if len(subjects) == 1 else ""
-
-
-def conditions(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
-    """Text such as `tilt=5 deg`, with a no-break space, for each of the `shared_parameters`."""
-    texts = []
-    for name, each in shared_parameters(sweep, rows).items():
-        unit = typeset_unit(sweep.model.spec.unit(name))
-        after = "" if unit in ("", name) else f" {unit}".replace(" ", "\N{NO-BREAK SPACE}")
-        texts.append(assignments({name: each}) + after)
-    return texts
-
-
-def shared_parameters(sweep: Sweep, rows: pd.DataFrame) -> dict[str, Any]:
-    """The parameters that these rows share: the main ones, axes, and those not at a default."""
-    spec = sweep.model.spec
-    shared = {
-        name: rows[name].iloc[0]
-        for name in parameter_names(spec, rows)
-        if name != spec.subject and rows[name].notna().all() and rows[name].nunique() == 1
-    }
-    defaults = {each.name: each.default for each in spec.parameters}
-    changed = [name for name, each in shared.items() if each != defaults.get(name)]
-    names = (*list(defaults)[:HEADLINE], *sweep.points.varying, *changed)
-    return {name: shared[name] for name in names if name in shared}
-
-
-def parameter_names(spec: Spec, rows: pd.DataFrame) -> list[str]:
-    """The columns that are parameters, the design and its numbers included."""
-    return [it for it in rows.columns if spec.parameter(it) or it.split(".")[0] == spec.subject]
-
-
-SIZE = (7.2, 5.2)  # inches
-MAX_MARKED = 64  # cells along an axis; smaller ones have no room for a marker
-MAX_APART = 5  # runs at one point that keep their full spacing
-LOG_TIMES = 5  # the ratio of the last time to the first, beyond which colours are logarithmic
-
-Mask = NDArray[np.bool_]
 
 
 class Shading:
@@ -140,8 +88,8 @@ class Shading:
             self.column, self.label = color.name, style.axis_label(color.name, color.unit)
             meaningful = ~runs["outcome"].isin(spec.outcomes_that_are("failed"))
         else:
-            self.column, self.label = event.time, style.time_label(event)
-            meaningful = runs[event.name].isin([True])  # an older run has null
+            self.column, self.label = event.time, f"{event.time.replace('_', ' ')} (s)"
+            meaningful = runs[event.name].isin([True])  # null in runs older than the event
         values = runs[self.column].to_numpy(float, na_value=np.nan)
         self.shaded: Mask = np.isfinite(values) & meaningful.to_numpy()
         self.values: Floats = values[self.shaded]
@@ -166,51 +114,86 @@ class Shading:
 
 
 def diagram_plot(diagram: Diagram) -> Plot:
-    figure, cut, spec = Figure(SIZE, layout="constrained"), diagram.slice, diagram.sweep.model.spec
+    plane, color, spec = diagram.slice, diagram.color, diagram.sweep.model.spec
     spec = replace(spec, outcomes=diagram.outcomes or spec.outcomes)
-    shown = Shading(cut.runs, spec, diagram.event, diagram.color)
-    assert cut.x is not None
-    if cut.y is None:
-        legend = _draw_line(figure, diagram, shown, cut.x)
+    shading = Shading(plane.runs, spec, diagram.event, color)
+    figure = Figure(SIZE, layout="constrained")
+    assert plane.x is not None
+    if plane.y is None:
+        kind, legend = f"{diagram.event.verb} time", _draw_line(figure, diagram, shading, plane.x)
     else:
-        legend = _draw_map(figure.subplots(), diagram, shown, (cut.x, cut.y))
-    rows = counted(len(cut.runs), diagram.noun)
-    notes = diagram.notes(rows if diagram.noun == "run" else f"{rows}, from runs")
-    figure = style.add_heading_and_legend(figure, diagram.title(diagram.kind), notes, legend)
-    name = diagram.sweep.name + (f"-{diagram.color.name}" if diagram.color else "")
-    return Plot(figure, name, diagram.caption(diagram.kind, cut.x, cut.y))
+        kind, legend = "phase diagram", _draw_map(figure, diagram, shading, (plane.x, plane.y))
+    kind, rows = color.name if color else kind, counted(len(plane.runs), diagram.noun)
+    diagram.finish(figure, legend, kind, rows if diagram.noun == "run" else f"{rows}, from runs")
+    name = diagram.sweep.name + (f"-{color.name}" if color else "")
+    return Plot(figure, name, diagram.caption(kind, plane.x, plane.y))
 
 
-def _draw_line(figure: Figure, diagram: Diagram, shown: Shading, name: str) -> Legend:
+def of_subject(sweep: Sweep, rows: pd.DataFrame) -> str:
+    """` of tippe`, for a title, if all the rows are of one design."""
+    subjects = rows[sweep.model.spec.subject].unique()
+    return f" of {style.shortened(subjects[0], 40)}" if len(subjects) == 1 else ""
+
+
+def conditions(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
+    """Text such as `tilt=5 deg`, with a no-break space, for each of the `shared_parameters`."""
+    texts = []
+    for name, each in shared_parameters(sweep, rows).items():
+        unit = style.typeset_unit(sweep.model.spec.unit(name))
+        after = "" if unit in ("", name) else f" {unit}".replace(" ", "\N{NO-BREAK SPACE}")
+        texts.append(assignments({name: each}) + after)
+    return texts
+
+
+def shared_parameters(sweep: Sweep, rows: pd.DataFrame) -> dict[str, Any]:
+    """The parameters with one value in all rows, if they are main ones, axes or not at default."""
+    spec = sweep.model.spec
+    shared = {
+        name: rows[name].iloc[0]
+        for name in parameter_names(spec, rows)
+        if name != spec.subject and rows[name].notna().all() and rows[name].nunique() == 1
+    }
+    defaults = {each.name: each.default for each in spec.parameters}
+    changed = [name for name, each in shared.items() if each != defaults.get(name)]
+    names = (*list(defaults)[:HEADLINE], *sweep.points.varying, *changed)
+    return {name: shared[name] for name in names if name in shared}
+
+
+def parameter_names(spec: Spec, rows: pd.DataFrame) -> list[str]:
+    """The columns that are parameters, the design and its numbers included."""
+    return [it for it in rows.columns if spec.parameter(it) or it.split(".")[0] == spec.subject]
+
+
+def _draw_line(figure: Figure, diagram: Diagram, shading: Shading, name: str) -> Legend:
     """Runs along one axis: their values above, and below them a strip with a row per outcome."""
-    x, color = diagram.scale(name, shown.runs[name]), style.LINE_COLORS[0]
-    if shown.color:
-        rows = list(shown.by_outcome())
+    x, color = diagram.scale(name, shading.runs[name]), style.LINE_COLORS[0]
+    if shading.color:
+        rows = list(shading.by_outcome())
     else:
-        rows = [(shown.event.name, Swatch(color, "o"), shown.shaded)]
-        rows += shown.by_outcome(~shown.shaded)
+        rows = [(shading.event.name, Swatch(color, "o"), shading.shaded)]
+        rows += shading.by_outcome(~shading.shaded)
     axes, strip = figure.subplots(2, sharex=True, height_ratios=[11, len(rows)])
     style.style_axes(axes)
     style.style_axes(strip)
     x.apply(strip, "x", ticked=diagram.overlay is None)
-    across = x.place(shown.runs[name])
+    across = x.place(shading.runs[name])
     size = float(np.clip(300 / len(across), 2, 6))
     for row, (_, swatch, which) in enumerate(rows):
         marks = _mark(strip, across[which], np.full(which.sum(), row), swatch, size)
-        marks.set_color(INK if row or shown.color else color)
+        marks.set_color(INK if row or shading.color else color)
     strip.set_yticks(range(len(rows)), [label for label, _, _ in rows])
     strip.set_ylim(len(rows) - 0.4, -0.6)
 
     order, values = np.argsort(across), np.full(len(across), np.nan)  # NaN breaks the line
-    values[shown.shaded] = shown.values
+    values[shading.shaded] = shading.values
     joined = "-" if x.continuous else ""
     axes.plot(across[order], values[order], f"o{joined}", color=color, markersize=size, linewidth=1)
-    axes.set_ylabel(shown.label)
-    if not shown.color:
-        axes.set_ylim(0, 1.08 * shown.values.max(initial=0) or 1)
-    if not (shown.color or shown.shaded.any()):
+    axes.set_ylabel(shading.label)
+    if not shading.color:
+        axes.set_ylim(0, 1.08 * shading.values.max(initial=0) or 1)
+    if not (shading.color or shading.shaded.any()):
         axes.set_yticks([])
-        axes.text(0.5, 0.5, f"no run {shown.event.name}", ha="center", transform=axes.transAxes)
+        axes.text(0.5, 0.5, f"no run {shading.event.name}", ha="center", transform=axes.transAxes)
     if diagram.overlay is None:
         return {}
     strip.set_xlim(strip.get_xlim())
@@ -218,21 +201,21 @@ def _draw_line(figure: Figure, diagram: Diagram, shown: Shading, name: str) -> L
     return diagram.overlay.draw(axes, "x", x, None)
 
 
-def _draw_map(axes: Axes, diagram: Diagram, shown: Shading, names: tuple[str, str]) -> Legend:
+def _draw_map(figure: Figure, diagram: Diagram, shading: Shading, names: tuple[str, str]) -> Legend:
     """Runs over two axes, under the model's theoretical boundaries and any overlay."""
-    runs, overlay = diagram.slice.runs, diagram.overlay
+    axes, runs, overlay = figure.subplots(), diagram.slice.runs, diagram.overlay
     x, y = (diagram.scale(name, runs[name]) for name in names)
     listed = diagram.slice.pooled or set(names) & set(diagram.sweep.points.cases)
-    along = overlay and overlay.along  # an overlay is read off between the values of its axis
+    along = overlay and overlay.along  # thresholds lie between its values, so it gets even ticks
     x.apply(axes, "x", ticked=names[0] != along)
     y.apply(axes, "y", ticked=names[1] != along)
     if listed or diagram.slice.scattered:
         across, up = x.place(runs[names[0]]), y.place(runs[names[1]])
         across = across if diagram.slice.scattered else _side_by_side(x, across, up)
-        legend = _draw_points(axes, shown, across, up)
+        legend = _draw_points(axes, shading, across, up)
         style.style_axes(axes)
     else:
-        legend = _draw_cells(axes, shown, x, y, names)
+        legend = _draw_cells(axes, shading, x, y, names)
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     for index, boundary in enumerate(diagram.sweep.model.boundaries):
         if set(names) == set(boundary.ratios):
@@ -247,9 +230,9 @@ def _draw_map(axes: Axes, diagram: Diagram, shown: Shading, names: tuple[str, st
     return legend
 
 
-def _draw_cells(axes: Axes, shown: Shading, x: Scale, y: Scale, names: tuple[str, str]) -> Legend:
+def _draw_cells(axes: Axes, shading: Shading, x: Scale, y: Scale, names: tuple[str, str]) -> Legend:
     """A grid, with a cell for each run."""
-    across, up = (shown.runs[name].to_numpy() for name in names)
+    across, up = (shading.runs[name].to_numpy() for name in names)
     shape, columns, rows = (len(y.values), len(x.values)), x.cell(across), y.cell(up)
 
     def paint(which: Mask, values: Floats | float, **colors: Any) -> ScalarMappable:
@@ -259,42 +242,42 @@ def _draw_cells(axes: Axes, shown: Shading, x: Scale, y: Scale, names: tuple[str
         return axes.pcolormesh(x.edges(), y.edges(), cells, rasterized=True, **colors)
 
     legend: Legend = {}
-    for name, swatch, which in shown.by_outcome(~shown.shaded):
+    for name, swatch, which in shading.by_outcome(~shading.shaded):
         paint(which, 0, cmap=ListedColormap([swatch.fill]))
-        name = shown.unshaded_label(name)
+        name = shading.unshaded_label(name)
         legend[name] = Patch(facecolor=swatch.fill, edgecolor="#999999", linewidth=0.5)
         if max(shape) <= MAX_MARKED:
             marks = _mark(axes, x.place(across[which]), y.place(up[which]), swatch, 4)
             marks.set(color="#555555", markerfacecolor="#555555", markeredgewidth=0.7)
             legend[name] = (legend[name], marks)
-    if not shown.shaded.any():
+    if not shading.shaded.any():
         return legend
-    cells = paint(shown.shaded, shown.values, **shown.colors())
-    _color_bar(axes, cells, shown.label)
-    if not shown.color:
-        return {shown.event.name: Patch(facecolor=cells.cmap(0.4)), **legend}
+    cells = paint(shading.shaded, shading.values, **shading.colors())
+    _color_bar(axes, cells, shading.label)
+    if not shading.color:
+        return {shading.event.name: Patch(facecolor=cells.cmap(0.4)), **legend}
     if max(shape) <= MAX_MARKED:
-        return _mark_shaded(axes, shown, x.place(across), y.place(up), 4) | legend
+        return _mark_shaded(axes, shading, x.place(across), y.place(up), 4) | legend
     return legend
 
 
-def _draw_points(axes: Axes, shown: Shading, across: Floats, up: Floats) -> Legend:
+def _draw_points(axes: Axes, shading: Shading, across: Floats, up: Floats) -> Legend:
     """Listed or sampled runs, with a marker for each."""
     size = float(np.clip(170 / np.sqrt(len(across)), 1, 9))
     legend: Legend = {}
-    for name, swatch, which in shown.by_outcome(~shown.shaded):
+    for name, swatch, which in shading.by_outcome(~shading.shaded):
         _mark(axes, across[which], up[which], swatch, 0.8 * size)
-        legend[shown.unshaded_label(name)] = _mark(axes, np.empty(0), np.empty(0), swatch, 6)
-    if not (which := shown.shaded).any():
+        legend[shading.unshaded_label(name)] = _mark(axes, np.empty(0), np.empty(0), swatch, 6)
+    if not (which := shading.shaded).any():
         return legend
-    area = (size * (1.4 if shown.color else 1)) ** 2  # with room for a mark inside
-    dots = axes.scatter(across[which], up[which], area, shown.values, lw=0, **shown.colors())
+    area = (size * (1.4 if shading.color else 1)) ** 2  # with room for a mark inside
+    dots = axes.scatter(across[which], up[which], area, shading.values, lw=0, **shading.colors())
     dots.set(rasterized=len(across) > MAX_VECTORS, zorder=2)
-    _color_bar(axes, dots, shown.label)
-    if not shown.color:
+    _color_bar(axes, dots, shading.label)
+    if not shading.color:
         dot = Line2D([], [], linestyle="", marker="o", color=dots.cmap(0.4))
-        return {shown.event.name: dot, **legend}
-    return (_mark_shaded(axes, shown, across, up, 0.45 * size) if size > 7 else {}) | legend
+        return {shading.event.name: dot, **legend}
+    return (_mark_shaded(axes, shading, across, up, 0.45 * size) if size > 7 else {}) | legend
 
 
 def _mark(axes: Axes, x: Floats, y: Floats, swatch: Swatch, size: float) -> Line2D:
@@ -304,10 +287,10 @@ def _mark(axes: Axes, x: Floats, y: Floats, swatch: Swatch, size: float) -> Line
     return marks
 
 
-def _mark_shaded(axes: Axes, shown: Shading, x: Floats, y: Floats, size: float) -> Legend:
+def _mark_shaded(axes: Axes, shading: Shading, x: Floats, y: Floats, size: float) -> Legend:
     """Mark the outcomes of the shaded runs, with a white edge that shows on any shade."""
     legend: Legend = {}
-    for name, swatch, which in shown.by_outcome(shown.shaded):
+    for name, swatch, which in shading.by_outcome(shading.shaded):
         legend[name] = marks = _mark(axes, x[which], y[which], swatch, size)
         marks.set(color=INK, markerfacecolor=INK, markeredgewidth=0.7, zorder=2.05, snap=False)
         marks.set_path_effects([withStroke(linewidth=1.7, foreground="white")])
@@ -318,7 +301,7 @@ def _side_by_side(x: Scale, across: Floats, up: Floats) -> Floats:
     """The positions `across`, with runs that coincide moved a little apart within their cell."""
     alike = pd.Series(across).groupby([across, up])
     counts = alike.transform("size").to_numpy()
-    offsets = (alike.cumcount().to_numpy() - (counts - 1) / 2) / np.maximum(counts, MAX_APART)
+    offsets = (alike.cumcount().to_numpy() - (counts - 1) / 2) / np.maximum(counts, MAX_ABREAST)
     low, high = x.cell_around(across)
     return across + offsets * np.minimum(across - low, high - across)
 

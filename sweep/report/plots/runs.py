@@ -1,7 +1,7 @@
 """The figure of one run or of several.
 
-Time series are stacked on one time axis. Square panels (tracks and scatters) stand beside them,
-and a row of density images may lie above.
+The *stack* is a column of time series on one time axis. *Squares* (tracks and scatter plots) stand
+beside it, and a row of density images may lie above.
 """
 
 import textwrap
@@ -34,15 +34,15 @@ from sweep.report.text import seconds, value
 MAX_RUNS = len(style.LINE_COLORS)
 _MAX_NAMED = 4  # parameters in a run's label
 _LABEL_WIDTH = 20  # characters in a line of an axis label
-_MIN_SPAN = 1e-3  # of a series' size, so that rounding errors don't fill a panel
-_SEGMENTS = 256  # of one colour each, along a track
-_IMAGE_ROW = 2.4  # inches
+_MIN_SPAN = 1e-3  # the least relative range of a y axis, so that rounding errors don't fill it
+_SEGMENTS = 256  # a track is coloured by time in this many segments
+_IMAGE_ROW = 2.4  # the height of the density images, in inches
 _DECADES = 3  # of density, in the colours of an image
-_EVENT_ROW = 12  # points, for each event's label
+_EVENT_ROW = 12  # the height of an event's label, in points
 _LATE = 0.75  # of the time axis; beyond it an event's label goes to the left of its line
 _MARKERS = "*DsXP^vph<>"  # for a model's events, in order
-_LEADER = {"arrowstyle": "-", "color": ACCENT, "patchA": None, "shrinkA": 0, "shrinkB": 0}
-_UNDER = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 4, "frameon": False}
+_LEADER_LINE = {"arrowstyle": "-", "color": ACCENT, "patchA": None, "shrinkA": 0, "shrinkB": 0}
+_BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.17), "ncols": 4, "frameon": False}
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class PlottedRun:
 def run_figure(run: PlottedRun) -> Figure:
     """The figure of one run."""
     extra = len(run.events) * _EVENT_ROW / 72
-    figure, stack, beside = _lay_out(len(run.series), len(run.squares), extra, run.images)
+    figure, stack, square_axes = _lay_out(len(run.series), len(run.squares), extra, run.images)
     for axes, panel in zip(stack, run.series, strict=True):
         legend = _draw_measured(axes, panel, run)
         for index, curve in enumerate(panel.curves):
@@ -76,13 +76,13 @@ def run_figure(run: PlottedRun) -> Figure:
         _finish_series(axes, [panel], legend)
     if stack:
         _draw_event_lines(stack, run.events)
-    for axes, square in zip(beside, run.squares, strict=True):
+    for axes, square in zip(square_axes, run.squares, strict=True):
         if isinstance(square, Track):
             legend = _draw_track(axes, square, run)
         else:
             legend = {each.name: _draw_dots(axes, each, n) for n, each in enumerate(square.curves)}
         _finish_square(axes, square)
-        _add_legend(axes, legend, **_UNDER)  # inside, its markers would pass for the run's
+        _add_legend(axes, legend, **_BELOW)  # inside, its markers would look like data
     row = run.row.iloc[0]
     title = f"Run {row['run_id']}{of_subject(run.sweep, run.row)}: {row['outcome']}"
     return style.add_heading_and_legend(figure, title, conditions(run.sweep, run.row), {})
@@ -91,13 +91,13 @@ def run_figure(run: PlottedRun) -> Figure:
 def overlay_figure(runs: Sequence[PlottedRun]) -> Figure:
     """The figure of several runs, each in its own colour, on the panels that they share."""
     series, squares = shared_series(runs), _shared_squares(runs)
-    figure, stack, beside = _lay_out(len(series), len(squares), extra=0.2 * len(runs))
+    figure, stack, square_axes = _lay_out(len(series), len(squares), extra=0.2 * len(runs))
     sweep, rows = runs[0].sweep, pd.concat([run.row for run in runs])
     labels = _labels(sweep.model.spec, rows)
     legend: Legend = {it: Line2D([], [], **style.line_style(n)) for n, it in enumerate(labels)}
     for axes, panels in zip(stack, series, strict=True):
         legend |= _overlay_series(axes, panels, runs)
-    for axes, group in zip(beside, squares, strict=True):
+    for axes, group in zip(square_axes, squares, strict=True):
         for index, (square, run) in enumerate(zip(group, runs, strict=True)):
             [curve] = square.curves
             if isinstance(square, Track):
@@ -112,8 +112,8 @@ def overlay_figure(runs: Sequence[PlottedRun]) -> Figure:
 
 def shared_series(runs: Sequence[PlottedRun]) -> list[list[Series]]:
     """The time series that all the runs have, by panel and run. Each curve gets a panel."""
-    own = [{each.y: each for each in _one_curve_each(run.series)} for run in runs]
-    return [[each[key] for each in own] for key in own[0] if all(key in each for each in own)]
+    by_run = [{each.y: each for each in _one_curve_each(run.series)} for run in runs]
+    return [[it[key] for it in by_run] for key in by_run[0] if all(key in it for it in by_run)]
 
 
 def _one_curve_each(panels: Sequence[Series]) -> Iterator[Series]:
@@ -151,13 +151,13 @@ def _lay_out(
         columns = rows[1].subgridspec(1, len(widths), width_ratios=widths)
     else:
         columns = figure.add_gridspec(1, len(widths), width_ratios=widths)
-    stack, beside = _stacked(columns[0], series, sharex=True), _stacked(columns[-1], squares)
-    for axes in (*stack, *beside):
+    stack, square_axes = _stacked(columns[0], series, sharex=True), _stacked(columns[-1], squares)
+    for axes in (*stack, *square_axes):
         style.style_axes(axes)
     if stack:
         stack[-1].set_xlabel("time (s)")
         figure.align_ylabels(stack)
-    return figure, stack, beside
+    return figure, stack, square_axes
 
 
 def _stacked(column: SubplotSpec, count: int, sharex: bool = False) -> list[Axes]:
@@ -185,7 +185,7 @@ def _draw_images(place: SubplotSpec, images: Sequence[Image]) -> None:
 
 
 def _overlay_series(axes: Axes, panels: Sequence[Series], runs: Sequence[PlottedRun]) -> Legend:
-    """Draw each run's curve with markers for its events, and return the legend of those."""
+    """Draw each run's curve with markers for its events. Returns the legend of the markers."""
     legend = _draw_measured(axes, panels[0], runs[0])
     for index, (panel, run) in enumerate(zip(panels, runs, strict=True)):
         [curve], spec = panel.curves, run.sweep.model.spec
@@ -263,7 +263,7 @@ def _draw_event_lines(stack: Sequence[Axes], events: Mapping[str, float]) -> Non
     """Draw a line down the stack for each event. Each label has its own row, so none collide."""
     start, end = stack[0].get_xlim()
     late = start + _LATE * (end - start)
-    # A label hangs over the shorter lines of its neighbours.
+    # In this order, no label is crossed by the line up to another.
     rows = sorted(events.items(), key=lambda it: (0, it[1]) if it[1] > late else (1, -it[1]))
     for row, (verb, time) in enumerate(rows):
         for axes in stack:
@@ -275,7 +275,7 @@ def _draw_event_lines(stack: Sequence[Axes], events: Mapping[str, float]) -> Non
             xytext=(0, 4 + _EVENT_ROW * row),
             xycoords=("data", "axes fraction"),
             textcoords="offset points",
-            arrowprops={**_LEADER, "relpos": (float(is_late), 0)},
+            arrowprops={**_LEADER_LINE, "relpos": (float(is_late), 0)},
             annotation_clip=False,
         )
         label.set(ha="right" if is_late else "left", va="bottom", color=ACCENT, fontsize=SMALL)
@@ -283,7 +283,7 @@ def _draw_event_lines(stack: Sequence[Axes], events: Mapping[str, float]) -> Non
 
 
 def _finish_series(axes: Axes, panels: Sequence[Series], legend: Legend) -> None:
-    """Add the levels that these panels share, the limits, the labels and the legend."""
+    """Add the reference levels that all panels share, the limits, the labels and the legend."""
     for name, level in panels[0].levels.items():
         if all(panel.levels.get(name) == level for panel in panels):
             legend[name] = axes.axhline(level, color=INK, linewidth=0.8, linestyle=":")

@@ -18,12 +18,14 @@ Side = Literal["x", "y"]
 
 MAX_TICKED = 10  # with no more values than this, each has its tick
 LOG_SPAN = 10  # the least ratio of the ends of a logarithmic axis
-THINNEST = 1 / 40  # of the axis; if a few values would leave a cell thinner, they go by rank
+MIN_CELL = 1 / 40  # of the axis. A few values that would have a thinner cell are spaced evenly
 UNCHANGED = "as designed"  # the label of a design's number that a case doesn't set
 
 
 @dataclass(frozen=True)
 class Scale:
+    """The mapping from a parameter's values to the coordinates of an axis."""
+
     label: str
     values: pd.Index  # distinct and in order
     kind: Literal["linear", "log", "rank"]
@@ -40,7 +42,7 @@ class Scale:
         wide = numbers[0] > 0 and numbers[-1] >= LOG_SPAN * numbers[0]
         if wide and _unevenness(np.log(numbers)) < _unevenness(numbers) / 2:
             return cls(label, distinct, "log")
-        crowded = np.diff(numbers).min() < THINNEST * np.ptp(numbers)
+        crowded = np.diff(numbers).min() < MIN_CELL * np.ptp(numbers)
         return cls(label, distinct, "rank" if crowded and _few_and_round(numbers) else "linear")
 
     @property
@@ -49,7 +51,7 @@ class Scale:
         return self.values.dtype == float and not self.values.hasnans
 
     def place(self, values: Any) -> Floats:
-        """Where these values lie on the axis."""
+        """The coordinates of these values on the axis."""
         if self.kind != "rank":
             return np.asarray(values, float)
         if self.continuous:
@@ -58,7 +60,7 @@ class Scale:
         return self.cell(values).astype(float)
 
     def cell(self, values: Any) -> NDArray[np.intp]:
-        """The index of each of these values among the scale's own."""
+        """The index of each of these values in `self.values`."""
         return self.values.get_indexer(pd.Index(values))
 
     def edges(self) -> Floats:
@@ -72,7 +74,7 @@ class Scale:
         return np.exp(edges) if self.kind == "log" else edges
 
     def cell_around(self, places: Floats) -> tuple[Floats, Floats]:
-        """The borders of the cell that holds each of these places, or is nearest to it."""
+        """The borders of the cell that holds each of these coordinates, or is nearest to it."""
         edges = self.edges()
         cells = np.searchsorted(edges[1:-1], places)
         return edges[cells], edges[cells + 1]

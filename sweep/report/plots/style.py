@@ -18,24 +18,25 @@ from matplotlib.figure import Figure
 from matplotlib.patheffects import withStroke
 from matplotlib.text import Annotation, Text
 
-from sweep.models.spec import Event, Spec
+from sweep.models.spec import Spec
 from sweep.report.files import replacing
 from sweep.report.text import labelled, value
 
 FORMATS = (".png", ".svg", ".pdf")
+SIZE = (7.2, 5.2)  # inches
 DPI = 200
 TIME_COLORS = "viridis"
 LINE_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#000000")
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
 ACCENT = "#d55e00"  # events and thresholds
 INK, FAINT = "#333333", "#e6e6e6"
-HALO = [withStroke(linewidth=4, foreground="white")]  # keeps a line clear over any colour
-SMALL = 9  # points
+HALO = [withStroke(linewidth=4, foreground="white")]  # a white outline, for contrast on any colour
+SMALL = 9  # a font size, in points
 MAX_VECTORS = 5000  # more shapes than this are rasterised inside an SVG or a PDF
 CHARACTERS_PER_INCH = 13
 _LEGEND_KEY = 7  # characters: the room for a label's symbol, and the gap after the label
 
-Legend = dict[str, Any]  # the artist, or the tuple of artists, of each label
+Legend = dict[str, Any]  # each label's artist or tuple of artists, or None if nothing was drawn
 
 
 class Plot(NamedTuple):
@@ -45,6 +46,8 @@ class Plot(NamedTuple):
 
 
 class Swatch(NamedTuple):
+    """The fill colour and the marker of an outcome."""
+
     fill: str
     marker: str
 
@@ -62,7 +65,7 @@ _SPARE_SWATCHES = (Swatch("#d9d0ea", "s"), Swatch("#d5e8e4", "D"), Swatch("#f6dc
 
 
 def outcome_swatches(spec: Spec) -> dict[str, Swatch]:
-    """Pale fills, so that only times are vivid. An outcome looks the same in every figure."""
+    """Each outcome's swatch. The fills are pale, so that the colour map of times stands out."""
     spare = cycle(_SPARE_SWATCHES)
     return {each.name: _SWATCHES.get(each.symbol) or next(spare) for each in spec.outcomes}
 
@@ -81,20 +84,23 @@ def axis_label(name: str, unit: str) -> str:
 
 
 def parameter_label(spec: Spec, name: str) -> str:
-    """`tilt (deg)`. A parameter that is named after its unit is called by what it means."""
+    """A label such as `tilt (deg)`. One that would be `rpm (rpm)` takes the meaning as its name."""
     parameter = spec.parameter(name)
     if parameter and parameter.unit == name:
         return axis_label(parameter.meaning.partition(";")[0], name)
     return axis_label(name, spec.unit(name))
 
 
-def time_label(event: Event) -> str:
-    return f"{event.time.replace('_', ' ')} (s)"
-
-
 def shortened(name: object, most: int = 28, digits: int = 6) -> str:
     text = value(name, digits)
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
+
+
+def new_figure(size: tuple[float, float] = SIZE) -> tuple[Figure, Axes]:
+    """A figure with one pair of axes, in the common style."""
+    figure = Figure(size, layout="constrained")
+    style_axes(axes := figure.subplots())
+    return figure, axes
 
 
 def style_axes(axes: Axes) -> None:
@@ -107,15 +113,15 @@ def style_axes(axes: Axes) -> None:
 def add_heading_and_legend(
     figure: Figure, title: str, notes: Sequence[str], legend: Legend
 ) -> Figure:
-    """Add the heading and the legend, and make sure that no name is read as math."""
+    """Add the heading and the legend, and keep matplotlib from reading any `$` as math."""
     width = int(figure.get_figwidth() * CHARACTERS_PER_INCH)
     lines = textwrap.wrap(", ".join(notes), width, max_lines=4, placeholder=" …")
-    # The layout makes room for one title only, so the notes hang in blank lines of it.
+    # The layout makes room for one title only, so blank lines in it make room for the notes.
     heading = figure.suptitle(title + "\n" * len(lines), fontsize=12, fontweight="bold")
     under = Annotation("\n".join(lines), (0.5, 1), (0, -17), heading, textcoords="offset points")
     under.set(ha="center", va="top", fontsize=SMALL, color=INK, linespacing=1.4)
     figure.add_artist(under)
-    if legend:
+    if legend := {label: artist for label, artist in legend.items() if artist is not None}:
         figure.legend(
             list(legend.values()),
             list(legend),

@@ -1,4 +1,4 @@
-"""The figure of one run or of several: the model's own panels, or one for each named column."""
+"""The figure of one run or of several: the model's default panels, or one for each named column."""
 
 from collections.abc import Sequence
 

@@ -1,1 +1,1 @@
-"""`sweep threshold`: where an event starts along one parameter. Its search, table and views."""
+"""`sweep threshold`: where an event starts along one parameter, and how certain that is."""

@@ -25,20 +25,20 @@ from sweep.studies.threshold.table import LEVELS, SIDES, Notes
 
 MAX_ROWS = 24  # more thresholds are cross-tabulated, if they fill at least half of a grid
 MAX_CELLS, MAX_LINES = 1000, 100  # of a cross-tabulation
-MAX_LISTED = 40  # rows
+MAX_LISTED = 40  # rows of a list
 
 Row = dict[Any, Any]
 Formatted = dict[str, tuple[pd.Series, Callable[[Any], str]]]  # columns, each with its format
 
 
 class Verdict(StrEnum):
-    """What the first sentence claims."""
+    """The kind of answer that the report's first sentence gives."""
 
     RELIABLE = auto()  # the event happens throughout a stretch
     UNRELIABLE = auto()  # there are thresholds, but no reliable stretch
     NO_THRESHOLD = auto()
     CONFLICTING = auto()  # several combinations have no reliable value in common
-    # These are only said of a single combination.
+    # The rest are only for a table of one row.
     SHARP = auto()  # there is one edge
     MOSTLY = auto()  # no stretch is reliable, but one has few misses
     BOTH_ENDS = auto()  # the event happens at both ends of the range
@@ -46,17 +46,17 @@ class Verdict(StrEnum):
 
 
 class CommonStretch(NamedTuple):
-    """The values that are reliable in all the combinations that have any."""
+    """The intersection of the reliable stretches of all the combinations that have one."""
 
     start: float
     until: float | None
     side: str  # above or below
-    combinations: int  # with those in which the event always happens
+    combinations: int  # how many it holds for, counting those with the status `always`
     converged: bool  # False if a row that sets its start has not converged
 
 
 class Sensitivity(NamedTuple):
-    """The thresholds with one number a little less and a little more, as medians over the rows."""
+    """The thresholds with one number perturbed down and up, as medians over the rows."""
 
     thresholds: list[float]
     shifts: list[float]  # relative
@@ -77,17 +77,17 @@ class ThresholdFindings(Findings):
     single: Row | None  # the row, if there is only one, with None for its nulls
     verdict: Verdict
     common: CommonStretch | None
-    late: bool  # more time would change a figure of the verdict
+    limited_by_duration: bool  # longer runs would change a number in the first sentence
     never_seen: bool  # no probe showed the event, even with more time
-    steps_agree: bool  # of a single row. If it has not converged even so, its step is too coarse
+    steps_agree: bool  # the last two time steps gave a single row the same edges
     quantiles: dict[float, float]  # of a single row, by level
-    listed_quantiles: pd.DataFrame  # of several, as text
-    crosstab: list[str]  # the drawing of many thresholds, as a cell each
-    listed: pd.DataFrame  # or else the first of them as text, in the columns that fit
+    listed_quantiles: pd.DataFrame  # of several rows, as text
+    crosstab: list[str]  # the lines of a cross-tabulation, if there are many rows
+    listed: pd.DataFrame  # or else the first rows as text, with the columns that fit
     sensitivities: dict[str, Sensitivity]
-    needs_time: pd.Series  # a duration to try, for each row that needs it
+    needs_time: pd.Series  # a duration to try, for each row that is `too_short`
     not_converged: pd.DataFrame
-    example: Row | None  # a threshold worth watching, without its nulls
+    example: Row | None  # a row whose runs the report offers to replay, without its nulls
 
 
 def threshold_findings(
@@ -133,7 +133,7 @@ def summarize(
         single=single if len(table) == 1 else None,
         verdict=_verdict(table, common, never_seen),
         common=common,
-        late=_is_late(table),
+        limited_by_duration=_is_limited_by_duration(table),
         never_seen=never_seen,
         steps_agree=first["edge_shift"] <= search_settings(sweep.model.spec).max_edge_shift,
         quantiles=_quantiles(first) if notes.uncertain else {},
@@ -179,8 +179,8 @@ def _common_stretch(table: pd.DataFrame) -> CommonStretch | None:
     return CommonStretch(sign * starts.max(), until, side, combinations, converged)
 
 
-def _is_late(table: pd.DataFrame) -> bool:
-    """Whether all rows need more time, or all that set either end of the common stretch."""
+def _is_limited_by_duration(table: pd.DataFrame) -> bool:
+    """Whether all rows are `too_short`, or all of those that set one end of the common stretch."""
     late = table["status"].eq("too_short") & table["threshold"].notna()
     signs = np.where(table["flips"] == "above", 1, -1)
     starts, ends = signs * table["reliable"], signs * table["until"]
@@ -203,25 +203,25 @@ def _sensitivity(found: pd.DataFrame, name: str) -> Sensitivity:
 
 
 def _as_text(table: pd.DataFrame, notes: Notes, columns: Formatted) -> pd.DataFrame:
-    """The first rows: the axes that vary, and then these columns."""
+    """The first MAX_LISTED rows as text: the axes that vary, and then these columns."""
     axes: Formatted = {it: (table[it], partial(value, digits=6)) for it in notes.varying(table)}
     cells = {}
-    for name, (column, written) in (axes | columns).items():
-        cells[name] = ["-" if pd.isna(each) else written(each) for each in column[:MAX_LISTED]]
+    for name, (column, to_text) in (axes | columns).items():
+        cells[name] = ["-" if pd.isna(each) else to_text(each) for each in column[:MAX_LISTED]]
     return pd.DataFrame(cells)
 
 
 def _listed_quantiles(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     table = table.dropna(subset="sampled")
     names = [*LEVELS, *(name for name in ("p05_first", "p95_until") if table[name].count())]
-    columns: Formatted = {name: (table[name], notes.written) for name in names}
+    columns: Formatted = {name: (table[name], notes.formatted) for name in names}
     if table["p95"].hasnans:
         columns["at most"] = table["peak_share"], "{:.0%}".format
     return _as_text(table, notes, columns)
 
 
 def _listed(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
-    """The list of thresholds, without blank columns. If it can't fit, its rows are numbered."""
+    """The list of thresholds as text. If too wide, it loses columns, or gets numbers to fold by."""
     rows = table.head(MAX_LISTED)
     gap = rows["gap_from"].map(value) + ".." + rows["gap_to"].map(value)
     ids = rows["lower_run_id"].astype("string") + " " + rows["upper_run_id"].astype("string")
@@ -230,7 +230,7 @@ def _listed(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
         "gap": (gap.where(rows["gap_from"].notna()), value),
         "until": (rows["until"], value),
         "last": (rows["last"], value),
-        "longer": (rows["longer_threshold"].where(rows["status"] == "too_short"), notes.written),
+        "longer": (rows["longer_threshold"].where(rows["status"] == "too_short"), notes.formatted),
         "dt_shift": (rows["dt_shift"], percent),
         "converged": (rows["converged"], lambda agreed: "yes" if agreed else "NO"),
         "theory": (rows["theory"], partial(value, digits=4)),
@@ -252,7 +252,7 @@ def _listed(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
 
 
 def _crosstab(table: pd.DataFrame, notes: Notes) -> list[str]:
-    """One axis across and the rest down, in the fewest lines. Empty if a list is better."""
+    """Cross-tabulate one axis against the rest, in the fewest lines. Empty if a list is better."""
     lengths = {name: table[name].nunique(dropna=False) for name in notes.varying(table)}
     axes = sorted(lengths, key=lengths.__getitem__)
     sparse = math.prod(lengths.values()) > min(2 * len(table), MAX_CELLS)
@@ -266,7 +266,7 @@ def _crosstab(table: pd.DataFrame, notes: Notes) -> list[str]:
 
 
 def _cell(row: Row, both_sides: bool) -> str:
-    """`1450`, `1450~1600`, `1450/1600`, `[1450,2800]` or `1450?`, as the legend explains."""
+    """A row as one cell, such as `1450~1600` or `[1450,2800]`. The legend explains the marks."""
     if pd.isna(row["threshold"]):
         shown = "" if row["status"] == "too_short" else row["status"]
     elif row["reliable"] == row["threshold"]:
@@ -282,7 +282,7 @@ def _cell(row: Row, both_sides: bool) -> str:
 
 
 def _layout(cells: pd.DataFrame, across: str, down: list[str]) -> list[list[str]]:
-    """The lines of as many parts as it takes to fit, each led by the columns of `down`."""
+    """The lines of one cross-tabulation, split into parts that each repeat the row labels."""
     heads = [value(each) for each in cells[across].drop_duplicates().sort_values()]
     rows = [[*map(value, down), *heads]]
     previous = None

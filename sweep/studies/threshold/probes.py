@@ -2,15 +2,16 @@
 
 A *probe* is a run that only tells whether the event happens. An *edge* lies between neighbouring
 probes with different outcomes. Bisection would find any one edge, but there may be several, and
-isolated outcomes (*strays*) near them. With x for a probe that shows the event:
+isolated outcomes (*strays*) near them. The *reliable stretch* is the range of values in which every
+probe shows the event. With x for a probe that shows it:
 
     .       .     .   . . ..xxx x xx.. .  . ..xxx x x  x   x    x      x        x
                             ^threshold        ^the reliable stretch starts
                                     ^a gap
 
-After a coarse scan, each round gives every interval between two probes a greatest width, and
-subdivides those that are wider. That width is one grid value at the first edge and at the ends of
-the reliable stretch. Elsewhere it grows with the distance from them, since strays become rarer. A
+After a coarse scan, each round gives every interval between two probes a maximum width, and
+subdivides the intervals that exceed it. The maximum is one grid step at the first edge and at the
+ends of the reliable stretch. It grows with the distance from these edges, since strays get rarer. A
 stray that turns up moves an edge, and the search goes on until no interval is too wide. Each
 round simulates the new probes of all combinations together.
 """
@@ -33,24 +34,24 @@ from sweep.studies.threshold.question import SearchGrid
 
 Indices = NDArray[np.intp]
 
-MIN_RELIABLE = 0.1  # of the length with the event: a shorter last stretch may be luck
-MIN_WINDOW = 0.5  # of the distance from the first event to the last
-MAX_MISSED = 0.05  # of a stretch in which the event nearly always happens
-MAX_CLUSTERS = 5  # of edges: the threshold and two gaps. More make a trace erratic
-MAX_PIECES = 3  # into which one round divides an interval
+MIN_RELIABLE = 0.1  # a last stretch with less than this share of all the events may be luck
+MIN_WINDOW = 0.5  # the share of the span of all the events that an inner stretch has to cover
+MAX_MISSED = 0.05  # the share of misses in a stretch in which the event nearly always happens
+MAX_CLUSTERS = 5  # of edges, enough for the threshold and two gaps. More make a trace erratic
+MAX_PIECES = 3  # one round divides an interval into no more parts than this
 
 
 class Density(NamedTuple):
-    """Two neighbouring probes may be as far apart as some distance, divided by this."""
+    """The density of probes in each region. Their maximum spacing is a length over its density."""
 
-    before: float  # before the first edge: their distance from it
-    between: float  # between the first edge and the last: the distance between those
-    within: float  # in the reliable stretch: their distance from its nearest edge
+    before: float  # before the first edge. The length is the distance to that edge
+    between: float  # between the first edge and the last. The length is that of this region
+    within: float  # in the reliable stretch. The length is the distance to its nearest edge
 
 
 USUAL = Density(4, 8, 20)
 REPEATED = Density(1, 2, 4)  # for a search at a finer step, which starts from known edges
-ERRATIC = Density(40, 48, 200)
+ERRATIC = Density(40, 48, 200)  # see `Trace.is_erratic`
 
 
 class Stretch(NamedTuple):
@@ -62,7 +63,7 @@ class Stretch(NamedTuple):
 
 @dataclass(frozen=True)
 class Trace:
-    """The probes of one combination, in the order in which they are read.
+    """The probes of one combination and their outcomes, sorted by position.
 
     A position is an index into the grid. If the event happens below its threshold, the positions
     are negated, so that in every trace they rise towards the event.
@@ -72,12 +73,13 @@ class Trace:
     happened: NDArray[np.bool_]
     cluster_width: float  # in positions
     undecided: bool = False  # time ran out on some probe
-    settled: frozenset[int] = frozenset()  # unsigned positions that more time can't change
+    settled: frozenset[int] = frozenset()  # unsigned positions that a longer run can't change
     failed: frozenset[int] = frozenset()  # unsigned positions whose runs failed
     sparse: bool = False  # as in `SearchSettings`
-    was_erratic: bool = False  # at a coarser time step
+    was_erratic: bool = False  # the trace at a coarser time step was erratic
 
     def joined(self, other: "Trace") -> "Trace":
+        """The probes of both traces. Where both have a position, this one's outcome is kept."""
         positions, order = np.unique(np.append(self.positions, other.positions), return_index=True)
         return replace(
             self,
@@ -106,7 +108,7 @@ class Trace:
 
     @cached_property
     def clusters(self) -> list[list[int]]:
-        """The edges, grouped with their close neighbours. An odd group changes the outcome."""
+        """The edges, in groups of close neighbours. A group of odd size changes the outcome."""
         groups: list[list[int]] = []
         positions = self.positions
         for edge in self.edges.tolist():
@@ -131,7 +133,7 @@ class Trace:
 
     @cached_property
     def reliable(self) -> Stretch | None:
-        """The unbroken stretch of events that ends the range, or else a long one within it."""
+        """The reliable stretch: the events that end the range, or else a long run inside it."""
         if not (found := stretches(self.happened)):
             return None
         lengths = [self.positions[last] - self.positions[first] for first, last in found]
@@ -148,6 +150,7 @@ class Trace:
         """If no stretch is reliable, the probe past which misses are rare to the range's end."""
         if self.reliable or not self.happened.any():
             return None
+        # Take the suffix whose misses, by length, are furthest under their allowance.
         missed = 1 - (1.0 * self.happened[1:] + self.happened[:-1]) / 2
         merit = np.cumsum((np.diff(self.positions) * (MAX_MISSED - missed))[::-1])[::-1]
         first = int(merit.argmax())
@@ -156,6 +159,7 @@ class Trace:
 
     @property
     def status(self) -> str:
+        """One of `table.STATUSES`. A failed run counts only if it could hide the first edge."""
         deciding = self.positions[: self.edges[0] + 2] if len(self.edges) else self.positions
         if not self.failed.isdisjoint(np.abs(deciding).tolist()):
             return "failed"
@@ -180,8 +184,8 @@ class Tally:
     """Totals over all the probes of a search."""
 
     probes: int = 0
-    unsound: int = 0  # failed, or failed the model's health check
-    events: set[str] = field(default_factory=set)  # that any probe showed
+    unsound: int = 0  # probes that failed, or whose numerical error is too large
+    events: set[str] = field(default_factory=set)  # the events that any probe showed
 
 
 @dataclass(frozen=True)
@@ -189,7 +193,7 @@ class Prober:
     """Simulates probes for many combinations at once."""
 
     evaluator: Evaluator
-    combinations: pd.DataFrame  # `dt`, and every parameter but `along`
+    combinations: pd.DataFrame  # with columns for `dt` and for every parameter but `along`
     along: str
     event: str
     grid: SearchGrid
@@ -200,8 +204,13 @@ class Prober:
     def sweep(self) -> Sweep:
         return self.evaluator.sweep
 
+    @property
+    def is_terminal(self) -> bool:
+        """Whether the event is one that ends most runs, such as the fall."""
+        return any(each.name == self.event for each in self.sweep.model.spec.terminal_events)
+
     def rows(self, values: "pd.Series[float]") -> pd.DataFrame:
-        """The parameters of a run at each value of `along`, whose index names its combination."""
+        """The parameters of a run at each value of `along`. The index gives the combinations."""
         return self.combinations.loc[values.index].assign(**{self.along: values.to_numpy()})
 
     def scan(self) -> Traces:
@@ -220,7 +229,7 @@ class Prober:
         return self.refine({row: it.oriented() for row, it in scanned.items()}, to_find_edges)
 
     def probe(self, asked: dict[int, Indices]) -> Traces:
-        """One round: simulate these positions of these combinations."""
+        """Simulate one round. `asked` holds the positions to probe for each combination."""
         if not asked:
             return {}
         grid, counts = self.grid, [len(positions) for positions in asked.values()]
@@ -230,25 +239,21 @@ class Prober:
         starts = range(0, len(values), ROWS_PER_BATCH)
         seen = np.concatenate([self._run(values.iloc[at : at + ROWS_PER_BATCH]) for at in starts])
         traces, width, sparse = {}, grid.cluster_width, grid.settings.sparse
-        for row, own in zip(asked, np.split(seen, np.cumsum(counts)[:-1]), strict=True):
-            happened, late, *flags = own.T
+        for row, outcomes in zip(asked, np.split(seen, np.cumsum(counts)[:-1]), strict=True):
+            happened, late, *flags = outcomes.T
             settled, failed = (frozenset(np.abs(asked[row][each]).tolist()) for each in flags)
             traces[row] = Trace(asked[row], happened, width, late.any(), settled, failed, sparse)
         return traces
 
     def _run(self, values: "pd.Series[float]") -> np.ndarray:
-        """For each probe, whether the event happened, time ran out, it settled and it failed."""
+        """Simulate probes. Returns four boolean columns: happened, undecided, settled, failed."""
         summary = self.evaluator.summaries(self.rows(values), until=self.event)
         spec = self.sweep.model.spec
         failed, undecided = (with_role(summary, spec, role) for role in ("failed", "undecided"))
-        alike = (
-            spec.events
-            if any(it.name == self.event for it in spec.events)
-            else spec.terminal_events
-        )
+        same_kind = spec.terminal_events if self.is_terminal else spec.events
         self.tally.probes += len(values)
         self.tally.unsound += int((failed | unhealthy(summary, spec)).sum())
-        self.tally.events |= {each.name for each in alike if summary[each.name].any()}
+        self.tally.events |= {each.name for each in same_kind if summary[each.name].any()}
         return np.column_stack([summary[self.event], undecided, summary["settled"], failed])
 
 
@@ -291,14 +296,14 @@ def stretches(mask: NDArray[np.bool_]) -> list[Stretch]:
 
 
 def _widths_at(trace: Trace, edges: Indices) -> Floats:
-    """The greatest width of each interval: 1 at these edges, and no limit elsewhere."""
+    """The maximum width of each interval: 1 at these edges, and no limit elsewhere."""
     allowed = np.full(len(trace.positions) - 1, np.inf)
     allowed[edges] = 1
     return allowed
 
 
 def _widths_before(trace: Trace, density: Density) -> Floats:
-    """The greatest width of each interval, with limits up to the first edge."""
+    """The maximum width of each interval up to the first edge, and no limit past it."""
     allowed = _widths_at(trace, trace.edges[:1])
     for edge in trace.edges[:1]:
         allowed[:edge] = (trace.positions[edge] - trace.positions[1 : edge + 1]) / density.before
@@ -306,7 +311,7 @@ def _widths_before(trace: Trace, density: Density) -> Floats:
 
 
 def _widths(trace: Trace, density: Density) -> Floats:
-    """The greatest width of each interval, with limits past the first edge too."""
+    """The maximum width of each interval, in all three regions of `Density`."""
     positions, edges, allowed = trace.positions, trace.edges, _widths_before(trace, density)
     band = positions[edges[-1] + 1] - positions[edges[0]]
     allowed[edges[0] + 1 : edges[-1] + 1] = band / density.between

@@ -21,23 +21,23 @@ from sweep.plan import Points, Sweep
 from sweep.report.observer import Observer
 from sweep.report.text import listing, value
 
-TOLERANCES = (1e-5, 0.1)  # the least and the greatest that may be asked for
+TOLERANCES = (1e-5, 0.1)  # the bounds of --tolerance
 MAX_COMBINATIONS = 200_000
-RANGE_FACTOR = 4  # the model's usual axis, if it has one value, is searched within this factor
-NEAR_ZERO = 0.01  # of the range's larger end: under this, a tolerance is no longer relative
-CLUSTER_WIDTH = 0.015  # relative. In effect about 1%, as the grid is finer than its tolerance
+RANGE_FACTOR = 4  # if the default `along` has one value x, the range is from x / this to x * this
+NEAR_ZERO = 0.01  # of the range's larger end. For smaller values, the tolerance is absolute
+CLUSTER_WIDTH = 0.015  # relative: closer edges count as one. About 1% on the actual, finer grid
 
 
 class SearchSettings(NamedTuple):
-    """How closely a search looks. Tolerances and shifts are relative."""
+    """The resolution and convergence criteria of a search. Tolerances and shifts are relative."""
 
     tolerance: float  # the default width of a bracket
     scan_size: int  # the least number of values in the first scan
     max_edge_shift: float  # two time steps agree if no edge differs by more
-    max_longer_shift: float  # an edge that more time moves farther than this is `too_short`
-    max_halvings: int  # of the time step. From 1 ms, a fifth would drown in float32's rounding
+    max_longer_shift: float  # a row is `too_short` if a longer duration moves an edge by more
+    max_halvings: int  # of the time step. From 1 ms, float32's rounding would swamp a fifth
     rechecked: int  # combinations that `sweep check` searches again
-    draws: int  # of the uncertain numbers
+    draws: int  # Monte Carlo samples of the uncertain numbers
     sparse: bool  # only bracket the edges that the scan shows, and look for no others
 
 
@@ -54,7 +54,7 @@ class SearchGrid:
     """The values that a search may try: round numbers, no farther apart than the tolerance."""
 
     values: Floats  # rising
-    scan: NDArray[np.intp]  # of the values that are tried first
+    scan: NDArray[np.intp]  # the indices of the values that are tried first
     floor: float  # the least magnitude that a tolerance or a shift is relative to
     tolerance: float
     settings: SearchSettings
@@ -69,19 +69,19 @@ class SearchGrid:
         sizes = _round_numbers(floor, ends[1], tolerance, from_zero=low * high <= 0)
         values = np.union1d(np.concatenate([sizes, 0 - sizes]), axis)
         values = values[(low <= values) & (values <= high)]
-        scan = np.unique(np.searchsorted(values, _filled(axis, settings.scan_size)))
+        scan = np.unique(np.searchsorted(values, _densified(axis, settings.scan_size)))
         return cls(values, scan, floor, tolerance, settings)
 
     @property
     def cluster_width(self) -> float:
-        """Edges that lie within so many grid values of each other count as one."""
+        """CLUSTER_WIDTH as a number of grid values."""
         return CLUSTER_WIDTH / self.tolerance
 
     def shift(self, old: Floats, new: Floats) -> Floats:
         """The distance between two values, relative to the first."""
         return np.abs(new - old) / np.maximum(np.abs(old), self.floor)
 
-    def plain_size(self) -> int:
+    def equivalent_sweep_size(self) -> int:
         """The fewest values with which a plain sweep would resolve the range to the tolerance."""
         sizes = np.maximum(np.abs(self.values[1:]), self.floor)
         return math.ceil(np.sum(np.diff(self.values) / sizes) / self.tolerance) + 1
@@ -135,7 +135,7 @@ def choose_combinations(sweep: Sweep, along: str) -> Points:
 
 
 def with_time_steps(sweep: Sweep, rows: pd.DataFrame, along: str, grid: SearchGrid) -> pd.DataFrame:
-    """Give each row one `dt` for the whole range, lest a change of step pass for an edge."""
+    """Give each row one `dt` for the whole range, so that a change of step makes no false edge."""
     ends = (sweep.runs(rows.assign(**{along: end})) for end in grid.values[[0, -1]])
     return rows.assign(dt=np.min([sweep.steps(runs) for runs in ends], axis=0))
 
@@ -155,6 +155,7 @@ def _require_numeric(sweep: Sweep, along: str) -> None:
 
 
 def _range_around(sweep: Sweep, along: str, axis: list[float]) -> list[float]:
+    """The default range, for an axis that has only one value."""
     spec = sweep.model.spec
     parameter = spec.parameter(along)
     if along != spec.along or parameter is None or not any(axis):
@@ -181,8 +182,8 @@ def _round_numbers(least: float, most: float, tolerance: float, from_zero: bool)
     return np.concatenate(parts)
 
 
-def _filled(axis: Sequence[float], least: int) -> Floats:
-    """The axis, with more values wherever it is too sparse to scan."""
+def _densified(axis: Sequence[float], least: int) -> Floats:
+    """The axis, subdivided until it is everywhere as dense as `least` evenly spaced values."""
     values = np.unique(axis)
     pieces = np.ceil(np.diff(values) / np.ptp(values) * (least - 1) - 1e-6).astype(int)
     gaps = zip(values, values[1:], pieces, strict=False)

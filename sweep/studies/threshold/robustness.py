@@ -1,4 +1,7 @@
-"""Repeat a search to see how far its edges move: at finer steps, for longer, or perturbed."""
+"""Repeat a search to see how far its edges move: at finer steps, for longer, or perturbed.
+
+`sweep check` also repeats it, for a sample of the stored thresholds.
+"""
 
 from dataclasses import replace
 from functools import partial
@@ -9,21 +12,15 @@ import pandas as pd
 
 from sweep.store import Results
 from sweep.studies.evaluate import Evaluator
-from sweep.studies.threshold.probes import (
-    REPEATED,
-    Indices,
-    Prober,
-    Trace,
-    Traces,
-    to_bracket_first_edge,
-    to_find_edges,
-    to_find_first_edge,
-)
+from sweep.studies.threshold import probes
+from sweep.studies.threshold.probes import Indices, Prober, Trace, Traces
 from sweep.studies.threshold.question import SearchGrid, search_settings, with_time_steps
 from sweep.studies.threshold.stored import stored_thresholds, with_fixed
 from sweep.studies.threshold.table import SIDES, edge_shifts, moved_thresholds, read_traces
 
-NEAR_AN_EDGE = (-5, -2, 0, 1, 3, 6)  # positions from the probe before it, where a repeat starts
+# A repeated search starts with probes at these offsets from each known edge, in grid steps.
+REPEAT_OFFSETS, RECHECK_OFFSETS = (-5, -2, 0, 1, 3, 6), range(-4, 5)
+MAX_SHIFT = 0.02  # of an edge in `sweep check`, unless the search's tolerances are wider
 MAX_DOUBLINGS = 3  # of the duration
 
 
@@ -31,7 +28,7 @@ def converge(prober: Prober, traces: Traces) -> tuple[Prober, Traces, pd.DataFra
     """Halve each combination's time step until two searches agree on all of its edges.
 
     Of two searches that agree, the coarser is kept, and where none do, the finest. Returns a prober
-    at the steps that were kept, their traces, and the table of thresholds that these give.
+    at the steps that were kept, their traces, and the table of thresholds.
     """
     grid, settings = prober.grid, prober.grid.settings
     shifts = pd.DataFrame(np.nan, prober.combinations.index, ["dt_shift", "edge_shift"])
@@ -48,9 +45,9 @@ def converge(prober: Prober, traces: Traces) -> tuple[Prober, Traces, pd.DataFra
         moved = np.asarray(moved_thresholds(old, new, grid))
         first = grid.shift(before["threshold"].to_numpy(np.float64), moved)
         shifts.loc[rows] = np.column_stack([first, edge_shifts(before, after, grid)])
-        unsure = (shifts["edge_shift"] > settings.max_edge_shift) | (steps > automatic)
-        rows = [it for it in rows if unsure[it] or _may_agree_by_chance(old[it], new[it])]
-        traces |= finer.refine({row: new[row] for row in rows}, to_find_edges)
+        unconverged = (shifts["edge_shift"] > settings.max_edge_shift) | (steps > automatic)
+        rows = [it for it in rows if unconverged[it] or _may_agree_by_chance(old[it], new[it])]
+        traces |= finer.refine({row: new[row] for row in rows}, probes.to_find_edges)
         steps[rows] = finer.combinations["dt"][rows]
         if not rows:
             break
@@ -66,17 +63,17 @@ def _search_again(prober: Prober, traces: Traces) -> Traces:
     def first_probes(trace: Trace) -> Indices:
         positions, scan = trace.positions, prober.grid.scan
         bracketed = positions[trace.edges][np.diff(positions)[trace.edges] == 1]
-        near = np.add.outer(bracketed, (0, 1) if trace.sparse else NEAR_AN_EDGE)
+        near = np.add.outer(bracketed, (0, 1) if trace.sparse else REPEAT_OFFSETS)
         fewer = scan[[0, -1]] if trace.sparse else np.append(scan[::2], scan[-1])
         return np.union1d(trace.direction * fewer, near.clip(positions[0], positions[-1]))
 
     again = prober.probe({row: first_probes(trace) for row, trace in traces.items()})
     again = {row: replace(new, was_erratic=traces[row].is_erratic) for row, new in again.items()}
-    return prober.refine(again, partial(to_find_edges, density=REPEATED))
+    return prober.refine(again, partial(probes.to_find_edges, density=probes.REPEATED))
 
 
 def _may_agree_by_chance(old: Trace, new: Trace) -> bool:
-    """Edges may coincide among many, and a narrow gap may be closing while its end hardly moves."""
+    """Whether agreement proves nothing: edges abound, or a narrow gap is opening or closing."""
     return new.is_erratic or abs(_narrow_gap(new) - _narrow_gap(old)) > _narrow_gap(new) / 3 > 0
 
 
@@ -96,8 +93,8 @@ def with_more_time(prober: Prober, traces: Traces, table: pd.DataFrame) -> pd.Da
     The duration is doubled once, and again where nothing has happened yet but something might.
     """
     waiting = {row: trace for row, trace in traces.items() if trace.status != "always"}
-    if any(each.name == prober.event for each in prober.sweep.model.spec.terminal_events):
-        waiting = {}  # most runs end in time, so the duration is part of the question
+    if prober.is_terminal:
+        waiting = {}  # most runs end sooner or later, so the duration is part of the question
     grid, durations = prober.grid, pd.Series(np.nan, table.index)
     longer: Traces = {}
     for _ in range(MAX_DOUBLINGS):
@@ -126,9 +123,9 @@ def _repeat_misses(prober: Prober, traces: Traces) -> Traces:
         for row, it in traces.items()
     }
     repeated = {row: replace(trace, undecided=False) for row, trace in traces.items()}
-    for row, new in prober.probe({row: own for row, own in asked.items() if len(own)}).items():
+    for row, new in prober.probe({row: it for row, it in asked.items() if len(it)}).items():
         repeated[row] = new.joined(repeated[row])
-    return prober.refine(repeated, to_bracket_first_edge)
+    return prober.refine(repeated, probes.to_bracket_first_edge)
 
 
 def _reliable_stretch_grows(before: Trace, after: Trace, grid: SearchGrid) -> bool:
@@ -144,7 +141,7 @@ def _reliable_stretch_grows(before: Trace, after: Trace, grid: SearchGrid) -> bo
 def with_sensitivity(
     prober: Prober, traces: Traces, table: pd.DataFrame
 ) -> tuple[pd.DataFrame, dict[str, str]]:
-    """Add the thresholds with one poorly known number at a time a little less, and a little more.
+    """Add a one-at-a-time sensitivity: the thresholds with each number perturbed down and up.
 
     Returns the table, and the size of each number's change in words.
     """
@@ -153,8 +150,8 @@ def with_sensitivity(
         return table, {}
     changes = sweep.model.perturbations(sweep.runs(prober.rows(found)))
     if not (changes := [each for each in changes if each.name != prober.along]):
-        warning = f"Model {sweep.model.spec.name} names no numbers for a sensitivity."
-        prober.evaluator.observer.warn(warning)
+        name, warn = sweep.model.spec.name, prober.evaluator.observer.warn
+        warn(f"Model {name} names no numbers for a sensitivity along {prober.along}.")
         return table, {}
     variants = {
         f"{side}.{change.name}": prober.combinations.loc[found.index].assign(**{change.name: to})
@@ -170,24 +167,20 @@ def with_sensitivity(
         for row, original in originals.items()
         if sweep.possible(prober.rows(pd.Series(grid.values[[0, -1]], [row, row]))).all()
     }
-    again = prober.refine(prober.probe(asked), to_find_first_edge)
+    again = prober.refine(prober.probe(asked), probes.to_find_first_edge)
     moved = moved_thresholds(originals, again, grid).reindex(list(originals)).set_axis(rows.index)
     return table.join(moved.unstack(0)), {change.name: change.size for change in changes}
 
 
-MAX_SHIFT = 0.02  # of an edge, unless the search's own tolerances are wider
-NEAR = range(-4, 5)  # positions about a stored edge
-
-
 class ThresholdCheck(NamedTuple):
-    """How many of the stored thresholds have each kind of fault."""
+    """What `sweep check` finds of the stored thresholds, mostly as counts of rows."""
 
     failed: int = 0
     not_converged: int = 0
     most_not_converged: bool = False
-    searched: int = 0  # again, at half the step
+    searched: int = 0  # rows that were searched again
     worst_shift: float | None = 0  # relative; None if an edge came or went
-    moved: int = 0  # by more than `allowed`
+    moved: int = 0  # rows in which an edge moved by more than `allowed`
     allowed: float = MAX_SHIFT
 
     @property
@@ -196,21 +189,22 @@ class ThresholdCheck(NamedTuple):
         return bool(self.failed or self.most_not_converged or self.moved)
 
 
-def recheck_thresholds(results: Results, exact: Evaluator) -> ThresholdCheck:
+def recheck_thresholds(results: Results, evaluator: Evaluator) -> ThresholdCheck:
+    """Search a sample of the stored thresholds again, at half the step."""
     if (stored := stored_thresholds(results)) is None:
         return ThresholdCheck()
     table, notes = stored
-    failed, marked = table["status"].eq("failed"), table["converged"].isin([False])
-    counts = ThresholdCheck(int(failed.sum()), int(marked.sum()), bool(marked.mean() > 0.5))
-    claims = table[~failed & ~marked]
-    if claims.empty:
+    failed, flagged = table["status"].eq("failed"), table["converged"].isin([False])
+    counts = ThresholdCheck(int(failed.sum()), int(flagged.sum()), bool(flagged.mean() > 0.5))
+    trusted = table[~failed & ~flagged]
+    if trusted.empty:
         return counts
     settings = search_settings(results.sweep.model.spec)
-    sample = claims.sample(min(settings.rechecked, len(claims)), random_state=0)
+    sample = trusted.sample(min(settings.rechecked, len(trusted)), random_state=0)
     rows = with_fixed(sample, notes)[[*notes.axes, *notes.fixed]]
     rows["dt"] = sample["dt"] / (2 if results.sweep.model.spec.converges else 1)
     grid = SearchGrid.over(notes.range, notes.tolerance, settings)
-    prober = Prober(exact, rows, notes.along, notes.event, grid, "Searching again")
+    prober = Prober(evaluator, rows, notes.along, notes.event, grid, "Searching again")
     scanned = prober.probe({row: _first_probes(sample.loc[row], grid) for row in sample.index})
     shifts = edge_shifts(sample, read_traces(prober.find_edges(scanned), grid), grid)
     allowed = max(MAX_SHIFT, 2 * notes.tolerance, 2 * settings.max_edge_shift)
@@ -222,6 +216,7 @@ def recheck_thresholds(results: Results, exact: Evaluator) -> ThresholdCheck:
 def _first_probes(row: "pd.Series[float]", grid: SearchGrid) -> Indices:
     """The scan, and both sides of each stored edge, so that no narrow gap is lost by chance."""
     stored = row[["threshold", "reliable", "until", "gap_from"]].dropna().to_numpy(float)
-    scan, offsets = (grid.scan[[0, -1]], (-1, 0)) if grid.settings.sparse else (grid.scan, NEAR)
+    sparse = grid.settings.sparse
+    scan, offsets = (grid.scan[[0, -1]], (-1, 0)) if sparse else (grid.scan, RECHECK_OFFSETS)
     near = np.add.outer(np.searchsorted(grid.values, stored), offsets)
     return np.union1d(scan, near.clip(0, len(grid.values) - 1))

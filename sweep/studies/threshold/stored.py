@@ -17,11 +17,11 @@ from sweep.store.results import Arguments
 from sweep.studies.threshold.table import NAME, STATUSES, Notes, columns
 
 MAX_OFFERED = 8  # values that an error lists
-_KINDS: dict[str, type] = {"b": bool, "f": float, "i": float}
+_KINDS: dict[str, type] = {"b": bool, "f": float, "i": float}  # by NumPy's `dtype.kind`
 
 
 def stored_thresholds(results: Results) -> tuple[pd.DataFrame, Notes] | None:
-    """The table, with nulls in any columns that are newer than it, and its notes."""
+    """The table and its notes. Columns that an older version didn't store are null."""
     if (stored := results.table(NAME)) is None:
         return None
     table, notes = stored
@@ -32,8 +32,8 @@ def stored_thresholds(results: Results) -> tuple[pd.DataFrame, Notes] | None:
 
 
 def select_thresholds(results: Results, arguments: Arguments) -> tuple[pd.DataFrame, Notes]:
-    stored = stored_thresholds(results)
-    if stored is None:
+    """The rows that match NAME=VALUE, which may be none, and the table's notes."""
+    if (stored := stored_thresholds(results)) is None:
         raise InputError(
             f"{results.path} holds no thresholds. Run `sweep threshold` on its config first."
         )
@@ -76,7 +76,7 @@ def without_foreign_thresholds(results: Results) -> Results:
 
 
 def require_own_thresholds(results: Results, observer: Observer) -> None:
-    """Refuse or warn of another sweep's thresholds, since their table wouldn't show it."""
+    """Raise or warn if the thresholds are of another sweep than these runs."""
     if not (results.pinned and _off_grid(results)):
         return
     fault = f"The last threshold search in {results.path} was at other parameters than these runs."
@@ -89,5 +89,6 @@ def require_own_thresholds(results: Results, observer: Observer) -> None:
 
 
 def _off_grid(results: Results) -> bool:
+    """Whether there are thresholds, and none of them is at parameters of the runs' grid."""
     stored = stored_thresholds(results)
     return stored is not None and not results.crosses_grid(with_fixed(*stored), stored[1].along)

@@ -28,8 +28,8 @@ from sweep.studies.threshold.uncertainty import Posterior, draw_population, find
 
 
 class ThresholdResult(NamedTuple):
-    sweep: Sweep  # with the values of the fit, if there is one
-    folder: Path  # which holds the table, and the runs beside each threshold
+    sweep: Sweep  # with the best values of the fit, if there is one
+    folder: Path  # holds the table, and the runs beside each threshold
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class ThresholdStudy(Study[ThresholdResult]):
 
     def run(self, context: Context) -> ThresholdResult:
         observer = context.observer
-        sweep, fitted = load_with_fit(self.config, self.overrides, self.fit, self.along, observer)
+        sweep, fitted = _load_with_fit(self.config, self.overrides, self.fit, self.along, observer)
         destination = context.start(sweep).protecting(self.fit.folder if self.fit else None)
         along = question.choose_along(sweep, self.along)
         event = question.choose_event(sweep, self.event)
@@ -71,29 +71,28 @@ class ThresholdStudy(Study[ThresholdResult]):
                 quantiles, shares = find_shares(prober, traces, population)
                 table = table.join(quantiles)
                 notes = replace(notes, uncertain=population.sources, drawn=grid.settings.draws)
-            notes = replace(notes, unsound=prober.tally.unsound)
-            _write(writer, sweep, table, notes, shares)
+            _write(writer, sweep, table, replace(notes, unsound=prober.tally.unsound), shares)
         return ThresholdResult(sweep, destination.path)
 
     def findings(self, result: ThresholdResult) -> ThresholdFindings:
         return threshold_findings(Results(result.folder), (), self.explain)
 
 
-def load_with_fit(
+def _load_with_fit(
     config: Config,
     overrides: Arguments,
     fit: StoredFit | None,
     along: str | None,
     observer: Observer,
 ) -> tuple[Sweep, Posterior | None]:
-    """Load a config with a fit's best values for all but `along` and the overrides."""
+    """Load a config. A fit's best values replace its parameters, but for `along` and overrides."""
     sweep = load_sweep(config, overrides)
     if fit is None:
         return sweep, None
-    own, theirs = sweep.model.spec, fit.sweep.model.spec
-    if own.name != theirs.name:
-        raise InputError(f"The fit is of model {theirs.name}, and this search of model {own.name}.")
-    kept = (DELAY.name, question.choose_along(sweep, along), *sweep.overridden)
+    model, fitted_model = sweep.model.spec.name, fit.sweep.model.spec.name
+    if model != fitted_model:
+        raise InputError(f"The fit is of model {fitted_model}, and this search of model {model}.")
+    kept = [DELAY.name, question.choose_along(sweep, along), *sweep.overridden]
     best = dict(zip(fit.table["name"], fit.table["best"].tolist(), strict=True))
     best = {name: each for name, each in best.items() if name not in kept}
     if not best:
@@ -105,21 +104,21 @@ def load_with_fit(
         sweep = load_sweep(config, {**overrides, **best})
     else:
         sweep = load_sweep(config, [*overrides, *(f"{k}={v!r}" for k, v in best.items())])
-    doubts = [f"Of the fit: {each}" for each in sample_warnings(fit)]
-    for warning in [*_differences(sweep, fit, kept), *doubts]:
-        observer.warn(warning)
+    _warn_of_differences(sweep, fit, kept, observer)
+    for warning in sample_warnings(fit):
+        observer.warn(f"Of the fit: {warning}")
     source = f"the fit to {value(fit.notes.source)}"
     if fit.notes.verdict == "mismatch":
         source += ", which the model did not match"
     return sweep, Posterior(fit.samples[list(best)], source)
 
 
-def _differences(sweep: Sweep, fit: StoredFit, kept: tuple[str, ...]) -> list[str]:
-    """Warn where the sweep differs from what the fit took as exact, which its values rest on."""
-    subject, points, found = sweep.model.spec.subject, sweep.points, []
+def _warn_of_differences(sweep: Sweep, fit: StoredFit, kept: list[str], observer: Observer) -> None:
+    """Warn if the sweep changes what the fit held fixed, since the fitted values depend on that."""
+    subject, points = sweep.model.spec.subject, sweep.points
     fitted = fit.sweep.designs[str(fit.notes.fixed[subject])]
     if all(sweep.designs[str(name)].identity != fitted.identity for name in points.values(subject)):
-        found.append(f"The fit is of another {subject}, {value(fitted.name)}, than this search.")
+        observer.warn(f"The fit is of another {subject}, {value(fitted.name)}, than this search.")
     differing = {
         name: held
         for name, held in fit.notes.fixed.items()
@@ -127,11 +126,10 @@ def _differences(sweep: Sweep, fit: StoredFit, kept: tuple[str, ...]) -> list[st
         and (name not in points.names or points.values(name) != (held,))
     }
     if differing:
-        found.append(
+        observer.warn(
             f"The fit took other values as exact than this search does. To take the same, add: "
             f"{assignments(differing)}"
         )
-    return found
 
 
 def _with_stored_runs(prober: Prober, table: pd.DataFrame, writer: Writer) -> pd.DataFrame:
@@ -147,7 +145,7 @@ def _with_stored_runs(prober: Prober, table: pd.DataFrame, writer: Writer) -> pd
 def _with_theory_and_notes(
     prober: Prober, traces: Traces, table: pd.DataFrame, points: Points, changes: dict[str, str]
 ) -> tuple[pd.DataFrame, Notes]:
-    """Add the model's closed form to the table, and gather what holds for all of its rows."""
+    """Add the model's closed form to the table, and gather the table's metadata."""
     model, grid = prober.sweep.model, prober.grid
     runs = prober.sweep.runs(prober.combinations.assign(**{prober.along: grid.values[-1]}))
     theory = model.theory(runs, prober.along, prober.event)
@@ -162,7 +160,7 @@ def _with_theory_and_notes(
         axes=points.varying,
         fixed={name: axes[name][0] for name in points.names if name not in points.varying},
         probes=prober.tally.probes,
-        grid_runs=points.count * grid.plain_size(),
+        grid_runs=points.count * grid.equivalent_sweep_size(),
         unsound=prober.tally.unsound,
         theory=theory.remarks,
         nudges=changes,
@@ -173,6 +171,7 @@ def _with_theory_and_notes(
 
 
 def _caveats(prober: Prober, rows: pd.DataFrame) -> list[str]:
+    """The model's warnings about whole runs with these parameters."""
     if rows.empty:
         return []
     sweep, summary = prober.sweep, prober.evaluator.summaries(rows)
@@ -182,7 +181,7 @@ def _caveats(prober: Prober, rows: pd.DataFrame) -> list[str]:
 def _write(
     writer: Writer, sweep: Sweep, table: pd.DataFrame, notes: Notes, shares: pd.DataFrame | None
 ) -> None:
-    """Write in an order that never leaves a table to be read with another search's shares."""
+    """Store both tables, in an order such that a crash never pairs those of two searches."""
     if shares is not None:
         writer.remove_table(NAME)
         writer.write_table(SHARES, "threshold", shares, SHARES_COLUMNS, {})

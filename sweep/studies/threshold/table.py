@@ -26,7 +26,7 @@ SHARES_COLUMNS = (
 
 @dataclass(frozen=True)
 class Notes:
-    """What holds for the whole table. It is stored in the file's metadata."""
+    """The metadata of thresholds.parquet. The names of the fields are its keys."""
 
     event: str
     along: str
@@ -35,14 +35,14 @@ class Notes:
     axes: list[str]  # the columns that tell one row from another
     fixed: dict[str, Value | None]  # the other parameters
     probes: int
-    grid_runs: int  # what a plain grid of the same resolution would take
-    unsound: int  # probes that failed, or failed the model's health check
+    grid_runs: int  # the runs that a plain sweep of the same resolution would take
+    unsound: int  # probes that failed, or whose numerical error is too large
     theory: list[str]  # the model's sentences, for --explain
     nudges: dict[str, str]  # for a sensitivity: each number, and by how much it was changed
-    other_events: list[str] = field(default_factory=list)  # that some probe showed
+    other_events: list[str] = field(default_factory=list)  # other events that some probe showed
     caveats: list[str] = field(default_factory=list)  # the model's, on the runs at the thresholds
-    uncertain: dict[str, str] = field(default_factory=dict)  # each such number, and its spread
-    advice: list[str] = field(default_factory=list)  # on a subject that never shows the event
+    uncertain: dict[str, str] = field(default_factory=dict)  # each uncertain number's spread
+    advice: list[str] = field(default_factory=list)  # why this design never shows the event
     drawn: int = 0  # draws of the uncertain numbers, for each row
     revision: int = 1  # of the model. The store adds it
 
@@ -53,7 +53,7 @@ class Notes:
         """The axes that have several values in these rows."""
         return [name for name in self.axes if table[name].nunique(dropna=False) > 1]
 
-    def written(self, threshold: float) -> str:
+    def formatted(self, threshold: float) -> str:
         """`1450`, or `>3000` for a threshold that has left the range."""
         if math.isinf(threshold):
             return f">{value(self.range[1])}" if threshold > 0 else f"<{value(self.range[0])}"
@@ -61,14 +61,14 @@ class Notes:
 
     @property
     def spreads(self) -> list[str]:
-        """`tilt and drop from the fit to flip.csv`, `friction ± 0.05`"""
+        """The uncertainties as phrases: `tilt from the fit to flip.csv`, `friction ± 0.05`."""
         fitted = [name for name, source in self.uncertain.items() if source.startswith("from")]
         groups = [fitted, *([name] for name in self.uncertain if name not in fitted)]
         return [f"{listing([*map(value, it)])} {self.uncertain[it[0]]}" for it in groups if it]
 
 
 def columns(unit: str, changes: dict[str, str], uncertain: bool = False) -> list[Column]:
-    """The columns that follow the other axes, in order."""
+    """The table's columns after the axes, in order. `changes` is as `Notes.nudges`."""
     return [
         Column("along", "", "the parameter that was searched", "text"),
         Column("status", "", "found, ragged, window, too_short, never, always or failed", "text"),
@@ -150,20 +150,20 @@ def moved_thresholds(old: Traces, new: Traces, grid: SearchGrid) -> "pd.Series[f
     """Each threshold as a second search found it: infinite where it has left the range."""
 
     def moved(before: Trace, after: Trace) -> float:
-        onward = before.direction * np.inf
+        past_the_end = before.direction * np.inf
         if after.status == "failed":
             return np.nan
         if after.happened[0] != before.happened[0]:
-            return -onward
+            return -past_the_end
         if not len(after.edges):
-            return onward if len(before.edges) else np.nan
+            return past_the_end if len(before.edges) else np.nan
         return float(_read_trace(after, grid)["threshold"])
 
     return pd.Series({row: moved(old[row], trace) for row, trace in new.items()}, dtype=float)
 
 
 def edge_shifts(old: pd.DataFrame, new: pd.DataFrame, grid: SearchGrid) -> Floats:
-    """For each row, how far its edges have moved at most: infinitely, if one has come or gone."""
+    """The greatest relative shift of each row's edges. Infinite if one appeared or vanished."""
     before, after = (each[list(EDGES)].to_numpy(float) for each in (old, new))
     shifts = np.nan_to_num(grid.shift(before, after))
     edgeless = np.isnan(before[:, 0]) & (old["status"].eq("always") != new["status"].eq("always"))

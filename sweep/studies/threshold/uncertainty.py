@@ -1,7 +1,8 @@
 """Propagate uncertain numbers to a threshold, by quasi-Monte Carlo.
 
-The same draws of those numbers are made about each combination. The share of the draws that show
-the event is then a curve along the range, and the search brackets where it crosses each level.
+Each combination is perturbed by the same set of draws (common random numbers). The share of the
+draws that show the event is then a curve along the range, like a cumulative distribution of the
+threshold. The search brackets where that curve crosses 5, 50 and 95%.
 """
 
 from dataclasses import replace
@@ -21,24 +22,24 @@ from sweep.studies.threshold.question import SearchGrid, with_time_steps
 from sweep.studies.threshold.table import LEVELS, share_columns
 
 MAX_COMBINATIONS = 1000
-MIN_POSSIBLE = 1 / 8  # of the draws. Fewer suggest a wrong size or unit
-STEEP = 0.1  # a greater change of the share between two probes is resolved, for the figure
+MIN_POSSIBLE = 1 / 8  # if a smaller share of the draws is possible, a size or unit is likely wrong
+STEEP = 0.1  # an interval over which the share changes by more is bisected, for a smooth figure
 PROBES_AT_ONCE = 2**19  # bounds the memory of a round
 
 Curve = pd.Series  # the share at each position that was probed, signed as in a Trace
 
 
 class Posterior(NamedTuple):
-    """The samples of a fit, and the words that name it."""
+    """The posterior samples of a fit, and a phrase that names the fit."""
 
     samples: pd.DataFrame
     source: str
 
 
 class Population(NamedTuple):
-    """The possible draws about every combination."""
+    """The physically possible draws of all combinations."""
 
-    rows: pd.DataFrame  # of parameters and `dt`, each indexed by its combination
+    rows: pd.DataFrame  # each draw's parameters and `dt`, indexed by its combination
     sources: dict[str, str]  # the spread of each uncertain number, in words
 
 
@@ -73,7 +74,7 @@ def draw_population(
         rows[fitted] = posterior.samples.to_numpy()[picks[draws]]
     scores = dict(zip(deviations, _normal_scores(len(deviations), count), strict=True))
     sources = dict.fromkeys(fitted, f"from {posterior.source}") if posterior else {}
-    sources |= {name: _written_deviation(sweep, name) for name in deviations}
+    sources |= {name: _formatted_deviation(sweep, name) for name in deviations}
     observer.begin(f"Drawing {count} of each", len(deviations) + 1)
     for name in sorted(deviations, key=lambda it: _draw_order(sweep, it)):
         if _draw_order(sweep, name):
@@ -105,7 +106,7 @@ def _normal_scores(dimensions: int, count: int) -> Floats:
 
 
 def _draw_order(sweep: Sweep, name: str) -> int:
-    """0 for a given number. A computed one, such as an inertia, is drawn after its inputs."""
+    """A sort key: 0 for an input, and more for a number computed from inputs, like an inertia."""
     key, design = name.partition(".")[2], next(iter(sweep.designs.values()))
     numbers = design.numbers()
     is_computed = key in numbers and numbers[key] is None and name not in sweep.points.names
@@ -113,20 +114,21 @@ def _draw_order(sweep: Sweep, name: str) -> int:
 
 
 def _nominal(sweep: Sweep, rows: pd.DataFrame, name: str, along: str) -> Floats:
-    """A number's value before its error is added: the row's own, or else its design's."""
+    """A number's value before its error is added: from the row, or else from its design."""
     values = rows[name].to_numpy(float, copy=True) if name in rows else np.full(len(rows), np.nan)
     subject, key = sweep.model.spec.subject, name.partition(".")[2]
     for design in rows[subject][np.isnan(values)].unique():
-        own = (rows[subject] == design).to_numpy() & np.isnan(values)
-        if (written := sweep.designs[design].numbers().get(key)) is not None:
-            values[own] = written
+        unset = (rows[subject] == design).to_numpy() & np.isnan(values)
+        if (given := sweep.designs[design].numbers().get(key)) is not None:
+            values[unset] = given
         elif along.startswith(f"{subject}."):
             raise InputError(
                 f"{name} is computed, and may change with {along}. To make it uncertain, give it a "
                 f"value, as {name}=VALUE."
             )
         else:
-            values[own] = sweep.runs(rows[own]).of_subject(lambda it: sweep.model.computed(it, key))
+            runs = sweep.runs(rows[unset])
+            values[unset] = runs.of_subject(lambda it: sweep.model.computed(it, key))
     if np.isnan(values).any():
         raise InputError(f"{name} is uncertain, but has no value. Give it one, as {name}=VALUE.")
     return values
@@ -153,7 +155,7 @@ def _require_enough(
         )
 
 
-def _written_deviation(sweep: Sweep, name: str) -> str:
+def _formatted_deviation(sweep: Sweep, name: str) -> str:
     (size, relative), unit = sweep.uncertainty[name], sweep.model.spec.unit(name)
     return f"± {value(100 * size, 6)}%" if relative else f"± {value(size, 6)} {unit}".rstrip()
 
@@ -161,7 +163,7 @@ def _written_deviation(sweep: Sweep, name: str) -> str:
 def find_shares(
     prober: Prober, traces: Traces, population: Population
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Search the curves of shares. Returns their quantiles, and the table of their points."""
+    """Probe each combination's curve of shares. Returns a table of quantiles, and one of points."""
     rows, grid = population.rows, prober.grid
     steps = np.minimum(rows["dt"], prober.combinations["dt"][rows.index])
     rows = rows.assign(dt=steps).loc[list(traces)]
@@ -170,21 +172,21 @@ def find_shares(
     prober = replace(prober, combinations=rows.reset_index(drop=True), activity=f"Sampled {noun}s")
 
     def probe(asked: dict[int, Indices]) -> dict[int, Curve]:
-        seen = prober.probe({draw: own for row, own in asked.items() for draw in members[row]})
+        seen = prober.probe({draw: at for row, at in asked.items() for draw in members[row]})
         return {
-            row: Curve(np.mean([seen[draw].happened for draw in members[row]], axis=0), own)
-            for row, own in asked.items()
+            row: Curve(np.mean([seen[draw].happened for draw in members[row]], axis=0), at)
+            for row, at in asked.items()
         }
 
     curves: dict[int, Curve] = {}
-    together = max(1, PROBES_AT_ONCE // (grid.settings.draws * len(grid.scan)))
-    for first in range(0, len(traces), together):
-        some = list(traces)[first : first + together]
-        new = probe({row: _first_probes(traces[row], grid.scan) for row in some})
+    batch_size = max(1, PROBES_AT_ONCE // (grid.settings.draws * len(grid.scan)))
+    for first in range(0, len(traces), batch_size):
+        batch = list(traces)[first : first + batch_size]
+        new = probe({row: _first_probes(traces[row], grid.scan) for row in batch})
         curves |= {row: _oriented(it, traces[row]) for row, it in new.items()}
-        while asked := {row: more for row in some if len(more := _next_probes(curves[row], grid))}:
-            for row, own in probe(asked).items():
-                curves[row] = pd.concat([curves[row], own]).sort_index()
+        while asked := {row: more for row in batch if len(more := _next_probes(curves[row], grid))}:
+            for row, points in probe(asked).items():
+                curves[row] = pd.concat([curves[row], points]).sort_index()
 
     in_values = {row: it.set_axis(grid.values[np.abs(it.index)]) for row, it in curves.items()}
     read = [{**read_curve(in_values[row]), "sampled": len(members[row])} for row in curves]
@@ -195,21 +197,22 @@ def find_shares(
 
 
 def _first_probes(trace: Trace, scan: Indices) -> Indices:
-    """The scan, and the midpoints between the exact trace's edges, which the scan may miss."""
+    """The scan, and a probe between each two edges of the unperturbed trace, to miss no gap."""
     bounds = trace.positions[[each[0] for each in trace.clusters[: probes.MAX_CLUSTERS]]]
     return np.union1d(scan, np.abs(bounds[1:] + bounds[:-1]) // 2)
 
 
 def _oriented(curve: Curve, trace: Trace) -> Curve:
-    """The curve, read as the exact trace is if that has an edge, or else so that it rises."""
+    """The curve in the direction of the unperturbed trace or, if that has no edge, rising."""
     downward = trace.direction < 0 if len(trace.edges) else curve.iloc[0] > curve.iloc[-1]
     return curve.set_axis(-curve.index).sort_index() if downward else curve
 
 
-def _over_levels(shares: np.ndarray) -> dict[str, Stretch]:
-    """For each level that is reached, a stretch over it that holds those of the higher levels.
+def _stretches_over_levels(shares: np.ndarray) -> dict[str, Stretch]:
+    """For each of LEVELS that is reached, a stretch of probes whose shares are at or over it.
 
-    It is the one that ends the range, or else the one with the greatest sum of shares.
+    The stretches are nested. Of several, that which ends the range is taken, or else that with the
+    greatest sum of shares.
     """
     found: dict[str, Stretch] = {}
     for name, level in reversed(LEVELS.items()):
@@ -225,7 +228,7 @@ def _over_levels(shares: np.ndarray) -> dict[str, Stretch]:
 def _next_probes(curve: Curve, grid: SearchGrid) -> Indices:
     """Bisect each crossing that is reported, and the steep parts while probes are few."""
     shares, positions = curve.to_numpy(), curve.index.to_numpy()
-    widths, stretches = np.diff(positions), _over_levels(shares)
+    widths, stretches = np.diff(positions), _stretches_over_levels(shares)
     steep = (abs(np.diff(shares)) > STEEP) & (len(curve) < 2 * len(grid.scan))
     allowed = np.where(steep, np.maximum(widths / 2, 8), np.inf)
     ends = [first - 1 for first, _ in stretches.values()] + list(stretches.get("p95", ())[1:])
@@ -235,8 +238,8 @@ def _next_probes(curve: Curve, grid: SearchGrid) -> Indices:
 
 
 def read_curve(curve: Curve) -> dict[str, float]:
-    """A curve's quantiles. One is infinite if the share starts the range over its level."""
-    values, stretches = curve.index.to_numpy(), _over_levels(curve.to_numpy())
+    """A curve's quantiles. One is infinite if its level is passed from the range's start on."""
+    values, stretches = curve.index.to_numpy(), _stretches_over_levels(curve.to_numpy())
     before = -np.inf if values[0] < values[-1] else np.inf
     row = {name: values[first] if first else before for name, (first, _) in stretches.items()}
     if stretches and (first := np.argmax(curve >= LEVELS["p05"])) < stretches["p05"][0]:
