@@ -42,11 +42,11 @@ def findings_of(folder="results/sweep"):
 def landscape(monkeypatch):
     """`max_tilt` becomes this function of a can's radius and length in mm, with no simulation."""
 
-    def set_to(function, nearness=lambda *sizes: 0.0):
+    def set_to(function, closeness=lambda *sizes: 0.0):
         def run_columns(self, rows, accuracy):
             sizes = [1000 * rows[name].fillna(0.01) for name in SIZES]
-            columns = {"max_tilt": function(*sizes, rows["friction"]), "nearness": nearness(*sizes)}
-            return pd.DataFrame(columns, rows.index).assign(censored=False)
+            found = pd.DataFrame({"max_tilt": function(*sizes, rows["friction"])}, rows.index)
+            return found.assign(closeness=closeness(*sizes), censored=False)
 
         monkeypatch.setattr(Scorer, "_run_columns", run_columns)
 
@@ -75,6 +75,19 @@ def test_where_next_to_none_has_a_score_it_follows_how_near_they_come(landscape)
         lambda r, h, _: np.where(away(r, h) < 0.3, 5, np.nan), lambda *it: 1 / (1 + away(*it))
     )
     assert sweep.optimize(CANS, minimize="max_tilt", budget=400).worst_score == 5
+
+
+def test_a_worst_score_of_zero_is_stored_as_zero(landscape):
+    landscape(lambda r, h, _: np.maximum(r - 15, 0))
+    designs = sweep.optimize(CANS, minimize="max_tilt", budget=100).designs
+    assert designs["worst_score"][designs["best"]].tolist() == [0]
+
+
+def test_a_winner_whose_neighbours_all_fail_has_no_worst_score(landscape):
+    landscape(lambda r, h, _: np.where(abs(r - 10) < 0.01, 1, np.nan))
+    designs = sweep.optimize(CANS, minimize="max_tilt", budget=100).designs
+    assert designs["worst_score"][designs["best"]].isna().tolist() == [True]
+    assert findings_of().fragile and findings_of().notes.best.off == "body.can.radius"
 
 
 @pytest.mark.parametrize(("worst", "radius"), [(False, 0.011), (True, 0.012)])

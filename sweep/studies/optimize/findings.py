@@ -15,9 +15,10 @@ from sweep.studies.optimize.scorer import EXTENSIONS
 from sweep.studies.optimize.stored import FIGURE, Notes, Scores, StoredOptimum
 
 SENSITIVE = 0.02  # of the score: a larger change with the step or the duration is reported
-FRAGILE = 0.1  # of the score: the same for the printing tolerance
+FRAGILE = 0.1  # of the score: a winner is fragile if a neighbour is worse by more
 
 Failure = Literal["stopped", "unconfirmed", "no_score", "unmet", "unbuildable"]
+_FAILURES: dict[str, Failure] = {"ok": "unconfirmed", "no_score": "no_score", "unmet": "unmet"}
 
 
 @dataclass(frozen=True)
@@ -28,9 +29,9 @@ class OptimumFindings(Findings):
     figure: Path | None
     notes: Notes
     units: dict[str, str]  # of every quantity
-    is_threshold: bool  # whether the goal is one
-    along: str | None  # the parameter of a threshold
-    verb: str  # of its event
+    is_threshold: bool  # the goal is `threshold` or `reliable`
+    along: str | None  # the parameter that a threshold lies along
+    verb: str  # of the event, such as `flip`
     varies_lengths: bool  # some variable is a length, or the scale
     duration: float
     launch: dict[str, Any]  # the parameters that are worth stating
@@ -38,12 +39,12 @@ class OptimumFindings(Findings):
     cause: Failure | None  # why there is no best design
     nearest: list[tuple[str, float | None, bool]]  # column, nearest value, and if time ran out
     values: dict[str, float]  # of the best design
-    designs: list[BodyDesign]  # the starting one and the best
+    designs: list[BodyDesign]  # the starting design and the best
     run_id: int | None
-    fragile: bool  # its worst case fails, or is much worse
+    fragile: bool  # the winner's worst case fails, or is much worse than its score
     depends_on_step: bool
     depends_on_duration: bool
-    extended: bool  # its runs were given more time than the duration
+    extended: bool  # the winner's runs were given more time than the duration
 
     @property
     def succeeded(self) -> bool:
@@ -91,20 +92,16 @@ def optimum_findings(optimum: StoredOptimum) -> OptimumFindings:
     )
 
 
-def _differs(own: Scores, other: Scores, share: float) -> bool:
-    return other["score"] is None or abs(other["score"] - own["score"]) > share * abs(own["score"])
+def _differs(base: Scores, other: Scores, rtol: float) -> bool:
+    return other["score"] is None or abs(other["score"] - base["score"]) > rtol * abs(base["score"])
 
 
 def _failure(optimum: StoredOptimum) -> Failure:
-    """Why no design won, judged by the status of those that came closest."""
-    statuses = set(optimum.table["status"])
+    """Why no design won, judged by the best status that any design reached."""
     if not optimum.notes.finished:
         return "stopped"
-    if "ok" in statuses:
-        return "unconfirmed"
-    if "no_score" in statuses:
-        return "no_score"
-    return "unmet" if "unmet" in statuses else "unbuildable"
+    statuses = set(optimum.table["status"])
+    return next((cause for it, cause in _FAILURES.items() if it in statuses), "unbuildable")
 
 
 def _nearest(optimum: StoredOptimum, limit: Requirement) -> tuple[str, float | None, bool]:

@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 from sweep.errors import InputError, shown
 from sweep.report.plots import style
-from sweep.report.plots.diagram import SIZE
 from sweep.report.plots.style import ACCENT, LINE_COLORS, MAX_VECTORS, Legend, Plot, shortened
 from sweep.report.text import counted, value
 from sweep.studies.body.plot import draw_section
@@ -30,13 +29,11 @@ def plot_optimum(optimum: StoredOptimum) -> Plot:
         score = "no score" if scores["score"] is None else score
         axes.set_title(f"{'best' if is_best else 'start'}: {score}", fontsize=10)
     corners = np.vstack([each.dataLim.get_points() for each in (before, after)])
-    for axes in (before, after):  # to one scale
+    for axes in (before, after):  # so that both have the same scale
         axes.update_datalim(corners)
         axes.autoscale_view()
     legend |= _draw_history(history, optimum)
-    figure = style.add_heading_and_legend(
-        figure, _title(optimum), _notes(optimum, "lengths in mm"), legend
-    )
+    _add_heading(figure, optimum, legend, "lengths in mm")
     return Plot(figure, f"{optimum.sweep.name}-best", "the starting and the best design")
 
 
@@ -76,23 +73,20 @@ def plot_designs(optimum: StoredOptimum, x: str | None, y: str | None, color: st
             )
     designs = optimum.table.sort_values("score", ascending=notes.goal.maximize)
     shaded = designs["status"].eq("ok") & designs[color].notna()
-    figure = Figure(SIZE, layout="constrained")
-    style.style_axes(axes := figure.subplots())
+    figure, axes = style.new_figure()
     axes.set(xlabel=labels[x], ylabel=labels[y])
     [others] = axes.plot(designs[x][~shaded], designs[y][~shaded], ".", ms=3, color="#cccccc")
-    own = designs[shaded]
-    dots = axes.scatter(own[x], own[y], 14, own[color], lw=0, cmap=style.TIME_COLORS, zorder=2)
+    rows = designs[shaded]
+    dots = axes.scatter(rows[x], rows[y], 14, rows[color], lw=0, cmap=style.TIME_COLORS, zorder=2)
     figure.colorbar(dots, label=labels[color], pad=0.02, aspect=28)
     legend = {"no value, or ruled out": others, **_mark_best(axes, optimum, x, y)}
-    figure = style.add_heading_and_legend(figure, _title(optimum), _notes(optimum), legend)
+    _add_heading(figure, optimum, legend)
     return Plot(figure, f"{optimum.sweep.name}-designs", f"{color} of the designs by {x} and {y}")
 
 
-def _title(optimum: StoredOptimum) -> str:
-    goal = optimum.notes.goal
-    verb = "maximizing" if goal.maximize else "minimizing"
-    return f"{shortened(optimum.notes.body, 40)}: {verb} {shortened(goal.column)}"
-
-
-def _notes(optimum: StoredOptimum, *more: str) -> list[str]:
-    return [counted(len(optimum.table), "design"), *map(str, optimum.notes.requirements), *more]
+def _add_heading(figure: Figure, optimum: StoredOptimum, legend: Legend, *remarks: str) -> None:
+    notes, tried = optimum.notes, counted(len(optimum.table), "design")
+    verb = "maximizing" if notes.goal.maximize else "minimizing"
+    title = f"{shortened(notes.body, 40)}: {verb} {shortened(notes.goal.column)}"
+    subtitle = [tried, *map(str, notes.requirements), *remarks]
+    style.add_heading_and_legend(figure, title, subtitle, legend)

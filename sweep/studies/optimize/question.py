@@ -25,9 +25,9 @@ THRESHOLDS = ("threshold", "reliable")  # the quantities that take a threshold s
 BUDGETS = (100, 200_000)  # the fewest and the most designs
 MAX_CONDITIONS = 256
 RESOLUTION = 2e-3  # of the bounds' range: a variable is rounded at least this finely
-OTHER_TOLERANCE = 0.01  # of the bounds' range, for a variable that is no length, such as a density
-TOUCHING = 0.02  # of the bounds' range: a value this near to a bound is at it
-SUSPECT_FACTOR = 50  # a limit this far from the body's own value is probably in another unit
+OTHER_TOLERANCE = 0.01  # of the bounds' range: the printing tolerance of what is not a length
+AT_BOUND = 0.02  # of the bounds' range: a value this near to a bound is reported as at it
+SUSPECT_FACTOR = 50  # a limit that differs from the body's value by more is likely in other units
 REQUIREMENT = re.compile(r"([^<>=\s]+)\s*(?:(<=|>=|==?|<|>)\s*(.+))?")
 
 
@@ -66,14 +66,14 @@ class Requirement(NamedTuple):
 
     @classmethod
     def read(cls, typed: str, known: Mapping[str, Column]) -> "Requirement":
-        flag, cure = f"--require {shown(typed)}", 'Write such as "body.mass<=0.04", in quotes.'
+        flag, hint = f"--require {shown(typed)}", 'Write such as "body.mass<=0.04", in quotes.'
         if not (parts := REQUIREMENT.fullmatch(str(typed).strip())):
-            raise InputError(f"{flag} can't be read. {cure}")
+            raise InputError(f"{flag} can't be read. {hint}")
         column, relation = _known(flag, parts[1], known), parts[2]
         if relation in (None, "=", "=="):
             wanted = (parts[3] or "true").lower()
             if known[column].kind != "bool" or wanted not in ("true", "false"):
-                raise InputError(f"{flag} needs a limit, with <= or >=. {cure}")
+                raise InputError(f"{flag} needs a limit, with <= or >=. {hint}")
             return cls(column, ">=", 1) if wanted == "true" else cls(column, "<=", 0)
         try:
             return cls(column, relation, number(parts[3], known[column].unit))
@@ -89,7 +89,7 @@ class Requirement(NamedTuple):
         return 1 if self.relation[0] == "<" else -1
 
     def violations(self, values: Floats) -> Floats:
-        """How far each value is past the limit: from 0 if it holds, up to 1 if it is missing."""
+        """Each value's constraint violation, squashed into [0, 1]: 0 if it holds, 1 for NaN."""
         excess = self.sign * (values - self.bound) / (abs(self.bound) or 1)
         excess = np.maximum(excess + (1e-12 if self.relation in ("<", ">") else 0), 0)
         return np.nan_to_num(excess / (1 + excess), nan=1)
@@ -102,9 +102,9 @@ class Variables:
     names: list[str]
     low: Floats
     high: Floats
-    written: Floats  # in the starting design
-    tolerances: Floats  # by which a print may be off; 0 for a count
-    decimals: list[int]  # to which each is rounded
+    initial: Floats  # the values of the starting design
+    tolerances: Floats  # the error that printing may give each; 0 for a count
+    decimals: list[int]  # the decimal places to which each is rounded
 
     @classmethod
     def of(cls, sweep: Sweep, design: BodyDesign, tolerance: float) -> "Variables":
@@ -124,7 +124,7 @@ class Variables:
         low, high = search_bounds(sweep.points, names, "design variables")
         keys = [name.partition(".")[2] for name in names]
         given = {key: at for key, at in design.numbers().items() if at is not None}
-        written = [(mass_properties(design.build({})) | given).get(key, np.nan) for key in keys]
+        initial = [(mass_properties(design.build({})) | given).get(key, np.nan) for key in keys]
         is_count = np.char.endswith(keys, ".copies")
         tolerances = np.select(
             [is_count, np.equal(keys, "scale"), [design.unit(key) == "m" for key in keys]],
@@ -133,7 +133,7 @@ class Variables:
         )
         finest = np.minimum(RESOLUTION * (high - low), np.where(tolerances, tolerances / 2, np.inf))
         decimals = np.where(is_count, 0, -np.floor(np.log10(finest))).astype(int).tolist()
-        return cls(names, low, high, np.array(written), tolerances, decimals)
+        return cls(names, low, high, np.array(initial), tolerances, decimals)
 
     @property
     def range(self) -> Floats:
@@ -153,7 +153,7 @@ class Variables:
 
     def at_bounds(self, design: Floats) -> dict[str, str]:
         """For each variable that is at a bound, `low` or `high`."""
-        near = np.minimum(np.maximum(TOUCHING * self.range, self.tolerances), self.range / 10)
+        near = np.minimum(np.maximum(AT_BOUND * self.range, self.tolerances), self.range / 10)
         at_low, at_high = design - self.low <= near, self.high - design <= near
         ends = np.select([at_low, at_high], ["low", "high"], "")
         return {name: str(end) for name, end in zip(self.names, ends, strict=True) if end}
@@ -165,14 +165,16 @@ class Variables:
 
 @dataclass(frozen=True)
 class Question:
+    """The optimization problem. Each design is run in every one of its `conditions`."""
+
     sweep: Sweep
     design: BodyDesign
     variables: Variables
     goal: Goal
     requirements: tuple[Requirement, ...]
     event: str
-    tolerance: float
-    budget: int
+    tolerance: float  # of printing, in metres
+    budget: int  # designs
     seed: int
     span: tuple[float, float] | None = None  # the range of the threshold search, if one is needed
 
@@ -191,7 +193,7 @@ class Question:
         return Points({**points.grid, along: (self.span[1],)}, points.cases)
 
     @property
-    def scoring(self) -> str:
+    def scoring_key(self) -> str:
         """A key of everything that decides a design's score, within one folder."""
         asked = self.goal, self.requirements, self.event, self.span, self.variables.names
         return repr((*asked, self.conditions.to_json(), self.sweep.model.spec.revision))
@@ -199,7 +201,7 @@ class Question:
     @property
     def digest(self) -> str:
         """A hash of the whole question, by which a folder with its answer is recognised."""
-        problem = self.scoring, self.variables.low.tolist(), self.variables.high.tolist()
+        problem = self.scoring_key, self.variables.low.tolist(), self.variables.high.tolist()
         options = self.tolerance, self.budget, self.seed
         return hashlib.sha256(repr((problem, options)).encode()).hexdigest()[:32]
 
@@ -207,8 +209,8 @@ class Question:
         """The parameters of each design in each condition, under the design's index."""
         conditions = self.conditions.rows()
         rows = conditions.iloc[np.tile(np.arange(len(conditions)), len(designs))]
-        own = designs.loc[designs.index.repeat(len(conditions))]
-        return pd.concat([rows.set_axis(own.index), own], axis=1)
+        repeated = designs.loc[designs.index.repeat(len(conditions))]
+        return pd.concat([rows.set_axis(repeated.index), repeated], axis=1)
 
     def checked(self, observer: Observer) -> "Question":
         """Refuse what can't be answered, warn of likely mistakes, and fill in the `span`."""
@@ -292,4 +294,5 @@ def _known(flag: str, name: object, known: Mapping[str, Column]) -> str:
 
 
 def _size(design: BodyDesign) -> float:
+    """The longest side of the body's bounding box."""
     return np.ptp(design.build({}).geometry.bounds, axis=0).max()

@@ -19,43 +19,47 @@ from sweep.studies.soundness import unhealthy, with_role
 from sweep.studies.threshold.probes import Indices, Prober, Trace, subdivide, to_find_edges
 from sweep.studies.threshold.question import THOROUGH, SearchGrid
 
-QUICK = THOROUGH._replace(tolerance=0.004, scan_size=8)  # takes a tenth of the probes
-PROBE_DENSITY = 3  # past the last edge, probes are as far apart as their distance from it over this
+COARSE = THOROUGH._replace(tolerance=0.004, scan_size=8)  # takes a tenth of the probes
+PROBE_DENSITY = 3  # of a quick search past the last edge, as in `probes.Density`
 EXTENSIONS = (2, 4, 8, 16)  # multiples of the duration, for a run that outlasts it
 MAX_RUNS, MAX_DESIGNS = 4096, 256  # in one checkpoint
 
 
 class Accuracy(NamedTuple):
+    """The numerical settings with which a design is scored."""
+
     precise: bool  # find thresholds as `sweep threshold` does, and run infeasible designs too
     step: float = 1  # a factor on dt
     duration: float = 1  # a factor on the duration
 
 
-SPARSE, PRECISE = Accuracy(precise=False), Accuracy(precise=True)
+QUICK, PRECISE = Accuracy(precise=False), Accuracy(precise=True)
 
 
 @dataclass(frozen=True)
 class Scorer:
+    """Scores designs in batches, which are memoized on disk so that a search can resume."""
+
     question: Question
     evaluator: Evaluator
     checkpoints: Path
 
-    def score(self, designs: Floats, accuracy: Accuracy = SPARSE) -> pd.DataFrame:
+    def score(self, designs: Floats, accuracy: Accuracy = QUICK) -> pd.DataFrame:
         """A row for each design, with its variables, each required column, and these:
 
         status      ok, no_score, unmet, apart or impossible
-        score       the goal's quantity over the conditions. `cost` is its form to minimize
+        score       the goal's quantity over the conditions. `cost` is this, signed for minimizing
         violation   how far the design is from meeting the requirements
-        shortfall   how far it is from having a score, as when it nearly flips
+        shortfall   how far it is from having a score: 0 with one, and small if it nearly flips
         censored    whether the range or the time ran out, so that the true score lies beyond
         """
         question, found = self.question, []
         step = int(np.clip(MAX_RUNS // question.conditions.count, 1, MAX_DESIGNS))
         for first in range(0, len(designs), step):
-            some = designs[first : first + step]
-            key = question.scoring, accuracy, some
-            found.append(memoized(self.checkpoints, key, partial(self._score, some, accuracy)))
-            self.evaluator.observer.advance(len(some))
+            batch = designs[first : first + step]
+            key = question.scoring_key, accuracy, batch
+            found.append(memoized(self.checkpoints, key, partial(self._score, batch, accuracy)))
+            self.evaluator.observer.advance(len(batch))
         table = question.variables.frame(designs).join(pd.concat(found, ignore_index=True))
         return table.assign(cost=(question.goal.sign * table["score"]).fillna(np.inf))
 
@@ -71,14 +75,14 @@ class Scorer:
         runs = self._run_columns(question.rows(designs[worth_running]), accuracy)
         by_design = runs.groupby(level=0)
         for each in (it for it in question.requirements if it not in of_body):
-            own = pd.Series(each.violations(runs[each.column].to_numpy(float)), runs.index)
-            table["violation"] += own.groupby(level=0).mean().reindex(table.index, fill_value=1)
+            by_run = pd.Series(each.violations(runs[each.column].to_numpy(float)), runs.index)
+            table["violation"] += by_run.groupby(level=0).mean().reindex(table.index, fill_value=1)
             table[each.column] = _worst(runs[each.column], each.sign)
         if goal.column in runs:
             scores = runs[goal.column]
             mean = by_design[goal.column].mean().where(scores.notna().groupby(level=0).all())
             table["score"] = _worst(scores, goal.sign) if goal.worst else mean
-            shortfalls = scores.isna() * (1 - 0.99 * runs["nearness"])
+            shortfalls = scores.isna() * (1 - 0.99 * runs["closeness"])
             table["shortfall"] = shortfalls.groupby(level=0).mean()
         else:
             table["score"] = table[goal.column]
@@ -107,12 +111,13 @@ class Scorer:
         table.loc[rows.index, "status"] = np.where(whole, "ok", "apart")
         for name in question.columns:
             if name not in (*THRESHOLDS, *(each.name for each in sweep.model.spec.summary)):
-                own = [self._body_value(runs.subjects[n], name) for n in runs.subject_index]
-                written = rows[name] if name in rows else pd.Series(np.nan, rows.index)
-                table[name] = written.fillna(pd.Series(own, rows.index, dtype=float))
+                computed = runs.of_subject(partial(self._body_value, name))
+                given = rows[name] if name in rows else pd.Series(np.nan, rows.index)
+                table[name] = given.fillna(pd.Series(computed, rows.index, dtype=float))
         return table
 
-    def _body_value(self, body: Body, name: str) -> float:
+    def _body_value(self, name: str, body: Body) -> float:
+        """A ratio of the body, or a `body.<key>` that is computed or else given in its file."""
         key = name.partition(".")[2]
         if not key:
             return self.question.sweep.model.ratio(body, name)
@@ -120,22 +125,22 @@ class Scorer:
         return mass_properties(body).get(key, np.nan if written is None else written)
 
     def _run_columns(self, rows: pd.DataFrame, accuracy: Accuracy) -> pd.DataFrame:
-        """For each row, the quantities that take a simulation, and its `nearness` to the event."""
+        """For each row, the quantities that take a simulation, and its `closeness` to the event."""
         question, model = self.question, self.question.sweep.model
         summarized = [it.name for it in model.spec.summary if it.name in question.columns]
         names = summarized + [name for name in THRESHOLDS if name in question.columns]
-        found = pd.DataFrame(np.nan, range(len(rows)), names).assign(nearness=0.0, censored=False)
+        found = pd.DataFrame(np.nan, range(len(rows)), names).assign(closeness=0.0, censored=False)
         if not names or rows.empty:
             return found.set_axis(rows.index)
         design_ids, rows = rows.index, rows.reset_index(drop=True)
         rows["dt"] = accuracy.step * question.sweep.steps(question.sweep.runs(rows))
-        evaluator = replace(self.evaluator, observer=_WarningsOnly(self.evaluator.observer))
+        evaluator = replace(self.evaluator, observer=Observer())  # progress is counted in designs
         duration = accuracy.duration * question.sweep.settings.duration
         evaluator = evaluator.with_settings(duration=duration)
         summary = self._summaries(evaluator, rows)
         timed = [it.name for it in model.spec.events if it.time == question.goal.column]
-        found["nearness"] = model.closeness(_arrays(summary), next(iter(timed), question.event))
-        found["nearness"] = found["nearness"].fillna(0)
+        closeness = model.closeness(_arrays(summary), next(iter(timed), question.event))
+        found["closeness"] = pd.Series(closeness).fillna(0)
         for name in summarized:
             found[name], censored = self._extended(evaluator, rows, summary, name)
             found["censored"] |= censored & (name == question.goal.column)
@@ -151,7 +156,7 @@ class Scorer:
 
     def _thresholds(self, evaluator: Evaluator, rows: pd.DataFrame, precise: bool) -> pd.DataFrame:
         """The `threshold` and `reliable` values of rows that show the event at the range's top."""
-        question, settings = self.question, THOROUGH if precise else QUICK
+        question, settings = self.question, THOROUGH if precise else COARSE
         assert question.span
         grid = SearchGrid.over(question.span, settings.tolerance, settings)
         along = str(question.sweep.along)
@@ -166,14 +171,15 @@ class Scorer:
 
     def _quick_probes(self, trace: Trace) -> Indices:
         """The next probes of a quick threshold search, which narrows only the edges it needs."""
-        positions, max_gaps = trace.positions, np.full(len(trace.positions) - 1, np.inf)
-        if "threshold" in self.question.columns:
-            max_gaps[trace.edges[:1]] = 1
-        if "reliable" in self.question.columns and len(trace.edges):
+        positions, needed = trace.positions, self.question.columns
+        max_widths = np.full(len(positions) - 1, np.inf)
+        if "threshold" in needed:
+            max_widths[trace.edges[:1]] = 1
+        if "reliable" in needed and len(trace.edges):
             last = trace.edges[-1]
             distances = positions[last + 2 :] - positions[last]
-            max_gaps[last], max_gaps[last + 1 :] = 1, np.maximum(distances / PROBE_DENSITY, 2)
-        return subdivide(positions, max_gaps)
+            max_widths[last], max_widths[last + 1 :] = 1, np.maximum(distances / PROBE_DENSITY, 2)
+        return subdivide(positions, max_widths)
 
     def _summaries(self, evaluator: Evaluator, rows: pd.DataFrame) -> pd.DataFrame:
         """The runs' summaries, with NaN for a run that failed or is numerically unsound."""
@@ -184,7 +190,7 @@ class Scorer:
     def _extended(
         self, evaluator: Evaluator, rows: pd.DataFrame, summary: pd.DataFrame, name: str
     ) -> tuple["pd.Series[float]", "pd.Series[bool]"]:
-        """Rerun for longer the runs that outlast a time column. Gives it, and a censoring mask."""
+        """A summary column, with longer runs where it was censored, and where it still is."""
         model, usual = self.question.sweep.model, evaluator.sweep.settings.duration
         values, duration = summary[name].astype(float), usual
         waiting = summary.index[model.censored(_arrays(summary), name)]
@@ -197,16 +203,6 @@ class Scorer:
             waiting = summary.index[model.censored(_arrays(summary), name)]
         values[waiting] = values[waiting].fillna(duration)
         return values, pd.Series(rows.index.isin(waiting), rows.index)
-
-
-class _WarningsOnly(Observer):
-    """Hides the progress of runs, since the search counts its progress in designs."""
-
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
-
-    def warn(self, message: str) -> None:
-        self._observer.warn(message)
 
 
 def _arrays(table: pd.DataFrame) -> Columns:

@@ -15,13 +15,14 @@ from sweep.models.backend import Floats
 from sweep.studies.optimize.scorer import PRECISE, Scorer
 
 RANKING = ["violation", "shortfall", "cost"]  # designs are ordered lexicographically by these
-GENERATIONS = 24  # the population is the budget over this
+GENERATIONS = 24  # the population size is the budget divided by this
 NOMINAL_SHARE = 0.5  # of the budget is spent before neighbours count
-FIRST_GAP, LAST_GAP = 0.12, 0.005  # of the bounds' range: the least distance between two parents
-MAX_ROUNDS = 40  # of each half
-CROSSOVER = 0.9
-FINALISTS, MAX_FINAL_ROUNDS = 4, 3  # designs in each round of confirming, and those rounds
-FINALIST_GAP = 0.01  # of the bounds' range
+# The least distance between parents, as a share of the bounds. It shrinks as the search converges.
+FIRST_GAP, LAST_GAP = 0.12, 0.005
+MAX_ROUNDS = 40  # generations in each half of the search
+CROSSOVER = 0.9  # the probability that a child takes a variable from the mutant
+FINALISTS, MAX_FINAL_ROUNDS = 4, 3  # finalists in each round of `confirm`, and its most rounds
+FINALIST_GAP = 0.01  # the least distance between finalists, as a share of the bounds
 GOOD_ENOUGH = 0.02  # confirming ends once no other finalist promises to be better by this share
 
 
@@ -32,7 +33,7 @@ class Archive:
         self.scorer, self.variables = scorer, scorer.question.variables
         self.population = max(8, scorer.question.budget // GENERATIONS)
         self.table = pd.DataFrame()
-        self.robust = pd.DataFrame(columns=RANKING, dtype=float)  # worst cases, where known
+        self.robust = pd.DataFrame(columns=RANKING, dtype=float)  # `_worst_case` of some designs
         self._ids: dict[bytes, int] = {}
         self._rounds = 0
 
@@ -57,13 +58,13 @@ class Archive:
         return pd.Index([self._ids[key] for key in keys], dtype=int)
 
     def add_neighbours(self, ids: pd.Index) -> np.ndarray:
-        """Score these designs' neighbours for `robust`, and give their ids, a row per design."""
+        """Score these designs' neighbours, and update `robust`. Returns a row of ids for each."""
         neighbours = np.array([self.variables.neighbours(each) for each in self.values(ids)])
         _, count, size = neighbours.shape
         added = self.add(neighbours.reshape(-1, size), np.repeat(np.asarray(ids, float), count))
         found = np.reshape(added, (len(ids), count))
-        for own, others in zip(ids, found, strict=True):
-            self.robust.loc[own] = _worst_case(self.table.loc[[own, *others]])
+        for centre, others in zip(ids, found, strict=True):
+            self.robust.loc[centre] = _worst_case(self.table.loc[[centre, *others]])
         return found
 
     def ranked(self) -> pd.Index:
@@ -73,7 +74,7 @@ class Archive:
         return best_first(self.table[within & np.isfinite(self.table["violation"])])
 
     def spaced(self, ids: pd.Index, count: int, gap: float) -> pd.Index:
-        """The first `count` ids, skipping any within `gap` of the bounds' range of an earlier."""
+        """Pick up to `count` ids greedily, over `gap` apart in the max norm of the unit cube."""
         points, chosen = self.values(ids) / self.variables.range, list[int]()
         for row, point in enumerate(points):
             if len(chosen) < count and (abs(points[chosen] - point).max(axis=1) > gap).all():
@@ -82,11 +83,11 @@ class Archive:
 
 
 class Winner(NamedTuple):
+    """The best design, and its rows of precise scores."""
+
     design_id: int
-    own: "pd.Series[float]"  # its row of precise scores
-    finer: "pd.Series[float]"  # the same at half the step
-    longer: "pd.Series[float]"  # and at twice the duration
-    neighbours: pd.DataFrame  # their rows at half the step
+    trials: pd.DataFrame  # the design, the design at half the step, and its neighbours at that step
+    longer: "pd.Series[float]"  # the design at twice the duration
 
 
 def evolve(archive: Archive, rng: Generator) -> None:
@@ -98,8 +99,8 @@ def evolve(archive: Archive, rng: Generator) -> None:
     sobol = variables.snapped(variables.low + points * variables.range)
     used, parent_count = 3 * size, max(4, size // 4)
     first = sobol[:used]
-    if np.isfinite(variables.written).all():
-        first = np.vstack([variables.snapped(variables.written[None]), first])
+    if np.isfinite(variables.initial).all():
+        first = np.vstack([variables.snapped(variables.initial[None]), first])
     archive.add(first)
     for _ in range(MAX_ROUNDS):
         working = archive.table["status"].eq("ok").sum()
@@ -128,14 +129,15 @@ def make_robust(archive: Archive, rng: Generator) -> None:
     for _ in range(MAX_ROUNDS):
         affordable = (budget - len(archive)) // per_design
         if len(trial := trial[: max(affordable, 1 if archive.robust.empty else 0)]):
-            retreats = _retreats(archive, trial, archive.add_neighbours(trial), rng)
+            backed_off = _backed_off(archive, trial, archive.add_neighbours(trial), rng)
         elif archive.robust.empty or affordable <= 0:
             return
         parents = archive.spaced(best_first(archive.robust), max(4, count), LAST_GAP)
         room = max(0, budget - len(archive) - per_design)
-        moved = archive.add(retreats[:room])
+        moved = archive.add(backed_off[:room])
         child_count = min(size // 2, max(0, room - len(moved)))
         children = archive.add(_offspring(archive, parents, child_count, rng))
+        # Only a design that beats the third best worst case is worth scoring the neighbours of.
         rival = archive.robust.loc[parents[:3][-1]]
         cutoff = rival["cost"] if rival["violation"] == rival["shortfall"] == 0 else np.inf
         moved, children = (_promising(archive, each, cutoff) for each in (moved, children))
@@ -156,8 +158,8 @@ def confirm(archive: Archive) -> Winner | None:
         nominal, finer = scorer.score(designs, PRECISE), scorer.score(stencils, half_step)
         for n, rows in enumerate(np.split(finer.index, len(finalists))):
             if nominal["status"][n] == "ok":
-                own = pd.concat([nominal.loc[[n]], finer.loc[rows]], ignore_index=True)
-                trials[finalists[n]], worst_cases.loc[finalists[n]] = own, _worst_case(own)
+                scores = pd.concat([nominal.loc[[n]], finer.loc[rows]], ignore_index=True)
+                trials[finalists[n]], worst_cases.loc[finalists[n]] = scores, _worst_case(scores)
         if trials and len(waiting):
             violation, shortfall, cost = worst_cases.loc[best_first(worst_cases)[0]]
             promised = archive.robust["cost"][waiting[0]]
@@ -165,9 +167,9 @@ def confirm(archive: Archive) -> Winner | None:
                 break
     if not trials:
         return None
-    own = trials[winner := best_first(worst_cases)[0]]
+    winner = best_first(worst_cases)[0]
     longer = scorer.score(archive.values([winner]), PRECISE._replace(duration=2))
-    return Winner(int(winner), own.iloc[0], own.iloc[1], longer.iloc[0], own.iloc[2:])
+    return Winner(int(winner), trials[winner], longer.iloc[0])
 
 
 def best_first(table: pd.DataFrame) -> pd.Index:
@@ -185,7 +187,7 @@ def _worst_case(rows: pd.DataFrame) -> "pd.Series[float]":
 
 
 def _promising(archive: Archive, ids: pd.Index, cutoff: float) -> pd.Index:
-    """The ids whose worst case is unknown but may be under `cutoff`, as their own cost is."""
+    """The designs with no worst case yet, whose nominal cost is under `cutoff`, best first."""
     rows = archive.table.loc[ids.difference(archive.robust.index)]
     return best_first(rows[(rows["status"] == "ok") & (rows["cost"] < cutoff)])
 
@@ -195,15 +197,15 @@ def _offspring(archive: Archive, ids: pd.Index, count: int, rng: Generator) -> F
     variables, parents = archive.variables, archive.values(ids)
     if not len(parents):
         return parents
-    own, one, other = parents[rng.integers(len(parents), size=(3, count))]
+    current, one, other = parents[rng.integers(len(parents), size=(3, count))]
     leader = parents[rng.integers(max(1, len(parents) // 5), size=count)]
     weights = rng.uniform(0.3, 1, (count, 1))
-    mutants = own + weights * (leader - own + one - other)
+    mutants = current + weights * (leader - current + one - other)
     mutants += rng.normal(0, LAST_GAP, mutants.shape) * variables.range
-    return variables.snapped(np.where(rng.random(own.shape) < CROSSOVER, mutants, own))
+    return variables.snapped(np.where(rng.random(current.shape) < CROSSOVER, mutants, current))
 
 
-def _retreats(archive: Archive, ids: pd.Index, neighbours: np.ndarray, rng: Generator) -> Floats:
+def _backed_off(archive: Archive, ids: pd.Index, neighbours: np.ndarray, rng: Generator) -> Floats:
     """Each design, moved about one tolerance away from its worst neighbours."""
     table, variables = archive.table, archive.variables
     status = table["status"].to_numpy()

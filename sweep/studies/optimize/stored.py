@@ -25,12 +25,12 @@ Scores = dict[str, Any]  # a design's status, score and required columns, with N
 class Best:
     """The winner's scores. The names of the fields are stored as keys."""
 
-    own: Scores
+    own: Scores  # at the nominal settings
     finer: Scores  # at half the step
     longer: Scores  # at twice the duration
-    worst: Scores  # the worst of `own`, `finer` and its neighbours at half the step
-    off: str  # the variable in which that neighbour differs, or empty
-    off_by: float
+    worst: Scores  # the worst of `own`, `finer`, and the neighbours at half the step
+    off: str  # the variable in which the worst neighbour differs, or empty if none is the worst
+    off_by: float  # that difference
     touched: dict[str, str]  # low or high, for each variable that is at a bound
     files: dict[str, str]  # the name of each file that was saved, and what it holds
 
@@ -47,9 +47,9 @@ class Notes:
     span: list[float] | None  # the range of the threshold search
     bounds: dict[str, list[float]]
     written: dict[str, float | None]  # each variable in the starting design
-    fixed: dict[str, Value]
-    conditions: dict[str, list[Value]]
-    tolerance: float
+    fixed: dict[str, Value]  # the parameters that have one value
+    conditions: dict[str, list[Value]]  # the other axes
+    tolerance: float  # of printing, in metres
     seed: int
     finished: bool
     before: Scores  # of the starting design
@@ -76,6 +76,7 @@ class StoredOptimum:
 
     @property
     def column(self) -> Column:
+        """The goal's quantity."""
         return quantities(self.sweep)[self.notes.goal.column]
 
     def design(self, best: bool) -> BodyDesign:

@@ -15,7 +15,6 @@ from sweep.errors import InputError, require_seed
 from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.store import Writer
-from sweep.store.destination import Destination
 from sweep.studies.body.save import save_body
 from sweep.studies.optimize.findings import optimum_findings
 from sweep.studies.optimize.question import Goal, Question, Requirement, Variables, quantities
@@ -65,7 +64,9 @@ class OptimizeStudy(Search[StoredOptimum]):
                 make_robust(archive, rng)
                 winner = confirm(archive)
             except (KeyboardInterrupt, SystemExit):
-                _store_unfinished(archive, notes, destination, writer)
+                stored = destination.stored_table(TABLE)
+                if len(archive) and not (stored and stored[1]["finished"]):  # never over an answer
+                    StoredOptimum(destination.path, sweep, _table(archive), notes).write(writer)
                 raise
             optimum = StoredOptimum(destination.path, sweep, _table(archive), notes)
             _store(optimum, winner, archive.scorer, writer, earlier[1]["best"] if earlier else None)
@@ -80,19 +81,11 @@ class OptimizeStudy(Search[StoredOptimum]):
         requirements = tuple(Requirement.read(each, known) for each in self.require)
         tolerance = PRINT_TOLERANCE if self.print_tolerance is None else self.print_tolerance
         variables = Variables.of(sweep, design, tolerance)
-        default_budget = BUDGET_PER_VARIABLE * len(variables.names)
-        question = Question(
-            sweep=sweep,
-            design=design,
-            variables=variables,
-            goal=goal,
-            requirements=requirements,
-            event=sweep.model.spec.events[0].name if self.event is None else self.event,
-            tolerance=tolerance,
-            budget=default_budget if self.budget is None else self.budget,
-            seed=self.seed,
-        )
-        return question.checked(observer)
+        budget = BUDGET_PER_VARIABLE * len(variables.names) if self.budget is None else self.budget
+        event = sweep.model.spec.events[0].name if self.event is None else self.event
+        return Question(
+            sweep, design, variables, goal, requirements, event, tolerance, budget, self.seed
+        ).checked(observer)
 
     @staticmethod
     def plot(result: StoredOptimum, x: str | None, y: str | None, color: str | None) -> "Plot":
@@ -111,14 +104,14 @@ def _starting_design(sweep: Sweep) -> BodyDesign:
 
 
 def _starting_notes(scorer: Scorer) -> Notes:
-    """Score the starting design, and note it with the question."""
+    """The metadata before the search: the question, and the starting design's scores."""
     question = scorer.question
     scorer.evaluator.observer.begin("Trying designs", question.budget)
     variables, conditions = question.variables, question.conditions
-    unchanged = np.full((1, len(variables.names)), np.nan)
+    unchanged = np.full((1, len(variables.names)), np.nan)  # NaN keeps the body file's value
     ends = np.column_stack([variables.low, variables.high]).tolist()
     values = {name: list(conditions.values(name)) for name in conditions.names}
-    written = [None if np.isnan(each) else each for each in variables.written.tolist()]
+    initial = [None if np.isnan(each) else each for each in variables.initial.tolist()]
     return Notes(
         question=question.digest,
         body=question.design.name,
@@ -127,8 +120,8 @@ def _starting_notes(scorer: Scorer) -> Notes:
         event=question.event,
         span=list(question.span) if question.span else None,
         bounds=dict(zip(variables.names, ends, strict=True)),
-        written=dict(zip(variables.names, written, strict=True)),
-        fixed={name: own[0] for name, own in values.items() if name not in conditions.varying},
+        written=dict(zip(variables.names, initial, strict=True)),
+        fixed={name: it[0] for name, it in values.items() if name not in conditions.varying},
         conditions={name: values[name] for name in conditions.varying},
         tolerance=question.tolerance,
         seed=question.seed,
@@ -160,31 +153,22 @@ def _table(archive: Archive) -> pd.DataFrame:
     )
 
 
-def _store_unfinished(
-    archive: Archive, notes: Notes, destination: Destination, writer: Writer
-) -> None:
-    """Store the designs of a search that was stopped, but not over a finished answer."""
-    stored, sweep = destination.stored_table(TABLE), archive.scorer.question.sweep
-    if len(archive) and not (stored and stored[1]["finished"]):
-        StoredOptimum(destination.path, sweep, _table(archive), notes).write(writer)
-
-
 def _store(
     optimum: StoredOptimum, winner: Winner | None, scorer: Scorer, writer: Writer, old_best: Any
 ) -> None:
     """Store the designs, and the winner's run and files, which replace those of `old_best`."""
     question, table, best = scorer.question, optimum.table, None
     if winner:
-        own = [winner.design_id]
-        rows = question.rows(table.loc[own, question.variables.names])[:1]
-        rows = rows.assign(dt=question.sweep.steps(question.sweep.runs(rows)))
-        [run_id] = scorer.evaluator.store_probes(rows, writer, "Storing the best design")
-        table.loc[own, ["best", "run_id", "score"]] = True, run_id, winner.own["score"]
+        row = [winner.design_id]
+        run = question.rows(table.loc[row, question.variables.names])[:1]
+        run = run.assign(dt=question.sweep.steps(question.sweep.runs(run)))
+        [run_id] = scorer.evaluator.store_probes(run, writer, "Storing the best design")
+        table.loc[row, ["best", "run_id", "score"]] = True, run_id, winner.trials["score"][0]
     for name in old_best["files"] if old_best else ():
         (optimum.folder / Path(name).name).unlink(missing_ok=True)
     if winner:
         best = _save_winner(optimum, winner, question, scorer.evaluator.observer)
-        table.loc[own, "worst_score"] = best.worst["score"] or np.nan
+        table.loc[row, "worst_score"] = best.worst["score"]
     replace(optimum, notes=replace(optimum.notes, finished=True, best=best)).write(writer)
 
 
@@ -192,21 +176,19 @@ def _save_winner(
     optimum: StoredOptimum, winner: Winner, question: Question, observer: Observer
 ) -> Best:
     """Save the winner's body file and STL, and find its worst case."""
-    design, names = optimum.design(best=True), question.variables.names
+    design, names, trials = optimum.design(best=True), question.variables.names, winner.trials
     files = save_body(design, optimum.folder / "best.yaml", observer)
     files |= save_body(design, optimum.folder / "best.stl", observer)
-    trials = pd.concat([pd.DataFrame([winner.own, winner.finer]), winner.neighbours])
-    trials = trials[trials["status"] != "impossible"].reset_index(drop=True)
-    worst, values = trials.loc[best_first(trials)[-1]], winner.own[names].astype(float)
-    offsets = worst[names].astype(float) - values
+    worst = best_first(trials[trials["status"] != "impossible"])[-1]
+    offsets = (trials[names] - trials[names].iloc[0]).iloc[worst]
     off = str(offsets.abs().idxmax()) if offsets.any() else ""
     return Best(
-        own=_scores(question, winner.own),
-        finer=_scores(question, winner.finer),
+        own=_scores(question, trials.iloc[0]),
+        finer=_scores(question, trials.iloc[1]),
         longer=_scores(question, winner.longer),
-        worst=_scores(question, worst),
+        worst=_scores(question, trials.iloc[worst]),
         off=off,
         off_by=float(f"{offsets[off]:.3g}") if off else 0.0,
-        touched=question.variables.at_bounds(np.array(values, float)),
-        files={path.name: holds for path, holds in files.items()},
+        touched=question.variables.at_bounds(trials[names].to_numpy()[0]),
+        files={path.name: contents for path, contents in files.items()},
     )
