@@ -5,7 +5,8 @@ from numpy.testing import assert_allclose
 from sweep.config import load_sweep
 from sweep.errors import InputError
 from sweep.models.ball.arena import ArenaDesign
-from tests.ball.arenas import HEART, RING, SQUARE, bounce, polygon
+from tests.ball.arenas import RING, SQUARE, polygon
+from validation.long_runs import HEART, bounce
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,8 @@ from scipy.integrate import solve_ivp
 
 from sweep.engine.jobs import chunks
 from sweep.models.ball.dynamics import BallDynamics
-from tests.ball.arenas import CLOSED_RING, RING, SQUARE, G, bounce, bounce_one, polygon
+from tests.ball.arenas import CLOSED_RING, RING, SQUARE, G, bounce_one, polygon
+from validation.long_runs import bounce
 
 
 def test_a_sliding_ball_ends_up_rolling_at_five_sevenths():

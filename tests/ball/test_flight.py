@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
 from scipy.integrate import solve_ivp
 
-from tests.ball.arenas import CLOSED_RING, RING, SQUARE, G, bounce, bounce_one, polygon
+from tests.ball.arenas import CLOSED_RING, RING, SQUARE, G, bounce_one, polygon
 from validation.drive import simulate_config
+from validation.long_runs import bounce
 
 
 def integrated_escape(x, y, speed, angle, restitution, duration):

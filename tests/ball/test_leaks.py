@@ -2,43 +2,17 @@
 
 import numpy as np
 import pytest
-import shapely
 
-from sweep.models.ball.arena import ArenaDesign
-from tests.ball.arenas import CLOSED_RING, HEART, bounce
-
-RADIUS = 0.05
-ARENAS = {"heart": HEART, "35-gon": {"shape": "polygon", "sides": 35}}
-
-
-def random_launches(arena, count):
-    """Half are aimed at a corner of the wall, or of the room that a ball's centre has."""
-    rng, built = np.random.default_rng(8), ArenaDesign("arena", arena).build({})
-    wall = shapely.Polygon(built.outline(0))
-    room = wall.buffer(-RADIUS, join_style="mitre")
-    x, y = rng.uniform(-1, 1, (2, 4 * count))
-    free = shapely.contains_xy(room, x, y)
-    for ball in built.balls:
-        free &= np.hypot(x - ball.x, y - ball.y) > 2 * RADIUS
-    x, y = x[free][:count], y[free][:count]
-    corners = rng.choice(shapely.get_coordinates([wall, room]), count)
-    aimed = rng.random(count) < 0.5
-    at_corner = np.degrees(np.arctan2(corners[:, 1] - y, corners[:, 0] - x))
-    return wall, {
-        "x": x,
-        "y": y,
-        "speed": rng.uniform(3, 12, count),
-        "angle": np.where(aimed, at_corner, rng.uniform(0, 360, count)),
-        "gravity": np.where(aimed, 0, 9.81),
-        "restitution": rng.choice([0.8, 1], count),
-        "friction": rng.choice([0, 0.3], count),
-    }
-
-
-def clearance(wall, x, y):
-    """From the centres to the wall; negative outside."""
-    distance = shapely.distance(wall.exterior, shapely.points(x, y))
-    return np.where(shapely.contains_xy(wall, x, y), distance, -distance)
+from tests.ball.arenas import CLOSED_RING
+from validation.long_runs import (
+    ARENAS,
+    HEART,
+    RADIUS,
+    bounce,
+    check_for_leaks,
+    clearance,
+    random_launches,
+)
 
 
 @pytest.mark.parametrize("arena", ARENAS.values(), ids=ARENAS)
@@ -47,17 +21,6 @@ def test_no_random_launch_leaks(arena):
     assert set(runs.outcome) == {"moving"}
     assert runs.bounces.sum() > 2 * len(runs)
     assert runs.energy_drift.max() < 1e-4
-
-
-def check_for_leaks(arena, launches, duration):
-    wall, cases = random_launches(arena, launches)
-    runs, paths = bounce(arena, duration, 4, cases=cases)
-    assert clearance(wall, paths["x"], paths["y"]).min() > RADIUS - 1e-12
-    if "x2" in paths:
-        assert clearance(wall, paths["x2"], paths["y2"]).min() > RADIUS - 1e-12
-        apart = np.hypot(paths["x"] - paths["x2"], paths["y"] - paths["y2"])
-        assert apart.min() > 2 * RADIUS - 1e-12
-    return runs
 
 
 @pytest.mark.parametrize("radius", [0, RADIUS])

@@ -12,20 +12,9 @@ from sweep.models.particles.kernels.gravity import field
 from sweep.models.particles.kernels.neighbours import hilbert_order
 from sweep.models.particles.state import Constants
 from tests.particles.systems import config, from_table, one, places, simulate
+from validation.long_runs import binary, check_binary
 
 COUNT = 3000  # the tests share its programs
-
-
-def binary(eccentricity, axis=1.0, masses=(0.75, 0.25), constant=1.0):
-    """At apocentre, and its period."""
-    total, apart = sum(masses), axis * (1 + eccentricity)
-    speed = np.sqrt(constant * total * (1 - eccentricity) / apart)
-    shares = -masses[1] / total, masses[0] / total
-    groups = [
-        one(mass=mass, at=[share * apart, 0, 0], velocity=[0, share * speed, 0])
-        for mass, share in zip(masses, shares, strict=True)
-    ]
-    return groups, 2 * np.pi * np.sqrt(axis**3 / (constant * total))
 
 
 @pytest.mark.parametrize(
@@ -45,12 +34,8 @@ def test_two_bodies_have_keplers_period(orbit):
     assert np.linalg.norm(end - start) / speed < 1e-3 * period
 
 
-def test_energy_does_not_drift_over_many_orbits(orbits=200):
-    groups, period = binary(0.5)
-    summary, samples, _ = simulate(config(groups, orbits * period, gravitational_constant=1))
-    assert samples["energy"].to_numpy() == pytest.approx(-0.75 * 0.25 / 2, rel=3e-4)
-    assert samples["lz"].to_numpy() == pytest.approx(samples["lz"][0], rel=1e-3)
-    assert summary["outcome"].item() == "intact"
+def test_energy_does_not_drift_over_many_orbits():
+    check_binary(200)
 
 
 def test_five_bodies_follow_scipy(tmp_path):
