@@ -14,6 +14,7 @@ import sweep as api
 from sweep.config import bundled_configs, load_sweep
 from sweep.errors import InputError
 from sweep.models.particles.scales import cases
+from sweep.models.particles.system import SystemDesign
 from sweep.store.tables import snapshot_bytes, snapshot_times
 from tests.particles.systems import config, one
 
@@ -88,6 +89,19 @@ def test_every_number_of_a_group_is_an_axis():
     moon = found.group == 1
     assert found.position[:, moon].mean(1) == pytest.approx([380, -70, 0], abs=1e-9)
     assert (moon.sum(), found.mass[moon].sum()) == (20, pytest.approx(5e9))
+
+
+@pytest.mark.parametrize(("written", "swept"), [("mass", "density"), ("density", "mass")])
+def test_sweeping_mass_or_density_unsets_the_other(written, swept):
+    system = {"groups": [one(particle_radius=1, **{written: 5})], "walls": {"box": [4, 4, 4]}}
+    design = SystemDesign("a", system)
+    built = design.build({f"ball.{swept}": 7, "walls.box.y": 6})
+    assert (getattr(built.named["ball"], written), getattr(built.named["ball"], swept)) == (None, 7)
+    assert built.walls.box == (4, 6, 4)
+    with pytest.raises(InputError, match="both set the mass"):
+        design.build({"ball.mass": 7, "ball.density": 7})
+    with pytest.raises(InputError, match="no parameter"):
+        design.build({"walls.mass": 7})
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)

@@ -6,17 +6,17 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sweep.errors import FieldError, shown, suggestion
-from sweep.inputs.fields import FaultAt, Fields, Number, validated, whole
+from sweep.inputs.fields import FaultAt, Fields, Number, whole
 from sweep.models.backend import Floats
+from sweep.models.design import Numbers, SchemaDesign
 
 MAX_CORNERS = 1000
 MAX_BALLS = 16
-FARTHEST = 1e6  # metres, for any length
-FASTEST = 1e12  # m/s; its square is still a float32
+MAX_LENGTH = 1e6  # metres
+MAX_SPEED = 1e12  # m/s; its square is still a float32
 
-Coordinate = Annotated[Number, Field(ge=-FARTHEST, le=FARTHEST)]
-Length = Annotated[Number, Field(gt=0), Field(ge=1 / FARTHEST, le=FARTHEST)]
+Coordinate = Annotated[Number, Field(ge=-MAX_LENGTH, le=MAX_LENGTH)]
+Length = Annotated[Number, Field(gt=0), Field(ge=1 / MAX_LENGTH, le=MAX_LENGTH)]
 Points = tuple[tuple[Coordinate, ...], ...]
 
 # The keys of each form of arena, with their defaults.
@@ -29,7 +29,7 @@ _UNITS = {"sides": "", "scale": "", "rpm": "rpm", "speed": "m/s"}  # of the keys
 _UNITS |= dict.fromkeys(["gap", "gap_angle", "rotation", "angle"], "deg")
 
 
-def _outline(points: Points) -> Points:
+def _corners(points: Points) -> Points:
     """The corners of a simple polygon, without repeats such as a last one that closes the loop."""
     from shapely import LinearRing
 
@@ -45,10 +45,12 @@ def _outline(points: Points) -> Points:
     return corners
 
 
-class Launch(Fields):
+class ExtraBall(Fields):
+    """The launch of a further ball. That of the first ball is among the run's parameters."""
+
     x: Coordinate
     y: Coordinate
-    speed: Annotated[Number, Field(ge=0, le=FASTEST)] = 0.0
+    speed: Annotated[Number, Field(ge=0, le=MAX_SPEED)] = 0.0
     angle: Number = 0.0
 
     @classmethod
@@ -57,7 +59,7 @@ class Launch(Fields):
 
 
 class Arena(Fields):
-    """Lengths are in metres, and angles in degrees anticlockwise from the x axis."""
+    """The wall. Lengths are in metres, and angles in degrees anticlockwise from the x axis."""
 
     shape: Literal["ring", "polygon"]
     radius: Length | None = None
@@ -65,10 +67,10 @@ class Arena(Fields):
     gap_angle: Number | None = None
     rpm: Annotated[Number, Field(ge=-1e6, le=1e6)] | None = None
     sides: Annotated[float, Field(ge=3, le=MAX_CORNERS), BeforeValidator(whole)] | None = None
-    points: Annotated[Points, Field(max_length=MAX_CORNERS), AfterValidator(_outline)] | None = None
+    points: Annotated[Points, Field(max_length=MAX_CORNERS), AfterValidator(_corners)] | None = None
     scale: Length | None = None
     rotation: Number | None = None
-    balls: Annotated[tuple[Launch, ...], Field(max_length=MAX_BALLS - 1)] = ()
+    balls: Annotated[tuple[ExtraBall, ...], Field(max_length=MAX_BALLS - 1)] = ()
 
     @classmethod
     def unit_of(cls, key: str) -> str | None:
@@ -100,11 +102,11 @@ class Arena(Fields):
         """A polygon's corners as (n, 2). A regular one stands on a side until it is rotated."""
         if self.sides:
             turns = (np.arange(self.sides) + 0.5) / self.sides - 0.25
-            places = np.exp(2j * np.pi * turns) * (self.radius or 1)
+            vertices = np.exp(2j * np.pi * turns) * (self.radius or 1)
         else:
-            places = np.array(self.points) @ [1, 1j] * self.scale
-        places *= np.exp(1j * np.radians(self.rotation or 0))
-        return np.column_stack([places.real, places.imag])
+            vertices = np.array(self.points) @ [1, 1j] * self.scale
+        vertices *= np.exp(1j * np.radians(self.rotation or 0))
+        return np.column_stack([vertices.real, vertices.imag])
 
     @property
     def bounds(self) -> Floats:
@@ -116,11 +118,11 @@ class Arena(Fields):
 
     @property
     def size(self) -> float:
-        """Half the width or the height, whichever is more."""
+        """Half the longer side of the bounding box."""
         return float(np.ptp(self.bounds, axis=0).max() / 2)
 
     def outline(self, time: float) -> Floats:
-        """The wall as one line of (n, 2) points. A ring's runs from end to end of its gap."""
+        """The wall at a time, as a polyline of (n, 2) points. A ring's leaves out its gap."""
         if self.shape == "polygon":
             return np.vstack([self.corners, self.corners[:1]])
         middle, half = (self.gap_angle or 0) + 6 * (self.rpm or 0) * time, (self.gap or 0) / 2
@@ -134,45 +136,22 @@ def _form(given: Mapping[str, Any]) -> str:
     return "a polygon of points" if "points" in given else "a regular polygon"
 
 
-class ArenaDesign:
-    """An arena as a `Design`, whose numbers can be swept. A bad mapping raises FieldError."""
+class ArenaDesign(SchemaDesign):
+    """An arena as a `Design`, with axes such as `gap` and `ball2.speed`."""
 
-    def __init__(self, name: str, mapping: Mapping[str, Any]) -> None:
-        self.name = name
-        self._arena: Arena = validated(Arena, mapping)
-        self._numbers = self.numbers()
+    schema = Arena
 
-    @property
-    def definition(self) -> dict[str, Any]:
-        return self._arena.model_dump(mode="json", exclude_none=True)
-
-    @property
-    def identity(self) -> dict[str, Any]:
-        return self.definition
-
-    def numbers(self) -> dict[str, float | None]:
-        own = {key: value for key, value in self._arena if isinstance(value, float)}
-        balls = enumerate(self._arena.balls, 2)
-        return own | {f"ball{number}.{key}": value for number, ball in balls for key, value in ball}
+    def _locate_numbers(self) -> Numbers:
+        found: Numbers = {key: ((key,), it) for key, it in self.subject if isinstance(it, float)}
+        for index, ball in enumerate(self.subject.balls):
+            found |= {f"ball{index + 2}.{key}": (("balls", index, key), it) for key, it in ball}
+        return found
 
     @staticmethod
     def unit(key: str) -> str:
         return _UNITS.get(key.rpartition(".")[2], "m")
 
-    def build(self, changes: Mapping[str, float]) -> Arena:
-        if not changes:
-            return self._arena
-        definition = self.definition
-        for key, value in changes.items():
-            if key not in self._numbers:
-                cure = suggestion(key, self._numbers)
-                raise FieldError(f"{self.name} has no parameter {shown(key)}; {cure}")
-            ball, _, name = key.rpartition(".")
-            holder = definition["balls"][int(ball.removeprefix("ball")) - 2] if ball else definition
-            holder[name] = value
-        return validated(Arena, definition)
-
     def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
-        if self._arena.gap == 0 and "gap" not in swept and "gap_angle" in swept:
+        if self.subject.gap == 0 and "gap" not in swept and "gap_angle" in swept:
             return [f"{self.name} has no gap, so arena.gap_angle changes nothing; give it a gap"]
         return []

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sweep.models.ball.arena import FARTHEST, FASTEST, ArenaDesign
+from sweep.models.ball.arena import MAX_LENGTH, MAX_SPEED, ArenaDesign
 from sweep.models.spec import (
     MAX_PLAUSIBLE_FRICTION,
     MAX_PLAUSIBLE_GRAVITY,
@@ -15,9 +15,9 @@ from sweep.models.spec import (
 )
 
 PARAMETERS = (
-    Parameter("x", 0, "m", "launch position, to the right", -FARTHEST, FARTHEST),
-    Parameter("y", 0, "m", "launch position, upward", -FARTHEST, FARTHEST),
-    Parameter("speed", 1, "m/s", "launch speed", 0, FASTEST),
+    Parameter("x", 0, "m", "launch position, to the right", -MAX_LENGTH, MAX_LENGTH),
+    Parameter("y", 0, "m", "launch position, upward", -MAX_LENGTH, MAX_LENGTH),
+    Parameter("speed", 1, "m/s", "launch speed", 0, MAX_SPEED),
     Parameter("angle", 0, "deg", "launch direction, anticlockwise from the x axis"),
     Parameter(
         "radius",
@@ -25,7 +25,7 @@ PARAMETERS = (
         "m",
         "radius of every ball; 0 is a point",
         0,
-        FARTHEST,
+        MAX_LENGTH,
         default_is_typical=True,
     ),
     Parameter(

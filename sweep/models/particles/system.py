@@ -1,28 +1,22 @@
 """The schema of a config's `system`: groups of particles, and any walls."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from sweep.errors import FieldError, shown, suggestion
-from sweep.inputs.fields import FaultAt, Fields, Number, Whole, validated
+from sweep.errors import KeyPath, shown, suggestion
+from sweep.inputs.fields import FaultAt, Fields, Number, Whole
+from sweep.models.design import Numbers, SchemaDesign
 
 MAX_PARTICLES = 20_000_000
 MAX_GROUPS = 256
 DENSITY = 2000.0  # kg/m³, of rock with some pores
 EXTREME = 1e60  # so that a product of five values is still a float64
 ORIGIN = (0.0, 0.0, 0.0)
-AXES = "xyz"
-OPTIONAL = (
-    "mass",
-    "density",
-    "speed",
-    "length",
-    "tension_stiffness",
-    "scale",
-)  # axes even if unset
+# Keys that can be swept even if the config leaves them unset.
+OPTIONAL = ("mass", "density", "speed", "length", "tension_stiffness", "scale")
 UNITS = {  # of the keys that aren't lengths
     **dict.fromkeys(["count", "copies", "seed", "direction"], ""),
     **dict.fromkeys(["velocity", "speed", "dispersion"], "m/s"),
@@ -62,6 +56,8 @@ Name = Annotated[str, AfterValidator(_plain_name)]
 
 
 class Group(Fields):
+    """What every kind of group has: its place, its motion as a whole, and random velocities."""
+
     kind: ClassVar[str]
 
     name: Name | None = None
@@ -84,7 +80,7 @@ class Group(Fields):
         return self.count  # type: ignore[attr-defined]
 
     @model_validator(mode="after")
-    def _is_aimed(self) -> Self:
+    def _has_one_direction(self) -> Self:
         aims = [key for key in ("toward", "direction") if getattr(self, key) is not None]
         if len(aims) == 2:
             raise FaultAt("toward and direction both aim it; remove one", "direction")
@@ -107,7 +103,7 @@ class Grains(Group):
     @model_validator(mode="before")
     @classmethod
     def _with_density(cls, data: Any) -> Any:
-        """The default is written out, so that it can be swept."""
+        """The default density is written out, so that it can be swept."""
         if isinstance(data, dict) and data.get("mass") is None and data.get("density") is None:
             return data | {"density": DENSITY}
         return data
@@ -130,6 +126,8 @@ class Grains(Group):
 
 
 class Ball(Grains):
+    """A close-packed, spherical pile of spheres."""
+
     kind = "ball"
 
     count: Count
@@ -174,13 +172,15 @@ class Disc(Group):
     thickness: Amount = 0
 
     @model_validator(mode="after")
-    def _has_room(self) -> Self:
+    def _radii_are_ordered(self) -> Self:
         if self.inner_radius >= self.radius:
             raise FaultAt("inner_radius must be less than radius", "inner_radius")
         return self
 
 
 class Strand(Grains):
+    """A chain of `count` bonded beads from `at` to `to`, or `copies` of it side by side."""
+
     kind = "strand"
 
     count: Annotated[Count, Field(ge=2)]
@@ -202,7 +202,7 @@ class Strand(Grains):
         return (self.length or math.dist(self.at, self.to)) / (self.count - 1)
 
     @model_validator(mode="after")
-    def _can_be_laid(self) -> Self:
+    def _is_feasible(self) -> Self:
         span = math.dist(self.at, self.to)
         if not span:
             raise FaultAt("a strand runs from `at` to `to`, so they must differ", "to")
@@ -216,7 +216,7 @@ class Strand(Grains):
 
 
 class Table(Fields):
-    """The columns of a file, compressed, so that a results folder stands without it."""
+    """A file's columns, compressed into the design, so that results don't depend on the file."""
 
     count: Count
     columns: tuple[str, ...]
@@ -253,7 +253,7 @@ class Entry(Fields):
     file: File | None = None
 
     @model_validator(mode="after")
-    def _is_one(self) -> Self:
+    def _has_one_kind(self) -> Self:
         if sum(group is not None for _, group in self) != 1:
             kinds = ", ".join(type(self).model_fields)
             raise FaultAt(f"each item of groups is one of {kinds}, with its keys under it")
@@ -273,7 +273,7 @@ class Walls(Fields):
         return "m"
 
     @model_validator(mode="after")
-    def _is_one(self) -> Self:
+    def _is_box_or_floor(self) -> Self:
         if (self.box is None) == (self.floor is None):
             raise FaultAt("give one of `box: [x, y, z]` and `floor: z`, or leave walls out")
         return self
@@ -295,7 +295,7 @@ class System(Fields):
 
     @property
     def names(self) -> list[str]:
-        """The groups' names. One with no name has that of its kind: ball, ball2, ball3."""
+        """The groups' names. An unnamed group is called after its kind: ball, ball2, ball3."""
         names: list[str] = []
         for group in (entry.group for entry in self.groups):
             earlier = sum(it.group.kind == group.kind for it in self.groups[: len(names)])
@@ -316,69 +316,45 @@ class System(Fields):
             if name in names[:index]:
                 raise FaultAt(f"two groups are named {name}; rename one", "groups", index)
             if group.toward is not None and group.toward not in others:
-                cure = suggestion(group.toward, others) if others else "give a direction instead"
+                hint = suggestion(group.toward, others) if others else "give a direction instead"
                 path = "groups", index, group.kind, "toward"
-                raise FaultAt(f"no other group is named {shown(group.toward)}; {cure}", *path)
+                raise FaultAt(f"no other group is named {shown(group.toward)}; {hint}", *path)
         return self
 
 
-class SystemDesign:
-    """A system as a `Design`, with axes such as `moon.at.x`. A bad mapping raises FieldError."""
+class SystemDesign(SchemaDesign):
+    """A system as a `Design`, with axes such as `moon.at.x`."""
 
-    def __init__(self, name: str, mapping: Mapping[str, Any]) -> None:
-        self.name = name
-        self._system: System = validated(System, mapping)
-        parts: dict[str, Fields] = dict(self._system.named)
-        parts |= {"walls": self._system.walls} if self._system.walls else {}
-        self._numbers = {
-            f"{name}.{key}": value for name, it in parts.items() for key, value in _numbers(it)
-        }
+    schema = System
 
-    @property
-    def definition(self) -> dict[str, Any]:
-        return self._system.model_dump(mode="json", exclude_none=True)
-
-    @property
-    def identity(self) -> dict[str, Any]:
-        return self.definition
-
-    def numbers(self) -> dict[str, float | None]:
-        return self._numbers
+    def _locate_numbers(self) -> Numbers:
+        found: Numbers = {}
+        for index, (name, group) in enumerate(self.subject.named.items()):
+            found.update(_numbers(name, ("groups", index, group.kind), group))
+        if self.subject.walls:
+            found.update(_numbers("walls", ("walls",), self.subject.walls))
+        return found
 
     @staticmethod
     def unit(key: str) -> str:
         return UNITS.get([*key.split("."), ""][1], "m")
 
-    def build(self, changes: Mapping[str, float]) -> System:
-        if not changes:
-            return self._system
-        definition = self.definition
-        groups = (next(iter(entry.values())) for entry in definition["groups"])
-        parts = dict(zip(self._system.names, groups, strict=True))
-        parts["walls"] = definition.get("walls", {})
-        for key, value in changes.items():
-            if key not in self._numbers:
-                cure = suggestion(key, self._numbers)
-                raise FieldError(f"{self.name} has no parameter {shown(key)}; {cure}")
-            name, field, *axis = key.split(".")
-            if axis:
-                parts[name][field][AXES.index(axis[0])] = value
-            else:
-                parts[name][field] = value
-            replaced = {"mass": "density", "density": "mass"}.get(field)
-            if f"{name}.{replaced}" not in changes:
-                parts[name].pop(replaced, None)
-        return validated(System, definition)
-
-    def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
-        return []
+    def build(self, changes: Mapping[str, float | None]) -> System:
+        """A group has either a mass or a density, so changing one of them unsets the other."""
+        either = ("mass", "density")
+        groups = [key.partition(".")[0] for key in changes if key.partition(".")[2] in either]
+        keys = (f"{group}.{field}" for group in groups for field in either)
+        unset = dict.fromkeys(key for key in keys if key in self._numbers)
+        return super().build({**unset, **changes})
 
 
-def _numbers(part: Fields) -> Iterator[tuple[str, float | None]]:
+def _numbers(name: str, path: KeyPath, part: Fields) -> Iterator[tuple[str, Any]]:
+    """The items of `_locate_numbers` for a group or the walls. A vector gives three."""
     for key, value in part:
         if isinstance(value, tuple):
-            yield from zip((f"{key}.{axis}" for axis in AXES), value, strict=True)
+            for index, axis in enumerate("xyz"):
+                yield f"{name}.{key}.{axis}", ((*path, key, index), value[index])
         elif isinstance(value, int | float) and not isinstance(value, bool):
-            yield key, float(value)
+            yield f"{name}.{key}", ((*path, key), float(value))
         elif key in OPTIONAL:
-            yield key, None
+            yield f"{name}.{key}", ((*path, key), None)
