@@ -1,4 +1,4 @@
-"""Whole frames: each run's picture over its labels, read-outs and timeline, side by side."""
+"""Composes a frame: each run's picture, over a panel of labels, read-outs and a timeline."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -17,30 +17,30 @@ from sweep.replay.solid import exposure_times, paint_solid
 from sweep.report.text import seconds
 from sweep.studies.snapshots.cloud import Cloud
 
-SMALLEST = Size(20, 6)  # for each run; a smaller frame is cut from one of this size
+SMALLEST = Size(20, 6)  # for each run; a smaller frame is cropped from one of this size
 _GUTTER = 2  # columns between two runs
 _GAP = "  "  # between labels
 _LOOK_AHEAD = 20.0  # seconds of a live run that are simulated before they are shown
-_PLAYED = 179  # the ink of the timeline up to the present
+_PLAYED_INK = 179  # the ink of the timeline up to the present
 
 
 @dataclass(frozen=True)
 class Clip:
     """A run, ready to be shown."""
 
-    labels: Sequence[str]  # its name and its parameters, the most telling first
+    labels: Sequence[str]  # its name and its parameters, the most distinctive first
     playback: Playback
-    events: dict[str, float]  # the time of each, by its verb; a live run adds to it
+    events: dict[str, float]  # their times by `Event.verb`; a live run adds them as it goes
     cloud: Cloud | None = None
 
 
 @dataclass(frozen=True)
 class Animation:
     clips: Sequence[Clip]
-    pace: float = 1  # seconds of a run in one of watching, at a speed of 1
+    pace: float = 1  # simulated seconds per second of playback, at --speed 1
 
     def first_camera(self, style: Style) -> Camera:
-        """The camera to start with. A cloud with no vertical is seen along z."""
+        """The camera to start with. A cloud that isn't `upright` is seen from above."""
         if not (cloud := self.clips[0].cloud):
             return Camera(style=style)
         if cloud.scene.upright and cloud.scene.walls is not None:
@@ -48,7 +48,7 @@ class Animation:
         return Camera(elevation=0 if cloud.scene.upright else 90)
 
     def end(self, time: float = 0) -> float:
-        """Where the timeline ends at `time`. It lengthens in steps while a run keeps going."""
+        """The end of the timeline as it is shown at `time`. For a live run it grows in steps."""
         horizon = (time // _LOOK_AHEAD + 1) * _LOOK_AHEAD
         playbacks = [clip.playback for clip in self.clips]
         for playback in playbacks:
@@ -60,7 +60,7 @@ class Animation:
         return sorted(when for clip in self.clips for when in clip.events.values())
 
     def frame(self, time: float, size: Size, camera: Camera, exposure: float = 0) -> Canvas:
-        """The frame at `time`, blurred over the `exposure` before it, in the run's seconds."""
+        """The frame at `time`, with motion blur over the `exposure` simulated seconds before it."""
         count = len(self.clips)
         width = max(SMALLEST.width, (size.width - _GUTTER * (count - 1)) // count)
         height = max(SMALLEST.height, size.height)
@@ -76,7 +76,7 @@ class Animation:
         return canvas.part(slice(size.height), slice(size.width))
 
     def frames(self, step: float, size: Size, camera: Camera) -> Iterator[Canvas]:
-        """A frame for each `step` of the run's seconds, to the first end of the timeline."""
+        """A frame every `step` simulated seconds, up to `end(0)`."""
         end = self.end()
         for index in range(self.frame_count(step) - 1):
             yield self.frame(index * step, size, camera, exposure=step if index else 0)
@@ -137,7 +137,7 @@ def _paint_timeline(canvas: Canvas, clip: Clip, time: float, end: float) -> None
     levels = (shares * height * len(LEVELS)).clip(0, height * len(LEVELS) - 1).astype(int)
     rows, within = np.divmod(levels, len(LEVELS))
     on_curve = np.arange(height)[::-1, None] == rows
-    chart.paint(on_curve, LEVELS[within], np.where(times <= time, _PLAYED, FAINT))
+    chart.paint(on_curve, LEVELS[within], np.where(times <= time, _PLAYED_INK, FAINT))
     chart.paint(np.arange(width) == abs(times - time).argmin(), "|", TEXT)
 
     ruler = canvas.part(slice(-1, None), slice(margin, None))
@@ -148,7 +148,7 @@ def _paint_timeline(canvas: Canvas, clip: Clip, time: float, end: float) -> None
 
 
 def _mark(ruler: Canvas, column: int, label: str) -> None:
-    """Point at a column, with the label on the side that has more room, or else that is free."""
+    """Put a caret at a column, labelled on the roomier side, or else on a side that is free."""
     after, before = f"^ {label} ", f" {label} ^"
     sides = [(column, after), (column + 1 - len(before), before)]
     if column >= ruler.size.width / 2:

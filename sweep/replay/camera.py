@@ -14,7 +14,7 @@ from sweep.replay.canvas import Size
 
 Style = Literal["shaded", "classic"]
 
-LIGHT = np.array([-0.48, 0.36, 0.8])  # the direction to it: right, up and towards the viewer
+LIGHT = np.array([-0.48, 0.36, 0.8])  # the direction to the light: right, up and towards the viewer
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,10 @@ class Camera:
     @property
     def axes(self) -> Floats:
         """The world's directions of right, up and towards the viewer, as rows."""
-        turn = np.radians(self.azimuth)
-        lift = 0 if self.style == "classic" else np.radians(self.elevation)
-        right = np.array([np.cos(turn), np.sin(turn), 0])
-        back = np.array([np.sin(turn) * np.cos(lift), -np.cos(turn) * np.cos(lift), np.sin(lift)])
+        yaw = np.radians(self.azimuth)
+        pitch = 0 if self.style == "classic" else np.radians(self.elevation)
+        right = np.array([np.cos(yaw), np.sin(yaw), 0])
+        back = np.array([np.sin(yaw) * np.cos(pitch), -np.cos(yaw) * np.cos(pitch), np.sin(pitch)])
         return np.array([right, np.cross(back, right), back])
 
 
@@ -43,7 +43,7 @@ class View:
     size: Size
     axes: Floats  # as `Camera.axes`
     target: Floats  # the point of the world in the middle of the picture
-    pixel: float  # its width, in metres
+    pixel: float  # the width of a pixel, in metres
 
     def project(self, points: Floats) -> Floats:
         """Points of the world as pixels to the right of the middle, above it and in front."""
@@ -55,7 +55,7 @@ class View:
         return np.column_stack([self.size.width / 2 + right, (self.size.height - up) / 2, depth])
 
     def pixels(self) -> tuple[Floats, Floats]:
-        """How far right of the middle each column of pixels is, and how far above it each row."""
+        """The coordinates of the pixel centres, as in `project`: of each column and of each row."""
         width, height = self.size
         return np.arange(0.5 - width / 2, width / 2), np.arange(height - 0.5, -height, -1)
 

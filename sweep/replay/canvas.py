@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from rich.cells import cell_len
 from rich.color import Color, ColorSystem
 
-# An ink is one of xterm's 256 colours. Black is never wanted, so 0 is the terminal's own.
+# An ink is one of xterm's 256 colours. 0 (black) stands for the terminal's default colour.
 TEXT = 0
 FAINT = 244
 ACCENT = 203
@@ -86,12 +86,12 @@ class Canvas:
 
 
 def shade(palette: NDArray, levels: NDArray) -> NDArray:
-    """For each level from 0 to 1, the entry that lies so far along the palette."""
+    """Map levels from 0 to 1 to the entries of a palette of glyphs or inks."""
     return palette[(levels * len(palette)).astype(int).clip(0, len(palette) - 1)]
 
 
 def slope_glyphs(across: NDArray, up: NDArray) -> NDArray[np.str_]:
-    """The nearest character to each line that runs so many cells across and up."""
+    """The glyph of `SLOPES` nearest to each direction, which is given in cells across and up."""
     return SLOPES[np.digitize(np.arctan2(up, across) % np.pi, np.radians([20, 62, 118, 160])) % 4]
 
 

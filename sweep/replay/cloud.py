@@ -1,4 +1,4 @@
-"""Draws a `CloudScene`: small points as a density and large ones as spheres, a hue to a group."""
+"""Draws a `CloudScene`: small points as a density, large ones as spheres, in a hue per group."""
 
 from functools import lru_cache
 from itertools import product
@@ -20,17 +20,17 @@ _HUES = np.array(  # from dim to bright
         [90, 127, 133, 170, 176, 212, 218, 225],
     ]
 )
-_WALL = 240
-_SHADED = 1.5  # pixels: the least radius that has room for light and shade
-_FEW = 32  # so few points are shaded from half of that radius
-_MAX_SHADED = 2000  # if more are large enough, only the unusually large ones are shaded
+_WALL_INK = 240
+_MIN_RADIUS = 1.5  # pixels: the least radius that has room for light and shade
+_FEW = 32  # with no more points than this, half that radius is enough
+_MAX_SPHERES = 2000  # if more are large enough, only the unusually large ones are shaded
 _AMBIENT = 0.15
 _MAX_POINTS = 200_000  # more are subsampled
 
 
 def paint_cloud(canvas: Canvas, cloud: Cloud, time: float, camera: Camera) -> None:
-    view, points = _aim(cloud, time, camera, canvas.size), cloud.at(time)
-    projected, shaded = view.cells(points.position), _shaded(points, view)
+    view, points = _view(cloud, time, camera, canvas.size), cloud.at(time)
+    projected, shaded = view.cells(points.position), _is_sphere(points, view)
     bonded = np.zeros(len(shaded), bool)
     bonded[cloud.scene.bonds] = bonded[cloud.scene.bonds + 1] = True
     _paint_walls(canvas, view, cloud)
@@ -40,53 +40,53 @@ def paint_cloud(canvas: Canvas, cloud: Cloud, time: float, camera: Camera) -> No
         _paint_spheres(canvas, view, projected, points, shaded)
 
 
-def _aim(cloud: Cloud, time: float, camera: Camera, size: Size) -> View:
+def _view(cloud: Cloud, time: float, camera: Camera, size: Size) -> View:
     boxed = cloud.scene.walls is not None
-    spans = abs(camera.axes[:2]) * cloud.reach
+    spans = abs(camera.axes[:2]) * cloud.half_size
     across, up = spans.sum(1) * 1.03 if boxed else np.linalg.norm(spans, axis=1)
     pixel = max(2 * across / size.width, up / size.height) / camera.zoom
     return View(size, camera.axes, cloud.centre(time), pixel)
 
 
-def _shaded(points: Points, view: View) -> NDArray[np.bool_]:
-    """A mask of the points that are drawn as spheres."""
-    large = points.radius >= _SHADED * view.pixel / (2 if len(points.radius) <= _FEW else 1)
-    return large if large.sum() <= _MAX_SHADED else points.radius > 2 * np.median(points.radius)
+def _is_sphere(points: Points, view: View) -> NDArray[np.bool_]:
+    large = points.radius >= _MIN_RADIUS * view.pixel / (2 if len(points.radius) <= _FEW else 1)
+    return large if large.sum() <= _MAX_SPHERES else points.radius > 2 * np.median(points.radius)
 
 
-def _masses(view: View, points: Points, picked: NDArray[np.bool_]) -> Floats:
+def _histogram(view: View, points: Points, picked: NDArray[np.bool_]) -> Floats:
     """A histogram of mass by hue, row and column. A wide sphere is split over four points."""
-    some = np.flatnonzero(picked)[:: 1 + len(picked) // _MAX_POINTS]
-    projected, radius = view.cells(points.position[some]), points.radius[some, None] / view.pixel
+    sample = np.flatnonzero(picked)[:: 1 + len(picked) // _MAX_POINTS]
+    projected = view.cells(points.position[sample])
+    radius = points.radius[sample, None] / view.pixel
     count = view.size.width * view.size.height
     shifts = [*product((-0.5, 0.5), (-0.25, 0.25))] if radius.max(initial=0) >= 0.3 else [(0, 0)]
     masses = np.zeros(len(_HUES) * count)
     for shift in shifts:
         seen, cells = view.size.locate(projected[:, :2] + radius * shift)
-        hues = points.group[some[seen]] % len(_HUES)
-        masses += np.bincount(hues * count + cells, points.mass[some[seen]], len(masses))
+        hues = points.group[sample[seen]] % len(_HUES)
+        masses += np.bincount(hues * count + cells, points.mass[sample[seen]], len(masses))
     return masses.reshape(len(_HUES), *view.size[::-1]) / len(shifts)
 
 
 @lru_cache(maxsize=4)
 def _peak(cloud: Cloud, camera: Camera, size: Size) -> float:
-    """The greatest mass in a cell at a few times: one scale, so that what thins out fades."""
+    """The greatest mass in a cell over the run. It fixes the brightness, so thin parts fade."""
     peaks = []
     for index in cloud.keyframes[::4]:
-        view, points = _aim(cloud, cloud.times[index], camera, size), cloud.snapshot(index)
+        view, points = _view(cloud, cloud.times[index], camera, size), cloud.snapshot(index)
         typical = points.mass <= 10 * np.median(points.mass)
-        peaks.append(_masses(view, points, typical).sum(0).max())
+        peaks.append(_histogram(view, points, typical).sum(0).max())
     return max(peaks)
 
 
 def _paint_density(
     canvas: Canvas, view: View, points: Points, picked: NDArray[np.bool_], peak: float
 ) -> None:
-    masses = _masses(view, points, picked)
+    masses = _histogram(view, points, picked)
     total, typical = masses.sum(0), np.median(points.mass)
     # A lone point among many is a speck, and one among a few is bright.
-    most = 0.7 if points.radius.all() else 2.5
-    level = brightness(total, peak, np.clip(np.log10(max(peak / typical, 1)) - 0.5, 0.3, most))
+    decades = np.log10(max(peak / typical, 1)) - 0.5
+    level = brightness(total, peak, np.clip(decades, 0.3, 0.7 if points.radius.all() else 2.5))
     canvas.paint(total > 0, shade(_DENSITIES, level), _inks(masses.argmax(0), level))
 
 
@@ -127,16 +127,16 @@ def _paint_walls(canvas: Canvas, view: View, cloud: Cloud) -> None:
     """Draw the edges of a box, or of as much of a floor as is in the frame."""
     if (walls := cloud.scene.walls) is None:
         return
-    frame = view.target + np.outer([-1, 1], cloud.reach)
+    frame = view.target + np.outer([-1, 1], cloud.half_size)
     corners = np.array(list(product(*np.where(np.isfinite(walls), walls, frame).T)))
     # The bits of a corner's index say whether its x, y and z are high.
     edges = [(a, a + bit) for a in range(8) for bit in (1, 2, 4) if not a & bit]
     if is_floor := not np.isfinite(walls).all():
         edges = [(a, b) for a, b in edges if not (a | b) & 1]
     starts, ends = view.cells(corners)[np.transpose(edges)]
-    _paint_lines(canvas, starts, ends, np.full(len(edges), _WALL))
+    _paint_lines(canvas, starts, ends, np.full(len(edges), _WALL_INK))
     if is_floor:  # or without colour it would pass for a strand
-        canvas.paint(canvas.inks == _WALL, ".", _WALL)
+        canvas.paint(canvas.inks == _WALL_INK, ".", _WALL_INK)
 
 
 def _paint_lines(canvas: Canvas, starts: Floats, ends: Floats, inks: NDArray) -> None:

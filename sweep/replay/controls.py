@@ -23,11 +23,11 @@ z x          zoom in or out, where a scene can
 ?            show or hide this help
 q            quit"""
 
-_SEEK = 0.5  # seconds of watching
-_LEAD = 0.5  # seconds of watching before an event that is jumped to
+_SEEK = 0.5  # seconds of playback
+_LEAD = 0.5  # seconds of playback before an event that is jumped to
 _LINGER = 1.5  # seconds on the last frame
 _ORBIT, _LIFT = 15, 15  # degrees
-_ZOOM, _LEAST_ZOOM, _MOST_ZOOM = 2**0.5, 1 / 64, 16
+_ZOOM, _MIN_ZOOM, _MAX_ZOOM = 2**0.5, 1 / 64, 16
 
 
 @dataclass
@@ -39,8 +39,8 @@ class Controls:
     paused: bool = False
     show_help: bool = False
     done: bool = False
-    _touched: bool = False  # a key has been pressed
-    _lingered: float = 0
+    _key_pressed: bool = False
+    _time_at_end: float = 0
 
     @property
     def at_end(self) -> bool:
@@ -49,13 +49,13 @@ class Controls:
     def tick(self, elapsed: float) -> None:
         """Let real time pass. An animation ends by itself only if no key has been pressed."""
         if self.at_end:
-            self._lingered += elapsed
-            self.done |= not self._touched and self._lingered >= _LINGER
+            self._time_at_end += elapsed
+            self.done |= not self._key_pressed and self._time_at_end >= _LINGER
         elif not self.paused:
             self._seek(self.time + elapsed * self._rate)
 
     def press(self, key: str) -> None:
-        self._touched = True
+        self._key_pressed = True
         match key.lower():
             case " " if self.at_end:
                 self.time, self.paused = 0, False
@@ -84,7 +84,7 @@ class Controls:
                 self._orbit(0, _LIFT if side == "up" else -_LIFT)
             case "z" | "x" as side:
                 zoom = self.camera.zoom * (_ZOOM if side == "z" else 1 / _ZOOM)
-                self.camera = replace(self.camera, zoom=min(max(zoom, _LEAST_ZOOM), _MOST_ZOOM))
+                self.camera = replace(self.camera, zoom=min(max(zoom, _MIN_ZOOM), _MAX_ZOOM))
             case "?" | "h":
                 self.show_help = not self.show_help
             case "escape" if self.show_help:
@@ -118,7 +118,7 @@ class Controls:
         self.time = max(0, min(time, self.animation.end(time)))
 
     def _jump_to_event(self) -> None:
-        """Go to the next event, or round to the first; if playing, to just before it."""
+        """Seek to the next event, wrapping round to the first. If playing, land just before it."""
         lead = 0 if self.paused else _LEAD * self._rate
         times = [when - lead for when in self.animation.event_times]
         if times:

@@ -1,4 +1,4 @@
-"""Where an animation goes: to the player, to an asciicast or a GIF, or to a pipe as text."""
+"""Sends an animation to the player, to an asciicast or a GIF, or to a pipe as text."""
 
 import json
 import os

@@ -12,7 +12,7 @@ import numpy as np
 from sweep.models.backend import Columns, Floats
 from sweep.models.scene import Drawing, finite_rows
 
-_BLOCK = 256  # intervals: filling in takes about as long for these as for one
+_BLOCK = 256  # intervals: resampling takes about as long for these as for one
 
 
 class Playback:
@@ -21,7 +21,7 @@ class Playback:
         self._chunks = iter(chunks)
         self.samples = next(self._chunks)
         self._next_chunk = next(self._chunks, None)
-        self._filled = lru_cache(maxsize=4)(self._fill)
+        self._dense_block = lru_cache(maxsize=4)(self._resample_block)
 
     @property
     def end(self) -> float:
@@ -51,21 +51,19 @@ class Playback:
         blocks = np.searchsorted(sampled[1:-1], times, side="right") // _BLOCK
         columns = {name: np.empty(len(times)) for name in self.samples}
         for block in np.unique(blocks).tolist():
-            filled, rows = self._filled(block), blocks == block
+            dense, rows = self._dense_block(block), blocks == block
             for name, column in columns.items():
-                column[rows] = np.interp(times[rows], filled["t"], filled[name])
+                column[rows] = np.interp(times[rows], dense["t"], dense[name])
         return columns
 
     def readouts(self, time: float) -> list[str]:
         now = self.at(np.array([time]))
         return [each.template.format(each.read(now)[0]) for each in self.drawing.readouts]
 
-    def _fill(self, block: int) -> Columns:
+    def _resample_block(self, block: int) -> Columns:
         rows = slice(block * _BLOCK, (block + 1) * _BLOCK + 1)
         while len(self.samples["t"]) < rows.stop and not self.complete:
             self.load_until(self.end)
+        sparse = {name: column[rows] for name, column in self.samples.items()}
         with np.errstate(all="ignore"):  # a run that is about to diverge may overflow
-            filled = self.drawing.resample(
-                {name: each[rows] for name, each in self.samples.items()}
-            )
-        return finite_rows(filled)
+            return finite_rows(self.drawing.resample(sparse))

@@ -71,7 +71,7 @@ def _frames(controls: Controls, keyboard: Input) -> Iterator[None]:
         time.sleep(max(0, last + FRAME_TIME - time.monotonic()))
         last, before = time.monotonic(), last
         controls.tick(min(last - before, _LONGEST_TICK))
-        # A lone Escape is known from the start of an arrow's code once nothing has followed it.
+        # An arrow key's code starts with Escape, so a lone one is flushed if nothing follows it.
         for press in keyboard.read_keys() or keyboard.flush_keys():
             if press.key == Keys.ControlC:
                 raise KeyboardInterrupt

@@ -20,15 +20,15 @@ from sweep.replay.playback import Playback
 from sweep.replay.surface import surface_of
 
 Mask = NDArray[np.bool_]
-Cells = tuple[Mask, NDArray, NDArray]  # which of them the solid covers, their glyphs and their inks
+Cells = tuple[Mask, NDArray, NDArray]  # the cells that the solid covers, glyphs and inks
 
 # Lengths, as shares of the solid's greatest extent.
 _HEADROOM = 0.07  # above the solid, for hops
 _FOOTROOM = 0.13  # below the point of the floor under it
 _TILE = 0.4
 _FLOOR_DEPTH = 1.0  # how far behind the solid the floor is drawn
-_EYE = 3.0  # the distance from which the tiles seem to be seen
-_LEAST_TRAIL = 0.5  # a smaller trail hides behind the solid, but for scraps
+_EYE_DISTANCE = 3.0  # of the perspective in which the tiles are drawn
+_MIN_TRAIL = 0.5  # a smaller trail would be mostly hidden behind the solid
 _EDGE = 0.12  # a jump in depth that is outlined
 
 # Glyphs and inks. Palettes run from dark to bright.
@@ -37,17 +37,17 @@ _STRIPE, _HOLLOW = "X", " "  # neither is in RAMP, so both show without colour
 _WOOD, _PAINT = np.array([130, 172, 172, 179, 215, 215, 222]), np.array([160, 160, 196, 196, 203])
 _TILE_INK, _TRAIL_INK = 60, 245
 _AMBIENT = 0.2
-_INWARD = -0.05  # the radial normal of a hollow, clear of the rounding in a flat face's
+_INWARD = -0.05  # a normal with a radial part under this faces the axis: the wall of a hollow
 
 # Motion. Angles are in radians.
 _POSES = 20  # in an exposure
 _CLASSIC_EXPOSURE = 0.01  # seconds
 _BLUR_POINTS = 2000  # of the surface, for the motion blur of the classic style
-_STROBE_HEADING = np.radians(186)  # from the right: to the lit side, and a little to the viewer
-_STRIPE_AT = -2.1  # off both the x and the y axis, so that a half turn about either shows
+_STROBE_HEADING = np.radians(186)  # of a strobed axis: to the left, and a little to the viewer
+_STRIPE_LONGITUDE = -2.1  # off the x and y axes, so that a half turn about either shows
 _STRIPE_WIDTH = 0.25
-_TOO_FAST = 1.0  # in a frame: a faster stripe would blink, run backwards or stand still
-_STRIDE = 0.7  # in a frame, for a stripe that is too fast
+_MAX_STRIPE_TURN = 1.0  # in a frame: a faster stripe would blink, run backwards or stand still
+_STROBED_TURN = 0.7  # in a frame, for a stripe that is too fast
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def exposure_times(
 def aim(
     camera: Camera, solid: SolidScene, position: Floats, rotation: Floats, size: Size
 ) -> SolidView:
-    """Follow the solid over the floor, and upwards only as far as it would leave the picture."""
+    """A view that follows the solid horizontally, and rises only to keep its top in sight."""
     (span, reach), axes = _extents(solid), camera.axes
     pixel = max(span * (1 + _HEADROOM + _FOOTROOM) / (2 * size.height), 2 * reach / size.width)
     floor = np.nan_to_num(solid.terrain.height(*position[:2]), nan=position[2])
@@ -143,7 +143,7 @@ def _extents(solid: SolidScene) -> tuple[float, float]:
 
 
 def _posed(points: Floats, view: View, poses: Poses, which: slice) -> Floats:
-    """Points of the solid, given in pixels, as they are projected at each of some poses."""
+    """Project points of the solid (in its frame, in pixels) at each of the chosen poses."""
     turned = points @ (view.axes @ poses.rotation[which]).swapaxes(1, 2)
     return (turned + view.project(poses.position[which])[:, None]).reshape(-1, 3)
 
@@ -183,12 +183,12 @@ def _to_cells(hit: Mask, light: Floats, painted: Mask, hollow: Mask) -> Cells:
 
 
 def _stripe(longitude: Floats, poses: Poses, toward_viewer: Floats, frame_number: int) -> Mask:
-    """Whether each longitude is on the stripe. A stripe that is too fast steps round instead."""
+    """Whether each longitude is on the stripe. One that would alias turns at a fixed rate."""
     turns = poses.rotation[1:].swapaxes(1, 2) @ poses.rotation[:-1]
     spin = np.arctan2(turns[:, 1, 0] - turns[:, 0, 1], turns[:, 0, 0] + turns[:, 1, 1]).sum()
-    leading = _STRIPE_AT
-    if abs(spin) > _TOO_FAST:
-        across = frame_number * _STRIDE % np.pi - np.pi / 2  # the side that faces the viewer
+    leading = _STRIPE_LONGITUDE
+    if abs(spin) > _MAX_STRIPE_TURN:
+        across = frame_number * _STROBED_TURN % np.pi - np.pi / 2  # the side that faces the viewer
         leading = np.arctan2(toward_viewer[1], toward_viewer[0]) + np.sign(spin) * across
     return (leading - longitude + _STRIPE_WIDTH / 2) % (2 * np.pi) < _STRIPE_WIDTH
 
@@ -206,7 +206,7 @@ def _paint_trail(
     """Draw the path of the far end of the solid's axis, as one unbroken line."""
     end = np.array([[0, 0, points[abs(points[:, 2]).argmax(), 2]]])
     path = _posed(end, view, poses, slice(None))
-    if np.ptp(path[:, :2], axis=0).max() < _LEAST_TRAIL * view.span / view.pixel:
+    if np.ptp(path[:, :2], axis=0).max() < _MIN_TRAIL * view.span / view.pixel:
         return
     steps = np.diff(path, axis=0)
     slopes = np.rint(np.arctan2(steps[:, 1] / 2, steps[:, 0]) / (np.pi / 4)).astype(int) % 4
@@ -226,7 +226,8 @@ def _paint_floor(canvas: Canvas, view: SolidView, projected: Floats, clear: Mask
     origins = view.target + across * right + above[:, None, None] * up
     points = origins - view.terrain.ray_distance(origins, -back)[..., None] * back
     behind = (points - view.foot) @ np.array([-right[1], right[0], 0])
-    in_perspective = points + across * right * (behind / (_EYE * view.span) * up[2])[..., None]
+    recession = behind / (_EYE_DISTANCE * view.span) * up[2]
+    in_perspective = points + across * right * recession[..., None]
     marked = np.floor(in_perspective[..., :2] / (_TILE * view.span) + 0.5).sum(axis=-1) % 2 == 0
 
     shadow = view.target + projected @ view.axes * view.pixel

@@ -29,10 +29,10 @@ from sweep.studies.snapshots.cloud import cloud_of
 
 MAX_RUNS = 2
 LONGEST_PLAY = 3600.0  # seconds, for a run that never comes to rest
-SCALE_FREE_PLAY = 10.0  # seconds of watching, for a model whose runs may last any time
+SCALE_FREE_PLAY = 10.0  # seconds of playback, for a model whose runs may last any time
 
-_REST = 1.0  # seconds of stillness that end a play
-_FIRST_SUMMARY = 24.0  # seconds, a little more than the timeline first shows
+_REST_TIME = 1.0  # seconds of stillness that end a play
+_FIRST_LOOK_AHEAD = 24.0  # seconds, a little more than the timeline first shows
 
 
 class Play:
@@ -77,7 +77,7 @@ def stored_animation(results: Results, run_ids: Sequence[int], observer: Observe
     rows = results.rows(*run_ids)
     sweep, clips = results.sweep, []
     for index, run_id in enumerate(run_ids):
-        result = stored_result(results, run_id, observer, True, True)
+        result = stored_result(results, run_id, observer, with_snapshots=True, to_resample=True)
         drawing, name = _drawing(sweep, rows.iloc[[index]]), f"run {run_id}"
         playback = Playback(drawing, [result.finite_samples(name, observer)])
         labels = [name, *_labels(sweep, rows, index)]
@@ -90,7 +90,10 @@ def stored_animation(results: Results, run_ids: Sequence[int], observer: Observe
 def live_animation(
     sweeps: Sequence[Sweep], observer: Observer, at_least: float | None
 ) -> Animation:
-    """Runs that last `at_least` seconds and then until they rest, or with None their duration."""
+    """Animate runs as they are simulated: for `at_least` seconds, and then until they rest.
+
+    If `at_least` is None, they last for the sweep's duration.
+    """
     if sweeps[0].model.spec.snapshots:
         raise InputError(
             f"Model {sweeps[0].settings.model} isn't played live. Use `sweep run`, and "
@@ -132,14 +135,17 @@ def _drawing(sweep: Sweep, row: pd.DataFrame) -> Drawing:
 
 
 def _stream(sweep: Sweep, row: pd.DataFrame, events: dict[str, float]) -> Iterator[Columns]:
-    """Chunks of a run's samples. Until an event is found, longer and longer runs fill `events`."""
+    """Yield a run's samples in chunks, and add its events to `events` before they are reached.
+
+    A stream has no summary, so events come from separate runs, each twice as long as the last.
+    """
     duration = min(LONGEST_PLAY, limits.STEPS * row["dt"].item() or LONGEST_PLAY)
     point = Points({name: (row[name].item(),) for name in sweep.points.names})
-    known = 0.0
+    searched = 0.0
     for chunk in stream_run(replace(sweep, points=point).with_settings(duration=duration)):
-        if not events and chunk["t"][-1] > known:
-            known = min(duration, max(2 * known, _FIRST_SUMMARY))
-            ahead = sweep.with_settings(duration=known, sample_rate=0)
+        if not events and chunk["t"][-1] > searched:
+            searched = min(duration, max(2 * searched, _FIRST_LOOK_AHEAD))
+            ahead = sweep.with_settings(duration=searched, sample_rate=0)
             result = simulate(ahead, row, Hardware("cpu"), Observer())
             events |= result.events(sweep.model.spec.events)
         if len(broken := chunk["t"][~np.isfinite(list(chunk.values())).all(axis=0)]):
@@ -148,19 +154,20 @@ def _stream(sweep: Sweep, row: pd.DataFrame, events: dict[str, float]) -> Iterat
 
 
 def _until_rest(chunks: Iterator[Columns], drawing: Drawing, at_least: float) -> Iterator[Columns]:
-    moved = max(0, at_least - _REST)
+    """Cut the chunks off once the run has been still for `_REST_TIME`."""
+    moved = max(0, at_least - _REST_TIME)
     for chunk in chunks:
         times = chunk["t"]
         last_moves = np.maximum.accumulate(np.where(drawing.still(chunk), moved, times).clip(moved))
         moved = last_moves[-1]
-        if len(rested := np.flatnonzero(times - last_moves >= _REST)):
-            yield {name: column[: rested[0] + 1] for name, column in chunk.items()}
+        if len(at_rest := np.flatnonzero(times - last_moves >= _REST_TIME)):
+            yield {name: column[: at_rest[0] + 1] for name, column in chunk.items()}
             return
         yield chunk
 
 
 def _labels(sweep: Sweep, rows: pd.DataFrame, index: int) -> list[str]:
-    """NAME=VALUE labels for one of `rows`, those that tell it from other runs first."""
+    """NAME=VALUE labels for one of `rows`. The values that differ between runs come first."""
     spec, row = sweep.model.spec, rows.iloc[index]
     numbers = [name for name in rows.columns if name.startswith(f"{spec.subject}.")]
     parameters = [each.name for each in spec.parameters]

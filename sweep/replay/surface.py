@@ -19,13 +19,13 @@ from sweep.models.scene import SolidScene
 
 _TOLERANCE = 0.1  # pixels by which the bands may stray from the section
 _SEAM = 1e-6  # pixels by which neighbouring bands overlap, against rounding
-_THINNEST = 0.6  # pixels of radius, so that no stem slips between the rays
-_BLEED = 0.2  # pixels by which a triangle is widened, for the same reason
+_MIN_RADIUS = 0.6  # pixels of radius, so that no stem slips between the rays
+_DILATION = 0.2  # pixels by which a triangle is widened, for the same reason
 _MAX_POINTS = 30_000
 
 
 class Hits(NamedTuple):
-    """What each ray meets first."""
+    """The first intersection of each ray with the surface."""
 
     depth: Floats  # towards the viewer; -inf for a miss
     normal: Floats
@@ -130,25 +130,25 @@ class MeshSurface:
         corners = self.corners[facing] @ axes.T - origin
 
         # Each pair of a triangle and a pixel of its bounding box.
-        low = np.ceil(corners.min(axis=1)[:, :2] - _BLEED).clip(0, size).astype(int)
-        sides = np.floor(corners.max(axis=1)[:, :2] + _BLEED + 1).clip(0, size).astype(int) - low
+        low = np.ceil(corners.min(axis=1)[:, :2] - _DILATION).clip(0, size).astype(int)
+        sides = np.floor(corners.max(axis=1)[:, :2] + _DILATION + 1).clip(0, size).astype(int) - low
         counts = sides.prod(axis=1)
-        own = np.repeat(np.arange(len(counts)), counts)
-        rank = np.arange(len(own)) - (np.cumsum(counts) - counts)[own]
-        pixels = low[own] + np.column_stack(np.divmod(rank, sides[own, 1]))
+        triangle = np.repeat(np.arange(len(counts)), counts)
+        rank = np.arange(len(triangle)) - (np.cumsum(counts) - counts)[triangle]
+        pixels = low[triangle] + np.column_stack(np.divmod(rank, sides[triangle, 1]))
 
         # Edge functions, which are also the barycentric weights of the depth.
-        offsets = corners[own, :, :2] - pixels[:, None]
+        offsets = corners[triangle, :, :2] - pixels[:, None]
         first, second = np.roll(offsets, -1, axis=1), np.roll(offsets, 1, axis=1)
         areas = first[..., 0] * second[..., 1] - first[..., 1] * second[..., 0]
-        inside = (areas > -_BLEED * np.linalg.norm(first - second, axis=-1)).all(axis=1)
-        own, pixels, weights = own[inside], pixels[inside], areas[inside].clip(1e-12)
-        depths = (weights * corners[own, :, 2]).sum(axis=1) / weights.sum(axis=1)
+        inside = (areas > -_DILATION * np.linalg.norm(first - second, axis=-1)).all(axis=1)
+        triangle, pixels, weights = triangle[inside], pixels[inside], areas[inside].clip(1e-12)
+        depths = (weights * corners[triangle, :, 2]).sum(axis=1) / weights.sum(axis=1)
 
         depth, nearest = np.full(size, -np.inf), np.zeros(size, int)
         np.maximum.at(depth, tuple(pixels.T), depths)
         seen = depths == depth[tuple(pixels.T)]
-        nearest[tuple(pixels[seen].T)] = facing[own[seen]]
+        nearest[tuple(pixels[seen].T)] = facing[triangle[seen]]
         found = depth[column, row]
         x, y, _ = (np.column_stack([right, up, np.nan_to_num(found, neginf=0)]) @ axes).T
         return Hits(found, self.normals[nearest[column, row]], np.arctan2(y, x))
@@ -156,7 +156,7 @@ class MeshSurface:
 
 @lru_cache(maxsize=8)
 def surface_of(solid: SolidScene, pixel: float) -> RevolvedSurface | MeshSurface:
-    """The solid's surface, scaled to pixels that are so many metres wide."""
+    """The solid's surface, in units of pixels that are `pixel` metres wide."""
     return _mesh(solid.triangles, pixel) if solid.triangles else _revolved(solid, pixel)
 
 
@@ -165,7 +165,7 @@ def _revolved(solid: SolidScene, pixel: float) -> RevolvedSurface:
     loops, normal_sums, arc = [], [], 0.0
     for corners in solid.section:
         loop = np.vstack([corners, corners[:1]]) / pixel
-        loop[(loop[:, 0] > _SEAM) & (loop[:, 0] < _THINNEST), 0] = _THINNEST
+        loop[(loop[:, 0] > _SEAM) & (loop[:, 0] < _MIN_RADIUS), 0] = _MIN_RADIUS
         steps = np.diff(loop, axis=0, prepend=loop[:1])
         arcs = arc + np.cumsum(np.hypot(*steps.T))
         exposed = loop[:, 0] + np.roll(loop[:, 0], 1) > _SEAM  # the axis is no surface

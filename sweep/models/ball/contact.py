@@ -11,7 +11,8 @@ struck twice in quick succession, rebounds at no less than the speed of a tiny h
 is a string of such hops, whose impulses add up to the normal force and to its friction. The sides
 of a wedge would throw a ball to and fro, and lift it, so they act as one contact.
 
-A ball that strikes nothing goes through the same arithmetic with a normal of zero.
+A ring and a polygon are the two kinds of `Wall`. The code has no branches: a ball that strikes
+nothing goes through the same arithmetic with a normal of zero.
 """
 
 from typing import NamedTuple
@@ -20,28 +21,28 @@ import numpy as np
 
 from sweep.models.backend import Array, Backend
 from sweep.models.ball.state import INERTIA, Balls, Params, State, Vec2, anywhere, total
-from sweep.models.vectors import TINY
+from sweep.models.vectors import TINY, select
 
-RING_REFINEMENTS = 4  # advancements in one step, which cost less than as steps of their own
-MIN_BOUNCE = 4  # hop speeds; a softer impact is lasting contact, and is not counted
-RATTLE = 1 / 16  # of a hop's time; friction fades for quicker hops, or a wedged ball would lock
+RING_REFINEMENTS = 4  # extra advancements within a step, which are cheaper than whole steps
+MIN_BOUNCE = 4  # times the speed of a hop; a softer impact is lasting contact, and not a bounce
+CHATTER = 1 / 16  # of a hop's time; friction fades for quicker hops, or a wedged ball would lock
 WEDGE = -0.5  # the cosine between the normals of two walls that meet at 60°; sharper is a wedge
 PARALLEL = 3e-4  # radians: two walls at a smaller angle count as parallel
 
 
 class Contacts(NamedTuple):
-    gap: Array
+    distance: Array  # signed, from the ball's surface to the obstacle: negative in an overlap
     normal: Vec2  # from the obstacle toward the ball
 
 
-def time_to_close(xp: Backend, gap: Array, rate: Array, acceleration: Array) -> Array:
-    """When gap + rate t + acceleration t²/2 falls through 0, or peaks if it stays below."""
-    discriminant = rate * rate - 2 * acceleration * gap
+def time_to_impact(xp: Backend, distance: Array, rate: Array, accel: Array) -> Array:
+    """When distance + rate t + accel t²/2 falls through 0, or peaks if it stays below 0."""
+    discriminant = rate * rate - 2 * accel * distance
     root = xp.sqrt(xp.maximum(discriminant, 0))
     closing = rate < 0
     # Each form of the root is used where it takes no difference of near-equal numbers.
-    time = xp.where(closing, 2 * gap, rate + root) / xp.where(closing, root - rate, -acceleration)
-    return xp.where(xp.where(closing, discriminant >= 0, acceleration < 0), time, np.inf)
+    time = xp.where(closing, 2 * distance, rate + root) / xp.where(closing, root - rate, -accel)
+    return xp.where(xp.where(closing, discriminant >= 0, accel < 0), time, np.inf)
 
 
 class Ring(NamedTuple):
@@ -56,7 +57,10 @@ class Ring(NamedTuple):
         return -self.turn_rate * self.radius
 
     def contacts(self, xp: Backend, params: Params, position: Vec2) -> Contacts:
-        """The gap is (ρ² − p²) / 2ρ: a polynomial in time, and the true gap near the wall."""
+        """The distance is taken as (orbit² − |position|²) / 2 orbit, a polynomial in time.
+
+        `orbit` is the radius at which a ball's centre touches, and there the distance is exact.
+        """
         orbit = self.radius - params.radius
         return Contacts((orbit * orbit - position.squared) / (2 * orbit), position * (-1 / orbit))
 
@@ -70,25 +74,25 @@ class Ring(NamedTuple):
             later = balls.after(params, time)
             contacts = self.contacts(xp, params, later.position)
             more = self._time_bound(xp, params, contacts, later)
-            time += xp.where(contacts.gap > params.tolerance, more, 0)
+            time += xp.where(contacts.distance > params.tolerance, more, 0)
         return time
 
     def _time_bound(self, xp: Backend, params: Params, contacts: Contacts, balls: Balls) -> Array:
-        """The gap is a quartic. Bounding its last two terms up to a horizon leaves a quadratic."""
+        """One advancement. The distance is a quartic in time, bounded here by a quadratic."""
         gravity, orbit = params.gravity, self.radius - params.radius
         rate = contacts.normal.dot(balls.velocity)
-        now = -gravity * contacts.normal.y - self.centrifugal(params, balls.velocity)
+        accel = -gravity * contacts.normal.y - self.centrifugal(params, balls.velocity)
         fall_time = xp.sqrt(2 * orbit / (gravity + TINY))
-        horizon = xp.minimum(time_to_close(xp, contacts.gap, rate, now), fall_time)
+        horizon = xp.minimum(time_to_impact(xp, contacts.distance, rate, accel), fall_time)
         fall = gravity * horizon
-        worst = now - xp.maximum(fall * (fall / 4 - balls.velocity.y), 0) / orbit
-        return xp.minimum(time_to_close(xp, contacts.gap, rate, worst), horizon)
+        least_accel = accel - xp.maximum(fall * (fall / 4 - balls.velocity.y), 0) / orbit
+        return xp.minimum(time_to_impact(xp, contacts.distance, rate, least_accel), horizon)
 
     def time_to_open(self, xp: Backend, contacts: Contacts, time: Array) -> Array:
         """A lower bound on the time until the gap would let each ball through; 0 if it does."""
         angle = self.gap_angle + self.turn_rate * time
-        short = self.cos_opening + contacts.normal.dot(Vec2(xp.cos(angle), xp.sin(angle)))
-        return xp.where(short > 0, short / abs(self.turn_rate), 0)
+        deficit = self.cos_opening + contacts.normal.dot(Vec2(xp.cos(angle), xp.sin(angle)))
+        return xp.where(deficit > 0, deficit / abs(self.turn_rate), 0)
 
 
 class Polygon(NamedTuple):
@@ -103,13 +107,13 @@ class Polygon(NamedTuple):
     def contacts(self, xp: Backend, params: Params, position: Vec2) -> Contacts:
         from_start, from_end = position - self.start, position - self.end
         before, beyond = from_start.dot(self.tangent) <= 0, from_end.dot(self.tangent) >= 0
-        from_corner = from_start.where(xp, before, from_end)
+        from_corner = select(xp, before, from_start, from_end)
         distance = xp.sqrt(from_corner.squared)
         height = from_start.dot(self.tangent.perp)
         face = self.tangent.perp * xp.where(height < 0, -1.0, 1.0)
         return Contacts(
             xp.where(before | beyond, distance, abs(height)) - params.radius,
-            (from_corner * (1 / distance)).where(xp, before | beyond, face),
+            select(xp, before | beyond, from_corner * (1 / distance), face),
         )
 
     def centrifugal(self, params: Params, velocity: Vec2) -> Array:
@@ -117,7 +121,7 @@ class Polygon(NamedTuple):
 
     def safe_time(self, xp: Backend, params: Params, contacts: Contacts, balls: Balls) -> Array:
         rate = contacts.normal.dot(balls.velocity)
-        return time_to_close(xp, contacts.gap, rate, -params.gravity * contacts.normal.y)
+        return time_to_impact(xp, contacts.distance, rate, -params.gravity * contacts.normal.y)
 
     def time_to_open(self, xp: Backend, contacts: Contacts, time: Array) -> Array:
         return time + np.inf
@@ -127,20 +131,20 @@ Wall = Ring | Polygon
 
 
 def between_balls(xp: Backend, params: Params, position: Vec2, present: Array) -> Contacts:
-    """The contact of each two balls; its gap is infinite to itself, or if one isn't `present`."""
+    """The contacts of all pairs. The distance is infinite to itself or to a ball not `present`."""
     offset = position.pairwise
     distance = xp.sqrt(offset.squared)
-    real = present & present.swapaxes(-1, -2) & ~np.eye(present.shape[-2], dtype=bool)
-    gap = xp.where(real, distance - 2 * params.radius, np.inf)
-    return Contacts(gap, offset * (1 / (distance + TINY)))
+    is_pair = present & present.swapaxes(-1, -2) & ~np.eye(present.shape[-2], dtype=bool)
+    between_surfaces = xp.where(is_pair, distance - 2 * params.radius, np.inf)
+    return Contacts(between_surfaces, offset * (1 / (distance + TINY)))
 
 
 class Rebound(NamedTuple):
-    change: Array  # in the speed at which the gap opens
-    bounce: Array  # whether it counts as one
+    change: Array  # in the relative velocity along the normal
+    bounce: Array  # whether the impact is hard enough to count as a bounce
     work: Array  # the change in energy that restitution calls for, against a fixed obstacle
-    friction_share: Array  # under 1 for a rattling ball
-    hop_time: Array  # 0 unless the contact is lasting
+    friction_share: Array  # a factor on the friction, under 1 for a ball that chatters
+    hop_time: Array  # the duration of the last hop in a lasting contact, or else 0
 
 
 def min_separation_speed(xp: Backend, params: Params, state: State) -> Array:
@@ -151,7 +155,7 @@ def min_separation_speed(xp: Backend, params: Params, state: State) -> Array:
 
 def is_closing(params: Params, contacts: Contacts, rate: Array, min_speed: Array) -> Array:
     """Whether each contact touches, and is not opening."""
-    return (contacts.gap <= params.tolerance) & (rate < min_speed / 2)
+    return (contacts.distance <= params.tolerance) & (rate < min_speed / 2)
 
 
 def collide_with_wall(
@@ -174,7 +178,7 @@ def collide_with_wall(
     if rates.shape[-1] > 1:
         # A ball that touches a wall right opposite the one it strikes can't rebound: give up.
         opposite = (contacts.normal + normal).squared < PARALLEL**2
-        jammed = anywhere((contacts.gap <= params.tolerance) & opposite)
+        jammed = anywhere((contacts.distance <= params.tolerance) & opposite)
         state = state._replace(step_budget=xp.where(jammed, 0, state.step_budget))
         normal, balls = _merge_wedge(xp, params, contacts, normal, balls, min_speed)
     elapsed = _pick(xp, chosen, state.time - state.last_wall_impact)
@@ -222,8 +226,8 @@ def _merge_wedge(
     """Give a slow ball that lies against both sides of a wedge one contact, along the bisector."""
     hop = params.hop_height(xp)
     hop_speed = xp.sqrt(2 * hop * params.gravity)
-    facing = (contacts.gap <= hop) & (contacts.normal.dot(normal) < WEDGE)
-    other = _fastest_closing(xp, facing, contacts.gap, _indices(contacts.gap), axis=-1)
+    facing = (contacts.distance <= hop) & (contacts.normal.dot(normal) < WEDGE)
+    other = _fastest_closing(xp, facing, contacts.distance, _indices(contacts.distance), axis=-1)
     both = normal + Vec2(*(_pick(xp, other, part) for part in contacts.normal))
     opening = xp.sqrt(both.squared)
     axis = both * (1 / (opening + TINY))
@@ -232,7 +236,7 @@ def _merge_wedge(
     # A hop along the axis has to part the ball from both sides.
     seated = other.any(axis=-1, keepdims=True) & soft & (hop_speed * opening > 4 * min_speed)
     velocity = balls.velocity - axis.perp * xp.where(seated, across, 0)
-    return axis.where(xp, seated, normal), balls._replace(velocity=velocity)
+    return select(xp, seated, axis, normal), balls._replace(velocity=velocity)
 
 
 def _rebound(
@@ -240,7 +244,7 @@ def _rebound(
 ) -> Rebound:
     """The normal impulse for an approach speed `impact`, `elapsed` seconds after the last one.
 
-    `loads` are the accelerations that close the contact: in free flight, and at most in a pile.
+    `loads` are two accelerations that close the contact: in free flight, and the most in a pile.
     """
     free_load, max_load = loads
     hop = params.hop_height(xp)
@@ -252,7 +256,7 @@ def _rebound(
         change=xp.maximum(impact + xp.maximum(params.restitution * impact, slowest), 0),
         bounce=bounce,
         work=xp.where(bounce, (params.restitution**2 - 1) * impact**2 / 2, 0),
-        friction_share=xp.where(bounce, 1, xp.minimum(hops_since / RATTLE, 1)),
+        friction_share=xp.where(bounce, 1, xp.minimum(hops_since / CHATTER, 1)),
         hop_time=xp.where(lasting & ~bounce, elapsed, 0),
     )
 
@@ -262,13 +266,13 @@ def _apply_friction(
 ) -> tuple[Balls, Array]:
     """The balls after the Coulomb impulse that opposes slip, and the work that it does on each."""
     along, inverse_mass = normal.perp, 1 + 1 / INERTIA
-    surface = balls.velocity.dot(along) - balls.spin
+    surface_speed = balls.velocity.dot(along) - balls.spin
     # Gravity makes slip during a hop. Taking half of it in advance lets a ball roll without loss.
-    wanted = wall.sliding_speed + params.gravity * along.y * rebound.hop_time / 2
+    no_slip = wall.sliding_speed + params.gravity * along.y * rebound.hop_time / 2
     limit = params.friction * rebound.friction_share * rebound.change
-    impulse = xp.clip((wanted - surface) / inverse_mass, -limit, limit)
+    impulse = xp.clip((no_slip - surface_speed) / inverse_mass, -limit, limit)
     after = Balls(balls.position, balls.velocity + along * impulse, balls.spin - impulse / INERTIA)
-    return after, impulse * (surface + inverse_mass * impulse / 2)
+    return after, impulse * (surface_speed + inverse_mass * impulse / 2)
 
 
 def _fastest_closing(

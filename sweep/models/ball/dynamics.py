@@ -30,9 +30,10 @@ from sweep.models.ball.state import (
 )
 from sweep.models.model import Instant
 from sweep.models.runs import Runs
+from sweep.models.vectors import select
 
 RPM = np.pi / 30  # rad/s
-REST = 100  # hop heights: balls that stay this near one place for √(size / g) are at rest
+REST_RADIUS = 100  # hop heights: balls that stay this near one place for √(size / g) are at rest
 MAX_STEP_BUDGET = 2e5  # a run stalls once it has taken this many steps...
 STEPS_PER_SECOND = 1e5  # ...more than this rate allows
 CONTACTS_PER_BLOCK = 2048  # to stay within a core's cache
@@ -52,12 +53,12 @@ class BallDynamics:
 
     @classmethod
     def of(cls, arena: Arena) -> "BallDynamics":
-        """Edges are padded to a multiple of 4, so that a sweep of `sides` compiles few programs."""
+        """An arena's dynamics. Edges are padded to a multiple of 4, so few programs compile."""
         return cls(1 + len(arena.balls), -(-int(arena.sides or len(arena.points or ())) // 4) * 4)
 
     @property
     def block_width(self) -> int:
-        """Narrow, since every run of a block waits for the one with the most events."""
+        """Blocks are narrow, since all their runs wait for the one with the most events."""
         width = np.clip(CONTACTS_PER_BLOCK / (self.balls * (self.edges + self.balls)), 4, 256)
         return 2 ** int(np.log2(width))  # so that it fills whole vectors
 
@@ -92,12 +93,12 @@ class BallDynamics:
         params = constants.params.with_safe_radius(xp)
         balls = fly(xp, params, state, at.time - state.time)
         (x, y), (vx, vy) = balls.position, balls.velocity
-        own = {"x": x, "y": y, "vx": vx, "vy": vy, "w": balls.spin / params.radius}
-        own["time_out"] = xp.maximum(at.time - state.escape_time, 0)
+        per_ball = {"x": x, "y": y, "vx": vx, "vy": vy, "w": balls.spin / params.radius}
+        per_ball["time_out"] = xp.maximum(at.time - state.escape_time, 0)
         columns = {
             name + suffix: values[..., ball, 0]
             for ball, suffix in enumerate(suffixes(self.balls))
-            for name, values in own.items()
+            for name, values in per_ball.items()
         }
         shared = {"bounces": state.bounces, "energy": balls.energy(params)}
         return columns | {name: values[..., 0, 0] for name, values in shared.items()}
@@ -137,6 +138,7 @@ def fly(xp: Backend, params: Params, state: State, duration: Array) -> Balls:
 
 
 def step(xp: Backend, constants: Constants, state: State) -> State:
+    """Fly to the next event, resolve the wall's impacts and one pair's, and find the next wait."""
     params, wall = constants.params.with_safe_radius(xp), constants.wall
     budget = xp.minimum(state.step_budget + STEPS_PER_SECOND * state.wait, MAX_STEP_BUDGET) - 1
     flown = fly(xp, params, state, state.wait)
@@ -151,7 +153,7 @@ def step(xp: Backend, constants: Constants, state: State) -> State:
         state = contact.collide_pair(xp, params, state, pairs, min_speed)
         # Two balls fall alike, so each sees the other move in a straight line.
         rate = pairs.normal.dot(state.balls.velocity.pairwise)
-        waits = xp.where(rate < 0, pairs.gap / -rate, np.inf)
+        waits = xp.where(rate < 0, pairs.distance / -rate, np.inf)
         pair_wait = least(xp.where(is_closing(params, pairs, rate, min_speed), 0, waits))
     pending = is_closing(params, walls, walls.normal.dot(state.balls.velocity), min_speed)
     wall_waits = xp.where(pending, 0, wall.safe_time(xp, params, walls, state.balls))
@@ -164,20 +166,16 @@ def step(xp: Backend, constants: Constants, state: State) -> State:
 
 def _detect_rest(xp: Backend, params: Params, state: State, opens_in: Array) -> State:
     """Stop balls that only hop in place, and wake them when the gap comes under one."""
-    balls, anchor, near = state.balls, state.anchor, REST * params.hop_height(xp)
+    balls, anchor, near = state.balls, state.anchor, REST_RADIUS * params.hop_height(xp)
     moved = (balls.position - anchor.position).squared > near**2
     slipped = (balls.spin - anchor.spin) ** 2 > near * params.gravity
     quick = balls.velocity.squared > near * params.gravity
     active = anywhere((moved | slipped | quick | (opens_in == 0)) & ~state.escaped)
-    anchor = Anchor(
-        xp.where(active, state.time, anchor.time),
-        balls.position.where(xp, active, anchor.position),
-        xp.where(active, balls.spin, anchor.spin),
-    )
+    anchor = select(xp, active, Anchor(state.time, balls.position, balls.spin), anchor)
     resting = (state.time - anchor.time) ** 2 * params.gravity > params.size
     hop_time = xp.sqrt(params.hop_height(xp) / params.gravity)
     sleep = least(xp.where(state.escaped, np.inf, opens_in)) + hop_time
-    velocity = Vec2(0.0, 0.0).where(xp, resting & ~state.escaped, balls.velocity)
+    velocity = select(xp, resting & ~state.escaped, Vec2(0.0, 0.0), balls.velocity)
     return state._replace(
         balls=balls._replace(velocity=velocity),
         anchor=anchor,
@@ -205,7 +203,7 @@ def _launched_balls(runs: Runs) -> Balls:
 def _params(runs: Runs, balls: Balls) -> Params:
     low, high = runs.of_subject(lambda arena: arena.bounds).swapaxes(0, 1)
     wall_speed = runs.of_subject(lambda arena: (arena.rpm or 0) * RPM * (arena.radius or 0))
-    # What the launch, a fall through the whole arena and the wall's drag could give.
+    # The energy that a fall through the whole arena and the turning wall could add.
     available = runs["gravity"] * (high - low)[:, 1] + (runs["friction"] > 0) * wall_speed**2 / 2
     return Params(
         radius=_per_run(runs["radius"]),
@@ -245,10 +243,10 @@ def _is_blocked(params: Params, wall: Wall, balls: Balls) -> Array:
     """Whether each run has a ball outside the arena, or overlapping the wall or another ball."""
     position, everyone = balls.position, np.ones(balls.spin.shape, bool)
     outside = params.radius >= wall.radius if isinstance(wall, Ring) else ~_encloses(wall, position)
-    gaps = wall.contacts(NUMPY, params, position).gap
-    pair_gaps = between_balls(NUMPY, params, position, everyone).gap
+    to_wall = wall.contacts(NUMPY, params, position).distance
+    to_ball = between_balls(NUMPY, params, position, everyone).distance
     deepest = -MIN_RADIUS * params.size
-    return anywhere(outside) | anywhere(gaps < deepest) | anywhere(pair_gaps < deepest)
+    return anywhere(outside) | anywhere(to_wall < deepest) | anywhere(to_ball < deepest)
 
 
 def _encloses(polygon: Polygon, point: Vec2) -> Array:

@@ -1,7 +1,7 @@
 """`model: ball` as a `Model`, with the replay and the figure of one run.
 
-Pictures need the bounces between the stored samples, which are simulated again with NumPy. Starting
-afresh from every sample keeps a chaotic path on the stored one.
+Pictures need the bounces between the stored samples, which are simulated again with NumPy. That
+restarts from every sample, so that chaos can't carry it away from the stored path.
 """
 
 from collections.abc import Iterator
@@ -28,6 +28,10 @@ ARC_STEP = 1 / 80  # of √(size / g): a chord this long strays by 2e-5 of the a
 TRAIL = 5  # arena sizes of path that are drawn behind a ball
 LONGEST_TRAIL = 10.0  # seconds
 STILL_SPEED = 0.02  # arena sizes a second: a slower ball looks still
+WALL_AXES = {
+    "ring": Quantity("angle round the ring", "deg", (0, 90, 180, 270, 360)),
+    "polygon": Quantity("distance along the wall from corner 1", "m"),
+}
 
 
 class BallModel(Model):
@@ -76,9 +80,9 @@ class BallModel(Model):
 
         def against_time(values: Floats) -> tuple[Curve, ...]:
             each = zip(values, inside.T, names, strict=True)
-            return tuple(Curve(t[mask], own[mask], name) for own, mask, name in each)
+            return tuple(Curve(t[mask], curve[mask], name) for curve, mask, name in each)
 
-        landings = tuple(
+        hits = tuple(
             Curve(1 + np.arange(hit.sum()), _along_wall(arena, xs[hit], ys[hit]), name)
             for xs, ys, hit, name in zip(x, y, landed.T, names, strict=True)
         )
@@ -95,7 +99,7 @@ class BallModel(Model):
                 tuple(map(Curve, x, y, names)),
                 (arena.outline(t[-1]),),
             ),
-            Scatter("Where each bounce lands", Quantity("bounce"), _wall_axis(arena), landings),
+            Scatter("Where each bounce lands", Quantity("bounce"), WALL_AXES[arena.shape], hits),
         )
 
 
@@ -130,9 +134,10 @@ class BallDrawing(Drawing):
         return fastest < STILL_SPEED * self.arena.size
 
     def _trail(self, samples: Columns) -> Floats:
+        """The seconds of path that make a trail about `TRAIL` long."""
         size, (vx, vy) = self.arena.size, _per_ball(self.arena, samples, "vx", "vy")
-        pace = np.sqrt((vx**2 + vy**2).max(axis=1) + self.run["gravity"][0] * size)
-        return TRAIL * size / pace.clip(TRAIL * size / LONGEST_TRAIL)
+        speed = np.sqrt((vx**2 + vy**2).max(axis=1) + self.run["gravity"][0] * size)
+        return TRAIL * size / speed.clip(TRAIL * size / LONGEST_TRAIL)
 
     def _centres(self, samples: Columns) -> Floats:
         """The balls' centres. An escaped one flies on, and is hidden if it turns back inward."""
@@ -147,13 +152,8 @@ class BallDrawing(Drawing):
         return np.where(receding[..., None], np.stack([at_x, at_y], axis=-1), np.nan)
 
 
-def _wall_axis(arena: Arena) -> Quantity:
-    if arena.shape == "ring":
-        return Quantity("angle round the ring", "deg", (0, 90, 180, 270, 360))
-    return Quantity("distance along the wall from corner 1", "m")
-
-
 def _along_wall(arena: Arena, x: Floats, y: Floats) -> Floats:
+    """Where points lie along the wall: an angle on a ring, and an arc length on a polygon."""
     import shapely
 
     if arena.shape == "ring":
@@ -195,17 +195,17 @@ def _resimulate(run: Runs, samples: Columns) -> tuple[Columns, Array]:
 
 
 def _states_at(dynamics: BallDynamics, run: Runs, samples: Columns) -> tuple[Constants, State]:
-    """A state that starts from each sample. It is halted if nothing changes by the next sample."""
+    """A batch of runs, one from each sample. A run is halted if the next sample is the same."""
     columns = _per_ball(run.subjects[0], samples, "x", "y", "vx", "vy", "w", "time_out")
     x, y, vx, vy, w, time_out = (each[..., None] for each in columns)
     time, bounces = samples["t"][:, None, None], samples["bounces"][:, None, None]
     constants, state = dynamics.prepare(run.take(np.zeros(len(time), np.intp)), 0, 0)
-    places = np.hstack([x, y, bounces])
+    progress = np.hstack([x, y, bounces])
     return constants, state._replace(
         time=time,
         balls=Balls(Vec2(x, y), Vec2(vx, vy), w * constants.params.with_safe_radius(NUMPY).radius),
         escape_time=np.where(time_out > 0, time - time_out, np.inf),
-        halted=(np.diff(places, axis=0, append=places[-1:]) == 0).all(axis=1, keepdims=True),
+        halted=(np.diff(progress, axis=0, append=progress[-1:]) == 0).all(axis=1, keepdims=True),
         anchor=state.anchor._replace(time=time),
         bounces=bounces,
     )
@@ -221,6 +221,7 @@ def _along_arcs(state: State, ends: Array, arc_step: float) -> tuple[Array, Arra
 
 
 def _take(tree: Array, rows: Array) -> Array:
+    """Index every array in nested tuples by its first axis."""
     if not isinstance(tree, tuple):
         return tree[rows]
     return getattr(tree, "_make", tuple)(_take(branch, rows) for branch in tree)

@@ -45,9 +45,6 @@ class Vec2(NamedTuple):
         """The differences between every two balls' vectors."""
         return self - Vec2(self.x.swapaxes(-1, -2), self.y.swapaxes(-1, -2))
 
-    def where(self, xp: Backend, condition: Array, otherwise: "Vec2") -> "Vec2":
-        return Vec2(*(xp.where(condition, *pair) for pair in zip(self, otherwise, strict=True)))
-
 
 class Params(NamedTuple):
     """The constants of a run, other than its wall."""
@@ -57,8 +54,8 @@ class Params(NamedTuple):
     friction: Array
     gravity: Array
     floor: Array  # the y of the wall's lowest point
-    size: Array  # half the arena's width or height, whichever is more
-    extent: Array  # the largest coordinate, which sets the rounding of all of them
+    size: Array  # half the longer side of the arena's bounding box
+    extent: Array  # the wall's largest coordinate, which sets the rounding error of positions
     energy_scale: Array  # what `energy_drift` is relative to
 
     @property
@@ -67,14 +64,14 @@ class Params(NamedTuple):
 
     @property
     def tolerance(self) -> Array:
-        """The gap that is within rounding error, and so counts as touching."""
+        """The distance that is within rounding error, and so counts as touching."""
         return 8 * self.epsilon * self.extent
 
     def hop_height(self, xp: Backend) -> Array:
         return xp.maximum(HOP_HEIGHT * self.size, 16 * self.tolerance)
 
     def with_safe_radius(self, xp: Backend) -> "Params":
-        """Rounding must never carry a ball's centre across a wall."""
+        """A copy whose radius is large enough that rounding can't carry a centre across a wall."""
         least = xp.maximum(MIN_RADIUS * self.size, 16 * self.tolerance)
         return self._replace(radius=xp.maximum(self.radius, least))
 
@@ -96,7 +93,7 @@ class Balls(NamedTuple):
 
 
 class Anchor(NamedTuple):
-    """When a ball last moved, and where all were then. Rest is measured from this."""
+    """The reference for detecting rest: the last time that any ball moved, and the balls then."""
 
     time: Array
     position: Vec2
@@ -104,7 +101,7 @@ class Anchor(NamedTuple):
 
 
 class State(NamedTuple):
-    """The balls at `time`. They are sure to fly freely for `wait` seconds from then."""
+    """The state at an event, at `time`. No ball can strike anything for `wait` seconds more."""
 
     time: Array
     wait: Array
@@ -113,11 +110,11 @@ class State(NamedTuple):
     resting: Array
     halted: Array  # the run was never launched, or has been given up
     anchor: Anchor
-    last_wall_impact: Array  # its time, for each ball and piece of the wall
-    last_pair_impact: Array  # its time, for each two balls
+    last_wall_impact: Array  # a time for each ball and each edge, or the ring
+    last_pair_impact: Array  # a time for each pair of balls
     step_budget: Array  # a token bucket: each step takes 1, and simulated time refills it
     bounces: Array
-    expected_energy: Array  # at launch, with what the impacts have taken or given since
+    expected_energy: Array  # the energy at launch, plus the work of the impacts since
     energy_error: Array
 
     @property
@@ -129,6 +126,7 @@ class State(NamedTuple):
         return ~(self.escaped | self.resting | self.halted)
 
 
+# Reductions over the balls and the obstacles of each run.
 def total(values: Array) -> Array:
     return values.sum(axis=(-2, -1), keepdims=True)
 

@@ -19,12 +19,12 @@ from sweep.models.spec import Precision
 
 ENERGIES = ("kinetic_energy", "gravitational_energy", "potential_energy", "elastic_energy")
 HALF = 0.5 - 1e-9  # so that one of two equal bodies is not under half
-KEPT = 0.75  # of the remnant at the launch: with so much left, it is not disrupted
-SHED = 0.01  # of the mass: the least loss or gain that counts
-UNSETTLED = 0.05  # of the mass: a change in the largest cluster over the last quarter of the run
+SURVIVING_SHARE = 0.75  # a remnant that keeps this share of its initial mass is not disrupted
+MIN_CHANGE = 0.01  # of the mass: the least loss or gain that counts
+MAX_LATE_CHANGE = 0.05  # of the mass: more in the last quarter of a run is undecided
 MAX_OVERLAP = 0.5  # beyond it, spheres pass through each other
 MAX_ENERGY_ERROR = 0.5  # beyond it, the run has diverged
-MIN_ENERGY_SCALE = 1000  # times the rounding error, which is all that a system at rest has
+MIN_ENERGY_SCALE = 1000  # times the rounding error: a floor, for a system at rest
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,14 +99,14 @@ class Measurement:
 
 
 class Diagnostics(NamedTuple):
-    """A run's state in a few numbers at one time or, as a `history`, in a column for each."""
+    """A few numbers about a run at one time. In a `history`, each is a column over time."""
 
     time: Array
-    bound: Array  # this and the next two are a `Remnant`
+    bound: Array  # this and the next two are the fields of a `Remnant`
     cluster: Array
     escaped: Array
-    energy: Array  # with what was dissipated
-    energy_scale: Array  # what an error in it is relative to
+    energy: Array  # including what has been dissipated
+    energy_scale: Array  # what the energy error is relative to
     max_overlap: Array
     max_kick: Array
     blurred: Array  # 1 once float32 is too coarse for where the body has gone
@@ -122,14 +122,14 @@ def diagnose(time: float, now: Measurement, precision: Precision) -> Diagnostics
         return Diagnostics(time, *[math.nan] * (len(Diagnostics._fields) - 1))
     frame, parts = now.frame, now.energies()
     particles = replace(frame.particles, position=now.position, velocity=now.velocity)
-    body, lost = particles.only(frame.breakable), now.dissipated_energy
+    body, dissipated = particles.select(frame.breakable), now.dissipated_energy
     scale = parts["kinetic_energy"] - parts["gravitational_energy"] + parts["elastic_energy"]
-    scale = max(scale + abs(lost), _energy_rounding(frame) * MIN_ENERGY_SCALE)
+    scale = max(scale + abs(dissipated), _energy_rounding(frame) * MIN_ENERGY_SCALE)
     grains, blurred = np.maximum(body.radius, body.bond_length), False
     if precision == "float32" and np.count_nonzero(grains) > 1:
         distance = np.abs(np.average(body.position, 1, body.mass) - frame.origin[:, 0]).max()
         blurred = np.median(grains[grains > 0]) < RESOLUTION * distance
-    remnant, energy = largest_remnant(frame.case, body), parts["energy"] + lost
+    remnant, energy = largest_remnant(frame.case, body), parts["energy"] + dissipated
     return Diagnostics(time, *remnant, energy, scale, now.max_overlap, now.max_kick, blurred)
 
 
@@ -143,7 +143,7 @@ def is_decided(history: Diagnostics, event: str | None) -> bool:
 def summary(frame: Frame, history: Diagnostics, duration: float) -> dict[str, Any]:
     failure, first = _failure(history), history.bound[0]
     # A remnant under this is disrupted. One of two equal bodies starts at a half.
-    limit = min(HALF, KEPT * first) if first >= HALF else HALF
+    limit = min(HALF, SURVIVING_SHARE * first) if first >= HALF else HALF
     outcome = failure or _outcome(frame, history, limit, duration)
     shed_time, disruption_time = math.nan if failure else _shed_time(history), math.nan
     if outcome == "disrupted":
@@ -173,8 +173,8 @@ def _failure(history: Diagnostics) -> str | None:
 
 
 def _outcome(frame: Frame, history: Diagnostics, limit: float, duration: float) -> str:
-    (first, last), lately = history.bound[[0, -1]], history.time >= 0.75 * history.time[-1]
-    if abs(last - limit) < 2 * np.ptp(history.bound[lately]):
+    (first, last), last_quarter = history.bound[[0, -1]], history.time >= 0.75 * history.time[-1]
+    if abs(last - limit) < 2 * np.ptp(history.bound[last_quarter]):
         return "undecided"
     if last < limit and first >= HALF:
         return "disrupted"
@@ -182,16 +182,18 @@ def _outcome(frame: Frame, history: Diagnostics, limit: float, duration: float) 
         return "undecided"
     if last < limit:
         return "loose"
-    if last < first - SHED:
+    if last < first - MIN_CHANGE:
         return "eroded"
-    if np.ptp(history.cluster[lately]) > UNSETTLED:
+    if np.ptp(history.cluster[last_quarter]) > MAX_LATE_CHANGE:
         return "undecided"
     before, after = _body_share(history)[[0, -1]]
-    return "eroded" if after < before - SHED else "merged" if after > before + SHED else "intact"
+    if after < before - MIN_CHANGE:
+        return "eroded"
+    return "merged" if after > before + MIN_CHANGE else "intact"
 
 
 def _body_share(history: Diagnostics) -> Floats:
-    """The share of the mass in the body. A point mass has left only if it stays unbound."""
+    """The largest body's share of the mass over time. A point has left if it stays unbound."""
     if not np.isnan(history.cluster[0]):
         return history.cluster
     return np.append(history.bound[0], np.maximum.accumulate(history.bound[:0:-1])[::-1])
@@ -199,10 +201,10 @@ def _body_share(history: Diagnostics) -> Floats:
 
 def _shed_time(history: Diagnostics) -> float:
     share = _body_share(history)
-    after = np.flatnonzero(share < share[0] - SHED)
+    after = np.flatnonzero(share < share[0] - MIN_CHANGE)
     if share[0] < HALF or not len(after):
         return math.nan
-    return _crossing(history.time, share, after[0] - 1, share[0] - SHED)
+    return _crossing(history.time, share, after[0] - 1, share[0] - MIN_CHANGE)
 
 
 def _crossing(times: Floats, shares: Floats, before: int, level: float) -> float:
@@ -217,11 +219,11 @@ def _energy_error(history: Diagnostics) -> float:
 
 def _energy_rounding(frame: Frame) -> float:
     """The error in energy that comes from rounding positions to float32."""
-    case, found = frame.case, scales(frame.case)
+    case, scale = frame.case, scales(frame.case)
     error = float(np.finfo(np.float32).eps) * frame.units.length
     bonds = frame.particles.bond_length
-    springs = len(bonds) * found.stiffness if found.structure.touches else 0.0
-    springs += max(found.tension_stiffness) * (bonds / frame.units.length**2).sum()
+    springs = len(bonds) * scale.stiffness if scale.structure.touches else 0.0
+    springs += max(scale.tension_stiffness) * (bonds / frame.units.length**2).sum()
     return springs * error**2 + case.gravity * frame.particles.mass.sum() * error
 
 
@@ -229,24 +231,25 @@ def _last_collision(frame: Frame) -> float:
     """When the last two groups that start on a collision course should meet; 0 if none do."""
     particles, bodies = frame.particles, []
     for group in range(len(frame.case.system.groups)):
-        own = particles.group == group
-        mass, position = particles.mass[own], particles.position[:, own]
+        members = particles.group == group
+        mass, position = particles.mass[members], particles.position[:, members]
         centre = np.average(position, 1, mass)
-        velocity = np.average(particles.velocity[:, own], 1, mass)
-        spread = np.linalg.norm(position - centre[:, None], axis=0) + particles.radius[own]
+        velocity = np.average(particles.velocity[:, members], 1, mass)
+        spread = np.linalg.norm(position - centre[:, None], axis=0) + particles.radius[members]
         bodies.append((mass.sum(), centre, velocity, np.quantile(spread, 0.9, method="higher")))
     latest = 0.0
     for (m1, x1, v1, r1), (m2, x2, v2, r2) in combinations(bodies, 2):
         mu = frame.case.gravitational_constant * (m1 + m2)
-        offset, velocity, reach = x2 - x1, v2 - v1, r1 + r2
-        if not (distance := np.linalg.norm(offset)) > reach > 0:
+        offset, velocity, contact = x2 - x1, v2 - v1, r1 + r2
+        if not (distance := np.linalg.norm(offset)) > contact > 0:
             continue
-        closing, gap = float(-offset @ velocity / distance), distance - reach
+        closing, gap = float(-offset @ velocity / distance), distance - contact
         # At contact it would have this speed, which must be enough for its angular momentum.
-        speed = math.sqrt(velocity @ velocity + 2 * mu * (1 / reach - 1 / distance))
+        speed = math.sqrt(velocity @ velocity + 2 * mu * (1 / contact - 1 / distance))
         is_bound = velocity @ velocity < 2 * mu / distance
-        if (closing > 0 or is_bound) and np.linalg.norm(np.cross(offset, velocity)) < reach * speed:
+        angular_momentum = np.linalg.norm(np.cross(offset, velocity))
+        if (closing > 0 or is_bound) and angular_momentum < contact * speed:
             closing = max(closing, 0)
-            late = 2 * gap / (closing + math.sqrt(closing**2 + 2 * mu / distance**2 * gap))
-            latest = max(latest, late)
+            arrival = 2 * gap / (closing + math.sqrt(closing**2 + 2 * mu / distance**2 * gap))
+            latest = max(latest, arrival)
     return latest

@@ -1,4 +1,4 @@
-"""Particles from a table, packed into the design. This module is the model's `DesignFiles`."""
+"""Reads particles from a table, and embeds them in the design: the model's `DesignFiles`."""
 
 import base64
 import zlib
@@ -31,7 +31,7 @@ UNITS = {
 }
 _ALIASES = {"m": "mass", "r": "radius", "v_x": "vx", "v_y": "vy", "v_z": "vz"}
 _IGNORED = {"", "id", "particle", "group", "name", "run_id", "t"}
-_LEAST = {"mass": (1e-300, "more than 0"), "radius": (0, "0 or more")}
+_LOWER_BOUNDS = {"mass": (1e-300, "more than 0"), "radius": (0, "0 or more")}
 
 
 def file_mapping(path: Path, read_text: Callable[[Path], str]) -> dict[str, Any]:
@@ -53,25 +53,25 @@ def inline_files(mapping: Mapping[str, Any], folder: Path) -> tuple[dict[str, An
         keys = dict(entry["file"]) if isinstance(entry["file"], dict) else {"path": entry["file"]}
         if "table" in keys:
             continue
-        place, name = ("groups", index, "file"), keys.pop("path", None)
+        key_path, name = ("groups", index, "file"), keys.pop("path", None)
         if not isinstance(name, str):
-            raise FieldError("give `file: start.csv`, or `file: {path: start.csv, ...}`", place)
+            raise FieldError("give `file: start.csv`, or `file: {path: start.csv, ...}`", key_path)
         files.append(folder / typed_path(name))
         try:
-            groups[index] = entry | {"file": keys | {"table": _packed(_read(files[-1]))}}
+            groups[index] = entry | {"file": keys | {"table": _pack(_read(files[-1]))}}
         except InputError as error:
-            raise FieldError(f"{printable(name)}: {error}", place) from error
+            raise FieldError(f"{printable(name)}: {error}", key_path) from error
     return {**mapping, "groups": groups}, files
 
 
 @lru_cache(maxsize=4)
-def unpacked(table: Table) -> Columns:
-    """The columns that `_packed` compressed."""
+def unpack(table: Table) -> Columns:
+    """The columns that `_pack` compressed."""
     values = np.frombuffer(zlib.decompress(base64.b64decode(table.data)), "<f8")
     return dict(zip(table.columns, values.reshape(-1, table.count), strict=True))
 
 
-def _packed(columns: Columns) -> dict[str, Any]:
+def _pack(columns: Columns) -> dict[str, Any]:
     raw = np.array(list(columns.values()), "<f8").tobytes()
     return {
         "count": len(columns["x"]),
@@ -91,39 +91,39 @@ def _columns(table: "tables.Table") -> Columns:
     """Each known column, in SI units."""
     from sweep.inputs.tables import to_numbers, with_decimal_points
 
-    places = _places(table.headers)
+    indices = _column_indices(table.headers)
     if table.cells.empty:
         raise InputError(f"it has 0 rows of particles. Give from 1 to {MAX_ROWS:,}")
     if "t" in table.headers and table.cells[table.headers.index("t")].nunique() > 1:
         raise InputError("it holds several times. `sweep export` saves one snapshot")
-    cells, columns = with_decimal_points(table.cells[list(places.values())]), {}
-    for name, place in places.items():
-        header = table.headers[place]
+    cells, columns = with_decimal_points(table.cells[list(indices.values())]), {}
+    for name, index in indices.items():
+        header = table.headers[index]
         try:
             factor = units.factor(units.split_header(header)[1] or UNITS[name], UNITS[name])
         except ValueError as error:
             raise InputError(f"in its column {shown(header)}, {error}") from None
-        columns[name] = values = to_numbers(cells[place], header).to_numpy() * factor
-        least, wanted = _LEAST.get(name, (-EXTREME, "a number"))
+        columns[name] = values = to_numbers(cells[index], header).to_numpy() * factor
+        least, wanted = _LOWER_BOUNDS.get(name, (-EXTREME, "a number"))
         if len(bad := np.flatnonzero(~((least <= values) & (values <= EXTREME)))):
-            line, cell = cells.index[bad[0]], shown(str(cells[place].iloc[bad[0]]) or None)
+            line, cell = cells.index[bad[0]], shown(str(cells[index].iloc[bad[0]]) or None)
             raise InputError(f"line {line} has {cell} for {name}, which must be {wanted}")
     return columns
 
 
-def _places(headers: list[str]) -> dict[str, int]:
-    """The place of each known column. An unknown one is refused, as it may be a misspelt mass."""
+def _column_indices(headers: list[str]) -> dict[str, int]:
+    """The index of each known column. An unknown one is refused, as it may be a misspelt mass."""
     found: dict[str, int] = {}
-    cure = "Its first line must name x, y and z, and may name vx, vy, vz, mass and radius"
-    for place, header in enumerate(headers):
+    hint = "Its first line must name x, y and z, and may name vx, vy, vz, mass and radius"
+    for index, header in enumerate(headers):
         if (name := _name(header)) in _IGNORED:
             continue
         if name not in UNITS or name in found:
             which = "a second" if name in found else "a"
-            raise InputError(f"it has {which} column {shown(header)}. {cure}")
-        found[name] = place
+            raise InputError(f"it has {which} column {shown(header)}. {hint}")
+        found[name] = index
     if missing := [axis for axis in "xyz" if axis not in found]:
-        raise InputError(f"it has no column {missing[0]}. {cure}")
+        raise InputError(f"it has no column {missing[0]}. {hint}")
     return {name: found[name] for name in UNITS if name in found}
 
 

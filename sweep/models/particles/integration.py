@@ -33,14 +33,14 @@ from sweep.models.particles.state import (
 )
 from sweep.models.solver import Arrays, Integration, Launch, Processor
 
-GPU_BATCH = 256  # groups of leaves that a card takes at once
+GPU_BATCH = 256  # groups of leaves (`kernels.arrays.Batching`) that a GPU takes at once
 HEADROOM = 1.5  # a list grows to this times its need, since each size is a program to compile
 CHUNK_SECONDS = 0.5  # of the wall clock, between returns to the engine
 ROUNDING = 1e-6  # of a step: a time this near its end counts as reaching it
 
 
 class Driver:
-    """Steps runs of one structure. With several lanes, those are every array's first axis."""
+    """Steps runs of one structure. If `lanes` > 1, each array's first axis is the run."""
 
     def __init__(self, frames: Sequence[Frame], lanes: int, processor: Processor) -> None:
         self._frames, self._lanes, self._processor = frames, lanes, processor
@@ -50,7 +50,10 @@ class Driver:
         self.initial = self._batched(list(map(initial_state, frames, constants)))
 
     def advance(self, state: State, steps: int, substeps: int, dt: float) -> State:
-        """Take steps of gravity. A list grows at the very step that overflows it, in any chunk."""
+        """Take steps of gravity. If a Verlet list overflows, grow it and repeat that step.
+
+        It grows at the same step however time is cut into calls, so results don't depend on that.
+        """
         while steps:
             stepper = self.stepper(state)
             reached = self._call(stepper, state, steps, substeps, dt)
@@ -133,8 +136,8 @@ class ParticleIntegration(Integration):
         self._frames = frames = [frame_of(case, launch.dt) for case in cases(launch.runs)]
         self._driver = driver = Driver(frames, lanes, processor)
         self._due = diagnostics.diagnostic_times(len(frames[0].particles), launch.duration)
-        self._chunk = 1  # steps
-        self._latest: tuple[float, list[Measurement]] = (math.nan, [])
+        self._chunk = 1  # the steps of gravity in the next chunk
+        self._last_measured: tuple[float, list[Measurement]] = (math.nan, [])
         if saved:
             leaves, tree = jax.tree.flatten(driver.initial)
             state = jax.tree.unflatten(tree, [saved[f"state{n}"] for n in range(len(leaves))])
@@ -160,8 +163,8 @@ class ParticleIntegration(Integration):
             self._state = self._driver.advance(self._state, taken, self._substeps, self._launch.dt)
             self._state.velocity.block_until_ready()
             self._steps += taken
-            pace = taken / (perf_counter() - started)
-            self._chunk = max(1, min(int(CHUNK_SECONDS * pace), 8 * self._chunk))
+            rate = taken / (perf_counter() - started)
+            self._chunk = max(1, min(int(CHUNK_SECONDS * rate), 8 * self._chunk))
         elif due <= time:
             self._diagnose(due)
         return steps <= 0 and due > time
@@ -169,7 +172,7 @@ class ParticleIntegration(Integration):
     def observe(self, time: float, with_snapshot: bool) -> tuple[Columns, Columns]:
         measurements = self._measure(min(time, self.time) if self._ends.all() else time)
         measurements = [each.in_fixed_frame(time) for each in measurements]
-        ended = (self._ends > 0) & (time > self._due[self._ends - 1])  # such a run has only NaN
+        ended = (self._ends > 0) & (time > self._due[self._ends - 1])  # its later samples are NaN
         with np.errstate(all="ignore"):
             samples = _stacked([each.sample() for each in measurements])
         snapshots = _stacked([each.snapshot() for each in measurements]) if with_snapshot else {}
@@ -186,19 +189,19 @@ class ParticleIntegration(Integration):
         return _stacked(rows) | ({"settled": self._ends > 0} if self._launch.until else {})
 
     def save(self) -> Arrays:
-        own = {"steps": np.array(self._steps), "history": self._history, "ends": self._ends}
+        progress = {"steps": np.array(self._steps), "history": self._history, "ends": self._ends}
         leaves = enumerate(jax.tree.leaves(self._state))
-        return {f"state{n}": np.asarray(leaf) for n, leaf in leaves} | own
+        return {f"state{n}": np.asarray(leaf) for n, leaf in leaves} | progress
 
     def _measure(self, time: float) -> list[Measurement]:
         """Measure at a time between steps, by a shorter step that is not kept."""
-        if time != self._latest[0]:
+        if time != self._last_measured[0]:
             state, rest = self._state, time - self.time
             if (substeps := math.ceil(rest / self._launch.dt - 1e-3)) > 0:
                 state = self._driver.advance(state, 1, substeps, rest / substeps)
             with np.errstate(all="ignore"):
-                self._latest = time, self._driver.measure(state)
-        return self._latest[1]
+                self._last_measured = time, self._driver.measure(state)
+        return self._last_measured[1]
 
     def _diagnose(self, time: float) -> None:
         precision, until = self._launch.precision, self._launch.until

@@ -27,8 +27,9 @@ from sweep.models.scene import CloudScene, Drawing, Readout, Timeline
 from sweep.models.solver import Arrays, Integration, Launch, Processor, Solver
 from sweep.models.spec import Precision
 
-CPU_PAIRS, CPU_LANES = 256, 16  # what a core takes in about the time of one pair
-GPU_PARTICLES, GPU_LANES = 65_536, 1024  # and what fills a card
+# Limits on a batch of small runs. A core steps that many pairs in about the time of one.
+CPU_PAIRS, CPU_LANES = 256, 16
+GPU_PARTICLES, GPU_LANES = 65_536, 1024  # enough to fill a GPU
 BYTES_PER_PARTICLE = 2500  # at the peak of a run with contacts
 MAX_CHECKED = 2_000_000  # particles, over the launches that are checked before a sweep starts
 MAX_LAUNCH_OVERLAP = 0.1  # of the smaller diameter: more would shoot the spheres apart
@@ -62,7 +63,7 @@ class ParticleSolver(Solver):
 @dataclass(frozen=True)
 class ParticleDrawing(Drawing):
     system: System
-    falls: bool  # in uniform gravity
+    falls: bool  # whether there is uniform gravity
 
     readouts = (
         Readout("kinetic energy {:.3g} J", lambda rows: rows["kinetic_energy"]),
@@ -95,7 +96,7 @@ class ParticleModel(Model):
         rows = defaultdict[ParticleSolver, list[int]](list)
         for row, case in enumerate(cases(runs)):
             rows[ParticleSolver(scales(case).structure, scales(case).substeps)].append(row)
-        return ((solver, np.array(own)) for solver, own in rows.items())
+        return ((solver, np.array(each)) for solver, each in rows.items())
 
     def auto_dt(self, runs: Runs) -> Floats:
         return np.array([scales(case).dt for case in cases(runs)])
@@ -177,18 +178,18 @@ def _check_launch(case: Case, dt: float | None, precision: Precision) -> list[st
 
 
 def _density_warnings(case: Case) -> list[str]:
-    if case.gravitational_constant > 1e-9:  # in units of the user's own
+    if case.gravitational_constant > 1e-9:  # the config isn't in SI units
         return []
     warnings = []
     for name, group in case.system.named.items():
         if not isinstance(group, Grains):
             continue
         if group.density and group.density < LIKELY_DENSITY[0]:
-            cure = f"If you meant g/cm^3, write {group.density:g} g/cm^3"
-            warnings.append(f"{name} has a density of {group.density:g} kg/m^3. {cure}.")
+            hint = f"If you meant g/cm^3, write {group.density:g} g/cm^3"
+            warnings.append(f"{name} has a density of {group.density:g} kg/m^3. {hint}.")
         elif group.mass and group.particle_mass < AIR_DENSITY * group.particle_volume:
-            cure = "mass is that of the whole group, in kg, and particle_radius is in metres"
-            warnings.append(f"the particles of {name} are lighter than air: {cure}.")
+            hint = "mass is that of the whole group, in kg, and particle_radius is in metres"
+            warnings.append(f"the particles of {name} are lighter than air: {hint}.")
     return warnings
 
 

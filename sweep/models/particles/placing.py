@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sweep.errors import InputError
 from sweep.models.backend import Floats
-from sweep.models.particles.files import unpacked
+from sweep.models.particles.files import unpack
 from sweep.models.particles.system import Ball, Cloud, Disc, File, Group, Plummer, Strand, System
 
 RPM = math.pi / 30  # rad/s
@@ -35,8 +35,8 @@ class Particles:
     def __len__(self) -> int:
         return len(self.mass)
 
-    def only(self, kept: NDArray[np.bool_] | slice) -> "Particles":
-        return Particles(**{name: values[..., kept] for name, values in vars(self).items()})
+    def select(self, mask: NDArray[np.bool_] | slice) -> "Particles":
+        return Particles(**{name: values[..., mask] for name, values in vars(self).items()})
 
     @property
     def is_bead(self) -> NDArray[np.bool_]:
@@ -51,6 +51,7 @@ class Particles:
 
 @lru_cache(maxsize=2)
 def place(system: System, gravitational_constant: float, softening: float) -> Particles:
+    """Generate each group about its own centre, then add the velocities that depend on others."""
     parts = []
     for index, (name, group) in enumerate(system.named.items()):
         try:
@@ -61,11 +62,11 @@ def place(system: System, gravitational_constant: float, softening: float) -> Pa
     particles, named = Particles(*map(np.hstack, columns)), zip(system.names, parts, strict=True)
     centres = {name: np.average(part.position, 1, part.mass) for name, part in named}
     for index, (name, group) in enumerate(system.named.items()):
-        own = particles.group == index
+        members = particles.group == index
         if isinstance(group, Disc) and gravitational_constant:
-            orbits = _circular_velocity(particles, own, group, softening)
-            particles.velocity[:, own] += math.sqrt(gravitational_constant) * orbits
-        particles.velocity[:, own] += _bulk_velocity(name, group, centres)[:, None]
+            orbits = _circular_velocity(particles, members, group, softening)
+            particles.velocity[:, members] += math.sqrt(gravitational_constant) * orbits
+        particles.velocity[:, members] += _bulk_velocity(name, group, centres)[:, None]
     particles.velocity[:, particles.pinned] = 0
     return particles
 
@@ -112,7 +113,7 @@ def _pins_and_bonds(group: Strand) -> tuple[NDArray[np.bool_], Floats]:
 
 def _from_file(group: File) -> tuple[Floats, Floats, Floats, Floats]:
     """Positions, velocities, masses and radii. The group's `mass` rescales the file's masses."""
-    columns, zeros = unpacked(group.table), np.zeros(group.size)
+    columns, zeros = unpack(group.table), np.zeros(group.size)
     position, velocity = (np.array([columns.get(v + x, zeros) for x in "xyz"]) for v in ("", "v"))
     radius = columns.get("radius", zeros + group.particle_radius)
     mass = columns.get("mass", 4 / 3 * np.pi * radius**3 if radius.any() else zeros + 1)
@@ -133,30 +134,31 @@ def _bulk_velocity(name: str, group: Group, centres: dict[str, Floats]) -> Float
 
 
 def _circular_velocity(
-    particles: Particles, own: NDArray[np.bool_], disc: Disc, softening: float
+    particles: Particles, members: NDArray[np.bool_], disc: Disc, softening: float
 ) -> Floats:
-    """The velocities of circular orbits for G = 1, in the pull of all groups averaged by ring."""
+    """A disc's circular velocities for G = 1, from the azimuthal mean of all groups' gravity."""
     centre = np.array(disc.at)[:, None]
-    x, y, _ = particles.position[:, own] - centre
+    x, y, _ = particles.position[:, members] - centre
     radii = np.maximum(np.hypot(x, y), 1e-9 * disc.radius)
     rings = np.geomspace(radii.min(), radii.max(), RINGS)
     spokes = np.exp(2j * np.pi * np.arange(SPOKES) / SPOKES)
     spokes = np.array([spokes.real, spokes.imag, np.zeros(SPOKES)])
-    squares = np.zeros(RINGS)
+    speed_squared = np.zeros(RINGS)
     for group in np.unique(particles.group):
-        members = np.flatnonzero(particles.group == group)
-        some = members[:: -(-len(members) // MAX_SOURCES)]
-        mass = particles.mass[some] * particles.mass[members].sum() / particles.mass[some].sum()
-        sources = particles.position[:, some] - centre
+        in_group = np.flatnonzero(particles.group == group)
+        sample = in_group[:: -(-len(in_group) // MAX_SOURCES)]
+        mass = particles.mass[sample]
+        mass = mass * particles.mass[in_group].sum() / mass.sum()
+        sources = particles.position[:, sample] - centre
         # A grain beside a ring would swamp its mean, so a group is smoothed over its spacing.
         size = np.median(np.linalg.norm(sources - np.median(sources, 1)[:, None], axis=0))
-        smoothing = max(softening, 2 * size / math.sqrt(len(some)))
+        smoothing = max(softening, 2 * size / math.sqrt(len(sample)))
         along, squared = spokes.T @ sources, (sources**2).sum(0) + smoothing**2
         for index, ring in enumerate(rings):
             inverse = np.maximum(squared - 2 * ring * along + ring**2, 1e-12 * ring**2) ** -1.5
-            squares[index] += ring * (((ring - along) * inverse) @ mass).mean()
+            speed_squared[index] += ring * (((ring - along) * inverse) @ mass).mean()
     # r v² is constant about a point mass, so that is what is interpolated.
-    speeds = np.sqrt(np.maximum(np.interp(radii, rings, rings * squares), 0) / radii)
+    speeds = np.sqrt(np.maximum(np.interp(radii, rings, rings * speed_squared), 0) / radii)
     return np.array([-y, x, np.zeros_like(x)]) * speeds / radii
 
 
@@ -164,7 +166,7 @@ def _circular_velocity(
 
 
 def close_packed(count: int, radius: float, random: Generator) -> Floats:
-    """The nearest sites of a face-centred cubic lattice to a random point, turned at random."""
+    """A ball cut from a face-centred cubic lattice, at a random offset and orientation."""
     from scipy.spatial.transform import Rotation
 
     reach = int((1.5 * count / np.pi) ** (1 / 3)) + 3
@@ -184,20 +186,20 @@ def cloud(group: Cloud, random: Generator) -> Floats:
         if group.box:
             return sides * random.uniform(-0.5, 0.5, (3, count))
         return directions(count, random) * _stratified(count, random) ** (1 / 3) * sides / 2
-    most, room = np.floor(sides / (2 * radius) + 1e-9), 0
+    max_cells, room = np.floor(sides / (2 * radius) + 1e-9), 0
     # A slab or a rod may be one cell across.
     longest = np.sort(sides.ravel())[::-1]
     width = max((longest[:axes].prod() / count) ** (1 / axes) for axes in (1, 2, 3))
-    while most.all():
-        cells = np.clip(np.ceil(sides / width), 1, most)
+    while max_cells.all():
+        cells = np.clip(np.ceil(sides / width), 1, max_cells)
         centres = (np.indices(cells.ravel().astype(int)).reshape(3, -1) + 0.5) / cells - 0.5
         slack = sides / cells - 2 * radius
-        places = centres * sides + slack * random.uniform(-0.5, 0.5, centres.shape)
+        positions = centres * sides + slack * random.uniform(-0.5, 0.5, centres.shape)
         if group.radius:
-            places = places[:, np.linalg.norm(places, axis=0) <= group.radius - radius]
-        if (room := places.shape[1]) >= count:
-            return places[:, np.sort(random.permutation(room)[:count])]
-        if (cells == most).all():
+            positions = positions[:, np.linalg.norm(positions, axis=0) <= group.radius - radius]
+        if (room := positions.shape[1]) >= count:
+            return positions[:, np.sort(random.permutation(room)[:count])]
+        if (cells == max_cells).all():
             break
         width *= 0.97
     raise InputError(
@@ -215,6 +217,7 @@ def plummer(count: int, random: Generator) -> tuple[Floats, Floats]:
 
 
 def disc(group: Disc, random: Generator) -> Floats:
+    """Positions in a uniform or an exponential annulus, by inverse transform sampling."""
     rings = np.linspace(group.inner_radius, group.radius, 4097)
     middles = (rings[1:] + rings[:-1]) / 2
     weights = middles * np.exp((middles[0] - middles) / (group.scale or np.inf))

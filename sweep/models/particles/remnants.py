@@ -14,7 +14,7 @@ from sweep.models.particles.placing import Particles
 from sweep.models.particles.scales import HEAVY, Case
 
 LINKING_LENGTH = 1.2  # times the sum of two particles' radii
-GIANT = 1 / 3  # of a pile's mass: a lone particle with more is left out of the shares
+GIANT_SHARE = 1 / 3  # of a pile's mass: a lone particle with more is left out of the shares
 MAX_DIRECT = 64  # clusters: with more, only the potential of the `HEAVY` ones is summed directly
 UNBINDING_ROUNDS = 5  # after each but the last, clusters that were dropped may return
 MAX_DROPPED = 0.03  # of the bound mass: dropping more at once would shift its centre-of-mass frame
@@ -23,36 +23,36 @@ MAX_DROPPED = 0.03  # of the bound mass: dropping more at once would shift its c
 class Remnant(NamedTuple):
     """Shares of the total mass."""
 
-    bound: float
-    cluster: float  # NaN where most of the mass is in loose points, which can't touch
-    escaped: float
+    bound: float  # in the largest set of clusters that gravity binds
+    cluster: float  # in the largest cluster; NaN if most mass is in points, which can't touch
+    escaped: float  # unbound, and moving away
 
 
-def near_pairs(position: Floats, radius: Floats, reach: float) -> NDArray[np.intp]:
-    """The spheres within `reach` times the sum of their radii of each other, as (2, pairs)."""
+def near_pairs(position: Floats, radius: Floats, factor: float) -> NDArray[np.intp]:
+    """The spheres within `factor` times the sum of their radii of each other, as (2, pairs)."""
     from scipy.spatial import KDTree
 
     solid = np.flatnonzero(radius > 0)
     # A tree for each octave of size, or one boulder would make every grain search as far.
     octave = np.floor(np.log2(radius[solid] / radius[solid].min(initial=np.inf)))
-    classes = [solid[octave == each] for each in np.unique(octave)]
-    trees = [KDTree(position[:, own].T, balanced_tree=False) for own in classes]
+    size_classes = [solid[octave == each] for each in np.unique(octave)]
+    trees = [KDTree(position[:, members].T, balanced_tree=False) for members in size_classes]
     found = [np.empty((2, 0), np.intp)]
-    for index, (own, tree) in enumerate(zip(classes, trees, strict=True)):
-        widest = radius[own].max()
-        found.append(own[tree.query_pairs(2 * reach * widest, output_type="ndarray").T])
-        for smaller, other in zip(classes[:index], trees, strict=False):
-            distance = reach * (widest + radius[smaller].max())
+    for index, (members, tree) in enumerate(zip(size_classes, trees, strict=True)):
+        widest = radius[members].max()
+        found.append(members[tree.query_pairs(2 * factor * widest, output_type="ndarray").T])
+        for smaller, other in zip(size_classes[:index], trees, strict=False):
+            distance = factor * (widest + radius[smaller].max())
             pairs = tree.sparse_distance_matrix(other, distance, output_type="ndarray")
-            found.append(np.array([own[pairs["i"]], smaller[pairs["j"]]]))
+            found.append(np.array([members[pairs["i"]], smaller[pairs["j"]]]))
     one, other = pairs = np.hstack(found)
     if not np.ptp(radius):
         return pairs
     squared = sum((axis[one] - axis[other]) ** 2 for axis in position)
-    return pairs[:, squared <= (reach * (radius[one] + radius[other])) ** 2]
+    return pairs[:, squared <= (factor * (radius[one] + radius[other])) ** 2]
 
 
-class _Bodies(NamedTuple):
+class _Clusters(NamedTuple):
     """Each cluster as a point mass, so that its own binding energy is left out."""
 
     mass: Floats
@@ -65,32 +65,32 @@ def breakable(particles: Particles) -> NDArray[np.bool_] | slice:
 
     A planet or a cannonball can't break, and its mass would hide what happens to the pile.
     """
-    mass, labels = particles.mass, _clusters(particles)
+    mass, labels = particles.mass, _friends_of_friends(particles)
     lone = np.bincount(labels)[labels] == 1
     pile = np.bincount(labels, mass * ~lone).max()
-    kept = ~lone | (mass <= GIANT * pile)
+    kept = ~lone | (mass <= GIANT_SHARE * pile)
     return kept if 0 < mass[kept].sum() <= 2 * pile and not kept.all() else slice(None)
 
 
 def largest_remnant(case: Case, particles: Particles) -> Remnant:
-    labels, total = _clusters(particles), particles.mass.sum()
+    labels, total = _friends_of_friends(particles), particles.mass.sum()
     mass = np.bincount(labels, particles.mass).astype(float)
     means = (
         np.array([np.bincount(labels, particles.mass * axis) for axis in vectors]) / mass
         for vectors in (particles.position, particles.velocity)
     )
-    bodies, bound = _Bodies(mass, *means), np.arange(len(mass)) == mass.argmax()
+    clusters, bound = _Clusters(mass, *means), np.arange(len(mass)) == mass.argmax()
     if case.attracts and len(mass) > 1:
-        bound = max(bound, _unbind(case, bodies), key=lambda members: mass[members].sum())
+        bound = max(bound, _unbind(case, clusters), key=lambda members: mass[members].sum())
     escaped = 0.0
     if not (case.system.walls and case.system.walls.box):
-        offset, relative = (_centred(each, mass * bound) for each in bodies[1:])
+        offset, relative = (_centred(each, mass * bound) for each in clusters[1:])
         escaped = mass[~bound & ((offset * relative).sum(0) > 0)].sum() / total
     diffuse = particles.mass[(particles.radius > 0) | particles.is_bead].sum() < total / 2
     return Remnant(mass[bound].sum() / total, np.nan if diffuse else mass.max() / total, escaped)
 
 
-def _clusters(particles: Particles) -> NDArray[np.intp]:
+def _friends_of_friends(particles: Particles) -> NDArray[np.intp]:
     """Each particle's cluster, by friends-of-friends. Bonded beads are always friends."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
@@ -102,36 +102,36 @@ def _clusters(particles: Particles) -> NDArray[np.intp]:
     return connected_components(graph, directed=False)[1]
 
 
-def _unbind(case: Case, bodies: _Bodies) -> NDArray[np.bool_]:
-    """The bodies that remain once those that would escape are dropped, the fastest first."""
-    members = np.ones(len(bodies.mass), bool)
+def _unbind(case: Case, clusters: _Clusters) -> NDArray[np.bool_]:
+    """A mask of the bound clusters, after dropping those of positive energy, the highest first."""
+    members = np.ones(len(clusters.mass), bool)
     for rounds_left in reversed(range(UNBINDING_ROUNDS)):
         while members.sum() > 1:
-            energy = _orbital_energy(case, bodies, members)
-            minor = bodies.mass <= bodies.mass[members].sum() / 2
+            energy = _orbital_energy(case, clusters, members)
+            minor = clusters.mass <= clusters.mass[members].sum() / 2
             if not (leaving := members & minor & (energy > 0)).any():
                 break
-            if bodies.mass[leaving].sum() > MAX_DROPPED * bodies.mass[members].sum():
+            if clusters.mass[leaving].sum() > MAX_DROPPED * clusters.mass[members].sum():
                 leaving &= energy >= np.quantile(energy[leaving], 0.7)
-            leaving[np.argmax(bodies.mass * members)] &= (leaving != members).any()
+            leaving[np.argmax(clusters.mass * members)] &= (leaving != members).any()
             members &= ~leaving
         # Some were dropped only because the centre-of-mass frame was still wrong.
-        returning = ~members & (_orbital_energy(case, bodies, members) <= 0)
+        returning = ~members & (_orbital_energy(case, clusters, members) <= 0)
         if not rounds_left or not returning.any():
             break
         members |= returning
     return members
 
 
-def _orbital_energy(case: Case, bodies: _Bodies, members: NDArray[np.bool_]) -> Floats:
-    """Each body's specific energy, in a two-body orbit with the other members.
+def _orbital_energy(case: Case, clusters: _Clusters, members: NDArray[np.bool_]) -> Floats:
+    """Each cluster's specific energy, in a two-body orbit with the other members.
 
-    The potential of the light ones is that of their mass spread over concentric shells.
+    The potential of the light clusters is that of their mass spread over concentric shells.
     """
-    mass, position, velocity = bodies
-    own, depth = mass * members, np.zeros(len(mass))
+    mass, position, velocity = clusters
+    member_mass, well_depth = mass * members, np.zeros(len(mass))
     heavy = (mass >= HEAVY * mass.sum()) | (len(mass) <= MAX_DIRECT)
-    light = own * ~heavy
+    light = member_mass * ~heavy
 
     def inverse_distances(centre: Floats) -> Floats:
         distances = np.hypot(np.linalg.norm(position - centre, axis=0), case.softening)
@@ -140,17 +140,17 @@ def _orbital_energy(case: Case, bodies: _Bodies, members: NDArray[np.bool_]) -> 
     for index in np.flatnonzero(heavy):
         inverse = inverse_distances(position[:, [index]])
         inverse[index] = 0
-        depth += own[index] * inverse
-        depth[index] += light @ inverse
+        well_depth += member_mass[index] * inverse
+        well_depth[index] += light @ inverse
     if light.any():
         inverse = inverse_distances(np.median(position[:, light > 0], 1, keepdims=True))
         order = np.flatnonzero(~heavy)[np.argsort(-inverse[~heavy])]
         light, inverse = light[order], inverse[order]
         outer = (light * inverse)[::-1].cumsum()[::-1]
-        depth[order] += (light.cumsum() - 2 * light) * inverse + outer
-    rest = np.maximum(own.sum() - own, 1e-12 * own.sum())
-    squared = (_centred(velocity, own) ** 2).sum(0) * (own.sum() / rest) ** 2
-    return squared / 2 * rest / (rest + mass) - case.gravitational_constant * depth
+        well_depth[order] += (light.cumsum() - 2 * light) * inverse + outer
+    rest = np.maximum(member_mass.sum() - member_mass, 1e-12 * member_mass.sum())
+    squared = (_centred(velocity, member_mass) ** 2).sum(0) * (member_mass.sum() / rest) ** 2
+    return squared / 2 * rest / (rest + mass) - case.gravitational_constant * well_depth
 
 
 def _centred(vectors: Floats, weights: Floats) -> Floats:

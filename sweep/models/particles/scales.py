@@ -13,12 +13,12 @@ from sweep.models.particles.system import Strand, System
 from sweep.models.runs import Runs
 
 MAX_ALL_PAIRS = 16  # particles: up to this many, every pair is visited, with no tree and no lists
-OVERLAP = 0.01  # what a default stiffness allows, of the smaller diameter or of a bond's length
+OVERLAP = 0.01  # the strain that a default stiffness allows, in a contact or a bond
 CONTACT_PHASE = 0.15  # radians of a contact's oscillation in a step: 21 steps to a collision
 STRAND_PHASE = 0.5  # radians of a strand's fastest mode in a step
 MAX_TRAVEL = 0.05  # of the smallest diameter in a step, so that even soft spheres meet
 ROUND_STEPS = np.array([1, 1.25, 1.6, 2, 2.5, 3.2, 4, 5, 6.25, 8])  # each divides a power of ten
-ROUND_COUNTS = np.array([1, 2, 4, 5, 8, 10, 16, 20, 25, 40, 50, 80, 100, 125, 200])
+ROUND_SUBSTEPS = np.array([1, 2, 4, 5, 8, 10, 16, 20, 25, 40, 50, 80, 100, 125, 200])
 SUBSTEPS_WITHOUT_GRAVITY = 20
 
 STEPS_PER_RADIAN = 50  # of an orbit, or of the dynamical time
@@ -28,7 +28,7 @@ INDIVIDUAL_MASS = 30  # times the median: among more particles, only those this 
 MIN_DEFLECTION = 0.01  # radians: a weaker flyby needs no steps of its own
 # The least pericentre that is allowed for, over a pair's distance at the launch. Unless the two
 # are nearly all the mass, others will have changed their orbit before they come closer.
-CLOSEST, CLOSEST_IF_ALONE = 0.02, 3e-4
+MIN_PERICENTRE, MIN_PERICENTRE_IF_ALONE = 0.02, 3e-4
 
 
 class Case(NamedTuple):
@@ -69,19 +69,19 @@ def cases(runs: Runs) -> list[Case]:
 
 @dataclass(frozen=True)
 class Structure:
-    """What selects the compiled program. A force that is off is left out of it."""
+    """The static arguments of the step. A force that is off is not compiled."""
 
     count: int
-    attracts: bool
-    touches: bool
+    attracts: bool  # mutual gravity is on
+    touches: bool  # at least two particles have a radius, so they can collide
     uniform: bool  # the spheres that touch all have one radius and one mass
-    shears: bool
+    shears: bool  # contacts have tangential damping, so particles spin
     has_walls: bool
     has_strands: bool
 
     @property
     def searches(self) -> bool:
-        """Whether it needs a tree for gravity, and Verlet lists for contact."""
+        """Whether the run uses a tree for gravity, and Verlet lists for contact."""
         return self.count > MAX_ALL_PAIRS
 
 
@@ -97,6 +97,7 @@ class Scales(NamedTuple):
 
 @lru_cache(maxsize=65_536)
 def scales(case: Case) -> Scales:
+    """The step of contact resolves the fastest oscillation, and that of gravity the orbits."""
     particles, count = case.particles, case.system.count
     size, solid = _size(case), particles.radius[particles.radius > 0]
     speed, pressure = _speed_and_pressure(case, size)
@@ -113,8 +114,9 @@ def scales(case: Case) -> Scales:
     fast = max(fast, crossing / MAX_TRAVEL)
     slow = _gravity_rate(case, size, speed) if case.attracts else 0.0
     dt = _rounded_down(1 / (max(fast, slow) or STEPS_PER_RADIAN * speed / size))
-    most = 1 / (slow * dt) * (1 + 1e-9) if slow else SUBSTEPS_WITHOUT_GRAVITY
-    substeps = math.ceil(case.substeps) or int(ROUND_COUNTS[most >= ROUND_COUNTS].max(initial=1))
+    max_substeps = 1 / (slow * dt) * (1 + 1e-9) if slow else SUBSTEPS_WITHOUT_GRAVITY
+    auto_substeps = int(ROUND_SUBSTEPS[max_substeps >= ROUND_SUBSTEPS].max(initial=1))
+    substeps = math.ceil(case.substeps) or auto_substeps
     stable_dt = 1 / max(2 * contact, 4 * crossing, strand, case.drag, 1e-300)
     uniform = touches and not (np.ptp(particles.radius) or np.ptp(particles.mass))
     shears = case.shear_damping > 0 and (touches or has_walls)
@@ -153,12 +155,12 @@ def _size(case: Case) -> float:
 
 
 def _speed_and_pressure(case: Case, size: float) -> tuple[float, float]:
-    """The fastest that particles should meet, and the greatest pressure among them at rest."""
+    """Estimates of the greatest impact speed, and of the greatest static pressure in a pile."""
     particles, walls = case.particles, case.system.walls
     # Loose points touch nothing but walls.
-    own = (particles.radius > 0) | (particles.bond_length > 0) | (walls is not None)
-    own |= not own.any()
-    mass, velocity = particles.mass[own].sum(), particles.velocity[:, own]
+    members = (particles.radius > 0) | (particles.bond_length > 0) | (walls is not None)
+    members |= not members.any()
+    mass, velocity = particles.mass[members].sum(), particles.velocity[:, members]
     heights = particles.position[2]
     # Against a wall or a pin the absolute speed counts, and otherwise only the relative one.
     anchored = walls is not None or particles.pinned.any()
@@ -166,7 +168,7 @@ def _speed_and_pressure(case: Case, size: float) -> tuple[float, float]:
     squared, pressure = max(launch, np.ptp(velocity, axis=1).max()) ** 2, 0.0
     if case.attracts:
         packed = max(particles.packed_radius, case.softening)
-        radius = packed if particles.radius[own].all() else max(packed, size)
+        radius = packed if particles.radius[members].all() else max(packed, size)
         squared += 2 * case.gravitational_constant * mass / radius
         pressure += 3 * case.gravitational_constant * mass**2 / (8 * np.pi * radius**4)
     if anchored and case.gravity:
@@ -182,13 +184,14 @@ def _speed_and_pressure(case: Case, size: float) -> tuple[float, float]:
 
 
 def _stiffness(case: Case, size: float, speed: float, pressure: float) -> float:
-    """The stiffness that holds the worst pair of heavy or small particles to `OVERLAP`."""
+    """The default stiffness, to limit the heaviest and the smallest particles to `OVERLAP`."""
     particles = case.particles
     diameter = np.where(particles.radius > 0, 2 * particles.radius, size / 10)
     picked: set[int] = set()
     for group in range(len(case.system.groups)):
-        own = np.flatnonzero(particles.group == group)
-        picked |= {*own[np.argsort(particles.mass[own])[-2:]], own[diameter[own].argmin()]}
+        members = np.flatnonzero(particles.group == group)
+        two_heaviest = members[np.argsort(particles.mass[members])[-2:]]
+        picked |= {*two_heaviest, members[diameter[members].argmin()]}
     if not case.system.walls and particles.radius.any():
         picked = {each for each in picked if particles.radius[each]}
     mass, depth = particles.mass[list(picked)], OVERLAP * diameter[list(picked)]
@@ -211,7 +214,7 @@ def _strand_scales(case: Case, speed: float) -> tuple[tuple[float, ...], float]:
 
 
 def _gravity_rate(case: Case, size: float, speed: float) -> float:
-    """Steps of gravity a second: for the dynamical time, for flybys, and for single orbits."""
+    """Steps of gravity per second that resolve the dynamical time, flybys and single orbits."""
     particles, constant, softening = case.particles, case.gravitational_constant, case.softening
     mass, solid = particles.mass, particles.radius > 0
     density = mass.sum() / size**3
@@ -238,13 +241,14 @@ def _orbit_rate(particles: Particles, centre: int, constant: float, softening: f
     offset, velocity = (each[:, others] - each[:, [centre]] for each in states)
     pair = particles.mass[others] + particles.mass[centre]
     mu = constant * pair
-    reach = np.maximum(softening, particles.radius[others] + particles.radius[centre])
-    distance = np.maximum(np.linalg.norm(offset, axis=0), reach)
+    contact = np.maximum(softening, particles.radius[others] + particles.radius[centre])
+    distance = np.maximum(np.linalg.norm(offset, axis=0), contact)
     energy = (velocity**2).sum(0) / 2 - mu / distance
-    momentum = (np.cross(offset, velocity, axis=0) ** 2).sum(0)
-    eccentricity = np.sqrt(np.maximum(1 + 2 * energy * momentum / mu**2, 0))
-    closest = np.where(pair > 0.9 * particles.mass.sum(), CLOSEST_IF_ALONE, CLOSEST) * distance
-    nearest = np.maximum(momentum / mu / (1 + eccentricity), np.maximum(reach, closest))
+    h_squared = (np.cross(offset, velocity, axis=0) ** 2).sum(0)  # specific angular momentum
+    eccentricity = np.sqrt(np.maximum(1 + 2 * energy * h_squared / mu**2, 0))
+    is_alone = pair > 0.9 * particles.mass.sum()
+    closest = np.where(is_alone, MIN_PERICENTRE_IF_ALONE, MIN_PERICENTRE) * distance
+    nearest = np.maximum(h_squared / mu / (1 + eccentricity), np.maximum(contact, closest))
     speed = np.sqrt(np.maximum(2 * (energy + mu / nearest), mu / nearest))
     is_deflected = 2 * mu > MIN_DEFLECTION * nearest * speed**2
     matters = is_deflected | (pair >= HEAVY * particles.mass.sum())

@@ -18,14 +18,14 @@ from sweep.models.particles.scales import Case, scales
 
 MAX_DIRECT = 1024  # particles: up to this many, the direct sum is as fast as the tree
 LARGE = 8192  # particles: from this many, a run has all the cores, and is stepped from the host
-LEAF = 32  # particles that share one search of the tree, or for neighbours
+LEAF = 32  # consecutive particles that share one tree walk, or one neighbour search
 SLOTS = 12  # neighbours that every particle has room for: as many as equal spheres can touch
 SKIN = 0.2  # of the median diameter: the margin of the Verlet lists
-CELL = 8  # diameters: the particles in a cube this wide are kept together in memory
+SORT_CELL = 8  # diameters: the particles in a cube this wide are kept together in memory
 EXCLUDED = 96  # particles whose `exclusion_id` differs by less never touch
-RESOLUTION = 1e-4  # the least radius over distance at which float32 resolves 1% overlaps
+RESOLUTION = 1e-4  # float32 resolves 1% overlaps if a radius is this share of the coordinates
 INERTIA = 0.4  # I / (m r²) of a solid sphere
-FAR = 1e30  # stands for infinity, in float32
+INFINITY = 1e30  # finite, so that differences are not NaN
 
 
 class Capacity(NamedTuple):
@@ -36,6 +36,8 @@ class Capacity(NamedTuple):
 
 
 class Constants(NamedTuple):
+    """A run's parameters. The first four and the last four have a value for each particle."""
+
     mass: Array
     inverse_mass: Array  # 0 for a pinned particle
     radius: Array
@@ -62,7 +64,7 @@ class VerletList(NamedTuple):
     """Neighbours as (slot, row). An empty slot names the row's own particle."""
 
     owners: Array | None  # each row's particle; None if row i is particle i
-    others: Array
+    others: Array  # the neighbour in each slot
     overlaps: Array  # at the present positions
 
 
@@ -77,7 +79,7 @@ class Loads(NamedTuple):
 
     elastic: Array
     damping: Array
-    torque: Array | None  # over the radius
+    torque: Array | None  # divided by the particle's radius
 
 
 class State(NamedTuple):
@@ -93,7 +95,7 @@ class State(NamedTuple):
     dissipated: Array  # (2,): the energy, and its Kahan residual
     max_overlap: Array  # for each particle so far, over the smaller diameter
     max_kick: Array | None  # for each particle so far: the change in gravity's impulse, over speed
-    steps: Array  # of gravity
+    steps: Array  # the steps of gravity that have been taken
 
 
 class Energies(NamedTuple):
@@ -102,7 +104,7 @@ class Energies(NamedTuple):
 
 
 class Units(NamedTuple):
-    """Powers of two, so that converting rounds nothing."""
+    """The scaled units in SI. They are powers of two, so that converting rounds nothing."""
 
     length: float
     mass: float
@@ -145,7 +147,7 @@ def frame_of(case: Case, dt: float) -> Frame:
     origin = (np.median(particles.position, 1, keepdims=True) / units.length).round() * units.length
     order = np.arange(len(particles))
     if (structure := scales(case).structure).touches and structure.searches:
-        width = CELL * 2 * np.median(particles.radius[particles.radius > 0])
+        width = SORT_CELL * 2 * np.median(particles.radius[particles.radius > 0])
         cells = np.floor((particles.position - origin) / width)
         beads = particles.is_bead
         order = np.lexsort([*np.where(beads, 0, cells), beads])  # strands stay in their order
@@ -156,14 +158,14 @@ def frame_of(case: Case, dt: float) -> Frame:
 
 def constants_of(frame: Frame) -> Constants:
     case, particles, (length, mass, time) = frame.case, frame.particles, frame.units
-    found, order = scales(case), frame.order
+    scale, order = scales(case), frame.order
     masses, radii = particles.mass[order] / mass, particles.radius[order] / length
     bonds, groups = particles.bond_length[order] / length, particles.group[order]
     per_bond = (bonds > 0) / np.where(bonds > 0, bonds, 1)
     force = mass * length / time**2
-    springs = np.array(found.tension_stiffness)[groups] / force * per_bond
+    springs = np.array(scale.tension_stiffness)[groups] / force * per_bond
     bending = np.array([getattr(it, "bending_stiffness", 0) for it in case.system.named.values()])
-    virial = case.gravitational_constant * particles.mass.sum() / found.size
+    virial = case.gravitational_constant * particles.mass.sum() / scale.size
     walls = case.system.walls.bounds if case.system.walls else [[-np.inf] * 3, [np.inf] * 3]
     return Constants(
         mass=masses,
@@ -176,11 +178,11 @@ def constants_of(frame: Frame) -> Constants:
         virial_speed=math.sqrt(virial) * time / length,
         gravity=np.array([[0], [0], [-case.gravity * time**2 / length]]),
         drag=case.drag * time,
-        stiffness=found.stiffness * time**2 / mass,
+        stiffness=scale.stiffness * time**2 / mass,
         damping_ratio=case.damping_ratio,
         shear_damping=case.shear_damping,
         skin=SKIN * 2 * np.median(radii[radii > 0]) if radii.any() else 0.0,
-        walls=((np.array(walls)[..., None] - frame.origin) / length).clip(-FAR, FAR),
+        walls=((np.array(walls)[..., None] - frame.origin) / length).clip(-INFINITY, INFINITY),
         bond_length=bonds,
         bond_stiffness=springs,
         bond_damping=case.damping_ratio * np.sqrt(2 * springs * masses),
@@ -233,17 +235,18 @@ def initial_state(frame: Frame, constants: Constants) -> State:
 
 
 def empty_contacts(count: int, capacity: Capacity) -> Contacts:
-    """Empty lists, so stale that the next step builds them."""
+    """Empty Verlet lists, marked as stale so that the next step builds them."""
     shape = capacity.slots, capacity.rows
     main = VerletList(None, np.zeros((SLOTS, count), np.int32), np.zeros((SLOTS, count)))
     extra = VerletList(np.zeros(shape[1], np.int32), np.zeros(shape, np.int32), np.zeros(shape))
-    return Contacts((main, extra), np.full((3, count), FAR), np.zeros(2, np.int32))
+    return Contacts((main, extra), np.full((3, count), INFINITY), np.zeros(2, np.int32))
 
 
 def _all_pairs(constants: Constants) -> VerletList:
-    own = np.arange(len(constants.mass))
-    others = (own + own[1:, None]) % len(own)
+    """A list that never needs rebuilding, for a few particles."""
+    index = np.arange(len(constants.mass))
+    others = (index + index[1:, None]) % len(index)
     solid = (constants.radius[others] > 0) & (constants.radius > 0)
     not_excluded = abs(constants.exclusion_id[others] - constants.exclusion_id) >= EXCLUDED
-    others = np.where(solid & not_excluded, others, own).astype(np.int32)
+    others = np.where(solid & not_excluded, others, index).astype(np.int32)
     return VerletList(None, others, np.zeros(others.shape))

@@ -17,13 +17,13 @@ from sweep.studies.one_run import RunResult, stored_result
 
 View = Literal["x", "y", "z"]  # the axis to look along
 
-KEYFRAMES = 9  # snapshots from which the frame is chosen
-SHOWN = 0.97  # of the points are in the frame, so that a few stragglers don't shrink the rest
+KEYFRAMES = 9  # snapshots from which the frame (the box that pictures show) is chosen
+IN_FRAME = 0.97  # the share of the points that is framed, so stragglers don't shrink the rest
 MARGIN = 1.15
-MAX_GROWTH = 1.7  # of the size at the launch: how far the frame takes in what spreads
+MAX_GROWTH = 1.7  # the largest frame, over the size of the cloud at the launch
 MAX_CELLS = 512**3
 DECADES = 3.0  # of density, from black to white
-IMAGE_TIMES = (0, 0.1, 0.35, 1)  # in a run's figure, as shares of it: most happens early
+IMAGE_TIMES = (0, 0.1, 0.35, 1)  # in a run's figure, as shares of its duration
 IMAGE_CELLS, IMAGE_BLUR = 256, 0.7
 _PLANES = {"x": [1, 2], "y": [0, 2], "z": [0, 1]}
 
@@ -44,7 +44,7 @@ class Field(NamedTuple):
 
 
 class Cloud:
-    """A run's snapshots, and a frame of fixed size that in open space follows most of the mass."""
+    """A run's snapshots, and a frame of fixed size. With no walls, it follows the bulk."""
 
     def __init__(self, scene: CloudScene, snapshots: Snapshots, end: float) -> None:
         self.scene, self.times = scene, snapshots.times[snapshots.times <= end]
@@ -75,7 +75,7 @@ class Cloud:
         return np.array([np.interp(time, self.times[self.keyframes], axis) for axis in centres.T])
 
     @property
-    def reach(self) -> Floats:
+    def half_size(self) -> Floats:
         """Half of the frame's size along each axis, in metres."""
         return self._framing[1]
 
@@ -86,11 +86,11 @@ class Cloud:
 
     @cached_property
     def _framing(self) -> tuple[Floats, Floats]:
-        """The frame's centre at each keyframe, and its `reach`."""
+        """The frame's centre at each keyframe, and its `half_size`."""
         walls = self.scene.walls
         if walls is not None and np.isfinite(walls).all():
             return np.tile(walls.mean(0), (len(self.keyframes), 1)), np.ptp(walls, axis=0) / 2
-        spans, centres, reaches = [], [], []
+        spans, centres, half_sizes = [], [], []
         for points in map(self.snapshot, self.keyframes):
             radius = points.radius[:, None]
             spans += [(points.position - radius).min(0), (points.position + radius).max(0)]
@@ -98,15 +98,16 @@ class Cloud:
             distances = abs(points.position - centres[-1]) + radius
             # Most of each group, so that a lone projectile is in the picture.
             groups = (distances[points.group == each] for each in np.unique(points.group))
-            reaches.append(np.max([np.quantile(it, SHOWN, 0, method="higher") for it in groups], 0))
+            quantiles = [np.quantile(it, IN_FRAME, 0, method="higher") for it in groups]
+            half_sizes.append(np.max(quantiles, 0))
         if self.scene.upright or walls is not None:
             low, high = np.min(spans, 0), np.max(spans, 0)
             return np.tile((low + high) / 2, (len(centres), 1)), _padded((high - low) / 2)
-        first, most = self.snapshot(0), np.inf
-        if len(first.mass) >= 1 / (1 - SHOWN):
+        first, limit = self.snapshot(0), np.inf
+        if len(first.mass) >= 1 / (1 - IN_FRAME):
             body = np.quantile(abs(first.position - centres[0]).max(1) + first.radius, 0.8)
-            most = np.maximum(reaches[0], MAX_GROWTH * body)
-        return np.array(centres), _padded(np.max(reaches, 0).clip(max=most))
+            limit = np.maximum(half_sizes[0], MAX_GROWTH * body)
+        return np.array(centres), _padded(np.max(half_sizes, 0).clip(max=limit))
 
 
 def cloud_of(drawing: Drawing, result: RunResult) -> Cloud | None:
@@ -137,16 +138,16 @@ def default_view(cloud: Cloud) -> View:
 def density(cloud: Cloud, time: float, view: View | None, cells: int, blur: float = 0) -> Field:
     """The column density along `view`, or with None the density, by cloud-in-cell deposition.
 
-    The longest side has so many `cells`. A point is blurred over its radius, or by `blur` cells.
+    `cells` is the length of the longest side. A point is blurred by its radius, or `blur` cells.
     """
     axes = _PLANES[view] if view else [0, 1, 2]
-    if not 2 <= cells <= (most := round(MAX_CELLS ** (1 / len(axes)))):
-        raise InputError(f"A field in {len(axes)} dimensions has from 2 to {most:,} cells a side.")
-    reach = cloud.reach[axes]
+    if not 2 <= cells <= (limit := round(MAX_CELLS ** (1 / len(axes)))):
+        raise InputError(f"A field in {len(axes)} dimensions has from 2 to {limit:,} cells a side.")
+    half_size = cloud.half_size[axes]
     if cloud.scene.walls is None:
-        reach = np.full(len(axes), reach.max())
-    width = 2 * reach.max() / cells
-    shape = np.ceil(2 * reach / width - 1e-9).astype(int)
+        half_size = np.full(len(axes), half_size.max())
+    width = 2 * half_size.max() / cells
+    shape = np.ceil(2 * half_size / width - 1e-9).astype(int)
     low = cloud.centre(time)[axes] - shape * width / 2
     points = cloud.at(time)
     mass = _deposit(points, (points.position[:, axes] - low) / width, shape, width, blur)
@@ -167,39 +168,40 @@ def brightness(values: Floats, peak: float, decades: float = DECADES) -> Floats:
 
 
 def _trimmed_centre(points: Points) -> Floats:
-    """The centre of mass of the nearest 80% of the points, if there are many, by iteration."""
+    """The centre of mass, iteratively trimmed to the nearest 80% if the points are many."""
     centre = np.average(points.position, 0, points.mass)
-    for _ in range(3 if len(points.mass) > 1 / (1 - SHOWN) else 0):
+    for _ in range(3 if len(points.mass) > 1 / (1 - IN_FRAME) else 0):
         distances = np.linalg.norm(points.position - centre, axis=1)
         near = distances <= np.quantile(distances, 0.8)
         centre = np.average(points.position, 0, points.mass * near)
     return centre
 
 
-def _padded(reach: Floats) -> Floats:
-    """`reach` with a margin, and with some thickness along every axis."""
-    return MARGIN * np.maximum(reach, reach.max() / 10 or 1)
+def _padded(half_size: Floats) -> Floats:
+    """`half_size` with a margin, and with some thickness along every axis."""
+    return MARGIN * np.maximum(half_size, half_size.max() / 10 or 1)
 
 
 def _deposit(
-    points: Points, places: Floats, shape: np.ndarray, width: float, blur: float
+    points: Points, coordinates: Floats, shape: np.ndarray, width: float, blur: float
 ) -> Floats:
+    """The mass in each cell, with each point blurred. `coordinates` are in cells."""
     from scipy.ndimage import gaussian_filter
 
-    # A Gaussian with a sphere's own second moment, in steps of half an octave.
+    # A Gaussian with a sphere's second moment, in steps of half an octave.
     spread = np.maximum(points.radius / width / np.sqrt(5), blur)
     spread = np.where(spread < 0.25, 0, 2 ** ((2 * np.log2(spread.clip(0.25))).round() / 2))
     spread, total = spread.clip(max=shape.max() / 4), np.zeros(shape)
-    inside = ((places >= 0) & (places <= shape)).all(1)
+    inside = ((coordinates >= 0) & (coordinates <= shape)).all(1)
     for sigma in np.unique(spread[inside]):
-        own = inside & (spread == sigma)
-        mass = _cloud_in_cell(places[own], points.mass[own], shape)
+        chosen = inside & (spread == sigma)
+        mass = _cloud_in_cell(coordinates[chosen], points.mass[chosen], shape)
         total += gaussian_filter(mass, sigma) if sigma else mass
     return total
 
 
-def _cloud_in_cell(places: Floats, mass: Floats, shape: np.ndarray) -> Floats:
-    cells, shares = np.divmod(places - 0.5, 1)
+def _cloud_in_cell(coordinates: Floats, mass: Floats, shape: np.ndarray) -> Floats:
+    cells, shares = np.divmod(coordinates - 0.5, 1)
     grid = np.zeros(shape.prod())
     for corner in product((0, 1), repeat=len(shape)):
         weights = mass * np.where(corner, shares, 1 - shares).prod(1)

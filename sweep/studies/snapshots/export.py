@@ -124,7 +124,7 @@ def _text(export: Export, path: Path, observer: Observer) -> str:
 def _radiance(export: Export, path: Path, observer: Observer) -> str:
     """A scene for the Radiance renderer, scaled to the frame since its tolerances are absolute."""
     cloud, points = export.cloud, export.cloud.snapshot(export.index)
-    unit = cloud.reach.max()
+    unit = cloud.half_size.max()
     places = (points.position - cloud.centre(export.time)) / unit
     radii = np.where(points.radius > 0, points.radius / unit, 0.004)
     with path.open("w", encoding="ascii") as file:

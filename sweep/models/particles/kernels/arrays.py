@@ -18,6 +18,7 @@ BITS = 32  # in a word of a bit set
 
 
 def take(values: Array, indices: Array) -> Array:
+    """A gather with no bounds checks."""
     return values.at[indices].get(mode="promise_in_bounds", wrap_negative_indices=False)
 
 
@@ -45,7 +46,7 @@ def fast_max(one: Array, other: Array) -> Array:
     return jnp.where(one > other, one, other)
 
 
-def positive(values: Array) -> Array:
+def relu(values: Array) -> Array:
     return fast_max(values, 0)
 
 
@@ -70,11 +71,11 @@ def padded(values: Array, multiple: int, fill: float | None = None) -> Array:
 
 
 class Batching(NamedTuple):
-    """A loop over the leaves, in groups of `GROUP`."""
+    """A loop over leaves (blocks of `state.LEAF` particles), in groups of `GROUP`."""
 
     leaves: int
-    batch: int  # groups at once: one on a core, to stay in its cache, and many on a card
-    parts: int = 1  # interleaved, so of like cost, for threads to take
+    batch: int  # groups at once: one on a core, to stay in its cache, and many on a GPU
+    parts: int = 1  # shares of the groups, for threads; interleaved, so that they cost alike
 
     @property
     def _shape(self) -> tuple[int, int, int, int]:
@@ -83,7 +84,7 @@ class Batching(NamedTuple):
         return -(-self.leaves // (size * width * self.parts)), self.parts, width, size
 
     def map(self, function: Callable[[Array], Any], part: Array | int = 0) -> Any:
-        """Apply `function` to the leaf indices of each group in a part. It gives a row a leaf."""
+        """Apply `function` to the leaf indices of each group in a part, for a row per leaf."""
         numbers = lax.iota(jnp.int32, math.prod(self._shape)).reshape(self._shape)[:, part]
         numbers = jnp.minimum(numbers, self.leaves - 1)
         if numbers.shape[1] > 1:
@@ -93,7 +94,7 @@ class Batching(NamedTuple):
     def join(self, parts: Sequence[Any]) -> Any:
         """Join the results of `map` for all the parts, into arrays with a row for each leaf."""
         return jax.tree.map(
-            lambda *own: jnp.stack(own, 1).reshape(-1, *own[0].shape[3:])[: self.leaves], *parts
+            lambda *each: jnp.stack(each, 1).reshape(-1, *each[0].shape[3:])[: self.leaves], *parts
         )
 
 
@@ -126,7 +127,7 @@ class Bitsets(NamedTuple):
 
     @classmethod
     def of_flags(cls, flags: Array) -> "Bitsets":
-        """Flag i is in word i % words, so that a vector instruction packs many words at once."""
+        """Pack booleans. Flag i goes in word i % words, so that packing is vectorised."""
         flags = barrier(padded(flags, BITS, 0)).reshape(*flags.shape[:-1], BITS, -1)
         return cls.of_words(pack_bits([flags[..., bit, :] for bit in range(BITS)]))
 
@@ -135,7 +136,7 @@ class Bitsets(NamedTuple):
         return self.ranks[..., -1:]
 
     def select(self, ranks: Array) -> tuple[Array, Array]:
-        """The word and the bit of the members with these ranks, from 0 to below `sizes`."""
+        """The word and the bit of the set bits with these ranks (from 0), by binary search."""
         last, word = self.words.shape[-1] - 1, jnp.zeros_like(ranks)
         for power in reversed(range(last.bit_length())):
             further = jnp.minimum(word + 2**power, last)

@@ -18,7 +18,7 @@ from sweep.models.particles.kernels.arrays import (
     barrier,
     dot,
     fast_max,
-    positive,
+    relu,
     sum_rows,
     take,
 )
@@ -79,7 +79,7 @@ def elastic_energy(structure: Structure, constants: Constants, state: State) -> 
 
 
 class _Pairs(NamedTuple):
-    """The pairs of a Verlet list. What it gathers has the shape (slot, row)."""
+    """Gathers the values of both particles of each pair in a Verlet list, as (slot, row)."""
 
     structure: Structure
     constants: Constants
@@ -87,7 +87,7 @@ class _Pairs(NamedTuple):
     others: Array
 
     def both(self, values: Array, uniform: bool = True) -> tuple[Array, Array]:
-        """The owners' values and the others'. A radius or a mass may be `uniform`."""
+        """The owners' values and the neighbours'. `uniform` ones needn't be gathered if equal."""
         if uniform and self.structure.uniform:
             return values[None, :1], values[None, :1]
         own = values if self.owners is None else take(values, self.owners)
@@ -101,7 +101,7 @@ class _Pairs(NamedTuple):
         """The overlaps and the inverse distances. Both are 0 in an empty slot."""
         squared, (own, other) = dot(offsets, offsets), self.both(self.constants.radius)
         inverse = jnp.where(squared > 0, lax.rsqrt(squared), 0)
-        return jnp.where(squared > 0, positive(own + other - squared * inverse), 0), inverse
+        return jnp.where(squared > 0, relu(own + other - squared * inverse), 0), inverse
 
 
 def _pair_loads(
@@ -127,14 +127,14 @@ def _pair_loads(
         damping, torque = damping + _sum_slots(shear), _sum_slots(barrier(_cross(arms, shear)))
     smaller = -fast_max(-radius, -other_radius)
     depths = overlaps * jnp.where(smaller > 0, 0.5 / smaller, 0)
-    return Loads(elastic, damping, torque), _deepest(depths), overlaps
+    return Loads(elastic, damping, torque), _max_rows(depths), overlaps
 
 
 def _wall_overlaps(constants: Constants, position: Array) -> Array:
     """The overlap with the walls along each axis, with the sign of the push."""
     low, high = constants.walls
     radius = constants.radius[None]
-    return positive(low + radius - position) - positive(position + radius - high)
+    return relu(low + radius - position) - relu(position + radius - high)
 
 
 def _wall_loads(
@@ -151,7 +151,7 @@ def _wall_loads(
             slip = -(state.velocity + _cross(state.spin, arm)) * (1 - across)
             shear = _shear(constants, mass, jnp.where(solid, abs(overlaps[axis]), 0)[None]) * slip
             damping, torque = damping + shear, torque + _cross(arm, shear)
-    depths = _deepest(abs(overlaps)) / jnp.where(solid, 2 * constants.radius, jnp.inf)
+    depths = _max_rows(abs(overlaps)) / jnp.where(solid, 2 * constants.radius, jnp.inf)
     return Loads(constants.stiffness * overlaps, damping, torque), depths
 
 
@@ -175,13 +175,13 @@ def _add_loads(loads: Loads, more: Loads, owners: Array | None = None) -> Loads:
 
 
 def _dashpot(constants: Constants, mass: Array, dt: Array) -> Array:
-    """Force over the change in overlap. The second term makes up for its lag of half a step."""
+    """Damping force per change in overlap. The second term corrects for a lag of half a step."""
     ratio, stiffness = constants.damping_ratio, constants.stiffness
     return 2 * ratio * lax.sqrt(stiffness * mass) / dt - ratio * ratio * stiffness
 
 
 def _shear(constants: Constants, mass: Array, overlaps: Array) -> Array:
-    """Tangential force over the speed of slip."""
+    """The tangential damping coefficient: force per slip speed."""
     critical = 2 * TANGENTIAL_MASS * lax.sqrt(constants.stiffness * mass)
     return jnp.where(overlaps > 0, constants.shear_damping * critical, 0)
 
@@ -190,7 +190,7 @@ def _sum_slots(vectors: Array) -> Array:
     return sum_rows(vectors.swapaxes(0, 1))
 
 
-def _deepest(rows: Array) -> Array:
+def _max_rows(rows: Array) -> Array:
     return reduce(fast_max, rows) if len(rows) <= MAX_UNROLLED else rows.max(0)
 
 
@@ -199,6 +199,7 @@ def _cross(one: Array, other: Array) -> Array:
 
 
 def _bonds(constants: Constants, state: State) -> tuple[Array, Array]:
+    """The unit tangent and the length of the bond from each particle to the next."""
     edge = _forward_diff(state.position) + _forward_diff(state.position_residual)
     length = lax.sqrt(jnp.where(constants.bond_stiffness > 0, dot(edge, edge), 1))
     return edge / length[None], length

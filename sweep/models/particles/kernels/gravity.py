@@ -22,7 +22,7 @@ from sweep.models.particles.kernels.arrays import (
     fast_max,
     inverse_permutation,
     padded,
-    positive,
+    relu,
     sum_rows,
     take,
 )
@@ -32,7 +32,7 @@ from sweep.models.solver import Processor
 TILE = 8  # point masses that stand for a node
 CHILDREN = 4
 MAX_ROOTS = 256  # nodes at the top level, which every walk tests
-FAMILIES = 512  # that are tested at once
+FAMILIES = 512  # families that one iteration of a walk tests
 SOURCES = 256  # point masses that act on a leaf at once
 PARTS_PER_THREAD = 4  # so that the threads finish together
 
@@ -106,12 +106,12 @@ def _build_tree(mass: Array, position: Array, order: Array) -> Tree:
 
 
 def _must_open(boxes: Array, low: Array, high: Array, opening_angle: Array) -> Array:
-    """The opening criterion: whether nodes are too near to a box. If one is, so is its parent.
+    """The opening criterion: whether nodes are too near to a box. If a node is, so is its parent.
 
     A node is tested as a child and again as a parent, and the two must agree to the bit. So the
     distance is estimated by sums alone, which no compiler rounds in two ways.
     """
-    x, y, z = (positive(boxes[k] - high[k]) + positive(low[k] - boxes[3 + k]) for k in range(3))
+    x, y, z = (relu(boxes[k] - high[k]) + relu(low[k] - boxes[3 + k]) for k in range(3))
     return 2 * boxes[6] >= opening_angle * (x + y + z + fast_max(fast_max(x, y), z))
 
 
@@ -149,13 +149,13 @@ def _weights(squared: Array, constants: Constants, potential: bool) -> Array:
 def _walk(tree: Tree, leaves: Array, constants: Constants, potential: bool) -> Array:
     """The field at a group of leaves, as (leaf, component, particle).
 
-    A node acts on a leaf if its parent must be opened and it need not, so no recursion is needed.
+    A node acts on a leaf if its parent must be opened but it needn't be, so there is no recursion.
     """
     parents, targets = tree.parents, take(tree.leaves, leaves)
     angle, empty = constants.opening_angle, parents.shape[1] - 1
     low, high = barrier((targets.min(2).T[..., None], targets.max(2).T[..., None]))
     opened = Bitsets.of_flags(_must_open(parents, low.min(1), high.max(1), angle))
-    # Measured from the particle nearest to the origin, no offset is rounded more than it was.
+    # Moments are taken about the leaf's particle nearest the origin, which adds no rounding error.
     nearest = sum_rows(abs(targets).swapaxes(0, 1)).argmin(1)
     centre = jnp.take_along_axis(targets, nearest[:, None, None], 2)
     tiles = tree.tiles.reshape(-1, TILE)

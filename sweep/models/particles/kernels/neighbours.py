@@ -1,6 +1,6 @@
-"""Verlet lists: for each particle, those within a skin of touching it.
+"""Verlet lists: for each particle, the particles within a margin (the skin) of touching it.
 
-Particles are sorted along a Hilbert curve and cut into leaves. Each leaf searches those whose
+Particles are sorted along a Hilbert curve and cut into leaves. Each leaf searches the leaves whose
 bounding boxes meet its own, so sizes may differ freely. The order affects only the speed. Every
 particle has a few slots in the main list, and a crowded one also has a row in the overflow list.
 """
@@ -24,16 +24,16 @@ from sweep.models.particles.kernels.arrays import (
 )
 from sweep.models.particles.state import EXCLUDED, LEAF, SLOTS, Capacity, Constants
 
-NEAR = 8  # leaves that are searched at once
+CHUNK_LEAVES = 8  # leaves that are searched at once
 BITS = 20  # of the Hilbert curve's grid, along each axis
 SAMPLE = 255  # points, from which the grid's middle and size are estimated
-BULK = 8  # times the median distance: within this the grid is even
+LINEAR_RANGE = 8  # times the median distance: within this the grid is nearly uniform
 
 
 class Leaves(NamedTuple):
     """Particles as (leaf, particle)."""
 
-    number: Array
+    number: Array  # each particle's index
     position: Array  # the axis comes first
     reach: Array  # the radius and half the skin; NaN for what touches nothing
     exclusion_id: Array
@@ -55,13 +55,13 @@ def find_neighbours(
 ) -> tuple[Array, Array, Array, Array]:
     """The main list, the overflow list's owners and slots, and the capacity that it needs."""
     order = hilbert_order(position)
-    everyone = _leaves(constants, position, order, len(order))
-    main, counts = _search(everyone, everyone, 0, SLOTS, batch)
+    all_leaves = _leaves(constants, position, order, len(order))
+    main, counts = _search(all_leaves, all_leaves, 0, SLOTS, batch)
     crowded = counts[: len(order)] > SLOTS
     rows = crowded.sum(dtype=jnp.int32)
     owners = take(order, jnp.nonzero(crowded, size=capacity.rows)[0])
     overflow, _ = _search(
-        _leaves(constants, position, owners, rows), everyone, SLOTS, capacity.slots, batch
+        _leaves(constants, position, owners, rows), all_leaves, SLOTS, capacity.slots, batch
     )
     needed = jnp.stack([rows, counts.max() - SLOTS])
     return take(main, inverse_permutation(order)).T, owners, overflow.T, needed
@@ -88,36 +88,38 @@ def _search(
     low, high = barrier(sources.box)
 
     def search(leaves: Array) -> tuple[Array, Array]:
-        own = barrier(targets.pick(leaves))
-        own_low, own_high = barrier(own.box)
-        meet = (low[:, None] <= own_high[:, :, None]) & (own_low[:, :, None] <= high[:, None])
+        target = barrier(targets.pick(leaves))
+        target_low, target_high = barrier(target.box)
+        meet = (low[:, None] <= target_high[:, :, None]) & (target_low[:, :, None] <= high[:, None])
         near = Bitsets.of_flags(meet[0] & meet[1] & meet[2])
         wanted = skipped + lax.broadcasted_iota(jnp.int32, (len(leaves), LEAF, slots), 2)
 
         def append(chunk: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
             listed, counts = found
-            others = barrier(sources.pick(near.members(chunk * NEAR, NEAR, len(low[0]) - 1)))
-            hits, ranks = Bitsets.of_words(_hits(own, others).swapaxes(1, 2)), wanted - counts
+            candidates = near.members(chunk * CHUNK_LEAVES, CHUNK_LEAVES, len(low[0]) - 1)
+            others = barrier(sources.pick(candidates))
+            hits = Bitsets.of_words(_neighbour_bits(target, others).swapaxes(1, 2))
+            ranks = wanted - counts
             leaf, particle = hits.select(ranks)
             place = barrier(leaf * LEAF + particle).reshape(len(leaves), -1)
             numbers = take_along_rows(others.number.reshape(len(leaves), -1), place)
             is_new = (ranks >= 0) & (ranks < hits.sizes)
             return jnp.where(is_new, numbers.reshape(ranks.shape), listed), counts + hits.sizes
 
-        blank = jnp.broadcast_to(own.number[..., None], wanted.shape), wanted[..., :1] * 0
-        return lax.fori_loop(jnp.int32(0), -(-near.sizes.max() // NEAR), append, blank)
+        blank = jnp.broadcast_to(target.number[..., None], wanted.shape), wanted[..., :1] * 0
+        return lax.fori_loop(jnp.int32(0), -(-near.sizes.max() // CHUNK_LEAVES), append, blank)
 
     batching = Batching(len(targets.number) - 1, batch)
     listed, counts = batching.join([batching.map(search)])
     return listed.reshape(-1, slots), counts.ravel()
 
 
-def _hits(own: Leaves, others: Leaves) -> Array:
+def _neighbour_bits(target: Leaves, others: Leaves) -> Array:
     """Words of (leaf, other leaf, particle), with a bit for each neighbour in the other leaf."""
-    offsets = others.position[..., None] - own.position[:, :, None, None]
-    reach = others.reach[..., None] + own.reach[:, None, None]
-    not_excluded = abs(others.exclusion_id[..., None] - own.exclusion_id[:, None, None]) >= EXCLUDED
-    flags = barrier((sum_rows(offsets * offsets) < reach * reach) & not_excluded)
+    offsets = others.position[..., None] - target.position[:, :, None, None]
+    reach = others.reach[..., None] + target.reach[:, None, None]
+    ids_apart = abs(others.exclusion_id[..., None] - target.exclusion_id[:, None, None])
+    flags = barrier((sum_rows(offsets * offsets) < reach * reach) & (ids_apart >= EXCLUDED))
     return barrier(pack_bits([flags[:, :, particle] for particle in range(LEAF)]))
 
 
@@ -132,7 +134,7 @@ def _cells(position: Array) -> Array:
     """Coordinates on a grid that widens logarithmically, so that outliers don't coarsen it."""
     sample = position[:, :: -(-position.shape[1] // SAMPLE)]
     middle = jnp.median(sample, axis=1, keepdims=True)
-    size = BULK * jnp.median(abs(sample - middle).max(0)) + 1e-20
+    size = LINEAR_RANGE * jnp.median(abs(sample - middle).max(0)) + 1e-20
     squeezed = jnp.arcsinh((position - middle) / size)
     low = squeezed.min(1, keepdims=True)
     shares = (squeezed - low) / ((squeezed - low).max() + 1e-20)
@@ -140,6 +142,8 @@ def _cells(position: Array) -> Array:
 
 
 def _transposed_index(*axes: Array) -> list[Array]:
+    """Skilling's transform: three words whose interleaved bits are the Hilbert index."""
+
     def unwind(level: Array, axes: tuple[Array, ...]) -> tuple[Array, ...]:
         bit = jnp.uint32(2 ** (BITS - 1)) >> level.astype(jnp.uint32)
         x, *others = axes

@@ -1,4 +1,4 @@
-"""Leapfrog with multiple time steps: many of contact for each of mutual gravity.
+"""Leapfrog with multiple time steps: each step of mutual gravity has many substeps of contact.
 
 Gravity is held constant through its step, and a kick at the end corrects for its change. In free
 flight that is leapfrog exactly. Unlike the impulses of r-RESPA, it leaves a pile at rest.
@@ -25,13 +25,17 @@ from sweep.models.particles.scales import Structure
 from sweep.models.particles.state import INERTIA, Capacity, Constants, Energies, State
 from sweep.models.solver import Processor
 
-SORT_EVERY = 8  # steps of gravity. A stale order makes the tree slower, but no less right
+SORT_EVERY = 8  # steps of gravity. A stale order makes the tree slower, but no less accurate
 MAX_MOVE = 0.45  # of the skin: a list holds until some particle has moved half of it
 
 
 @dataclass(frozen=True)
 class Stepper:
-    """The step of one structure. A method that takes a processor is traced if it is `Inline`."""
+    """The step for one `Structure`.
+
+    A small run is traced whole, with `Inline` as the processor. A large run is stepped from the
+    host, and the processor compiles each stage separately and spreads the tree walk over threads.
+    """
 
     structure: Structure
     capacity: Capacity
@@ -58,9 +62,9 @@ class Stepper:
         state = processor.jit(Stepper._move, self)(constants, state, substeps, dt)
         if not self.structure.attracts:
             return state
-        pull = gravity.field(processor, self.batch, constants, state.position, state.order, False)
-        light = state._replace(contacts=None)  # a program copies whatever it returns
-        changed = processor.jit(_correct_gravity)(constants, light, pull, substeps, dt)
+        field = gravity.field(processor, self.batch, constants, state.position, state.order, False)
+        no_lists = state._replace(contacts=None)  # a program copies whatever it returns
+        changed = processor.jit(_correct_gravity)(constants, no_lists, field, substeps, dt)
         return changed._replace(contacts=state.contacts)
 
     def energies(self, processor: Processor, constants: Constants, state: State) -> Energies:
@@ -95,14 +99,14 @@ class Stepper:
             beyond = (dot(moved, moved) > (MAX_MOVE * constants.skin) ** 2).astype(dt.dtype)
             return sum_product(beyond, 1) > 0
 
-        def relist(state: State) -> State:
+        def rebuild_lists(state: State) -> State:
             found = find_neighbours(constants, state.position, self.capacity, self.batch)
             return forces.with_lists(self.structure, constants, state, found)
 
-        # Loops in loops, and not a branch in each substep: under vmap both branches run.
+        # Nested loops, and not a `cond` in each substep: under vmap both its branches run.
         def until_stale(carry: tuple[Array, State]) -> tuple[Array, State]:
             first, state = carry
-            state = lax.cond(is_stale(state), relist, lambda state: state, state)
+            state = lax.cond(is_stale(state), rebuild_lists, lambda state: state, state)
             return lax.while_loop(
                 lambda it: (it[0] == first) | ((it[0] < count) & ~is_stale(it[1])),
                 lambda it: (it[0] + 1, substep(it[1])),
@@ -120,20 +124,20 @@ class Stepper:
         work = sum_product(before.loads.damping + state.loads.damping, state.velocity)
         if state.spin is not None:
             work += sum_product(before.loads.torque + state.loads.torque, state.spin)  # type: ignore[operator]
-        taken = -work * span / 2
-        dissipated = jnp.stack(kahan_add(state.dissipated[0], state.dissipated[1], taken))
+        loss = -work * span / 2
+        dissipated = jnp.stack(kahan_add(state.dissipated[0], state.dissipated[1], loss))
         return _kick(constants, state._replace(dissipated=dissipated), span / 2)
 
 
 def _correct_gravity(
-    constants: Constants, state: State, pull: Array, substeps: Array, dt: Array
+    constants: Constants, state: State, attraction: Array, substeps: Array, dt: Array
 ) -> State:
     """Kick by half of gravity's change over its step, which makes the impulse trapezoidal."""
-    pull = jnp.where(constants.inverse_mass[None] > 0, pull, 0)
-    kick = (pull - state.attraction) * (substeps.astype(dt.dtype) * dt / 2)
+    attraction = jnp.where(constants.inverse_mass[None] > 0, attraction, 0)
+    kick = (attraction - state.attraction) * (substeps.astype(dt.dtype) * dt / 2)
     scale = dot(state.velocity, state.velocity) + constants.virial_speed**2
     max_kick = fast_max(state.max_kick, 2 * lax.sqrt(dot(kick, kick) / scale))
-    return _add_velocity(state, kick)._replace(attraction=pull, max_kick=max_kick)
+    return _add_velocity(state, kick)._replace(attraction=attraction, max_kick=max_kick)
 
 
 def _kick(constants: Constants, state: State, span: Array) -> State:
