@@ -1,4 +1,7 @@
-"""The results folder: its manifest, its Parquet shards, and how a sweep resumes in it."""
+"""The results folder: its manifest, its Parquet shards, and how a sweep resumes in it.
+
+A stored run is a point of a *grid* that `run` was given, or a *probe*, which a search has stored.
+"""
 
 from sweep.store.destination import how_to_resume
 from sweep.store.results import Results

@@ -21,7 +21,7 @@ class Bookmark:
     path: Path  # absolute
     target: Path  # `path` with links resolved; either of the two may be moved aside
     manifest: Manifest  # as it was when the bookmark was made
-    pinned: bool = False  # read the latest grid of `manifest`, and not that of the folder
+    pinned: bool = False  # keep to the grid in `manifest`, even if another has been run since
 
     @classmethod
     def at(cls, path: Path) -> "Bookmark":

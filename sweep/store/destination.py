@@ -25,7 +25,7 @@ from sweep.store.results import Results
 from sweep.store.tables import snapshot_bytes, snapshot_times
 from sweep.store.writer import Writer
 
-COMPRESSED = 0.8  # of the raw size of the samples; the main config comes to less
+COMPRESSED = 0.8  # an upper estimate of the samples' size on disk over their size in memory
 BYTES_PER_RUN = 100  # its summary, which is stored twice
 
 
@@ -67,7 +67,7 @@ class Destination:
         return int(runs * run + snapshots * snapshot_bytes(sweep, runs))
 
     def require_disk_space(self, sweep: Sweep, runs: int, counting_stored: bool = False) -> None:
-        """Refuse a sweep that won't fit. With `counting_stored`, stored shards count toward it."""
+        """Refuse a sweep that won't fit. `counting_stored` deducts the shards already there."""
         needed, free = self.bytes_needed(sweep, runs), self.free_bytes()
         stored = self.path.glob("*/*.parquet") if counting_stored else ()
         if needed > free + sum(file.stat().st_size for file in stored):
@@ -80,13 +80,13 @@ class Destination:
 
     @contextmanager
     def open(self, sweep: Sweep, observer: Observer) -> Iterator[Writer]:
-        """Lock and repair the folder. However the block ends, runs.parquet is updated."""
+        """Lock and repair the folder, and update runs.parquet on exit, even after an error."""
         folder, remedy = Folder(self.path), "Fix that, or name another folder with --out."
         try:
             if not self.overwrite:
                 self._move_aside_if_incomparable(folder, sweep, observer.warn)
             with _locked(folder), ExitStack() as on_exit:
-                manifest = self._base_manifest(folder, sweep).including(sweep)
+                manifest = self._manifest_for(folder, sweep)
                 on_exit.callback(shutil.rmtree, folder.staging, ignore_errors=True)
                 write_manifest(folder, manifest)
                 writer, remedy = Writer(folder, manifest), how_to_resume(self.overwrite)
@@ -109,7 +109,7 @@ class Destination:
             if not stored or not (reasons := "; ".join(stored.differences(sweep)) or self.conflict):
                 return
             if not (folder.shards() or any(folder.table(name).exists() for name in stored.tables)):
-                write_manifest(folder, Manifest.empty(sweep).including(sweep))  # nothing to lose
+                write_manifest(folder, Manifest.of(sweep))  # nothing to lose
                 return
             if not self.movable:
                 raise InputError(
@@ -118,22 +118,21 @@ class Destination:
                 )
             names = (self.path.with_name(f"{self.path.name}.{number}") for number in count(1))
             aside = next(name for name in names if not os.path.lexists(name))
-            if os.name == "nt":  # Windows moves no folder with an open file, another sweep's too
+            if os.name == "nt":  # Windows can't move a folder while its lock file is open
                 lock.release()
             self.path.rename(aside)
         warn(f"Moved the earlier results to {aside}, as {reasons}.")
 
-    def _base_manifest(self, folder: Folder, sweep: Sweep) -> Manifest:
-        """The manifest to extend. With `overwrite`, the stored results are deleted first."""
-        stored = _stored_manifest(folder)
-        if stored is None:
-            return Manifest.empty(sweep)
-        if self.overwrite:
-            folder.remove_results(stored.tables, stored.sweep.model.spec)
-            return Manifest.empty(sweep)
-        if stored.differences(sweep):  # another process took the folder between our two locks
-            raise _in_use(folder)
-        return stored
+    def _manifest_for(self, folder: Folder, sweep: Sweep) -> Manifest:
+        """The folder's manifest with `sweep` added. `overwrite` deletes stored results first."""
+        if stored := _stored_manifest(folder):
+            if self.overwrite:
+                folder.remove_results(stored.tables, stored.spec)
+            elif stored.differences(sweep):  # another process took the folder between our two locks
+                raise _in_use(folder)
+            else:
+                return stored.including(sweep)
+        return Manifest.of(sweep)
 
 
 def how_to_resume(overwrite: bool) -> str:

@@ -67,7 +67,7 @@ class Folder:
             (folder / shard.name).unlink(missing_ok=True)
 
     def remove_results(self, tables: Iterable[str], spec: Spec) -> None:
-        """Delete the tables that this tool wrote, and nothing else."""
+        """Delete the tables, shards and checkpoints that sweep wrote, and nothing else."""
         for path in (*map(self.table, tables), self.runs):
             path.unlink(missing_ok=True)
         for folder in (self.summaries, *self.sample_folders(spec)):

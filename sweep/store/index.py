@@ -11,7 +11,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sweep.models import load_model
 from sweep.plan import Points
 from sweep.store import tables
 from sweep.store.folder import Folder, Shard
@@ -23,11 +22,11 @@ Keys = NDArray[np.uint64]
 class RunKeys:
     """64-bit hashes of runs' parameters, to match runs without holding their rows in memory.
 
-    Among 10⁷ runs, two collide once in 400,000 sweeps. Keys vary by process, and are never stored.
+    Among 10⁷ runs, a collision has a chance of 1 in 400,000. Keys vary by process: never store one.
     """
 
     def __init__(self, manifest: Manifest) -> None:
-        self._spec = load_model(manifest.settings.model).spec
+        self._spec = manifest.spec
         self._numbers = {name: design.numbers() for name, design in manifest.designs.items()}
         # A parameter that a later release adds is at its default in older runs.
         known = [*manifest.columns, *(each.name for each in self._spec.parameters)]
@@ -38,11 +37,12 @@ class RunKeys:
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
         for name in self.columns:
             kind = tables.KINDS[tables.parameter_column(self._spec, name).kind]
-            own = columns[name].cast(kind) if name in columns else pa.nulls(len(rows), kind)
-            columns[name] = own.fill_null(self._default(rows, name)) if own.null_count else own
+            old = columns[name].cast(kind) if name in columns else pa.nulls(len(rows), kind)
+            columns[name] = old.fill_null(self._default(rows, name)) if old.null_count else old
         return pa.table(columns)
 
     def _default(self, rows: pa.Table, name: str) -> object:
+        """A parameter's default or, for one like `body.mass`, the value in each row's design."""
         if parameter := self._spec.parameter(name):
             return parameter.default_value
         subject, _, key = name.partition(".")
@@ -63,14 +63,13 @@ class RunKeys:
 
 
 def is_current(folder: Folder, manifest: Manifest) -> bool:
-    if not folder.runs.exists():
-        return False
-    return tables.read_notes(folder.runs).get("of") == _fingerprint(folder, manifest)
+    """Whether runs.parquet exists, and was made from the present shards and grid."""
+    notes = tables.read_notes(folder.runs) if folder.runs.exists() else {}
+    return notes.get("of") == _fingerprint(folder, manifest)
 
 
 def index_schema(manifest: Manifest) -> pa.Schema:
-    spec = manifest.sweep.model.spec
-    return tables.summary_schema(spec, RunKeys(manifest).columns, tables.IN_GRID)
+    return tables.summary_schema(manifest.spec, RunKeys(manifest).columns, tables.IN_GRID)
 
 
 def index_rows(
@@ -78,12 +77,12 @@ def index_rows(
 ) -> Iterator[pa.Table]:
     """The rows of runs.parquet, made from the summaries a row group at a time.
 
-    The `fresh` shards are known to hold only probes and points of the latest grid. If there are no
-    others, no run has to be looked up in that grid.
+    The `fresh` shards were written since the latest grid was set, so their runs are its points or
+    probes. If all shards are fresh, the slow look-up of each run in that grid is skipped.
     """
     keys, schema, shards = RunKeys(manifest), index_schema(manifest), folder.shards()
-    mixed = any(shard not in fresh for shard in shards)
-    grid = pd.Index(pd.unique(keys.of_points(manifest.sweep.points))) if mixed else None
+    has_older = any(shard not in fresh for shard in shards)
+    grid = pd.Index(pd.unique(keys.of_points(manifest.sweep.points))) if has_older else None
     for rows in map(keys.complete, read_summaries(folder, shards)):
         in_grid = ~rows["probe"].to_numpy()
         if grid is not None:
@@ -96,9 +95,9 @@ def read_summaries(folder: Folder, shards: Iterable[Shard]) -> Iterator[pa.Table
 
 
 def outdated_shards(folder: Folder, revision: int) -> Iterator[Shard]:
-    """The shards that an older revision of the model computed."""
+    """The shards that an older revision of the model computed. Format 1 is revision 1."""
     for shard in folder.shards() if revision > 1 else ():
-        if tables.revision_of(tables.read_notes(folder.summaries / shard.name)) < revision:
+        if tables.read_notes(folder.summaries / shard.name).get("revision", 1) < revision:
             yield shard
 
 
@@ -107,7 +106,7 @@ def write_index(folder: Folder, manifest: Manifest, fresh: Collection[Shard] = (
     with (
         folder.atomic_write(folder.runs) as staged,
         tables.open_table_writer(staged, schema) as writer,
-        ThreadPoolExecutor(1) as thread,  # it reads a group while the last is written
+        ThreadPoolExecutor(1) as thread,  # prefetches a row group while one is written
     ):
         groups = index_rows(folder, manifest, fresh)
         following = thread.submit(next, groups, None)

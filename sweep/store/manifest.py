@@ -1,4 +1,4 @@
-"""manifest.json: the settings, designs and grids of a folder's runs. It needs no other file."""
+"""manifest.json: the settings, designs and grids of a folder's runs, in place of their config."""
 
 import hashlib
 import json
@@ -11,12 +11,12 @@ from uuid import uuid4
 
 from sweep.errors import InputError
 from sweep.models import MODELS, load_model
-from sweep.models.spec import Design
+from sweep.models.spec import Design, Spec
 from sweep.plan import Points, Settings, Sweep, Timing
 from sweep.store.folder import Folder
 
 FORMAT = 2
-FORMAT_1_TABLES = {"thresholds": "threshold"}  # its manifest lists none, but it may have this one
+FORMAT_1_TABLES = {"thresholds": "threshold"}  # format 1 lists no tables, but may have this one
 TOOL = "tippe-sweep"
 
 
@@ -33,8 +33,12 @@ class Manifest:
     id: str = field(default_factory=lambda: uuid4().hex)
 
     @classmethod
-    def empty(cls, sweep: Sweep) -> "Manifest":
-        return cls(sweep.name, sweep.settings, {})
+    def of(cls, sweep: Sweep) -> "Manifest":
+        return cls(sweep.name, sweep.settings, {}).including(sweep)
+
+    @property
+    def spec(self) -> Spec:
+        return load_model(self.settings.model).spec
 
     @property
     def sweep(self) -> Sweep:
@@ -44,6 +48,7 @@ class Manifest:
         return Sweep(self.name, self.settings, self.designs, points)
 
     def including(self, sweep: Sweep) -> "Manifest":
+        """This manifest with a sweep's name, designs and parameters, but not yet its grid."""
         columns = tuple(dict.fromkeys([*self.columns, *sweep.points.names]))
         designs = {**self.designs, **sweep.designs}
         return replace(self, name=sweep.name, designs=designs, columns=columns)
@@ -107,8 +112,19 @@ def write_manifest(folder: Folder, manifest: Manifest) -> None:
 def read_manifest(folder: Folder) -> Manifest:
     try:
         stored = _load(folder)
-        _check_origin(folder, stored)
-        return _parse(stored)
+        _require_readable(folder, stored)
+        settings = Settings(**stored["settings"])
+        make_design = load_model(settings.model).spec.design
+        return Manifest(
+            name=stored["name"],
+            settings=settings,
+            designs={name: make_design(name, each) for name, each in stored["designs"].items()},
+            columns=tuple(stored["columns"]),
+            grids=tuple(Points.from_json(each) for each in stored["grids"]),
+            timing=stored["timing"] and Timing(**stored["timing"]),
+            tables=dict(stored.get("tables", FORMAT_1_TABLES)),
+            id=_id(stored),
+        )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"{folder.manifest} is damaged ({error!r}). Restore it, or use another folder."
@@ -128,11 +144,11 @@ def _load(folder: Folder) -> Any:
 
 
 def _id(stored: dict[str, Any]) -> str:
-    """The manifest's id. An old one without an id is known by its digest, until that is stored."""
+    """The manifest's id. An old manifest has none, so its digest serves until it is stored."""
     return stored.get("id") or hashlib.sha256(json.dumps(stored).encode()).hexdigest()[:32]
 
 
-def _check_origin(folder: Folder, stored: Any) -> None:
+def _require_readable(folder: Folder, stored: Any) -> None:
     if not isinstance(stored, dict) or stored.get("tool") != TOOL:
         raise InputError(f"{folder.manifest} was not written by sweep. Use another folder.")
     if stored["format"] > FORMAT:
@@ -145,18 +161,3 @@ def _check_origin(folder: Folder, stored: Any) -> None:
             f"{folder.path} holds runs of the model {stored['settings']['model']}, which this "
             f"sweep lacks: upgrade {TOOL}."
         )
-
-
-def _parse(stored: dict[str, Any]) -> Manifest:
-    settings = Settings(**stored["settings"])
-    make_design = load_model(settings.model).spec.design
-    return Manifest(
-        name=stored["name"],
-        settings=settings,
-        designs={name: make_design(name, each) for name, each in stored["designs"].items()},
-        columns=tuple(stored["columns"]),
-        grids=tuple(Points.from_json(each) for each in stored["grids"]),
-        timing=stored["timing"] and Timing(**stored["timing"]),
-        tables=dict(stored.get("tables", FORMAT_1_TABLES)),
-        id=_id(stored),
-    )

@@ -34,12 +34,12 @@ class Results:
         self.manifest = read_manifest(self._folder)
         self.sweep = self.manifest.sweep
         self.timing = self.manifest.timing
-        self.pinned = False  # to one sweep's grid, by `pinned_to`
-        self.superseded = False  # pinned, and another grid has been run here since
+        self.pinned = False  # whether this is a view from `pinned_to`
+        self.superseded = False  # whether another grid than the pinned one has been run since
         self._hidden: tuple[str, ...] = ()
 
     def pinned_to(self, sweep: Sweep) -> "Results":
-        """A view of the folder as if this sweep, which finished in it, were still the latest."""
+        """A view of the folder in which an earlier, finished sweep counts as the latest."""
         view = copy(self)
         view.manifest = replace(self.manifest.with_grid(sweep.points), name=sweep.name)
         view.sweep = view.manifest.sweep
@@ -69,7 +69,7 @@ class Results:
 
     @property
     def grid_size(self) -> int:
-        """The number of runs in the latest grid. Two cases may be one run, given the defaults."""
+        """The number of distinct runs in the latest grid. Cases may coincide, given defaults."""
         points = self.sweep.points
         if not points.cases:
             return points.count
@@ -96,10 +96,11 @@ class Results:
         """One run's parameters, step and summary."""
         shard = self._shard_of(run_id)
         row = tables.read_table(self._folder.summaries / shard.name).slice(run_id - shard.first, 1)
-        row = row.drop_columns(tables.notes_of(row.schema).get("lacks", []))
+        row = row.drop_columns(tables.notes_of(row.schema).get("lacks", []))  # added by migration
         return RunKeys(self.manifest).complete(row).to_pandas().iloc[0]
 
     def rows(self, *run_ids: int) -> pd.DataFrame:
+        """`run` for several ids, as a table."""
         return pd.DataFrame([self.run(run_id) for run_id in run_ids]).infer_objects()
 
     def trajectory(self, run_id: int) -> pd.DataFrame | None:
@@ -115,11 +116,11 @@ class Results:
 
     def snapshots(self, run_id: int) -> Snapshots | None:
         """One run's snapshots, or None if none were kept."""
-        shard, described = self._shard_of(run_id), self.sweep.model.spec.snapshots
+        shard, spec = self._shard_of(run_id), self.sweep.model.spec.snapshots
         notes = tables.read_notes(self._folder.summaries / shard.name)
-        if not described or described.folder not in notes:
+        if not spec or spec.folder not in notes:
             return None
-        return tables.read_snapshots(self.path / described.folder / shard.name, run_id)
+        return tables.read_snapshots(self.path / spec.folder / shard.name, run_id)
 
     def table(self, name: str) -> tuple[pd.DataFrame, dict[str, Any]] | None:
         """A study's table with its notes, or None if there is none."""
@@ -180,7 +181,7 @@ def select_runs(
 
 
 def pick_run(results: Results, arguments: Arguments = ()) -> tuple[int, str]:
-    """The id of the run nearest to NAME=VALUE, and a remark if there was any choice in it.
+    """The id of the run nearest to NAME=VALUE, and a remark if it is inexact or one of several.
 
     Among equally near runs it takes a typical one that shows the model's event.
     """
@@ -219,6 +220,7 @@ def _nearest(runs: pd.DataFrame, numbers: Mapping[str, float]) -> pd.DataFrame:
 
 
 def _require_known(results: Results, runs: pd.DataFrame, name: str, values: Sequence[Any]) -> None:
+    """Raise if an outcome or an axis has none of these values, and list the ones that it has."""
     if name == "outcome":
         known = [outcome.name for outcome in results.sweep.model.spec.outcomes]
     elif name in results.sweep.points.names and len(runs):

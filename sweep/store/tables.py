@@ -1,6 +1,7 @@
 """The schemas of the stored tables, and how they are written to and read from Parquet.
 
-A file's "notes" are a JSON object in its metadata. A snapshot holds all points of a run at a time.
+A file's *notes* are a JSON object in its metadata. A *snapshot* is a large run's whole state at one
+time: a row for each of its points.
 """
 
 import json
@@ -38,8 +39,8 @@ DT = Column("dt", "s", "the step used")
 TIME = Column("t", "s", "time since launch")
 
 BYTES_PER_POINT = {"float32": 30, "float64": 50}  # in a stored snapshot
-WORKING_BYTES = 72  # more for each point, for as long as its run is under way
-DISK_SHARE = 0.5  # of the free disk, for snapshots at the automatic rate
+WORKING_BYTES = 72  # for each point, in temporary files while its run is under way
+DISK_SHARE = 0.5  # the most of the free space that snapshots take at the automatic rate
 MAX_AUTOMATIC_POINTS = 20_000_000  # in all the snapshots of one run
 
 
@@ -67,8 +68,9 @@ def parameter_column(spec: Spec, name: str) -> Column:
 
 
 def summary_schema(spec: Spec, parameters: Sequence[str], flag: Column) -> pa.Schema:
-    asked = (parameter_column(spec, name) for name in parameters)
-    return pa.schema(field(each) for each in (RUN_ID, *asked, flag, DT, *spec.summary))
+    """The columns of a shard's summary if `flag` is PROBE, or of the index if it is IN_GRID."""
+    inputs = (parameter_column(spec, name) for name in parameters)
+    return pa.schema(field(each) for each in (RUN_ID, *inputs, flag, DT, *spec.summary))
 
 
 def with_notes(schema: pa.Schema, notes: Mapping[str, Any]) -> pa.Schema:
@@ -77,11 +79,6 @@ def with_notes(schema: pa.Schema, notes: Mapping[str, Any]) -> pa.Schema:
 
 def notes_of(schema: pa.Schema) -> dict[str, Any]:
     return json.loads((schema.metadata or {}).get(NOTES, "{}"))
-
-
-def revision_of(notes: Mapping[str, Any]) -> int:
-    """The revision of the model that made a file. Format 1 names none."""
-    return notes.get("revision", 1)
 
 
 def to_arrow(columns: Columns | pd.DataFrame) -> pa.Table:
@@ -97,13 +94,13 @@ def to_arrow(columns: Columns | pd.DataFrame) -> pa.Table:
 
 def conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     """The table with exactly the schema's columns. Missing columns are filled with nulls."""
-    own = set(table.column_names)
-    columns = [table[it.name] if it.name in own else pa.nulls(len(table), it.type) for it in schema]
+    has = set(table.column_names)
+    columns = [table[it.name] if it.name in has else pa.nulls(len(table), it.type) for it in schema]
     return pa.table(columns, schema=schema)
 
 
 def row_groups(parts: Iterable[pa.Table]) -> Iterator[pa.Table]:
-    """Join consecutive tables until each has the rows of a row group. None is split."""
+    """Concatenate consecutive tables into groups of at least ROWS_PER_GROUP rows."""
     batch, rows = [], 0
     for part in parts:
         batch.append(part)
@@ -123,8 +120,8 @@ def open_table_writer(
     # Dictionary encoding suits parameters, and only slows the ids and the results after `dt`.
     names = schema.names
     results = names[names.index(DT.name) + 1 :] if DT.name in names else []
-    plain = {RUN_ID.name, *(it for it in results if schema.field(it).type == pa.float64())}
-    repeating = [it for it in names if it not in split and not (results and it in plain)]
+    distinct = {RUN_ID.name, *(it for it in results if schema.field(it).type == pa.float64())}
+    repeating = [it for it in names if it not in split and not (results and it in distinct)]
     with (
         _open(path, "wb") as file,
         pq.ParquetWriter(
@@ -176,7 +173,7 @@ def verify(path: Path) -> dict[str, Any]:
 
 
 def snapshot_times(sweep: Sweep, runs: int, free_bytes: int) -> Floats:
-    """When to take snapshots. By default at the samples, halved in number until they fit."""
+    """When to take snapshots: by default at the sample times, thinned until they fit the disk."""
     rate = sweep.settings.snapshot_rate
     if sweep.model.spec.snapshots is None:
         return np.empty(0)
@@ -190,7 +187,7 @@ def snapshot_times(sweep: Sweep, runs: int, free_bytes: int) -> Floats:
 
 
 def snapshot_bytes(sweep: Sweep, runs: int) -> int:
-    """The disk that one snapshot of each run takes."""
+    """The bytes on disk for one snapshot of each run."""
     if sweep.model.spec.snapshots is None:
         return 0
     return _most_points(sweep) * (runs * BYTES_PER_POINT[sweep.settings.precision] + WORKING_BYTES)
@@ -199,7 +196,7 @@ def snapshot_bytes(sweep: Sweep, runs: int) -> int:
 def write_snapshots(
     path: Path, spec: SnapshotSpec, first_id: int, snapshots: Iterable[pa.Table]
 ) -> None:
-    """A row group holds whole snapshots, so that one is read without the others."""
+    """Write a shard's snapshots. None spans two row groups, so each can be read alone."""
     item = Column(spec.item, "", f"the number of the {spec.item}, from 0", "int")
     schema = pa.schema(map(field, (RUN_ID, TIME, item, *spec.columns)))
     split = [spec.item, *(each.name for each in spec.columns)]
@@ -211,13 +208,13 @@ def write_snapshots(
 
 def read_snapshots(path: Path, run_id: int) -> Snapshots:
     """One run's snapshots. Only their times are read now, and the points on demand."""
-    own = []  # the times in each row group
+    by_group = []  # the times in each row group
     with reading(path) as file:
         for group in range(file.num_row_groups):
             span = file.metadata.row_group(group).column(1).statistics
-            single = span.min == span.max
-            own.append([span.min] if single else file.read_row_group(group, ["t"])["t"].unique())
-    times, groups = np.concatenate(own), np.repeat(np.arange(len(own)), list(map(len, own)))
+            one = span.min == span.max
+            by_group.append([span.min] if one else file.read_row_group(group, ["t"])["t"].unique())
+    times, groups = np.concatenate(by_group), [n for n, it in enumerate(by_group) for _ in it]
 
     @lru_cache(maxsize=2)
     def row_group(group: int) -> pa.Table:
@@ -225,7 +222,7 @@ def read_snapshots(path: Path, run_id: int) -> Snapshots:
             return file.read_row_group(group).filter(pc.field("run_id") == run_id)
 
     def read(index: int) -> Columns:
-        table = row_group(int(groups[index])).filter(pc.field("t") == times[index])
+        table = row_group(groups[index]).filter(pc.field("t") == times[index])
         return {name: table[name].to_numpy() for name in table.column_names[2:]}
 
     return Snapshots(times, read)
@@ -237,5 +234,5 @@ def _most_points(sweep: Sweep) -> int:
 
 
 def _open(path: Path, mode: str) -> pa.OSFile:
-    # Given a name, Arrow takes run-15:30 for a URI, and refuses one that isn't UTF-8.
+    # Given a name, Arrow takes run-15:30 for a URI, and refuses a name that isn't UTF-8.
     return pa.OSFile(os.fsencode(path), mode)

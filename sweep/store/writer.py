@@ -1,7 +1,6 @@
 """Adding runs and tables to a results folder, and repairing it after a kill or damage.
 
-No record of progress is kept: what is missing is worked out from what is stored. A probe is a run
-that a search stores, as opposed to a point of a grid.
+No record of progress is kept: what is missing is worked out from what is stored.
 """
 
 import zlib
@@ -33,20 +32,11 @@ class Writer:
 
     def __init__(self, folder: Folder, manifest: Manifest) -> None:
         self._folder, self._manifest = folder, manifest
-        self._keys = RunKeys(manifest)
-        self._spec = manifest.sweep.model.spec
+        self._keys, self._spec = RunKeys(manifest), manifest.spec
         self._schema = tables.summary_schema(self._spec, self._keys.columns, tables.PROBE)
         self._added: set[Shard] = set()  # since the latest grid was set
-
-    @property
-    def scratch(self) -> Path:
-        """A folder for temporary files, on the disk that the results are to fill."""
-        self._folder.staging.mkdir(exist_ok=True)
-        return self._folder.staging
-
-    @property
-    def checkpoints(self) -> Path:
-        return self._folder.checkpoints
+        self.scratch = folder.staging  # for temporary files. Writing the manifest has made it
+        self.checkpoints = folder.checkpoints
 
     def set_grid(self, grid: Points) -> None:
         """Make this the grid that reports cover."""
@@ -67,7 +57,7 @@ class Writer:
         return lacking & ~wanted.duplicated() if grid.cases else lacking
 
     def probe_ids(self, rows: pd.DataFrame) -> NDArray[np.int64]:
-        """For each row of parameters and `dt`, the id of an up-to-date probe with those, or -1."""
+        """The id of the stored probe for each row of parameters and `dt`. -1 if none is current."""
         ids: dict[int, int] = {}
         outdated = set(index.outdated_shards(self._folder, self._spec.revision))
         current = (shard for shard in self._folder.shards() if shard not in outdated)
@@ -99,15 +89,15 @@ class Writer:
             self._add_trajectories(path, ids, samples)
             notes["trajectories"] = _checksum(path)
         snapshots = iter(snapshots)
-        if (described := self._spec.snapshots) and (first := next(snapshots, None)):
-            path = self._folder.path / described.folder / shard.name
+        if (spec := self._spec.snapshots) and (first := next(snapshots, None)):
+            path = self._folder.path / spec.folder / shard.name
             with self._folder.atomic_write(path) as staged:
-                tables.write_snapshots(staged, described, first_id, chain([first], snapshots))
-            notes[described.folder] = _checksum(path)
+                tables.write_snapshots(staged, spec, first_id, chain([first], snapshots))
+            notes[spec.folder] = _checksum(path)
         schema = tables.with_notes(self._schema, notes)
-        marks = {"run_id": ids, "probe": np.full(len(ids), probe)}
-        asked, computed = self._keys.complete(tables.to_arrow(rows | marks)), summary.column_names
-        columns = [(summary if name in computed else asked)[name] for name in schema.names]
+        rows = rows | {"run_id": ids, "probe": np.full(len(ids), probe)}
+        inputs, outputs = self._keys.complete(tables.to_arrow(rows)), summary.column_names
+        columns = [(summary if name in outputs else inputs)[name] for name in schema.names]
         self._write(self._folder.summaries / shard.name, pa.table(columns, schema=schema))
         self._added.add(shard)
 
@@ -181,7 +171,7 @@ class Writer:
         self._write(path, tables.conform(samples, schema), [each.name for each in columns])
 
     def _widen_summaries(self) -> None:
-        """Give every summary all columns, since other tools take a folder's from its first file."""
+        """Add missing columns to old summaries: other tools take the first file's as the schema."""
         for path in (self._folder.summaries / shard.name for shard in self._folder.shards()):
             with tables.reading(path) as file:
                 if (old := file.schema_arrow).names == self._schema.names:
@@ -193,7 +183,7 @@ class Writer:
             self._write(path, tables.conform(rows, tables.with_notes(self._schema, notes)))
 
     def _fault(self, path: Path) -> str | None:
-        """What is wrong with a table, or None if it is sound or doesn't exist."""
+        """What is wrong with a table, or None if it is intact or doesn't exist."""
         if not path.exists():
             return None
         try:
@@ -204,14 +194,14 @@ class Writer:
         except tables.DamagedFileError:
             return DAMAGED
         stored = [np.arange(shard.first, shard.last + 1) for shard in self._folder.shards()]
-        sound = all(np.isin(ids, np.concatenate([[-1], *stored])).all() for ids in cited)
-        return None if sound else CITES_LOST_RUNS
+        all_stored = all(np.isin(ids, np.concatenate([[-1], *stored])).all() for ids in cited)
+        return None if all_stored else CITES_LOST_RUNS
 
     def _verify(self, shard: Shard) -> None:
         notes = tables.verify(self._folder.summaries / shard.name)
         for folder in self._folder.sample_folders(self._spec):
-            written, path = notes.get(folder.name), folder / shard.name
-            if written and not _is_intact(path, written):
+            checksum, path = notes.get(folder.name), folder / shard.name
+            if checksum and not _is_intact(path, checksum):
                 raise tables.DamagedFileError(path)
 
 
@@ -223,9 +213,9 @@ def _checksum(path: Path) -> dict[str, int]:
     return {"crc32": crc, "modified_ns": path.stat().st_mtime_ns}
 
 
-def _is_intact(path: Path, written: Mapping[str, int]) -> bool:
+def _is_intact(path: Path, checksum: Mapping[str, int]) -> bool:
     # A file that hasn't been touched isn't read, so that a finished sweep returns at once.
     return path.exists() and (
-        path.stat().st_mtime_ns == written["modified_ns"]
-        or _checksum(path)["crc32"] == written["crc32"]
+        path.stat().st_mtime_ns == checksum["modified_ns"]
+        or _checksum(path)["crc32"] == checksum["crc32"]
     )
