@@ -1,6 +1,6 @@
 """The choices of device and kernel, and the environment variables that JAX reads as it starts.
 
-Only sweep's own processes set those: the command line and a cluster's workers, not the Python API.
+The command line and a cluster's workers set these variables. The Python API never does.
 """
 
 import os
@@ -14,7 +14,7 @@ Kernel = Literal["auto", "fused", "xla", "loop"]  # modules of engine/kernels, f
 
 
 def cache_compiled_programs() -> None:
-    """Cache programs in the user's own folder, and not a shared one, since they are executed."""
+    """Turn on JAX's compilation cache, in a per-user folder, since its files are executed."""
     from platformdirs import user_cache_path
 
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(user_cache_path("tippe-sweep") / "jax"))
@@ -29,7 +29,7 @@ def disable_gpu_preallocation() -> None:
 
 
 def restrict_jax_to_cpu() -> None:
-    """Restrict JAX to the CPU. It would otherwise start every plugin, and fail if any does."""
+    """Restrict JAX to the CPU. By default JAX starts every plugin, and fails if one does."""
     if "jax" not in sys.modules:
         os.environ["JAX_PLATFORMS"] = "cpu"
 

@@ -48,7 +48,7 @@ class Card(NamedTuple):
     major: int  # of its compute capability
     minor: int
     multiprocessors: int
-    threads: int  # resident on one of those
+    threads: int  # resident on one multiprocessor
     shared_memory: int  # the most that a block may have
     bandwidth: float
 
@@ -108,7 +108,7 @@ def virtual_device(card):
 
 
 def compile_for(card, name, config, overrides, dump):
-    """The HLO of the widest block. Its PTX goes to `dump`."""
+    """Compile a kernel's widest block, write its PTX to the folder `dump`, and return its HLO."""
     sweep, kernel = load_sweep(config, overrides), kernel_named(name)
     runs = sweep.runs(sweep.points.rows())
     key, rows = next(group_by_key(sweep.model, runs, sweep.steps(runs)))
@@ -137,7 +137,7 @@ def launches_per_iteration(hlo):
 
 
 def assemble(card, dump):
-    """The most registers and spilled bytes of any kernel."""
+    """Run ptxas on the dumped PTX, and return the most registers and spilled bytes of a kernel."""
     architecture = "sm_90a" if card.major == 9 else f"sm_{card.major}{card.minor}"
     report = "".join(
         subprocess.run(
@@ -190,14 +190,14 @@ def bodies():
 
 
 def particles():
-    """Every program of a step and of a sample, for each kind of system. True if all compile."""
+    """Compile the step and the diagnostics of each kind of system. True if all compile."""
     from sweep.engine.solving import DeviceProcessor
     from sweep.models.particles.integration import Driver
     from sweep.models.particles.scales import cases, scales
     from sweep.models.particles.state import frame_of
 
     class Compiling(DeviceProcessor):
-        """Compiles what it is asked to run for a card, and answers with zeros."""
+        """Compiles each function for a card instead of running it, and returns zeros."""
 
         def jit(self, function, *static):
             def call(*arguments):

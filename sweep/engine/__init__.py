@@ -1,8 +1,9 @@
 """Simulates the runs of any model on CPU cores, GPUs or a Dask cluster. It knows no physics.
 
-An `Engine` cuts batches of runs into jobs, and a `Machine` gives each job a device and a kernel. A
-job's runs are packed into blocks, which the kernel steps with one run in each lane. JAX and LLVM
-are imported only when a job needs them.
+An `Engine` cuts *batches* (runs that share a compiled program and a step) into *jobs*, and a
+`Machine` gives each job a device and a *kernel*, which is a way to compile the model's step. A
+job's runs are packed into *blocks*, with one run in each *lane*: a SIMD lane, or a GPU thread. Each
+call of the kernel advances one block by a *chunk* of time. JAX and LLVM are imported on demand.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,7 @@
 """One job on one device: its runs are packed into blocks, and advanced a chunk of time per call.
 
-At each compaction (stream compaction), the runs that have settled leave their blocks and the rest
-are packed anew, so that no lane steps a run whose result is known.
+A run has *settled* once further steps can't change its result. At intervals the settled runs leave
+their blocks and the rest are packed anew (stream compaction), so that no lane steps in vain.
 """
 
 from collections.abc import Iterator
@@ -24,16 +24,16 @@ from sweep.models.model import Instant
 
 BYTES_IN_MEMORY = 32_000_000  # of a job's samples. Past this they go to a temporary file
 SAMPLES_PER_PIECE = 320_000  # 20 MB of results at a time, so memory doesn't grow with the sweep
-# Probes settle early, so they are compacted more often. On a GPU that costs more than it saves.
+# Probes (see `SaveAt.until`) settle early, so a CPU compacts them more often. A GPU wouldn't gain.
 PROBE_COMPACTION_STEPS = {"cpu": 512, "gpu": jobs.COMPACTION_STEPS}
-PROBE_COMPACTION_SECONDS = 0.25  # at least: a finer step is no reason to compact more often
+PROBE_COMPACTION_SECONDS = 0.25  # the least simulated time between two such compactions
 
 
 @dataclass
 class Block:
     """Runs that a kernel advances together, one in each lane."""
 
-    rows: NDArray[np.intp]  # of the job. Any further lanes are padding, and repeat the last
+    rows: NDArray[np.intp]  # its runs' rows in the job. Spare lanes repeat the last run
     program: Program
     constants: Packed
     state: Packed
@@ -68,21 +68,19 @@ class Simulation:
     def run(self, on_progress: OnProgress = lambda fraction: None) -> Iterator[JobResult]:
         """Simulate the whole job now, and return its results in pieces."""
         buffer = SampleBuffer(self._job)
-        for samples in self._advance():
-            on_progress(0)
-            if samples:
-                buffer.append(samples)
+        for samples in self._advance(on_progress):
+            buffer.append(samples)
         return buffer.pieces(self._summary())
 
     def stream(self) -> Iterator[Columns]:
         """The samples of the job's first run, a chunk at a time, computed on demand."""
         times = self._job.times
-        for values, columns in filter(None, self._advance()):
+        for values, columns in self._advance(lambda fraction: None):
             now, times = np.split(times, [values.shape[2]])
             yield {"t": now, **dict(zip(columns, values[0], strict=True))}
 
-    def _advance(self) -> Iterator[Samples | None]:
-        """Advance chunk by chunk, and yield the samples of each, or None if it has none."""
+    def _advance(self, on_progress: OnProgress) -> Iterator[Samples]:
+        """Advance every block chunk by chunk, and yield the samples of each chunk that has any."""
         job, signature, steps = self._job, self.signature, jobs.COMPACTION_STEPS
         if job.save.until and job.key.dt:
             least = round(PROBE_COMPACTION_SECONDS / job.key.dt)
@@ -94,7 +92,9 @@ class Simulation:
             step, *seconds = chunk.save_times
             times = Instant(step, *(each.astype(signature.precision) for each in seconds))
             sampled = [block.advance(times, self._tables) for block in self.blocks]
-            yield self._gather(sampled, chunk.is_sample) if chunk.is_sample.any() else None
+            on_progress(0)  # only a chance to cancel: runs count as done when the job is
+            if chunk.is_sample.any():
+                yield self._gather(sampled, chunk.is_sample)
             if chunk.compact and len(self._live):
                 self._compact(Instant(*(each[-1] for each in chunk.save_times)))
 
@@ -112,11 +112,11 @@ class Simulation:
     def _pack(self, rows: NDArray[np.intp], stepping: bool) -> list[Block]:
         blocks = []
         for width in self._kernel.block_widths(self.signature, len(rows)):
-            own, rows = rows[:width], rows[width:]
-            lanes = own[np.minimum(np.arange(width), len(own) - 1)]
+            taken, rows = rows[:width], rows[width:]
+            lanes = np.pad(taken, (0, width - len(taken)), "edge")
             program = self._kernel.load(self.signature, width)
             constants, state = take(self._constants, lanes), take(self._state, lanes)
-            blocks.append(Block(own, program, constants, state, stepping))
+            blocks.append(Block(taken, program, constants, state, stepping))
         return blocks
 
     def _compact(self, now: Instant) -> None:
@@ -137,6 +137,7 @@ class Simulation:
             self.blocks += self._pack(retired, stepping=False)
 
     def _collect_state(self) -> None:
+        """Copy the blocks' current states into `_state`."""
         for block in self.blocks:
             for dtype, values in block.state.items() if block.stepping else ():
                 self._state[dtype][:, as_index(block.rows)] = values[:, : len(block.rows)]
@@ -149,20 +150,20 @@ class Simulation:
         values = np.empty((len(job.runs), len(picked), len(times)), job.settings.precision)
         for block, samples in zip(self.blocks, sampled, strict=True):
             # NumPy does the slicing. JAX would compile a program for it, on the default device.
-            own = np.asarray(samples.values)[times[:, None], picked, : len(block.rows)]
-            values[as_index(block.rows)] = own.T
+            part = np.asarray(samples.values)[times[:, None], picked, : len(block.rows)]
+            values[as_index(block.rows)] = part.T
         return Samples(values, tuple(columns[n] for n in picked))
 
 
 class SampleBuffer:
-    """A job's samples, which are written a chunk of time at once and read a few runs at once."""
+    """Transposes a job's samples through a temporary file: written by time, and read by run."""
 
     def __init__(self, job: Job) -> None:
         self._times, self._dtype = job.times, np.dtype(job.settings.precision)
         folder = str(job.save.scratch) if job.save.scratch else None
         self._file = SpooledTemporaryFile(BYTES_IN_MEMORY, dir=folder)  # noqa: SIM115 (see pieces)
         self._columns: tuple[str, ...] = ()
-        self._chunks: list[tuple[int, int]] = []  # each one's offset and number of times
+        self._chunks: list[tuple[int, int]] = []  # each one's offset in bytes and count of samples
 
     def append(self, samples: Samples) -> None:
         self._columns = samples.columns
@@ -177,7 +178,7 @@ class SampleBuffer:
                 rows = summary.slice(first, runs)
                 yield JobResult(rows, self._read(first, len(rows)))
 
-    def __del__(self) -> None:
+    def __del__(self) -> None:  # for a job that was cancelled, or never read
         self._file.close()
 
     def _read(self, first: int, runs: int) -> pa.Table:

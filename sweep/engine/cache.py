@@ -1,7 +1,7 @@
 """The caches of compiled programs, in memory and on disk. An error on disk counts as a miss.
 
-The folder lies inside JAX's compilation cache. That is keyed by the lowered program, so even a hit
-costs a second of tracing and lowering, whereas this is keyed by a digest of the source code.
+JAX's compilation cache is keyed by the lowered program, so even a hit costs a second of tracing.
+This cache lies in a subfolder of JAX's, and is keyed by a digest of sweep's source code instead.
 """
 
 import hashlib
@@ -34,31 +34,31 @@ def once(key: Hashable, build: Callable[[], Built]) -> Built:
 
 
 def read(key: Any) -> bytes | None:
-    """What was written under a key with the same `repr`, by the same source code."""
+    """The bytes that this version of the source wrote under a key of the same `repr`, if any."""
     with suppress(Exception):
-        if inside := folder():
-            with ZipFile(inside / _name(key)) as file:  # for its checksum
+        if directory := folder():
+            with ZipFile(directory / _name(key)) as file:  # a zip file has a checksum
                 return file.read("contents")
     return None
 
 
 def write(key: Any, contents: bytes) -> None:
     with suppress(OSError):
-        if inside := folder():
-            inside.mkdir(parents=True, exist_ok=True)
-            with ZipFile(inside / _name(key), "w", ZIP_DEFLATED) as file:
+        if directory := folder():
+            directory.mkdir(parents=True, exist_ok=True)
+            with ZipFile(directory / _name(key), "w", ZIP_DEFLATED) as file:
                 file.writestr("contents", contents)
 
 
 def folder() -> Path | None:
-    """The folder on disk, by JAX's config or, until JAX is imported, by its variables."""
+    """The cache's folder, by JAX's config or, before JAX is imported, by the environment."""
     if config := getattr(sys.modules.get("jax"), "config", None):
-        enabled, inside = config.jax_enable_compilation_cache, config.jax_compilation_cache_dir
+        enabled, root = config.jax_enable_compilation_cache, config.jax_compilation_cache_dir
     else:
         switch = os.environ.get("JAX_ENABLE_COMPILATION_CACHE", "true")
         enabled = switch.lower() in ("1", "t", "true", "y", "yes", "on")
-        inside = os.environ.get("JAX_COMPILATION_CACHE_DIR")
-    return Path(inside, "sweep") if enabled and inside and "://" not in inside else None
+        root = os.environ.get("JAX_COMPILATION_CACHE_DIR")
+    return Path(root, "sweep") if enabled and root and "://" not in root else None
 
 
 def _name(key: Any) -> str:

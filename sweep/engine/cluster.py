@@ -1,7 +1,7 @@
 """The engine for several machines, through Dask distributed.
 
-A job travels with all that it needs and comes back as Arrow tables, so workers share no disk. Each
-is cut to the size of one worker's devices. Dask gives the jobs of a worker that dies to another.
+A job travels with all that it needs and comes back as Arrow tables, so workers share no disk. Jobs
+are sized for one worker's devices. Dask gives the jobs of a worker that dies to another.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ CONNECT_SECONDS = 10
 
 
 class ClusterEngine(Engine):
-    max_samples_per_job = 16_000_000  # 1 GB of tops. They come back in one message, through memory
+    max_samples_per_job = 16_000_000  # 1 GB for tops: a job's results come back in one message
 
     def __init__(self, hardware: Hardware, warn: Callable[[str], None]) -> None:
         self._hardware, self._warn = hardware, warn
@@ -34,7 +34,7 @@ class ClusterEngine(Engine):
         self._topic = f"sweep-warnings-{self._client.id}"  # on which workers send their warnings
         self._has_workers = True
         self._capacities: dict[str, Capacity] = {}  # by the worker's address
-        self._pinned: dict[str, str] = {}  # the worker of each job that was cut for one
+        self._pinned: dict[str, str] = {}  # the worker of each pinned job, by the future's key
         try:
             with self._translated_errors():
                 self._client.subscribe_topic(self._topic, lambda event: warn(event[1]))
@@ -123,23 +123,22 @@ class ClusterEngine(Engine):
             message = "Workers keep dying on one job, perhaps for want of memory."
             raise InterruptedSweepError(message) from error
         except (CommClosedError, distributed.CancelledError, ClosedClientError, OSError) as error:
-            raise InterruptedSweepError(
-                f"Lost the scheduler {self._hardware.scheduler}."
-            ) from error
+            message = f"Lost the scheduler {self._hardware.scheduler}."
+            raise InterruptedSweepError(message) from error
 
 
 def require_same_versions(versions: dict[str, Any]) -> None:
-    """Raise unless all in `Client.get_versions` have the client's Python and sweep."""
+    """Raise unless the scheduler and every worker have the client's Python and sweep."""
 
-    def needs(info: dict[str, Any]) -> dict[str, str | None]:
+    def essential(info: dict[str, Any]) -> dict[str, str | None]:
         python = ".".join(info["packages"]["python"].split(".")[:2])
         return {"Python": python, "tippe-sweep": info["packages"].get("sweep")}
 
-    ours = needs(versions["client"])
+    ours = essential(versions["client"])
     others = {f"worker {address}": info for address, info in versions["workers"].items()}
     others["scheduler"] = versions["scheduler"]  # it unpickles jobs too
     for who, info in others.items():
-        for name, theirs in needs(info).items():
+        for name, theirs in essential(info).items():
             if theirs != ours[name]:
                 has = theirs or "an older one or none"
                 raise SweepError(f"The {who} needs {name} {ours[name]}, as here, but has {has}.")

@@ -1,8 +1,8 @@
 """A run as a pure JAX function, for reverse-mode differentiation.
 
-That needs loops whose length is known while tracing, so the steps between samples are cut into
-segments beforehand. Only the state between segments is stored, and `jax.checkpoint` recomputes the
-rest on the backward pass.
+Reverse mode needs loops whose length is known while tracing, so the steps between samples are cut
+into segments beforehand. Only the state between segments is stored, and the backward pass
+recomputes the rest (gradient checkpointing).
 """
 
 import operator
@@ -24,8 +24,8 @@ from sweep.models.model import Differentiable
 
 MAX_SEGMENT = 32  # steps
 
-# These have a derivative of 0 where the true one overflows. That happens in a branch of `where`
-# that isn't taken, or where a term only keeps 0/0 away, and it would still make the gradient NaN.
+# These three have a derivative of 0 where the true one overflows. Otherwise the gradient would be
+# NaN, even from the branch of a `where` that isn't taken, or from a tiny term that prevents 0/0.
 _sqrt: Any = jax.custom_jvp(lambda value: jnp.sqrt(value))
 _rsqrt: Any = jax.custom_jvp(lambda value: lax.rsqrt(jnp.asarray(value)))
 _divide: Any = jax.custom_jvp(operator.truediv)
@@ -59,7 +59,7 @@ def trajectory_function(
     save_times = instant(increasing, dt)
     gaps = np.diff(save_times.step, prepend=0)
     length = int(np.clip(gaps.max(), 1, MAX_SEGMENT))
-    segments = np.maximum(-(-gaps // length), 1)  # in each gap
+    segments = np.maximum(-(-gaps // length), 1)  # the number between two save times
     last = np.cumsum(segments) - 1  # the segment that ends at each save time
     steps, remainders = np.full(last[-1] + 1, length, np.int32), np.zeros(last[-1] + 1)
     steps[last], remainders[last] = gaps - (segments - 1) * length, save_times.remainder
@@ -107,7 +107,7 @@ def has_float64() -> bool:
 
 
 def is_concrete(value: Scalar) -> bool:
-    """Whether a value is concrete, and not a tracer."""
+    """Whether a value's numbers are known now, as they are not while JAX traces."""
     return not isinstance(value, jax.core.Tracer)
 
 

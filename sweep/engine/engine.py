@@ -36,11 +36,13 @@ class Task:
     machine: str
     batch: Batch
     rows: NDArray[np.intp]
-    done: float = 0  # in runs, as far as is known. The job's thread sets it
-    reported: float = 0  # the part of `done` that `on_progress` has had
+    done: float = 0  # the runs finished so far, with fractions. The job's thread sets it
+    reported: float = 0  # the part of `done` that has been passed to `on_progress`
 
 
 class Engine(ABC):
+    """Schedules jobs. A subclass says which machines there are, and how a job gets to one."""
+
     max_samples_per_job = sys.maxsize
 
     @property
@@ -74,10 +76,10 @@ class Engine(ABC):
         save: SaveAt = DEFAULT_SAVE,
         on_progress: Callable[[BatchKey, float], None] = lambda key, runs: None,
     ) -> Iterator[tuple[BatchKey, NDArray[np.intp], JobResult]]:
-        """Simulate batches, and yield a key, some consecutive rows and their results at a time.
+        """Simulate batches, and yield (key, rows, results) for each piece of a job as it finishes.
 
-        A job is cut only when a machine has room for it, and to that machine's size.
-        `on_progress` gets the number of further runs that are done, with fractions of long ones.
+        A job is split off its batch only when a machine has room, and is sized for that machine.
+        `on_progress` gets the number of runs finished since its last call, which may be a fraction.
         """
         waiting = deque((batch, batch.rows) for batch in batches if len(batch.rows))
         running: dict[Any, Task] = {}
@@ -108,8 +110,9 @@ class Engine(ABC):
                     continue
                 future, next_poll = None, monotonic() + POLL_SECONDS
                 self.machines()  # checks any that has joined, and warns if all have left
-            for each in list(running) if future is None else running.keys() & [future]:
-                if self.is_orphaned(each):
+            # A poll checks every job for a lost machine. Otherwise only the one that has ended.
+            for each in list(running) if future is None else [future]:
+                if each in running and self.is_orphaned(each):
                     each.cancel()
                     task = running.pop(each)
                     waiting.append((task.batch, task.rows))
@@ -136,7 +139,7 @@ class Engine(ABC):
         for _, rows, piece in self.map(settings, batches, save, lambda _, n: on_progress(n)):
             pieces.append((rows, piece))
             snapshots += [it.set_column(0, "run", [rows[it["run"]]]) for it in piece.snapshots]
-        pieces.sort(key=lambda each: each[0][0])  # this is often enough, and copies nothing
+        pieces.sort(key=lambda each: each[0][0])  # by first row, which often spares the copy below
         order = np.argsort(np.concatenate([rows for rows, _ in pieces]))
         summary = pa.concat_tables(piece.summary for _, piece in pieces)
         samples = pa.concat_tables((it.samples for _, it in pieces), promote_options="default")

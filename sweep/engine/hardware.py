@@ -42,7 +42,7 @@ class Capacity(NamedTuple):
 
 
 def find_devices(hardware: Hardware, warn: Callable[[str], None]) -> list[Any]:
-    """The JAX devices to use. None stands for the CPU, if that spares the slow import of JAX."""
+    """The JAX devices to use, or [None] for the CPU if the slow import of JAX can be avoided."""
     if "jax" not in sys.modules and hardware.device != "gpu" and _surely_cpu_only():
         return [None]
     jax, failure = _jax(), _start_jax()
@@ -113,12 +113,12 @@ def _no_platform_error(failure: str | None = None) -> SweepError:
 
 @cache
 def _start_jax() -> str | None:
-    """Start JAX's back ends, and return the first line of the first error of any of them."""
+    """Start JAX's back ends. If one fails, return the first line of its error."""
     logged: list[BaseException | None] = []
     raised: list[BaseException] = []
 
     def intercept(record: logging.LogRecord) -> bool:
-        """JAX would log a page of traceback for a plugin, and advice that doesn't fit sweep."""
+        """Record a plugin's error, and silence JAX's traceback and advice about it."""
         if record.exc_info:
             logged.append(record.exc_info[1])
         return record.levelno < logging.WARNING

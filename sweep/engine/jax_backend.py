@@ -20,7 +20,7 @@ CPU_OPTIONS: dict[str, Any] = {
 
 @cache
 def compiler_options(device: Any) -> dict[str, Any]:
-    """The options that this version of XLA accepts. They affect only the speed."""
+    """The `CPU_OPTIONS` that this version of XLA accepts. They affect only the speed."""
     accepted = {}
     for name, value in CPU_OPTIONS.items() if device.platform == "cpu" else ():
         with suppress(jax.errors.JaxRuntimeError), jax.default_device(device):
@@ -34,7 +34,7 @@ def _fori_loop(step: Step, constants: Any, state: Any, first: Scalar, stop: Scal
 
 
 def _look_up(table: Any, index: Scalar) -> Any:
-    # JAX caches a NumPy array in the precision that it first met it in, so it gets a copy.
+    # Copy the table: JAX caches its conversion of an array, and would reuse another precision's.
     return jnp.asarray(table.astype(jax.dtypes.canonicalize_dtype(table.dtype)))[index]
 
 
@@ -45,7 +45,7 @@ JAX = Backend(
     maximum=lambda one, other: jnp.where(other > one, other, one),
     sqrt=lax.sqrt,
     rsqrt=lax.rsqrt,
-    cbrt=lambda value: lax.exp(lax.log(value) / 3),  # XLA vectorises these two, and not cbrt
+    cbrt=lambda value: lax.exp(lax.log(value) / 3),  # XLA vectorises exp and log, not cbrt
     floor=lax.floor,
     arctan2=lax.atan2,
     fori_loop=_fori_loop,

@@ -1,4 +1,4 @@
-"""The unit of work, a job of runs that share a compiled program and a step, and its results."""
+"""Batches, jobs and their results, and the times at which a job is sampled and compacted."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -19,7 +19,7 @@ from sweep.plan import Settings
 COMPACTION_STEPS = 2048
 EVENT_DRIVEN_SECONDS = 8.0  # between compactions, for a model that takes no steps
 EVENT_DRIVEN_COMPACTIONS = 1024  # at most, since such a run can be very long and still cheap
-ROUNDING = 1e-6  # of a step or a sample: 0.3 / 0.001 is 300 steps, not 299.99999999999994
+ROUNDING = 1e-6  # slack when counting steps: 0.3 / 0.001 is 300 steps, not 299.99999999999994
 
 # Called now and then with the fraction of a job that is known to be done. Raising cancels the job.
 OnProgress = Callable[[float], None]
@@ -33,22 +33,22 @@ class BatchKey(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Runs with one key, for the engine to cut into jobs. They are built a job at a time."""
+    """Runs with one key. They are built only a job at a time, since there may be millions."""
 
     key: BatchKey
-    rows: NDArray[np.intp]  # as the caller numbers them
-    build: Callable[[NDArray[np.intp]], Runs]
+    rows: NDArray[np.intp]  # the caller's numbers for the runs
+    build: Callable[[NDArray[np.intp]], Runs]  # makes the runs for some of `rows`
 
 
 class SaveAt(NamedTuple):
     """What to save of each run, and when."""
 
     times: Floats | None = None  # increasing, within the duration; None uses the sample rate
-    # An event that makes each run a probe: it ends once the event has happened or no longer can,
-    # and its summary gains a column `settled`.
+    # The name of an event. Each run is then a *probe*: it ends as soon as the event has happened or
+    # no longer can, and its summary gains a column `settled`.
     until: str | None = None
     scratch: Path | None = None  # the folder for temporary files; by default the system's
-    snapshots: Sequence[float] = ()  # their times, for a model that has them
+    snapshots: Sequence[float] = ()  # the times of snapshots, if the model takes any
     checkpoints: Path | None = None  # the folder from which an interrupted `Solver` resumes
     columns: tuple[str, ...] | None = None  # of the samples; None saves all
 
@@ -60,6 +60,8 @@ DEFAULT_SAVE = SaveAt()
 
 
 class Job(NamedTuple):
+    """The part of a batch that one thread simulates on one device."""
+
     settings: Settings
     key: BatchKey
     runs: Runs
@@ -80,15 +82,15 @@ class JobResult(NamedTuple):
 
     summary: pa.Table  # a row for each run, in order
     samples: pa.Table  # `t` and the model's columns, by run and then by time; empty if none
-    # For each time: `run`, which counts from 0, `t` and the points. They can be read only once.
+    # A table for each time, of `run` (from 0), `t` and the points. It can be iterated only once.
     snapshots: Iterable[pa.Table] = ()
 
 
 class Chunk(NamedTuple):
     """The stretch of time that one call of a kernel covers."""
 
-    save_times: Instant  # the end of the last chunk, and then the times at which the kernel samples
-    is_sample: NDArray[np.bool_]  # which of those were asked for; the others only end the chunk
+    save_times: Instant  # the chunk's start, and then the times at which the kernel samples
+    is_sample: NDArray[np.bool_]  # for each of those samples, False if it only ends the chunk
     compact: bool  # whether a compaction follows
 
 
@@ -114,6 +116,7 @@ def sample_times(settings: Settings) -> Floats:
 
 
 def instant(time: float | Floats, dt: float) -> Instant:
+    """Split times into whole steps and a remainder. An event-driven model has a dt of 0."""
     step = np.floor(time / dt + ROUNDING) if dt else np.zeros_like(time)
     remainder = time - step * dt
     return Instant(step.astype(np.int32), np.where(remainder > ROUNDING * dt, remainder, 0), time)
@@ -124,7 +127,7 @@ def chunks(
 ) -> Iterator[Chunk]:
     """Cut the duration into chunks, with a compaction every `steps` steps.
 
-    Compactions depend on neither `samples` nor `max_saves`, so those can't change when a run ends.
+    The compactions don't depend on `samples` or `max_saves`, so sampling can't change a result.
     """
     interval = steps * dt or max(EVENT_DRIVEN_SECONDS, duration / EVENT_DRIVEN_COMPACTIONS)
     compactions = np.arange(0, duration, interval)[1:]

@@ -1,8 +1,8 @@
-"""One machine: it gives each job a device, and the fastest kernel that passes its trial."""
+"""One machine: it gives each job a device, and the fastest kernel that passes a self-test."""
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,10 @@ class Machine:
     def __init__(self, hardware: Hardware, warn: Callable[[str], None]) -> None:
         self.devices = find_devices(hardware, warn)
         self.platform, count = platform_of(self.devices[0]), len(self.devices)
-        threads = cores() if self.platform == "cpu" else min(THREADS_PER_GPU * count, cores())
-        threads = max(count, threads)
-        processors = threads if self.platform == "cpu" else count
+        if self.platform == "cpu":
+            processors = threads = max(count, cores())
+        else:
+            processors, threads = count, max(count, min(THREADS_PER_GPU * count, cores()))
         self.capacity = Capacity(self.platform, processors, threads)
         self._requested, self._warn = hardware.kernel, warn
         self._kernels: dict[tuple[Dynamics, str], Kernel] = {}  # by dynamics and precision
@@ -64,9 +65,9 @@ class Machine:
             return self._solve(job.key.dynamics, job, on_progress)
         kernel = self.kernel_for(job)
         try:
-            with self._threads, self._least_busy_device() as device:
+            with self._reserve(1) as device:
                 return Simulation(job, kernel, self.platform, device).run(on_progress)
-        except CompileError as error:  # at another width than its trial's
+        except CompileError as error:  # the self-test compiled only one block width
             key = job.dynamics, job.settings.precision
             with self._kernels_lock:
                 if self._kernels[key] == kernel:  # or else another thread has replaced it
@@ -79,16 +80,17 @@ class Machine:
 
         gpu, (_, processors, threads) = self.platform == "gpu", self.capacity
         needed = 1 if not solver.is_large else threads // processors if gpu else threads
-        with ExitStack() as stack:
-            with self._threads_lock:  # two jobs that each held some threads would deadlock
-                for _ in range(needed):
-                    stack.enter_context(self._threads)
-            device = jax_device(stack.enter_context(self._least_busy_device()))
-            processor = DeviceProcessor(device, job.settings.precision, gpu, 1 if gpu else needed)
+        with self._reserve(needed) as device:
+            precision, cpu_threads = job.settings.precision, 1 if gpu else needed
+            processor = DeviceProcessor(jax_device(device), precision, gpu, cpu_threads)
             return solve(solver, processor, job, on_progress)
 
     @contextmanager
-    def _least_busy_device(self) -> Iterator[Any]:
+    def _reserve(self, threads: int) -> Iterator[Any]:
+        """Wait for a number of the machine's threads, and yield the device with the fewest jobs."""
+        with self._threads_lock:  # two jobs that each held some threads would deadlock
+            for _ in range(threads):
+                self._threads.acquire()
         with self._jobs_lock:
             device = min(self._jobs, key=self._jobs.__getitem__)
             self._jobs[device] += 1
@@ -97,6 +99,7 @@ class Machine:
         finally:
             with self._jobs_lock:
                 self._jobs[device] -= 1
+            self._threads.release(threads)
 
     def kernel_for(self, job: Job) -> Kernel:
         key = job.dynamics, job.settings.precision
@@ -107,7 +110,7 @@ class Machine:
             return self._kernels[key]
 
     def _select(self, name: str, job: Job) -> Kernel:
-        """The first kernel from `name` on that can run the job. The last one needs no trial."""
+        """The first kernel from `name` on that can run the job. The slowest isn't tested."""
         with np.errstate(all="ignore"):
             one = job.dynamics.prepare(job.runs.take(np.arange(1)), job.key.dt, duration=0)
         precision, device = job.settings.precision, self.devices[0]
@@ -131,7 +134,7 @@ class Machine:
         return targets[0] if all(targets) else None
 
     def _fall_back(self, name: str, failure: str | None) -> str:
-        """The name of the next slower kernel. `failure` is None if this one only doesn't apply."""
+        """The name of the next slower kernel. `failure` is None if `name` declined the job."""
         if name == NAMES[-1]:
             raise SweepError(f"No kernel can take these runs. Of the last, {name}: {failure}.")
         slower = NAMES[NAMES.index(name) + 1]

@@ -1,8 +1,8 @@
 """Pytrees of NumPy columns, and their packing into one array for each dtype.
 
 The `tree_` functions follow `jax.tree_util`, since the fused kernel runs on a CPU without JAX. A
-top's constants and state have a hundred leaves, and to move each one separately would cost a narrow
-block more than its steps do.
+top's constants and state have a hundred leaves, and passing each to a kernel separately would take
+longer than stepping a small block.
 """
 
 import math
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from sweep.models.backend import Table
 
-Packed = dict[str, Any]  # for each dtype, an array of shape (rows, runs)
+Packed = dict[str, Any]  # by dtype, an array with a row for each scalar and a column for each run
 _LEAF = "*"
 
 

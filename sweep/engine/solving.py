@@ -23,11 +23,11 @@ from sweep.engine.cache import source_digest
 from sweep.engine.jax_backend import DISABLED_PASSES, compiler_options
 from sweep.engine.jobs import Job, JobResult, OnProgress, summary_table
 from sweep.models import load_model
-from sweep.models.backend import Columns, Floats
-from sweep.models.solver import Arrays, Launch, Solver
+from sweep.models.backend import Columns
+from sweep.models.solver import Integration, Launch, Solver
 
 CHECKPOINT_SECONDS = 10.0  # the least wall-clock time between checkpoints
-CHECKPOINT_SHARE = 0.02  # the most of the time that writing them may take
+CHECKPOINT_SHARE = 0.02  # the largest fraction of the time that writing them may take
 # On a CPU this pass of XLA's drops each `optimization_barrier` before fusion, so it is disabled.
 BARRIER_EXPANDER = "cse_barrier_expander"
 
@@ -71,44 +71,103 @@ class DeviceProcessor:
             return jax.device_put(jax.tree.map(cast, tree), self.device)
 
 
+def solve(
+    solver: Solver, processor: DeviceProcessor, job: Job, on_progress: OnProgress
+) -> Iterator[JobResult]:
+    """Simulate a job now, from its checkpoint if it has one, and return its results."""
+    on_progress(0)
+    checkpoint, settings = Checkpoint(job, processor.device.platform), job.settings
+    launch = Launch(job.runs, job.key.dt, settings.duration, settings.precision, job.save.until)
+    try:
+        integration = solver.start(launch, processor, checkpoint.load())
+        next_save = perf_counter() + CHECKPOINT_SECONDS
+        for time, is_sample, is_snapshot in checkpoint.remaining_times():
+            arrived = False
+            while not arrived:
+                try:
+                    on_progress(integration.time / settings.duration)
+                except BaseException:  # cancelled, as by Ctrl-C
+                    checkpoint.save(integration)
+                    raise
+                if (now := perf_counter()) > next_save:
+                    checkpoint.save(integration)
+                    cost = perf_counter() - now
+                    next_save = now + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
+                arrived = integration.advance(time)
+            if is_sample or is_snapshot:
+                sample, snapshot = integration.observe(time, is_snapshot)
+            if is_sample:
+                checkpoint.samples.append(sample)
+            if is_snapshot:
+                checkpoint.add_snapshot(snapshot)
+        return checkpoint.results(summary_table(integration.summarize()))
+    except BaseException:
+        if not checkpoint.is_resumable:
+            checkpoint.remove()
+        raise
+
+
 class Checkpoint:
-    """A folder with a job's snapshots so far and, if the job is resumable, its last saved state."""
+    """A job's samples and snapshots so far, and a folder from which the job may resume."""
 
     def __init__(self, job: Job, platform: str) -> None:
-        self.is_resumable = job.save.checkpoints is not None
-        if job.save.checkpoints is None:
+        self._job, self.is_resumable = job, job.save.checkpoints is not None
+        if job.save.checkpoints is None:  # the folder only keeps snapshots out of memory
             self._folder = Path(tempfile.mkdtemp(dir=job.save.scratch))
         else:
             self._folder = job.save.checkpoints / _digest(job, platform)
             self._folder.mkdir(parents=True, exist_ok=True)
+        self.samples: list[Columns] = []
+        self._snapshot_times, self._snapshots_taken = np.array(job.save.snapshots), 0
 
     def load(self) -> Columns | None:
-        """The saved state, or None if there is none or if any of the files is damaged."""
-        with suppress(OSError, ValueError, EOFError, BadZipFile):
+        """Restore the last save, and return the solver's state. None if any file is unreadable."""
+        try:
             saved = self._read("state")
             for index in range(int(saved["snapshots_taken"])):
                 self._read(index)
-            return saved
-        return None
+        except (OSError, ValueError, EOFError, BadZipFile):
+            return None
+        # The times may have been thinned to fit a disk whose free space has since changed.
+        self._snapshot_times = saved["snapshot_times"]
+        self._snapshots_taken, names = int(saved["snapshots_taken"]), saved["sample_names"]
+        self.samples = [dict(zip(names.tolist(), it, strict=True)) for it in saved["samples"]]
+        return saved
 
-    def save(self, arrays: Arrays) -> None:
-        staged = self.write("staged", arrays)
-        with staged.open("rb+") as file:
+    def save(self, integration: Integration) -> None:
+        if not self.is_resumable:
+            return
+        progress = {
+            "snapshot_times": self._snapshot_times,
+            "snapshots_taken": np.array(self._snapshots_taken),
+            "sample_names": np.array(list(self.samples[0] if self.samples else ()), str),
+            "samples": np.array([list(row.values()) for row in self.samples]),
+        }
+        with (staged := self._folder / "staged.npz").open("wb") as file:
+            np.savez(file, **integration.save(), **progress)  # type: ignore[arg-type]
+            file.flush()
             os.fsync(file.fileno())
         staged.replace(self._folder / "state.npz")
 
-    def write(self, name: str | int, arrays: Arrays) -> Path:
-        """Write one file of the folder. A snapshot's name is its index."""
-        np.savez(path := self._folder / f"{name}.npz", **arrays)  # type: ignore[arg-type]
-        return path
+    def remaining_times(self) -> Iterator[tuple[float, bool, bool]]:
+        """Each time still to be reached, and whether a sample and a snapshot are due there."""
+        samples = self._job.times[len(self.samples) :]
+        snapshots = self._snapshot_times[self._snapshots_taken :]
+        times = np.union1d(np.append(samples, self._job.settings.duration), snapshots)
+        return zip(times, np.isin(times, samples), np.isin(times, snapshots), strict=True)
 
-    def snapshots(self, times: Floats, item: str) -> Iterator[pa.Table]:
-        """A table for each time, with the job's row in `run` and the point's number in `item`."""
-        for index, time in enumerate(times):
-            columns = self._read(index)
-            runs, points = np.indices(next(iter(columns.values())).shape).reshape(2, -1)
-            flat = {name: values.ravel() for name, values in columns.items()}
-            yield pa.table({"run": runs, "t": np.full(len(runs), time), item: points, **flat})
+    def add_snapshot(self, columns: Columns) -> None:
+        np.savez(self._folder / f"{self._snapshots_taken}.npz", **columns)  # type: ignore[arg-type]
+        self._snapshots_taken += 1
+
+    def results(self, summary: pa.Table) -> Iterator[JobResult]:
+        """Yield the job's results, and remove the folder only once the caller has stored them."""
+        columns = {"t": np.tile(self._job.times, len(summary))}
+        for name in self.samples[0] if self.samples else ():
+            columns[name] = np.column_stack([row[name] for row in self.samples]).ravel()
+        spec = load_model(self._job.settings.model).spec.snapshots
+        yield JobResult(summary, pa.table(columns), self._snapshots(spec.item) if spec else ())
+        self.remove()
 
     def remove(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
@@ -116,94 +175,17 @@ class Checkpoint:
             with suppress(OSError):  # other jobs may still have folders there
                 self._folder.parent.rmdir()
 
+    def _snapshots(self, item: str) -> Iterator[pa.Table]:
+        """A table for each time, with the job's row in `run` and the point's number in `item`."""
+        for index, time in enumerate(self._snapshot_times):
+            columns = self._read(index)
+            runs, points = np.indices(next(iter(columns.values())).shape).reshape(2, -1)
+            flat = {name: values.ravel() for name, values in columns.items()}
+            yield pa.table({"run": runs, "t": np.full(len(runs), time), item: points, **flat})
+
     def _read(self, name: str | int) -> Columns:
         with (self._folder / f"{name}.npz").open("rb") as file, np.load(file) as arrays:
             return dict(arrays)
-
-
-def solve(
-    solver: Solver, processor: DeviceProcessor, job: Job, on_progress: OnProgress
-) -> Iterator[JobResult]:
-    """Simulate a job now, from its checkpoint if it has one, and return its results."""
-    on_progress(0)
-    checkpoint = Checkpoint(job, processor.device.platform)
-    try:
-        return _TimeLoop(solver, processor, job, checkpoint).run(on_progress)
-    except BaseException:
-        if not checkpoint.is_resumable:
-            checkpoint.remove()
-        raise
-
-
-class _TimeLoop:
-    def __init__(
-        self, solver: Solver, processor: DeviceProcessor, job: Job, checkpoint: Checkpoint
-    ) -> None:
-        self._job, self._checkpoint = job, checkpoint
-        saved, settings = checkpoint.load(), job.settings
-        launch = Launch(job.runs, job.key.dt, settings.duration, settings.precision, job.save.until)
-        self._integration = solver.start(launch, processor, saved)
-        self._samples: list[Columns] = []
-        self._snapshot_times, self._snapshots_taken = np.array(job.save.snapshots), 0
-        if saved:
-            # The times may have been thinned to fit a disk whose free space has since changed.
-            self._snapshot_times = saved["snapshot_times"]
-            self._snapshots_taken, names = int(saved["snapshots_taken"]), saved["sample_names"]
-            self._samples = [dict(zip(names.tolist(), it, strict=True)) for it in saved["samples"]]
-        self._next_save = perf_counter() + CHECKPOINT_SECONDS
-
-    def run(self, on_progress: OnProgress) -> Iterator[JobResult]:
-        job, samples = self._job, self._job.times[len(self._samples) :]
-        snapshots = self._snapshot_times[self._snapshots_taken :]
-        times = np.union1d(np.append(samples, job.settings.duration), snapshots)
-        schedule = zip(times, np.isin(times, samples), np.isin(times, snapshots), strict=True)
-        for time, is_sample, is_snapshot in schedule:
-            self._advance_to(time, on_progress)
-            if is_sample or is_snapshot:
-                sample, snapshot = self._integration.observe(time, is_snapshot)
-            if is_sample:
-                self._samples.append(sample)
-            if is_snapshot:
-                self._checkpoint.write(self._snapshots_taken, snapshot)
-                self._snapshots_taken += 1
-        columns = {"t": np.tile(job.times, len(job.runs))}
-        for name in self._samples[0] if self._samples else ():
-            columns[name] = np.column_stack([row[name] for row in self._samples]).ravel()
-        spec = load_model(job.settings.model).spec.snapshots
-        tables = self._checkpoint.snapshots(self._snapshot_times, spec.item) if spec else ()
-        summary = summary_table(self._integration.summarize())
-        return _then_remove(JobResult(summary, pa.table(columns), tables), self._checkpoint)
-
-    def _advance_to(self, time: float, on_progress: OnProgress) -> None:
-        while True:
-            try:
-                on_progress(self._integration.time / self._job.settings.duration)
-            except BaseException:  # cancelled, as by Ctrl-C
-                self._save()
-                raise
-            if perf_counter() > self._next_save:
-                self._save()
-            if self._integration.advance(time):
-                return
-
-    def _save(self) -> None:
-        started = perf_counter()
-        if self._checkpoint.is_resumable:
-            progress = {
-                "snapshot_times": self._snapshot_times,
-                "snapshots_taken": np.array(self._snapshots_taken),
-                "sample_names": np.array(list(self._samples[0] if self._samples else ()), str),
-                "samples": np.array([list(row.values()) for row in self._samples]),
-            }
-            self._checkpoint.save({**self._integration.save(), **progress})
-        cost = perf_counter() - started
-        self._next_save = started + max(CHECKPOINT_SECONDS, cost / CHECKPOINT_SHARE)
-
-
-def _then_remove(results: JobResult, checkpoint: Checkpoint) -> Iterator[JobResult]:
-    """Yield the results, and remove their checkpoint only once the caller has stored them."""
-    yield results
-    checkpoint.remove()
 
 
 def _digest(job: Job, platform: str) -> str:

@@ -1,7 +1,7 @@
 """How many runs make a block (its width), and how many make a job.
 
-XLA compiles a program for each width, so there are only a few. A call has a fixed cost, so a wider
-block is cheaper for each of its lanes, until it outgrows the CPU's cache or the GPU.
+XLA compiles a program for each width, so only a few widths are used. A call has a fixed cost, so a
+wider block costs less per run, until it outgrows the CPU's cache or the GPU.
 """
 
 import math
@@ -22,7 +22,7 @@ class Widths(NamedTuple):
 
     choices: tuple[int, ...]  # increasing
     overhead: int  # the fixed cost of a block, in lanes
-    max_job: int  # runs
+    max_job: int  # the most runs in a job
 
     def cover(self, runs: int) -> list[int]:
         """The widths of the blocks that hold this many runs at the least cost, widest first."""
@@ -45,6 +45,7 @@ WIDTHS: dict[Platform, Widths] = {
 
 
 def single_width(dynamics: Dynamics, platform: Platform) -> Widths:
+    """The one width of the kernel `loop`."""
     width = dynamics.block_width * (GPU_WIDTH_FACTOR if platform == "gpu" else 1)
     return WIDTHS[platform]._replace(choices=(width,))
 
@@ -66,9 +67,9 @@ def job_size(
     widths = likely[machine.platform]
     widest = widths.choices[-1]
     lanes = sum(each.processors * likely[each.platform].choices[-1] for each in machines)
-    most = 1 if sampled else min(MAX_BLOCKS_PER_JOB, widths.max_job // widest)
-    # Probes drop out, and the more a job has, the longer the rest can fill wide blocks.
-    blocks = most if probing else min(runs // (lanes * JOBS_PER_PROCESSOR), most)
+    max_blocks = 1 if sampled else min(MAX_BLOCKS_PER_JOB, widths.max_job // widest)
+    # Probes end early. The larger their job, the longer those that are left fill wide blocks.
+    blocks = max_blocks if probing else min(runs // (lanes * JOBS_PER_PROCESSOR), max_blocks)
     rounds = math.ceil(runs / (lanes * max(blocks, 1)))
     share = math.ceil(runs * widest / (lanes * rounds))
     # A share that is less than a block's fixed cost isn't worth a processor of its own.
@@ -76,5 +77,5 @@ def job_size(
 
 
 def saves_per_call(width: int) -> int:
-    """How many samples of each run a kernel's call may return: 130 MB for the widest tops."""
+    """How many samples of each run one call may return: 130 MB for the widest block of tops."""
     return min(max(32_768 // width, 32), 512)

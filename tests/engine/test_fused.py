@@ -205,11 +205,10 @@ def test_any_vector_gives_the_bits_of_a_cards_one_lane(monkeypatch, vector):
 )
 def test_it_compiles_to_vector_instructions_with_no_library(processor, instruction, precision):
     job, processor = tops(precision=precision, contact_modulus=1e9), cpu.Processor(*processor)
-    own = trace_program(Simulation(job, FUSED, "cpu").signature)
-    text = cpu.module_text(own, processor, processor.vector(precision))
-    with cpu.LLVM:
-        target = cpu.target_machine(processor)
-        assembly = target.emit_assembly(cpu.parse(text, target))
+    traced = trace_program(Simulation(job, FUSED, "cpu").signature)
+    text = cpu.module_text(traced, processor, processor.vector(precision))
+    with cpu.parsed(text, processor) as (module, target):
+        assembly = target.emit_assembly(module)
     assert len(re.findall(instruction, assembly)) > 200
     assert set(re.findall(r"\t(?:callq|bl)\t_?(\w+)", assembly)) == {"vector"}
 

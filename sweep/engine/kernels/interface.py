@@ -11,7 +11,7 @@ from sweep.models.model import Dynamics, Instant
 
 
 class Signature(NamedTuple):
-    """The static arguments of a program: all that it is compiled for, but the block's width."""
+    """The static arguments of a program: all that it is compiled for, except the width."""
 
     dynamics: Dynamics
     constants: Layout
@@ -33,12 +33,12 @@ class Signature(NamedTuple):
 
 
 class Samples(NamedTuple):
-    values: Any  # from a program, of shape (times, columns, runs), and perhaps still on the GPU
+    values: Any  # a program's are (times, columns, runs), and may still be on the GPU
     columns: tuple[str, ...]
 
 
 # program(constants, state, times, tables) -> (state, samples) advances a block from the first of
-# `times` to the last, and samples it at each but the first. These save times are arguments, so one
+# `times` to the last, and samples it at each time but the first. The times are arguments, so one
 # program serves every dt, duration and sample rate.
 Program = Callable[[Packed, Packed, Instant, tuple[Any, ...]], tuple[Packed, Samples]]
 
@@ -61,15 +61,15 @@ class Kernel(ABC):
         """Build the program for blocks of `width` runs."""
 
     def target(self, platform: Platform, device: Any) -> str | None:
-        """What it compiles to on this device, such as "AVX2", or None if it can't run there."""
+        """The kind of code made for this device, such as "AVX2", or None if there is none."""
         return "XLA"
 
     def supports(self, signature: Signature) -> bool:
-        """Whether it can compile these dynamics. If not, the next slower kernel is asked."""
+        """Whether the kernel can compile these dynamics. If not, the next slower one is asked."""
         return True
 
     def compiler_id(self, signature: Signature) -> Hashable:
-        """The compiler and processor, if a passed trial may be cached on disk under that key."""
+        """A key for the compiler and processor, or None if every process repeats the self-test."""
         return None
 
     def load(self, signature: Signature, width: int) -> Program:

@@ -26,7 +26,7 @@ from sweep.models.backend import Sample
 from sweep.models.model import Instant
 
 # function(constants, state, times, count, tables) is a `Program` that can be jitted. `times` is
-# padded to a fixed length, and `count` says how many to advance to. The samples are returned as
+# padded to a fixed length, and `count` is the number in use. The samples are returned as
 # {column names: values}, since a dict's keys are how static data leaves a jitted function.
 BlockFunction = Callable[
     [Packed, Packed, Instant, Any, tuple[Any, ...]], tuple[Packed, dict[tuple[str, ...], Any]]
@@ -36,17 +36,15 @@ BlockFunction = Callable[
 class JaxKernel(Kernel):
     """A kernel that is written in JAX. A subclass says how to map the dynamics over a block.
 
-    In `advance` and `observe`, `block` is (constants, state), with a row of each leaf for each run.
+    `block` is (constants, state, tables). The leaves of the first two have a row for each run.
     """
 
     @abstractmethod
-    def advance(
-        self, signature: Signature, block: Any, tables: Any, begin: Instant, end: Instant
-    ) -> Any:
+    def advance(self, signature: Signature, block: Any, begin: Instant, end: Instant) -> Any:
         """`Dynamics.advance` for every run of a block."""
 
     @abstractmethod
-    def observe(self, signature: Signature, block: Any, tables: Any, at: Instant) -> Sample:
+    def observe(self, signature: Signature, block: Any, at: Instant) -> Sample:
         """`Dynamics.observe` for every run of a block."""
 
     def compile(self, signature: Signature, width: int) -> Program:
@@ -59,18 +57,18 @@ class JaxKernel(Kernel):
             def time(index: Any) -> Instant:
                 return Instant(*(lax.dynamic_index_in_dim(each, index, 0, False) for each in times))
 
-            @jax.jit  # so that it is traced once, for its shape and for the loop
-            def sample(block: Any, tables: Any, at: Instant) -> Any:
-                row = self.observe(signature, block, tables, at)
+            @jax.jit  # so that `eval_shape` and the loop share one trace
+            def sample(block: Any, at: Instant) -> Any:
+                row = self.observe(signature, block, at)
                 return {tuple(row): jnp.stack(list(row.values()), dtype=signature.precision)}
 
             def body(index: Any, carry: Any) -> Any:
-                block, samples = (constants, carry[0]), carry[1]
-                state = self.advance(signature, block, tables, time(index), time(index + 1))
-                values = sample((constants, state), tables, time(index + 1))[names]
+                block, samples = (constants, carry[0], tables), carry[1]
+                state = self.advance(signature, block, time(index), time(index + 1))
+                values = sample((constants, state, tables), time(index + 1))[names]
                 return state, lax.dynamic_update_index_in_dim(samples, values, index, 0)
 
-            [(names, row)] = sample.eval_shape((constants, state), tables, time(0)).items()
+            [(names, row)] = sample.eval_shape((constants, state, tables), time(0)).items()
             blank = jnp.zeros((len(times.step) - 1, *row.shape), row.dtype)
             state, samples = lax.fori_loop(jnp.zeros_like(count), count, body, (state, blank))
             return signature.state.pack(state, jnp), {names: samples}
@@ -125,6 +123,7 @@ def lower(
 
 
 def _cached_executable(function: BlockFunction, signature: Signature, width: int, name: str) -> Any:
+    """Load the executable from sweep's disk cache without tracing, or compile and store it."""
     device, key = jax_device(signature.device), None
     with suppress(Exception):
         # The fingerprint holds the processor's instruction sets, as in JAX's own cache.

@@ -21,20 +21,18 @@ class Loop(JaxKernel):
         # XLA fuses operations by the size of their arrays, so two widths would round differently.
         return single_width(signature.dynamics, signature.platform).cover(runs)
 
-    def advance(
-        self, signature: Signature, block: Any, tables: Any, begin: Instant, end: Instant
-    ) -> Any:
-        return _vmap(signature.dynamics.advance, block, tables, begin, end)
+    def advance(self, signature: Signature, block: Any, begin: Instant, end: Instant) -> Any:
+        return _vmap(signature.dynamics.advance, block, begin, end)
 
-    def observe(self, signature: Signature, block: Any, tables: Any, at: Instant) -> Sample:
-        return _vmap(signature.dynamics.observe, block, tables, at)
+    def observe(self, signature: Signature, block: Any, at: Instant) -> Sample:
+        return _vmap(signature.dynamics.observe, block, at)
 
 
-def _vmap(method: Callable[..., Any], block: Any, tables: Any, *times: Instant) -> Any:
-    def one_run(constants: Any, state: Any) -> Any:
+def _vmap(method: Callable[..., Any], block: Any, *times: Instant) -> Any:
+    def one_run(constants: Any, state: Any, tables: Any) -> Any:
         return method(JAX, with_tables(constants, tables), state, *times)
 
-    return jax.vmap(one_run)(*block)
+    return jax.vmap(one_run, in_axes=(0, 0, None))(*block)
 
 
 KERNEL = Loop()

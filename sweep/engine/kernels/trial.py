@@ -1,4 +1,4 @@
-"""A kernel's trial: before it takes a sweep, it must match NumPy on some short runs.
+"""The self-test (trial) of a kernel, which must match NumPy on short runs before it is used.
 
 Some motions amplify rounding errors. So NumPy also simulates a twin of each run, which is perturbed
 at every step, and the kernel may differ from NumPy by a few times as much as the twins do.
@@ -22,10 +22,10 @@ from sweep.models import load_model
 from sweep.models.backend import NUMPY, Backend, Columns
 from sweep.models.runs import Runs
 
-RUNS = 32  # in each of the model's groups
+RUNS = 32  # in each group of runs that `Model.trial` makes
 SAMPLES = 4  # of each run, after the first
-TOLERANCE = 1e-3  # relative to the largest value of the same unit: wx has the rounding of wz
-AGREEING = 0.9  # the fraction of values that must agree, since a bounce may come a step later
+TOLERANCE = 1e-3  # of the largest value with the same unit, as a small wx has the error of wz
+MIN_AGREEMENT = 0.9  # the fraction of values that must agree: a bounce may come a step later
 PERTURBATION = 4 * float(np.finfo(np.float32).eps)  # relative, of a twin's state at each step
 TWIN_FACTOR = 5  # the kernel may differ from NumPy by this many times as much as the twins
 
@@ -119,9 +119,9 @@ def _first_difference(job: Job, found: Columns) -> str | None:
 
 def _agree(found: Any, exact: Any, twins: Any, tolerance: float) -> bool:
     if exact.dtype.kind == "f":
-        tolerance += TWIN_FACTOR * np.quantile(np.nan_to_num(abs(twins - exact)), AGREEING)
+        tolerance += TWIN_FACTOR * np.quantile(np.nan_to_num(abs(twins - exact)), MIN_AGREEMENT)
         close = [np.isclose(it, exact, 0, tolerance, equal_nan=True) for it in (found, twins)]
     else:
         close = [it == exact for it in (found, twins)]
     kernel_misses, twin_misses = (1 - each.mean() for each in close)
-    return kernel_misses <= 1 - AGREEING + TWIN_FACTOR * twin_misses
+    return kernel_misses <= 1 - MIN_AGREEMENT + TWIN_FACTOR * twin_misses

@@ -5,8 +5,8 @@ to the host after every step on a GPU. But it always compiles a reduction over s
 fused loop, with the reducer inside as it was written. So a block is broadcast to a few copies, and
 those are "reduced" by a function that steps one of its operands.
 
-XLA may combine the copies in any order. Each carries the count of its steps, so the order decides
-only how far a launch gets, and never the result.
+XLA may combine the copies in any order. Each copy carries its step index, so the order decides only
+how many steps one reduction (a *launch*) takes, and never the result.
 """
 
 from collections import defaultdict
@@ -29,7 +29,7 @@ from sweep.engine.widths import WIDTHS
 from sweep.models.backend import Sample, Scalar, Step
 from sweep.models.model import Instant
 
-# XLA gives a thread a whole row, to reduce in order, if it is under a warp and doesn't divide one.
+# XLA reduces the copies in order, in one GPU thread, if their number is below 32 and no power of 2.
 GPU_STEPS_PER_LAUNCH = 10
 # XLA loads and stores each operand, and LLVM doesn't vectorise a loop with over 250 such accesses.
 MAX_OPERANDS = 122
@@ -54,15 +54,13 @@ class Reduction(JaxKernel):
     def block_widths(self, signature: Signature, runs: int) -> list[int]:
         return WIDTHS[signature.platform].cover(runs)
 
-    def advance(
-        self, signature: Signature, block: Any, tables: Any, begin: Instant, end: Instant
-    ) -> Any:
+    def advance(self, signature: Signature, block: Any, begin: Instant, end: Instant) -> Any:
         steps = GPU_STEPS_PER_LAUNCH if signature.platform == "gpu" else 1
         xp = replace(JAX, fori_loop=partial(fori_loop, steps_per_launch=steps))
         return signature.dynamics.advance(xp, block[0], block[1], begin, end)
 
-    def observe(self, signature: Signature, block: Any, tables: Any, at: Instant) -> Sample:
-        lanes = *block, Instant(*(jnp.full(_width(block), each) for each in at))
+    def observe(self, signature: Signature, block: Any, at: Instant) -> Sample:
+        lanes = block[0], block[1], Instant(*(jnp.full(_width(block), each) for each in at))
         return map_lanes(lambda lane: signature.dynamics.observe(JAX, *lane), lanes)
 
 
@@ -80,8 +78,8 @@ def fori_loop(
     # Without the jit, a clean-up pass of XLA's walks every path through the step, and never ends.
     @jax.jit
     def reducer(left: _Operand, right: _Operand) -> _Operand:
-        # In an ordered reduction, the left is the accumulator. Taking no more from it than needed
-        # lets LLVM drop the rest: registers on a GPU, and the first of two steps on a CPU.
+        # In an ordered reduction `left` is the accumulator. Reading as little of it as possible
+        # lets LLVM drop dead values: registers on a GPU, and the first of two steps on a CPU.
         one = _select(right.is_real, right, left)
         carry = _select(left.is_real, left.carry, one.carry) if steps_per_launch > 1 else one.carry
         (constants, stop), (state, index) = one.constants, carry
@@ -139,6 +137,7 @@ def _operations_per_step(signature: Signature) -> int:
 
 
 def _used_inputs(jaxpr: Any) -> list[int]:
+    """The indices of the inputs on which any output depends."""
     used = set(map(id, jaxpr.outvars))
     for equation in reversed(jaxpr.eqns):
         if not used.isdisjoint(map(id, equation.outvars)):

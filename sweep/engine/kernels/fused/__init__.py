@@ -31,7 +31,7 @@ class Fused(Kernel):
         return cpu.program(signature)
 
     def target(self, platform: Platform, device: Any) -> str | None:
-        return cpu.this_processor().simd.name if platform == "cpu" else _gpu().target(device)
+        return cpu.this_processor().simd if platform == "cpu" else _gpu().target(device)
 
     def supports(self, signature: Signature) -> bool:
         try:

@@ -5,7 +5,8 @@ import os
 import pickle
 import re
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache as memoized
 from typing import Any, NamedTuple
 
@@ -21,30 +22,21 @@ from sweep.engine.kernels.interface import Program, Samples, Signature
 from sweep.engine.pytrees import Packed
 from sweep.models.model import Instant
 
-LLVM = threading.Lock()  # llvmlite's context is shared between threads
 FLUSH_TO_ZERO = 0x8040  # in x86's MXCSR. A subnormal number would cost a hundred cycles
-# SIMD registers for each value. With one, each instruction waits for the last, and with more the
-# loop overflows the instruction cache.
+# The SIMD registers that hold each value (the interleave factor). With 1, each instruction waits
+# for the one before it. With more than 2, the loop overflows the instruction cache.
 REGISTERS = 2
-# For each value of --xla_cpu_max_isa, LLVM's name of a processor with no more, and its features.
+# For each value of --xla_cpu_max_isa, LLVM's name and features of a processor with that limit.
 ISA_LIMITS = {
     "AVX2": ("x86-64-v3", "+avx2"),
     "AVX": ("sandybridge", "+avx"),
     "SSE4_2": ("x86-64-v2", "+sse2"),
 }
+# The x86 instruction sets, widest first, by LLVM's name for the feature.
+X86_SIMD = {"+avx512f": "AVX-512", "+avx2": "AVX2", "+avx": "AVX", "+sse2": "SSE"}
+REGISTER_BYTES = {"AVX-512": 64, "AVX2": 32, "AVX": 32}  # any other is taken to have 16
 
-
-class Simd(NamedTuple):
-    name: str
-    register_bytes: int
-
-
-X86_SIMD = {  # by LLVM's feature, widest first
-    "+avx512f": Simd("AVX-512", 64),
-    "+avx2": Simd("AVX2", 32),
-    "+avx": Simd("AVX", 32),
-    "+sse2": Simd("SSE", 16),
-}
+_llvm_lock = threading.Lock()  # llvmlite's context is shared between threads
 
 
 class Processor(NamedTuple):
@@ -55,15 +47,15 @@ class Processor(NamedTuple):
     features: str
 
     @property
-    def simd(self) -> Simd:
-        """The widest instruction set. Other architectures than x86 are taken to have 16 bytes."""
-        present = (simd for it, simd in X86_SIMD.items() if it in self.features.split(","))
-        return next(present, Simd(self.triple.partition("-")[0], 16))
+    def simd(self) -> str:
+        """The name of the widest x86 instruction set, or else of the architecture."""
+        present = (name for it, name in X86_SIMD.items() if it in self.features.split(","))
+        return next(present, self.triple.partition("-")[0])
 
     def vector(self, precision: str) -> Vector:
         size = np.dtype(precision).itemsize
-        mask = "bool" if self.simd.name == "AVX-512" else f"int{8 * size}"
-        return Vector(self.simd.register_bytes // size, REGISTERS, mask)
+        mask = "bool" if self.simd == "AVX-512" else f"int{8 * size}"
+        return Vector(REGISTER_BYTES.get(self.simd, 16) // size, REGISTERS, mask)
 
 
 @memoized
@@ -150,34 +142,31 @@ def module_text(program: Traced, processor: Processor, vector: Vector) -> str:
     """
 
 
-def target_machine(processor: Processor) -> Any:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    target = llvm.Target.from_triple(processor.triple)
-    return target.create_target_machine(
-        processor.name, processor.features, reloc="pic", codemodel="small", jit=True
-    )
-
-
-def parse(text: str, machine: Any) -> Any:
-    module = llvm.parse_assembly(text)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    module.verify()  # the code generator would abort the process instead
-    return module
+@contextmanager
+def parsed(text: str, processor: Processor) -> Iterator[tuple[Any, Any]]:
+    """Lock LLVM, and yield the module that `text` defines and the processor's target machine."""
+    with _llvm_lock:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+        machine = llvm.Target.from_triple(processor.triple).create_target_machine(
+            processor.name, processor.features, reloc="pic", codemodel="small", jit=True
+        )
+        module = llvm.parse_assembly(text)
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()  # on invalid IR, the code generator would abort the process
+        yield module, machine
 
 
 def object_code(program: Traced, vector: Vector) -> bytes:
-    text = module_text(program, this_processor(), vector)
-    with LLVM:
-        machine = target_machine(this_processor())
-        return machine.emit_object(parse(text, machine))
+    processor = this_processor()
+    with parsed(module_text(program, processor, vector), processor) as (module, machine):
+        return machine.emit_object(module)
 
 
 def link(code: bytes) -> Callable[[Sequence[NDArray[Any]]], None]:
-    """Load object code as a function of its buffers. It releases the GIL while it runs."""
-    with LLVM:
-        machine = target_machine(this_processor())
-        engine = llvm.create_mcjit_compiler(parse("", machine), machine, use_lmm=True)
+    """Load object code as a Python function of its buffers, which releases the GIL."""
+    with parsed("", this_processor()) as (empty_module, machine):
+        engine = llvm.create_mcjit_compiler(empty_module, machine, use_lmm=True)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         function = ctypes.CFUNCTYPE(None)(engine.get_function_address("simulate"))

@@ -17,12 +17,12 @@ from sweep.models.backend import Scalar
 def arctan2(trace: Trace, y: Scalar, x: Scalar) -> Scalar:
     """A Taylor series in the first octant, about whichever of 0 and 45° is nearer."""
     steep, limit = abs(y) > abs(x), math.tan(math.pi / 8)
-    least, most = trace.where(steep, abs(x), abs(y)), trace.where(steep, abs(y), abs(x))
-    far = least > limit * most
-    divisor = trace.where(far, most + least, most)
-    ratio = trace.where(far, least - most, least) / trace.where(divisor == 0, 1, divisor)
+    smaller, larger = trace.where(steep, abs(x), abs(y)), trace.where(steep, abs(y), abs(x))
+    near_45 = smaller > limit * larger
+    divisor = trace.where(near_45, larger + smaller, larger)
+    ratio = trace.where(near_45, smaller - larger, smaller) / trace.where(divisor == 0, 1, divisor)
     terms = _terms(trace, lambda n: (-1) ** n / (2 * n + 1), limit**2)
-    angle = ratio * _horner(terms, ratio * ratio) + trace.where(far, math.pi / 4, 0)
+    angle = ratio * _horner(terms, ratio * ratio) + trace.where(near_45, math.pi / 4, 0)
     angle = trace.where(steep, math.pi / 2 - angle, angle)
     angle = trace.where(x < 0, math.pi - angle, angle)
     return trace.where(y < 0, -angle, angle)
@@ -31,7 +31,7 @@ def arctan2(trace: Trace, y: Scalar, x: Scalar) -> Scalar:
 def cbrt(trace: Trace, value: Scalar) -> Scalar:
     """The cube root of a positive number, by Newton's method for x^(-1/3), with no division.
 
-    A float's bits are nearly its logarithm, so a third of them gives a start within 4%.
+    A float's bits are nearly its logarithm, so dividing them by -3 gives a first guess within 4%.
     """
     single = trace.precision == "float32"
     bias, unit = (127, 2**23) if single else (1023, 2**20)
@@ -67,10 +67,10 @@ def _split_half_pi(trace: Trace) -> list[float]:
     return [*parts, rest + math.cos(math.pi / 2)]  # the cosine is math.pi / 2's rounding error
 
 
-def _terms(trace: Trace, coefficient: Callable[[int], float], most: float) -> list[float]:
-    """The coefficients of a power series that exceed rounding, for an argument up to `most`."""
-    least = np.finfo(trace.precision).eps / 4
-    orders = takewhile(lambda n: abs(coefficient(n)) * most**n > least, count())
+def _terms(trace: Trace, coefficient: Callable[[int], float], limit: float) -> list[float]:
+    """The coefficients of a power series that exceed rounding, for arguments up to `limit`."""
+    negligible = np.finfo(trace.precision).eps / 4
+    orders = takewhile(lambda n: abs(coefficient(n)) * limit**n > negligible, count())
     return list(map(coefficient, orders))
 
 

@@ -31,7 +31,7 @@ NVPTX = cpu.Processor("nvptx64-nvidia-cuda", "sm_{}{}".format(*MIN_CAPABILITY), 
 
 
 def target(device: Any) -> str | None:
-    """`Kernel.target`. AMD's GPUs have a name for their compute capability, and get None."""
+    """`Kernel.target` for a GPU. AMD's report a name in place of a version, and get None."""
     if device is None or device.platform == "cpu":
         return "one lane of the CPU"
     number = re.fullmatch(r"(\d+)\.(\d+)\w*", getattr(device, "compute_capability", ""))
@@ -57,9 +57,8 @@ def ptx(program: Traced) -> str:
         }}
         attributes #0 = {{ nounwind "denormal-fp-math-f32"="preserve-sign" }}
     """
-    with cpu.LLVM:
-        machine = cpu.target_machine(NVPTX)
-        return machine.emit_assembly(cpu.parse(text, machine))
+    with cpu.parsed(text, NVPTX) as (module, machine):
+        return machine.emit_assembly(module)
 
 
 def program(signature: Signature, width: int) -> Program:
@@ -71,7 +70,7 @@ def block_function(signature: Signature) -> BlockFunction:
 
 
 def run_function(signature: Signature) -> BlockFunction:
-    """The kernel for one run. Its `vmap` rule makes one launch of runs that share their times."""
+    """The kernel for one run. Under `vmap`, all runs with the same times are one launch."""
     columns, launch = trace_program(signature).columns, _launcher(signature)
 
     def on_block(constants: Packed, state: Packed, times: Instant, count: Any, tables: Any) -> Any:
@@ -99,7 +98,7 @@ def run_function(signature: Signature) -> BlockFunction:
         def broadcast(values: Any, is_batched: bool) -> Any:
             return values if is_batched else jax.lax.broadcast(values, (size,))
 
-        if any(jax.tree.leaves(batched[2:])):  # each run has times of its own
+        if any(jax.tree.leaves(batched[2:])):  # the times or tables differ between runs
             every = jax.tree.map(broadcast, arguments, tuple(batched))
             results = jax.lax.map(lambda each: one_run(*each), every)
         else:

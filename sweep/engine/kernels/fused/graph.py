@@ -25,13 +25,17 @@ class Buffer(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """One operation and its result."""
+    """One operation and its result.
+
+    Besides arithmetic and memory access, `op` may be "carried" (a loop's variable, a phi node),
+    "exit" (its value after the loop), "join" (the phi node after a branch), "splat" or "any".
+    """
 
     op: str
     dtype: str
     args: tuple["Node", ...] = ()
     detail: Any = None  # a constant's value, a buffer, a `Loop`, a `Scope`, or a join's branch
-    varying: bool = False  # between runs, as opposed to uniform. On a CPU it is a vector
+    varying: bool = False  # whether it differs between runs, and so is a vector on a CPU
     depth: int = 0  # the number of loops around it
 
 
@@ -41,7 +45,7 @@ class Scope:
 
     depth: int
     nodes: list[Node] = field(default_factory=list)
-    by_key: dict[Hashable, Node] = field(default_factory=dict)
+    by_key: dict[Hashable, Node] = field(default_factory=dict)  # to find common subexpressions
 
 
 @dataclass(eq=False)
@@ -63,7 +67,7 @@ class Graph:
     def constant(self, value: Any, dtype: str) -> Node:
         number = np.dtype(dtype).type(value).item()
         node = Node("constant", dtype, detail=number)
-        return self.root.by_key.setdefault((repr(number), dtype), node)  # since 0.0 == -0.0
+        return self.root.by_key.setdefault((repr(number), dtype), node)  # repr tells -0.0 from 0.0
 
     def add(self, op: str, dtype: str, *args: Node, detail: Hashable = None) -> Node:
         """Find or add a node with no side effect, outside every loop that it doesn't depend on."""
@@ -114,7 +118,7 @@ class Graph:
         return [self._append(Node("exit", it.dtype, (it,), None, it.varying)) for it in carried]
 
     def branch(self, needed: Node, compute: Callable[[], list[tuple[Node, Node]]]) -> list[Node]:
-        """Skip `compute` unless a lane needs it. It returns pairs of a result and its default."""
+        """Skip `compute`, which returns pairs of (result, default), unless a lane needs it."""
         any_lane = self._any(needed)
         with self._scope(self._open[-1].depth) as scope:
             pairs = compute()

@@ -29,7 +29,7 @@ class Vector(NamedTuple):
     """The SIMD shape of a value that varies between runs. The default is a scalar, for a GPU."""
 
     lanes: int = 1  # of one register
-    registers: int = 1  # for each value. Their chains of dependent operations overlap
+    registers: int = 1  # for each value: independent instructions, which the CPU overlaps
     mask: str = "bool"  # the dtype of a boolean: an integer, on a CPU with no mask registers
 
     @property
@@ -40,7 +40,7 @@ class Vector(NamedTuple):
 class Printer:
     """Prints the body of a function of the buffers and of `%run`, the index of its first run.
 
-    A varying node is printed once for each of the vector's registers, and `n` is which of those.
+    A varying node is printed once for each register of the vector. `n` is the register's index.
     """
 
     def __init__(self, graph: Graph, vector: Vector) -> None:

@@ -14,9 +14,9 @@ from sweep.engine.pytrees import Layout, tree_flatten, tree_unflatten, with_tabl
 from sweep.models.backend import Backend, Scalar
 from sweep.models.model import Instant
 
-SIZES = Buffer("sizes", "int32")  # the width of the block, and the number of times to advance to
-# The most nodes for dynamics whose arrays are unrolled. LLVM takes some ten seconds over these, and
-# XLA's loops are then about as fast.
+SIZES = Buffer("sizes", "int32")  # the width of the block, and the number of samples to take
+# The limit on the nodes of dynamics whose arrays are unrolled. At this size LLVM needs ten seconds
+# to compile, and the kernel `loop` runs about as fast.
 MAX_UNROLLED = 40_000
 
 

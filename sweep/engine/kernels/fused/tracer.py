@@ -1,7 +1,7 @@
 """Tracing: arrays whose operations add nodes to a graph, as JAX's tracers build a jaxpr.
 
-A run's own arrays are unrolled, with a node for each element. Types are promoted as in JAX, where a
-Python number takes the type of the array that it meets.
+An array within one run is unrolled, with a node for each element. Types are promoted as in JAX,
+where a Python number takes the type of the array that it meets.
 """
 
 import math
@@ -65,7 +65,7 @@ class Trace:
         return self.wrap(_map(select, self.nodes(condition, "bool"), *arms))
 
     def minimum(self, one: Scalar, other: Scalar) -> "Tracer":
-        """One instruction, where IEEE's minimum spends several on NaN."""
+        """A comparison and a select are one instruction. IEEE's minimum spends several on NaN."""
         return self.where(self.apply("lt", other, one), other, one)
 
     def maximum(self, one: Scalar, other: Scalar) -> "Tracer":
@@ -175,7 +175,7 @@ class Tracer:
         if isinstance(other, tuple):  # a `Vec3` or `ZERO`, whose reflected operator applies
             return NotImplemented
         is_unit = isinstance(other, int | float) and abs(other) == 1
-        if op == "mul" and self.dtype.kind == "f" and is_unit:  # no optimizer would drop it later
+        if op == "mul" and self.dtype.kind == "f" and is_unit:  # LLVM's optimizer isn't run
             return self if other == 1 else -self
         operands = (other, self) if reflected else (self, other)
         return self.trace.apply(op, *operands, dtype=self.trace.precision if op == "div" else None)
