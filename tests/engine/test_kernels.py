@@ -193,6 +193,18 @@ def test_auto_says_why_it_falls_back_from_a_faulty_kernel(machine_with, fault, w
         machine_with("fused", fused=fault)[0].run(job)
 
 
+def test_a_kernel_that_fails_to_compile_after_its_trial_is_replaced(machine_with, monkeypatch):
+    def reject(*arguments):
+        raise interface.CompileError("too wide")
+
+    job, (here, said) = job_of("tippe", SMALL), machine_with()
+    expected = whole(here.run(job))
+    monkeypatch.setattr(type(kernel_named("fused")), "load", reject)
+    assert whole(here.run(job)).samples.equals(expected.samples)
+    assert ["too wide" in each for each in said] == [True]
+    assert here.description.endswith("(xla kernel)")
+
+
 @pytest.mark.usefixtures("uncached")
 def test_when_neither_compiler_takes_its_kernel_the_plain_loop_is_left(monkeypatch):
     def reject(*arguments):

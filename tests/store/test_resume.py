@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sweep.store import Results
+from sweep.config import load_sweep
+from sweep.store import Results, tables
+from sweep.store.destination import Destination
 from validation.drive import run_command
 from validation.kills import assert_same, interrupt
 
@@ -114,3 +116,22 @@ def test_an_edited_body_moves_results_aside_but_an_edited_remark_does_not(run, t
     body.write_text(body.read_text().replace("0.0245", "0.025"))
     assert run(body=body) == 4
     assert "the body tippe changed (shapes)" in run.warnings[-1]
+
+
+def test_a_folder_with_no_runs_takes_other_settings_in_place(run, folder):
+    sweep = load_sweep("tippe", ["duration=5"])
+    with Destination.of(sweep, folder).open(sweep, run):
+        pass
+    assert run(folder) == 4
+    assert Results(folder).sweep.settings.duration == 0.2
+    assert not run.warnings
+
+
+def test_summaries_are_whole_when_they_span_several_row_groups(run, folder, monkeypatch):
+    monkeypatch.setattr(tables, "ROWS_PER_GROUP", 3)
+    run()
+    assert run(tilt=[2, 5, 10]) == 2
+    assert run(tilt=[5, 10, 20]) == 2
+    runs = runs_in(folder)
+    assert list(runs.run_id) == list(range(8))
+    assert list(runs.in_grid) == list(runs.tilt > 2)
