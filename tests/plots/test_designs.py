@@ -37,3 +37,17 @@ def test_thresholds_shade_a_map_of_two_design_axes(tmp_path):
     assert figure.axes[1].get_ylabel() == "threshold (m/s)"
     with pytest.raises(sweep.InputError, match="did you mean reliable"):
         sweep.Results(tmp_path).plot(color="relaible", thresholds=True)
+
+
+def test_many_thresholds_make_a_plain_line_and_odd_axes_are_refused(tmp_path):
+    arena = {"shape": "ring", "radius": 10, "gap": 40, "gap_angle": 0}
+    launch = {"gravity": 0, "radius": 0, "speed": [4, 14], "x": "0:5:0.1"}
+    config = {"model": "ball", "arena": arena, "duration": 1, "parameters": launch}
+    sweep.threshold(config, tolerance=0.05, out=tmp_path)
+    results = sweep.Results(tmp_path)
+    axes = results.plot().axes[0]
+    assert axes.lines[0].get_marker() == "" and not axes.texts
+    with pytest.raises(sweep.InputError, match="speed is the shade"):
+        results.plot(x="speed", color="threshold")
+    with pytest.raises(sweep.InputError, match="make it --x or --y"):
+        results.plot({"x": 1}, x="x", y="y", thresholds=True)

@@ -111,3 +111,23 @@ def test_the_key_takes_units_and_shares_and_a_run_ignores_it():
 def test_a_bad_uncertainty(written, cause):
     with pytest.raises(sweep.InputError, match=cause):
         load_sweep({"body": "tippe", "uncertainty": written})
+
+
+@pytest.mark.parametrize(
+    ("uncertainty", "warning"),
+    [
+        ({"speed": 1}, "speed is what is searched along"),
+        ({"y": "10%"}, "y is 0, so a share of it is 0 too"),
+        ({"x": 3}, "x is uncertain by far more than its size"),
+    ],
+)
+def test_an_uncertainty_that_is_probably_a_mistake_is_warned_of(tmp_path, uncertainty, warning):
+    config = DASH | {"uncertainty": uncertainty}
+    with pytest.warns(UserWarning, match=warning):
+        sweep.threshold(config, {"x": 1, "y": 0}, tolerance=0.1, out=tmp_path)
+
+
+def test_a_computed_number_cannot_be_uncertain_along_the_design(tmp_path):
+    changes = {"body.density": [600, 800], "rpm": 2000, "uncertainty.body.inertia.axial": "1%"}
+    with pytest.raises(sweep.InputError, match=r"may change with body\.density"):
+        sweep.threshold("tippe", changes, along="body.density", out=tmp_path)
