@@ -219,3 +219,15 @@ def test_a_loss_that_needs_a_rounded_surface_takes_nothing_from_corners(loss):
     launch = {"rpm": 500, "tilt": 30, "patch_radius": 0, "precision": "float64"}
     plain, lossy = (simulate(CUBE, 0.05, **launch, **terms)[0] for terms in ({}, loss))
     assert lossy.final_rpm[0] == pytest.approx(plain.final_rpm[0], rel=1e-6)
+
+
+def test_the_figure_of_a_cube_in_a_bowl_adds_its_turn_and_a_side_view():
+    config = load_sweep({"body": CUBE, "parameters": {"floor_radius": 0.3}})
+    run, t = config.runs(config.points.rows()), np.arange(3) * 1e-5
+    spinning = {"t": t, "z": 0.1, "qw": 1, "wz": 2 * np.pi}
+    names = ["t", *config.trajectory_columns]
+    samples = {name: np.zeros(3) + spinning.get(name, 0) for name in names}
+    panels = {it.y.name: it for it in config.model.figure(run, 0.001, samples)}
+    assert panels["turn about the vertical"].curves[0].y == pytest.approx(t)
+    [floor] = panels["z"].outlines
+    assert np.hypot(*(floor - [0, 300]).T) == pytest.approx(300)
