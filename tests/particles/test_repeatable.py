@@ -80,6 +80,14 @@ def test_the_sample_rate_changes_nothing(system):
     assert summaries[0].equals(summaries[1]) and ends[0].equals(ends[1])
 
 
+def test_a_run_that_is_stepped_from_the_host_follows_the_traced_one(monkeypatch):
+    """Large runs are stepped so. Their programs differ, so the bits may too."""
+    traced = simulate(PLOUGH)[1]
+    monkeypatch.setattr(integration, "LARGE", GRAINS)
+    energies = ["kinetic_energy", "dissipated_energy"]
+    np.testing.assert_allclose(simulate(PLOUGH)[1][energies], traced[energies], rtol=0.01)
+
+
 def test_the_other_runs_of_a_block_change_nothing():
     alone = simulate(config(PAIR, 0.3, restitution=0.6, **NO_GRAVITY), [0.3])[2]
     among = simulate(config(PAIR, 0.3, restitution=[0.2, 0.4, 0.6], **NO_GRAVITY), [0.3])[2]
