@@ -5,7 +5,7 @@ import pytest
 
 import sweep
 from sweep.studies.threshold.probes import Trace
-from validation.drive import run_command
+from validation.drive import findings_in, run_command
 
 # The ball fills the box, so every run is given up.
 JAMMED = """
@@ -18,12 +18,12 @@ parameters: {radius: 1, speed: [1, 3], gravity: 0}
 
 def test_stalled_runs_are_not_trusted_and_give_no_threshold(tmp_path):
     (tmp_path / "jammed.yaml").write_text(JAMMED)
-    assert "2 runs stalled" in run_command("run", "jammed.yaml", cwd=tmp_path).stdout
-    checked = run_command("check", "results/jammed", cwd=tmp_path, status=1)
-    assert "can't be trusted: 2 runs stalled" in checked.stdout
-    said = run_command("threshold", "jammed.yaml", cwd=tmp_path).stdout
-    assert "no telling where it escapes" in said
-    assert "never" not in said
+    run_command("run", "jammed.yaml", cwd=tmp_path)
+    run_command("check", "results/jammed", cwd=tmp_path, status=1)
+    run_command("threshold", "jammed.yaml", cwd=tmp_path)
+    runs, thresholds = findings_in(tmp_path / "results" / "jammed")
+    assert runs.faults.failed == {"stalled": 2}
+    assert "never" not in " ".join(thresholds.lines())
     results = sweep.Results(tmp_path / "results" / "jammed")
     assert results.thresholds().status.tolist() == ["failed"]
     assert results.plot(thresholds=True).axes

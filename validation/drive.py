@@ -5,6 +5,8 @@ import sys
 
 from sweep.config import load_sweep
 from sweep.engine import open_engine
+from sweep.store import Results
+from sweep.studies.show import stored_findings
 
 
 def simulate(
@@ -35,6 +37,13 @@ def simulate_config(config, overrides=()):
         for n in range(len(rows) * bool(length))
     ]
     return rows.assign(dt=steps).join(summary.to_pandas()), paths
+
+
+def findings_in(folder, *selection, **options):
+    """What `sweep show` would report: the findings on the runs, the thresholds, or both."""
+    found = stored_findings(Results(folder), selection, **options)
+    assert all(each.lines() for each in found)  # a template fails only when it is rendered
+    return found
 
 
 def sweep_command(*arguments):

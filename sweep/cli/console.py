@@ -90,9 +90,9 @@ def progress_bar() -> Iterator[Observer]:
 
 def run_study(
     study: "Study[Any]",
-    device: Device,
-    kernel: Kernel,
-    scheduler: str | None,
+    device: Device = "auto",
+    kernel: Kernel = "auto",
+    scheduler: str | None = None,
     out: Path | None = None,
     overwrite: bool = False,
 ) -> None:

@@ -47,7 +47,10 @@ class Dynamics(Hashable, Protocol):
         """The constants, and the state at time 0."""
 
     def advance(self, xp: Backend, constants: Any, state: Any, begin: Instant, end: Instant) -> Any:
-        """Step to the last state at or before `end`. How time is cut into calls can't matter."""
+        """Step to the last state at or before `end`.
+
+        The result must not depend on how the time is cut into calls.
+        """
 
     def observe(self, xp: Backend, constants: Any, state: Any, at: Instant) -> Sample:
         """The trajectory's columns at an instant that `state` has been advanced to."""
@@ -126,7 +129,7 @@ class Model(ABC):
 
     @abstractmethod
     def group(self, runs: Runs) -> Iterator[tuple[Dynamics | Solver, Indices]]:
-        """Yield each dynamics with the rows that use it. A row's can't depend on the other rows."""
+        """Yield each dynamics with the rows that use it. No row may affect another's choice."""
 
     @abstractmethod
     def auto_dt(self, runs: Runs) -> Floats:

@@ -28,7 +28,7 @@ class Parameter:
     high: float = math.inf
     choices: tuple[str, ...] = ()
     warn_above: float = math.inf  # a larger value is probably a mistake, and gets a warning
-    default_is_typical: bool = False  # and not exact, so a fit lists it among its assumptions
+    default_is_typical: bool = False  # the default is a guess, which a fit lists as an assumption
 
     @property
     def default_value(self) -> Value:

@@ -1,12 +1,13 @@
 """A study's findings are data, and a Jinja template turns them into text.
 
 A template is a set of macros. `report` is the whole report, and the others are parts of it. They
-see the fields of the findings by name, the object itself as `findings`, and the functions of
-`text.py` as filters. Indentation in a template is ignored, and an empty line starts a section.
+see the fields of the findings by name, the object itself as `findings`, and the filters and
+globals in `_environment`. Indentation in a template is ignored, and an empty line starts a section.
 
     {% filter paragraph %}       joins its lines, and wraps them to the terminal's width
     {{ items | listing }}        joins a list, or the lines of a macro, as "a, b and c"
     {% filter table(left=[0]) %} aligns lines of {{ row(cell, cell) }}; so does `folded_table`
+    {{ count | number(".1f") }}  formats a number; by default with commas between its thousands
     {{ lines | verbatim }}       prints a list of lines as they are, such as a drawing
 
 Pass a user's text through `value`, which escapes control characters. `row` does so itself.

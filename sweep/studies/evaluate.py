@@ -95,12 +95,15 @@ class Evaluator:
     ) -> Iterator[tuple[BatchKey, Positions, Positions]]:
         """Simulate and store the grouped rows, and yield each shard's key, run ids and positions.
 
-        `work` is the progress that one run of a group stands for.
+        `groups` holds positions among the caller's rows, and `rows_at` gives the rows at some of
+        them. `work` is the progress that one run of a group stands for.
         """
+        # The engine numbers the runs from 0. `positions` and `ids` map those numbers to the
+        # caller's rows and to the ids in the folder.
         positions = np.concatenate(list(groups.values()))
         ids, batches, first = writer.free_ids(len(positions)), [], 0
-        for key, own in groups.items():
-            indices, first = np.arange(first, first + len(own)), first + len(own)
+        for key, members in groups.items():
+            indices, first = np.arange(first, first + len(members)), first + len(members)
             gaps = np.flatnonzero(np.diff(ids[indices]) != 1) + 1  # a shard's ids are consecutive
             batches += [
                 Batch(key, stretch, lambda part: self.sweep.runs(rows_at(positions[part])))

@@ -37,7 +37,7 @@ def stored_findings(
     y: str | None = None,
     color: str | None = None,
 ) -> list[Findings]:
-    """Of a search, or else of the runs and the thresholds that match NAME=VALUE."""
+    """The findings of a stored fit or optimization, or of the matching runs and thresholds."""
     if thresholds:
         return [threshold_findings(results, arguments, explain)]
     if not arguments and (found := stored_search(results)):

@@ -6,6 +6,7 @@ import pytest
 from pytest import approx
 from typer.testing import CliRunner
 
+from sweep import Results
 from sweep.cli import app
 from sweep.errors import InputError
 
@@ -33,7 +34,7 @@ def test_the_threshold_for_looping_the_loop(tmp_path):
     leeway = np.radians(15) - np.arcsin(0.05)
     [found] = pd.read_parquet("results/loop/thresholds.parquet").threshold
     assert found == approx(np.sqrt(9.81 * 0.95 * (2 + 3 * np.cos(leeway))), rel=5e-3)
-    assert "can be trusted" in sweep("check", "results/loop")
+    assert Results("results/loop").check().trusted
 
 
 def test_a_folder_does_not_mix_trajectories_of_different_columns(tmp_path):
@@ -44,6 +45,6 @@ def test_a_folder_does_not_mix_trajectories_of_different_columns(tmp_path):
     sweep(*run, "arena=one.yaml")
     with pytest.raises(InputError, match="gain columns, such as x2"):
         sweep(*run, "arena=one.yaml,three.yaml")
-    assert "2 runs" in sweep(*run, "arena=one.yaml,three.yaml", "--overwrite")
+    sweep(*run, "arena=one.yaml,three.yaml", "--overwrite")
     counts = pd.read_parquet("out/trajectories").groupby("run_id").x3.count()
     assert sorted(counts) == [0, 6]

@@ -1,10 +1,11 @@
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
-from sweep.cli import app
 from sweep.config import bundled_designs, load_design_sweep
+from sweep.studies.run.study import RunStudy
+from sweep.studies.study import Context
+from validation.drive import findings_in
 
 IOCCC = Path(__file__).parents[3] / "shared" / "ioccc"
 
@@ -26,7 +27,7 @@ def test_of_the_originals_drawings_those_that_need_classic_are_sent_there():
 
 def test_a_report_names_the_drawing_that_failed_to_flip(tmp_path):
     changes = ["body=tippe-squat,tippe-drawn", "model=top", "rpm=750", "duration=0.5"]
-    command = ["run", "classic", *changes, "--out", str(tmp_path / "out")]
-    report = CliRunner().invoke(app, command, catch_exceptions=False).stdout
-    assert report.count("model=classic") == 1
-    assert "inertia of tippe-squat" in report
+    RunStudy("classic", changes).run(Context(out=tmp_path / "out"))
+    advice = " ".join(findings_in(tmp_path / "out")[0].advice)
+    assert advice.count("model=classic") == 1
+    assert "tippe-squat" in advice and "tippe-drawn" not in advice

@@ -1,7 +1,9 @@
 """The search on landscapes with a known answer, and whole optimizations against closed forms."""
 
+import json
 import shlex
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -140,6 +142,14 @@ def test_a_limit_on_mass_holds_with_each_dimension_off(capsys):
     assert say("show results/sweep", capsys).startswith(" ".join(repr(found).split()))
     assert "best design" in say("plot results/sweep", capsys)
     assert "by body.can.length and" in say("plot results/sweep --x body.can.length", capsys)
+
+
+def test_the_command_reports_the_winner_and_fails_if_there_is_none(capsys):
+    Path("cans.yaml").write_text(json.dumps(CANS))
+    command = "optimize cans.yaml --minimize body.mass --budget 100"
+    assert say(command, capsys).endswith(say("show results/cans", capsys))
+    assert stored("results/cans").values == pytest.approx(dict.fromkeys(SIZES, 0.005), rel=0.2)
+    assert say(f"{command} --require 'body.mass>=0.03' --out none", capsys) == 1
 
 
 def test_designs_that_come_apart_or_cannot_be_built_stop_nothing():

@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 import sweep as api
 from sweep.cli import app
 from sweep.errors import InputError
+from validation.drive import findings_in
 
 IMPACT = """\
 model: particles
@@ -48,7 +49,7 @@ def test_a_fast_shot_disrupts_the_pile_and_a_slow_one_does_not(stored):
     assert runs["disrupted"].tolist() == [False, True]
     assert runs["largest_remnant"].iloc[1] < 0.5 < runs["escaped_mass"].iloc[1]
     assert runs["disruption_time"].iloc[1] > 20 / 0.5
-    assert "# disrupted" in sweep(f"show {stored.path}")
+    assert {it.name: n for it, n in findings_in(stored.path)[0].outcomes.items()}["disrupted"] == 1
     assert stored.check().trusted
 
 
@@ -75,7 +76,8 @@ def test_the_threshold_of_escape_for_two_spheres(tmp_path):
     expected = np.sqrt(rebound / 0.5**2 - (escape / 19 - escape / 20))
     assert table["threshold"].item() == pytest.approx(expected, rel=0.04)
     assert table["along"].item() == "system.shot.speed" and table["converged"].item()
-    assert "It sheds at system.shot.speed" in " ".join(sweep("show results/pair").split())
+    [found] = findings_in("results/pair")
+    assert (found.notes.event, found.single["threshold"]) == ("shed", table["threshold"].item())
 
 
 def test_a_density_field_holds_the_mass(stored):

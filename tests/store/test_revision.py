@@ -10,6 +10,7 @@ import sweep
 from sweep.models import load_model
 from sweep.store import Results
 from tests.test_docs import run as command
+from validation.drive import findings_in
 
 GRID = "tippe tilt=5 friction=0.5 restitution=0.5 duration=3 sample_rate=1 --out kept"
 
@@ -29,14 +30,15 @@ def said(line):
 
 
 def test_older_runs_are_extended_and_the_report_says_how_to_renew_them(correct_the_model):
-    assert "older" not in said(f"run {GRID} rpm=1000,2000")
+    said(f"run {GRID} rpm=1000,2000")
+    assert findings_in("kept")[0].outdated == 0
     correct_the_model()
     report = said(f"run {GRID} rpm=1000,2000,2500")
-    assert "Found 2 runs already stored, and computed 1" in report
-    for each in (report, said("show kept"), said("check kept")):
-        assert "2 stored runs came from an older revision" in each
-        assert "--overwrite" in each
-    assert "older" not in said(f"run {GRID} rpm=1000,2000,2500 --overwrite")
+    [found] = findings_in("kept")
+    assert (found.run_count, found.timing.runs, found.outdated) == (3, 1, 2)
+    assert "--overwrite" in report and "--overwrite" in said("check kept")
+    said(f"run {GRID} rpm=1000,2000,2500 --overwrite")
+    assert findings_in("kept")[0].outdated == 0
 
 
 def test_a_new_threshold_never_cites_older_runs(correct_the_model):

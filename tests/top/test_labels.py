@@ -2,12 +2,10 @@
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import sweep
-from sweep.cli import app
 from tests.top.test_closed_forms import BALL, RADIUS, G
-from validation.drive import simulate
+from validation.drive import findings_in, simulate
 from validation.published import RPM
 from validation.spin_down import FLYWHEEL
 from validation.wooden_tops import toy
@@ -100,8 +98,8 @@ def test_stop_times_follow_the_closed_forms():
     assert rolled.stop_time[0] == pytest.approx(0.5 / (5 / 7 * G * 0.0005 / RADIUS), rel=0.002)
 
 
-def printed(*words):
-    return " ".join(CliRunner().invoke(app, list(map(str, words))).stdout.split())
+def caveats(folder):
+    return " ".join(findings_in(folder)[0].caveats)
 
 
 def test_leaning_past_flip_angle_gets_a_warning(tmp_path):
@@ -110,9 +108,11 @@ def test_leaning_past_flip_angle_gets_a_warning(tmp_path):
     runs = sweep.run(config, launch, out=tmp_path / "runs").runs()
     slumped = runs[runs.flipped & (runs.inverted_time == 0)]
     assert len(slumped) and slumped.max_tilt.max() < 162
-    assert f"{len(slumped)} only leaned past flip_angle" in printed("show", tmp_path / "runs")
+    assert f"{len(slumped)} only leaned past flip_angle" in caveats(tmp_path / "runs")
     sweep.threshold(config, launch, out=tmp_path / "edge", tolerance=0.01)
-    assert "never stood on the stem alone" in printed("show", tmp_path / "edge")
+    assert "never stood on the stem alone" in " ".join(
+        findings_in(tmp_path / "edge")[0].notes.caveats
+    )
 
 
 @pytest.mark.parametrize(("body", "remarked"), [(FLYWHEEL, True), ("cylinder", False)])
@@ -120,18 +120,23 @@ def test_a_balance_that_only_rolling_friction_holds_gets_a_warning(tmp_path, bod
     config = {"body": body, "duration": 12, "sample_rate": 0, "parameters": {"rpm": 600, "tilt": 2}}
     [run] = sweep.run(config, {"rolling_friction": 0.0001}, out=tmp_path).runs().itertuples()
     assert (run.outcome, run.stopped) == ("upright", True)
-    assert ("came to rest balanced" in printed("show", tmp_path)) == remarked
-    assert ("stop_time may be too early" in printed("show", tmp_path)) != remarked
+    assert ("came to rest balanced" in caveats(tmp_path)) == remarked
+    assert ("stop_time may be too early" in caveats(tmp_path)) != remarked
 
 
 def test_the_times_are_reported_mapped_and_searched(tmp_path):
     config = {"body": FLYWHEEL, "duration": 10, "sample_rate": 0}
     runs = sweep.run(config, {"rpm": "400:2400:100"}, out=tmp_path).runs()
     assert runs.fall_time.dropna().is_monotonic_increasing
-    shown = printed("show", tmp_path, "--color", "fall_time")
-    assert f"fall_time {runs.fell.sum()} " in shown
-    assert "Digits show fall_time (s)" in shown
+    [found] = findings_in(tmp_path, color="fall_time")
+    assert {it.column.name: it.runs for it in found.durations}["fall_time"] == runs.fell.sum()
+    assert found.color.name == "fall_time"
     [row] = sweep.threshold(config, {"rpm": [400, 2400]}, event="fell", out=tmp_path).itertuples()
     assert (row.status, row.flips) == ("found", "below")
     assert runs.rpm[runs.fell].max() <= row.threshold < runs.rpm[~runs.fell].min()
-    assert "Within 10 s it falls at" in printed("show", tmp_path, "--thresholds")
+    [found] = findings_in(tmp_path, thresholds=True)
+    assert (found.notes.event, found.duration, found.single["threshold"]) == (
+        "fell",
+        10,
+        row.threshold,
+    )

@@ -54,7 +54,7 @@ class Kernel(ABC):
 
     @abstractmethod
     def block_widths(self, signature: Signature, runs: int) -> list[int]:
-        """The widths of the blocks to pack runs into. A run's bits must be the same at any."""
+        """The widths of the blocks to pack runs into. Results must be bit-identical at each."""
 
     @abstractmethod
     def compile(self, signature: Signature, width: int) -> Program:

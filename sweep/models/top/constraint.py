@@ -40,10 +40,13 @@ def solve_constraints(
     geometry: ContactGeometry,
     constraints: list[Constraint],
     warm_start: Impulses,
-    spin: Vec3,
+    angular_velocity: Vec3,
     impact: Scalar,
 ) -> Impulses:
-    """Solve for the contacts' impulses, and then the couple. `spin` is scaled as the slips are."""
+    """Solve for the contacts' impulses, and then for the couple against rolling and pivoting.
+
+    `angular_velocity` is the predicted one, scaled by `Timing.slip_scale` as the slips are.
+    """
     iterate = start = Iterate(warm_start.contacts, Spatial(Vec3(), Vec3()))
 
     def accelerated() -> Iterate:
@@ -60,15 +63,15 @@ def solve_constraints(
         iterate = _gauss_seidel(xp, geometry, constraints, iterate)
 
     # All the contacts turn alike, so they share one couple.
-    spin, inverse = spin + iterate.change.angular, geometry.inverse_inertia
+    omega, inverse = angular_velocity + iterate.change.angular, geometry.inverse_inertia
     guess, couple = warm_start.couple, Vec3()
     loaded = list(zip(constraints, (each.z for each in iterate.impulses), strict=True))
     if not is_zero(guess.x):
         loads = [(con.contact.radii, load) for con, load in loaded]
-        couple = _rolling_couple(xp, top, loads, guess, spin, inverse)
+        couple = _rolling_couple(xp, top, loads, guess, omega, inverse)
     if not is_zero(guess.z):
         limit = _pivoting_limit(xp, loaded)
-        couple = couple._replace(z=xp.clip(guess.z - spin.z / inverse.zz, -limit, limit))
+        couple = couple._replace(z=xp.clip(guess.z - omega.z / inverse.zz, -limit, limit))
     return Impulses(iterate.impulses, couple)
 
 
@@ -122,7 +125,10 @@ def _solve_contact(
 
 
 def _project_on_cone(xp: Backend, con: Constraint, impulse: Vec3, slip: Vec3) -> Vec3:
-    """Project an impulse onto the friction cone. It meets the normal target, and leaves `slip`.
+    """Project an impulse onto the friction cone.
+
+    On entry, `impulse` gives the contact its least allowed normal speed, and `slip` is the
+    tangential velocity that it would leave.
 
     Maximum dissipation requires slip = -λ·friction for some λ ≥ 0. Estimating λ from the current
     impulse gives the direction of friction, and along that direction the solution is exact. So even

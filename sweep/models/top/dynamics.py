@@ -28,7 +28,7 @@ from sweep.models.top.smooth import (
     kinetic_energy,
 )
 from sweep.models.top.state import State, Top
-from sweep.models.top.step import Run, excess_penetration, kick, step
+from sweep.models.top.step import Carry, excess_penetration, kick, step
 from sweep.models.vectors import Quaternion, is_zero
 
 ON_FACE = np.cos(np.radians(1))  # between a face's normal and the floor's, if it lies on it
@@ -51,23 +51,23 @@ class TopDynamics:
     elementwise = True
     block_width = 256
 
-    def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, Run]:
+    def prepare(self, runs: Runs, dt: float, duration: float) -> tuple[Constants, Carry]:
         top = make_top(runs, self.structure, dt)
         return _begin(runs, top, launch_motion(runs, top), duration)
 
-    def resume(self, runs: Runs, samples: Columns, dt: float) -> tuple[Constants, Run]:
+    def resume(self, runs: Runs, samples: Columns, dt: float) -> tuple[Constants, Carry]:
         top = make_top(runs, self.structure, dt)
         return _begin(runs, top, top.floor.from_world(from_samples(samples)), duration=0)
 
     def advance(
-        self, xp: Backend, constants: Constants, state: Run, begin: Instant, end: Instant
-    ) -> Run:
+        self, xp: Backend, constants: Constants, state: Carry, begin: Instant, end: Instant
+    ) -> Carry:
         return xp.fori_loop(partial(step, xp), constants[:2], state, begin.step, end.step)
 
-    def observe(self, xp: Backend, constants: Constants, state: Run, at: Instant) -> Sample:
+    def observe(self, xp: Backend, constants: Constants, state: Carry, at: Instant) -> Sample:
         return sample(xp, constants.top, state.state, at.remainder)
 
-    def summarize(self, runs: Runs, constants: Constants, state: Run, end: Instant) -> Columns:
+    def summarize(self, runs: Runs, constants: Constants, state: Carry, end: Instant) -> Columns:
         top, last = constants.top, self.observe(NUMPY, constants, state, end)
         summary = events.summarize(constants, state.detector, end.step, last, _local(top, last))
         return {
@@ -77,7 +77,7 @@ class TopDynamics:
         }
 
     def settled(
-        self, constants: Constants, before: Run, state: Run, now: Instant, event: str | None
+        self, constants: Constants, before: Carry, state: Carry, now: Instant, event: str | None
     ) -> Flags:
         top, (motion, detector, reversal) = constants.top, state
         bound, resting = _energy_bound(top, motion, detector), _at_rest(top, before.state, motion)
@@ -87,12 +87,12 @@ class TopDynamics:
         return ended | events.settled(constants, detector, now.step, event, bound, resting)
 
 
-def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[Constants, Run]:
+def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[Constants, Carry]:
     state = make_state(top, MassProperties.of(runs).inertia, motion)
     _, orientation, _, spin = top.floor.to_world(motion)
     constants = events.make_constants(runs, top, top.gravity, duration)
     detector = events.start_detector(orientation.haversine, energy(top, state))
-    return constants, Run(first_kick(NUMPY, top, state), detector, events.start_reversal(spin.z))
+    return constants, Carry(first_kick(NUMPY, top, state), detector, events.start_reversal(spin.z))
 
 
 def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:

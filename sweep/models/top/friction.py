@@ -37,14 +37,14 @@ class ContactMotion(NamedTuple):
 
 
 class Sliding(NamedTuple):
-    """A contact's friction in one step, in units of μN. ZERO gives Coulomb's law at a point."""
+    """A contact's friction in one step. With both at ZERO it is Coulomb's law at a point."""
 
-    creep: Scalar = ZERO  # a regularization speed: the force is min(slip / creep, 1)
-    pivot_arm: Scalar = ZERO  # a length: the greatest torque against spin about the normal
+    creep: Scalar = ZERO  # a speed: the force is μN·min(1, slip / creep)
+    pivot_arm: Scalar = ZERO  # a length: the torque against pivoting is at most μN·pivot_arm
 
 
-class Fading(NamedTuple):
-    """A regularization of Coulomb's law: how the force falls below μN at slow slip."""
+class Regularization(NamedTuple):
+    """How a law makes the force fall below μN at slow slip."""
 
     speed: Scalar  # the slip speed under which the force fades
     apply: Callable[[Scalar, Sliding], Sliding]  # takes the slip speed and the earlier laws' result
@@ -59,13 +59,13 @@ class _Constants(NamedTuple):  # a base class, as a NamedTuple can't declare cla
 
 
 class FrictionLaw(_Constants):
-    """One term of the friction. It overrides any of `coefficient`, `fading` and `rolling_torque`.
+    """A term of friction: a `coefficient`, a `regularization`, a `rolling_torque` or several.
 
     An instance is a pytree of its per-run `constants`, while its class is part of the program.
     """
 
     parameters: ClassVar[tuple[Parameter, ...]] = ()  # each belongs to one law
-    resists_pivoting: ClassVar[bool] = False  # its `fading` gives a `pivot_arm`
+    resists_pivoting: ClassVar[bool] = False  # its `regularization` gives a `pivot_arm`
     resists_rolling: ClassVar[bool] = False  # it has a `rolling_torque`
 
     @classmethod
@@ -86,7 +86,7 @@ class FrictionLaw(_Constants):
         """The coefficient of friction μ at a contact, given that of the earlier laws."""
         return so_far
 
-    def fading(self, xp: Backend, contact: ContactMotion) -> Fading | None:
+    def regularization(self, xp: Backend, contact: ContactMotion) -> Regularization | None:
         """How the force falls below μN at slow slip, or None if it doesn't."""
         return None
 
@@ -111,7 +111,7 @@ class Coulomb(FrictionLaw):
 class Contensou(FrictionLaw):
     """Sliding and pivoting share the friction of a patch of radius ρ under parabolic pressure.
 
-    Sliding meets a force μN·f(s) and pivoting a torque μNρ·m(s), where s = slip / (ρ·|spin|)
+    Sliding meets a force μN·f(σ) and pivoting a torque μNρ·m(σ), where σ = slip / (ρ·|spin|)
     (Leine and Glocker, ASME DETC2003/VIB-48426). ρ is fixed, or Hertz's at a rounded contact.
     """
 
@@ -139,7 +139,7 @@ class Contensou(FrictionLaw):
     def needs_curvature(self) -> bool:
         return not is_zero(self.constants["hertz"])
 
-    def fading(self, xp: Backend, contact: ContactMotion) -> Fading | None:
+    def regularization(self, xp: Backend, contact: ContactMotion) -> Regularization | None:
         radius = self._patch_radius(xp, contact.radii, contact.impulse.z)
         if is_zero(radius):
             return None
@@ -149,7 +149,7 @@ class Contensou(FrictionLaw):
             creep, torque = contensou(xp, speed, rim_speed)
             return Sliding(creep, radius * torque)
 
-        return Fading(rim_speed, apply)
+        return Regularization(rim_speed, apply)
 
     def _patch_radius(self, xp: Backend, radii: Symmetric, load: Scalar) -> Scalar:
         """Hertz's radius for the geometric mean of the radii, or the fixed one at an edge."""
@@ -162,10 +162,10 @@ class Contensou(FrictionLaw):
 
 
 def contensou(xp: Backend, slip: Scalar, rim_speed: Scalar) -> tuple[Scalar, Scalar]:
-    """The creep speed slip / f(s) and the torque factor m(s), where s = slip / rim_speed.
+    """The creep speed slip / f(σ) and the torque factor m(σ), where σ = slip / rim_speed.
 
-    For s > 1 the closed forms cancel badly in float32. Polynomials in 1/s with the same limits
-    meet the other branch at s = 1, and stay within 0.03% of f and 0.2% of m.
+    For σ > 1 the closed forms cancel badly in float32. Polynomials in 1/σ with the same limits
+    meet the other branch at σ = 1, and stay within 0.03% of f and 0.2% of m.
     """
     faster = xp.maximum(slip, rim_speed)
     ratio = xp.minimum(slip, rim_speed) / faster
@@ -191,14 +191,14 @@ class Regularized(FrictionLaw):
         Parameter("slip_speed", 0, "m/s", "slip under which friction fades; 0 is exact Coulomb", 0),
     )
 
-    def fading(self, xp: Backend, contact: ContactMotion) -> Fading:
+    def regularization(self, xp: Backend, contact: ContactMotion) -> Regularization:
         width = self.constants["slip_speed"]
 
         def apply(speed: Scalar, so_far: Sliding) -> Sliding:
             factor = xp.sqrt(speed * speed + width * width) / speed
             return so_far._replace(creep=so_far.creep * factor)
 
-        return Fading(width, apply)
+        return Regularization(width, apply)
 
 
 class Rolling(FrictionLaw):
@@ -267,26 +267,34 @@ class Friction(NamedTuple):
         return coefficient
 
     def sliding(
-        self, xp: Backend, contact: ContactMotion, coefficient: Scalar, impact: Scalar, rocks: bool
+        self,
+        xp: Backend,
+        contact: ContactMotion,
+        coefficient: Scalar,
+        impact: Scalar,
+        asymmetric: bool,
     ) -> Sliding:
-        """The fading laws, linearised about the predicted slip.
+        """The laws' regularizations, linearised about the predicted slip.
 
-        Under a body that `rocks`, the warm start lags, and the predicted slip is mostly that error.
-        So the slip is capped at that for which the laws would give the warm start's friction force.
+        An asymmetric body rocks, so the friction that it needs changes from step to step. The slip
+        that the last step's impulse predicts is then mostly an error of that prediction. So it is
+        capped at the slip for which the laws would give the last step's friction force.
         """
-        fadings = [fading for law in self.laws if (fading := law.fading(xp, contact))]
-        if not fadings:
+        regularizations = [found for law in self.laws if (found := law.regularization(xp, contact))]
+        if not regularizations:
             return Sliding()
         speed = contact.slip_speed(xp)
-        if rocks:
+        if asymmetric:
             used = xp.sqrt(contact.impulse.horizontal.squared)
             spare = xp.where(impact, 0, coefficient * contact.impulse.z - used)
-            cap = sum((it.speed for it in fadings), ZERO) * xp.sqrt(used / xp.maximum(spare, TINY))
+            cap = sum((it.speed for it in regularizations), ZERO) * xp.sqrt(
+                used / xp.maximum(spare, TINY)
+            )
             cap = xp.where(spare > 0, cap + numerics.NEGLIGIBLE_SPEED, 1 / TINY)
             speed = xp.minimum(speed, cap)
         sliding = Sliding(creep=speed)
-        for fading in fadings:
-            sliding = fading.apply(speed, sliding)
+        for each in regularizations:
+            sliding = each.apply(speed, sliding)
         # An impact changes the slip too much for its earlier value to stand in for it.
         return sliding._replace(creep=xp.where(impact, sliding.creep - speed, sliding.creep))
 

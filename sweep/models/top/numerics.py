@@ -51,7 +51,7 @@ JAMMING_FLOOR = 1e-3  # a lower bound on 1 − μ·coupling, which is 0 where fr
 ITERATIONS = 2  # of Gauss-Seidel. One is cheaper, but shifts some thresholds
 MAX_AITKEN_ROUNDS = 2  # each settles one axis of rocking, and there are two
 MAX_EXTRAPOLATION = 300.0  # iterations. A coin 24 times as wide as it is thick needs that many
-ACTIVE_MARGIN = 5  # on the speed that one contact can give another: friction adds to it
+ACTIVE_MARGIN = 5  # a safety factor on the speed that one contact gives another, for friction
 
 # Ending a run early.
 POSE_ROUNDING = 16  # units in the last place. A top at rest still trembles by a few

@@ -22,7 +22,7 @@ from sweep.models.top.state import Impulses, Span, State, Top
 from sweep.models.vectors import TINY, ZERO, Vec3, select_lazily
 
 
-class Run(NamedTuple):
+class Carry(NamedTuple):
     """The carry of the time loop."""
 
     state: State
@@ -30,12 +30,12 @@ class Run(NamedTuple):
     reversal: Reversal
 
 
-def step(xp: Backend, constants: tuple[Top, Criteria], run: Run, index: Scalar) -> Run:
+def step(xp: Backend, constants: tuple[Top, Criteria], carry: Carry, index: Scalar) -> Carry:
     top, criteria = constants
-    time = top.dt * run.state.span.steps
-    state = drift(xp, top, run.state, time)
-    detector, reversal = detect_events(xp, top, criteria, run, state, time, index + 1)
-    return Run(kick(xp, top, state), detector, reversal)
+    time = top.dt * carry.state.span.steps
+    state = drift(xp, top, carry.state, time)
+    detector, reversal = detect_events(xp, top, criteria, carry, state, time, index + 1)
+    return Carry(kick(xp, top, state), detector, reversal)
 
 
 def kick(xp: Backend, top: Top, state: State) -> State:
@@ -45,11 +45,11 @@ def kick(xp: Backend, top: Top, state: State) -> State:
     motion = predict_motion(state, geometry, external)
     gaps = stabilize_gaps(xp, top, motion)
     timing = locate_impact(xp, top, motion, gaps)
-    shortfalls = normal_targets(xp, top, motion, gaps, timing)
+    shortfalls = normal_shortfalls(xp, top, motion, gaps, timing)
     active = active_contacts(xp, top, state, shortfalls)
     constraints = apply_friction_laws(xp, top, motion, timing, shortfalls, active)
-    spin, warm_start = motion.now.angular * timing.slip_scale, state.impulses
-    impulses = solve_constraints(xp, top, geometry, constraints, warm_start, spin, timing.impact)
+    omega, warm_start = motion.now.angular * timing.slip_scale, state.impulses
+    impulses = solve_constraints(xp, top, geometry, constraints, warm_start, omega, timing.impact)
     return integrate(xp, motion, gaps, timing, impulses)
 
 
@@ -139,7 +139,7 @@ class Timing(NamedTuple):
     strikes: list[Scalar]  # whether each contact hits the floor now
     approaches: list[Scalar]  # whether it is falling toward a later impact
     impact: Scalar  # whether any contact strikes
-    slip_scale: Scalar  # 1 / (β·length): scales a slip to match the impulses of a whole step
+    slip_scale: Scalar  # 1 / (MIDPOINT_WEIGHT·length): fits a slip to a whole step's impulse
 
 
 def locate_impact(xp: Backend, top: Top, motion: Motion, gaps: Gaps) -> Timing:
@@ -166,7 +166,7 @@ def locate_impact(xp: Backend, top: Top, motion: Motion, gaps: Gaps) -> Timing:
     return Timing(span, length, strikes, approaches, impact, slip_scale)
 
 
-def normal_targets(
+def normal_shortfalls(
     xp: Backend, top: Top, motion: Motion, gaps: Gaps, timing: Timing
 ) -> list[Scalar]:
     """Each contact's shortfall: its least allowed normal speed, minus the predicted one."""
@@ -193,8 +193,8 @@ def active_contacts(xp: Backend, top: Top, state: State, shortfalls: list[Scalar
     if len(shortfalls) == 1:
         return [True]
     pairs = list(zip(shortfalls, (each.z for each in state.impulses.contacts), strict=True))
-    reach = top.max_response * sum(xp.maximum(shortfall, 0) + load for shortfall, load in pairs)
-    return [(load > 0) | (shortfall > -reach) for shortfall, load in pairs]
+    margin = top.max_response * sum(xp.maximum(shortfall, 0) + load for shortfall, load in pairs)
+    return [(load > 0) | (shortfall > -margin) for shortfall, load in pairs]
 
 
 def apply_friction_laws(
@@ -208,7 +208,7 @@ def apply_friction_laws(
     """Evaluate the friction laws at each contact, which completes its constraint."""
 
     def if_active(contact: Contact, moving: ContactMotion, mu: Scalar) -> tuple[Delassus, Sliding]:
-        creep, arm = top.friction.sliding(xp, moving, mu, timing.impact, rocks=top.asymmetric)
+        creep, arm = top.friction.sliding(xp, moving, mu, timing.impact, top.asymmetric)
         return motion.geometry.delassus(contact), Sliding(creep * timing.slip_scale, arm)
 
     constraints, spin = [], motion.now.angular.z
@@ -258,13 +258,21 @@ def integrate(xp: Backend, motion: Motion, gaps: Gaps, timing: Timing, impulses:
 
 
 def detect_events(
-    xp: Backend, top: Top, criteria: Criteria, run: Run, after: State, time: Scalar, count: Scalar
+    xp: Backend,
+    top: Top,
+    criteria: Criteria,
+    carry: Carry,
+    after: State,
+    time: Scalar,
+    count: Scalar,
 ) -> tuple[EventDetector, Reversal]:
-    """Record the energy, the tilt and the turn of the drift from `run.state` to `after`."""
-    floor, before = top.floor, run.state
+    """Record the energy, the tilt and the turn of the drift from `carry.state` to `after`."""
+    floor, before = top.floor, carry.state
     energies = smooth.kinetic_energy(top, before), smooth.potential_energy(top, before, time / 2)
     hav = floor.oriented(after.orientation).haversine
     last, now = (floor.haversine(xp, it.position, it.orientation) for it in (before, after))
-    detector = events.update_detector(xp, criteria, run.detector, count, hav, (last, now), energies)
+    detector = events.update_detector(
+        xp, criteria, carry.detector, count, hav, (last, now), energies
+    )
     turn = floor.up.dot(smooth.angular_velocity(top, before)) * time
-    return detector, events.update_reversal(xp, run.reversal, count, turn)
+    return detector, events.update_reversal(xp, carry.reversal, count, turn)

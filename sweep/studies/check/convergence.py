@@ -39,7 +39,7 @@ def settings_for(spec: Spec) -> ConvergenceSettings:
 
 
 def choose_sample(runs: pd.DataFrame, varying: list[str], size: int) -> pd.DataFrame:
-    """The same rows every time. Half are marked `boundary`, if so many lie on one."""
+    """A deterministic sample, half of it from boundaries between outcomes where it can be."""
     boundary = _on_boundary(runs, varying)
     shuffled = np.random.default_rng(0).permutation(len(runs))
     near, far = shuffled[boundary[shuffled]], shuffled[~boundary[shuffled]]
@@ -65,7 +65,8 @@ def compare(as_stored: Evaluator, sample: pd.DataFrame) -> pd.DataFrame:
     """The sample, with its summary at the finer settings as `new_*`, and four more columns.
 
     `changed` marks another outcome, and `unexpected` one that no nearby edge explains. `fragile`
-    marks an event time that is chaotic. `drifted` names a result that is beyond its tolerance.
+    marks an event time that varies as much among nearby runs. `drifted` names a result that is
+    beyond its tolerance.
     """
     spec, finer = as_stored.sweep.model.spec, as_stored.with_settings(precision="float64")
     settings = settings_for(spec)
@@ -75,15 +76,18 @@ def compare(as_stored: Evaluator, sample: pd.DataFrame) -> pd.DataFrame:
     runs = sample.join(again.add_prefix("new_"))
     changed = runs["new_outcome"] != runs["outcome"]
 
-    alike = _share_alike(finer, rows[changed], settings.offsets[-1])
-    unexplained = sample.assign(outcome=runs["new_outcome"]).loc[alike.index[alike == 0]]
-    alike = _share_alike(as_stored, unexplained, settings.offsets[-1])
+    # First: do the finer settings give the stored outcome nearby?
+    explained = _share_alike(finer, rows[changed], settings.offsets[-1]) > 0
+    left = sample.loc[explained.index[~explained]]
+    # If not: do the stored settings give the finer outcome nearby?
+    as_changed = sample.assign(outcome=runs["new_outcome"]).loc[left.index]
+    converse = _share_alike(as_stored, as_changed, settings.offsets[-1]) > 0
     # A run of an older revision may not repeat today, and then its neighbours prove nothing.
-    repeats = _share_alike(as_stored, sample.loc[alike.index], np.zeros(1)) > 0
-    unexpected = runs.index.isin(alike.index[(alike == 0) | ~repeats])
+    repeats = _share_alike(as_stored, left, np.zeros(1)) > 0
+    unexpected = runs.index.isin(converse.index[~(converse & repeats)])
 
     moved = [time_shifts(runs, event) > settings.max_time_shift for event in spec.events]
-    fragile = runs.index.isin(_chaotic(finer, rows[np.any(moved, axis=0)]))
+    fragile = runs.index.isin(_fragile(finer, rows[np.any(moved, axis=0)]))
     drifted = _drifted(finer, rows[~changed], again[~changed])
     return runs.assign(changed=changed, unexpected=unexpected, fragile=fragile, drifted=drifted)
 
@@ -94,7 +98,7 @@ def time_shifts(runs: pd.DataFrame, event: Event) -> "pd.Series[float]":
     return ((new - old).abs() - runs["dt"]).clip(lower=0) / np.maximum(old, new)
 
 
-def _chaotic(finer: Evaluator, rows: pd.DataFrame) -> pd.Index:
+def _fragile(finer: Evaluator, rows: pd.DataFrame) -> pd.Index:
     """The rows whose stored times lie among their neighbours', or that have an edge nearby."""
     spec = finer.sweep.model.spec
     settings, times, suspect = settings_for(spec), [event.time for event in spec.events], rows

@@ -132,6 +132,7 @@ def make_robust(archive: Archive, rng: Generator) -> None:
             backed_off = _backed_off(archive, trial, archive.add_neighbours(trial), rng)
         elif archive.robust.empty or affordable <= 0:
             return
+        # A round with nothing to try goes on with the last round's `backed_off`.
         parents = archive.spaced(best_first(archive.robust), max(4, count), LAST_GAP)
         room = max(0, budget - len(archive) - per_design)
         moved = archive.add(backed_off[:room])

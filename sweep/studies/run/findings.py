@@ -224,7 +224,7 @@ def _lowest(runs: pd.DataFrame, spec: Spec, shown: Slice, event: Event) -> Lowes
 
 def _listed(runs: pd.DataFrame, spec: Spec, parameters: list[str]) -> dict[str, list[str]]:
     results = [it.name for it in spec.summary if it.kind != "bool" and runs[it.name].notna().any()]
-    if not any(runs[event.name].any() for event in spec.events):  # then how long is the answer
+    if not any(runs[event.name].any() for event in spec.events):  # so the durations come first
         results.sort(
             key=lambda it: it != "outcome" and not (it in spec.durations and runs[it].any())
         )
