@@ -55,6 +55,12 @@ def test_a_name_cannot_break_out_of_its_cell(rendered):
     assert rendered(body, name="a\t|\n") == ["  a\\t|\\n     1", "  b       22.5"]
 
 
+def test_a_template_that_changes_is_compiled_again(rendered):
+    for word in ("one", "two", "one"):
+        findings._environment.cache_clear()  # as in a new process, which has only the disk's cache
+        assert rendered(word) == [word]
+
+
 def test_no_text_is_built_by_multiplying():
     """`"s" * plural` reads as arithmetic. A rule such as `"-" * width` is what `*` is for."""
 

@@ -18,12 +18,15 @@ import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any, ClassVar
 
 import jinja2
+from jinja2.bccache import Bucket
 from jinja2.runtime import Context
 from rich.filesize import decimal
 
+from sweep.engine import cache as disk_cache
 from sweep.report import text
 from sweep.report.phase_map import phase_map
 
@@ -55,6 +58,20 @@ def render(template: str, macro: str, /, *arguments: Any, **data: Any) -> list[s
     return [line.rstrip() for line in sections.split("\n")] if sections else []
 
 
+class _CompiledTemplates(jinja2.BytecodeCache):
+    """Compiling a template takes up to a tenth of a second, so it is cached as kernels are."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(disk_cache.read(self._key(bucket)) or b"")
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        disk_cache.write(self._key(bucket), bucket.bytecode_to_string())
+
+    def _key(self, bucket: Bucket) -> tuple[object, ...]:
+        """The compiled code also depends on the settings in this file."""
+        return bucket.checksum, jinja2.__version__, Path(__file__).read_bytes()
+
+
 @cache
 def _environment() -> jinja2.Environment:
     def source(template: str) -> tuple[str, str, None]:
@@ -66,6 +83,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         optimized=False,  # it doubles the time to compile a template, which is used once
+        bytecode_cache=_CompiledTemplates(),
     )
     shared = (text.value, text.seconds, text.assignments, text.counted, text.percent, text.labelled)
     environment.filters |= {each.__name__: each for each in shared} | {
