@@ -71,7 +71,7 @@ class PointsReader:
         table = crossed(listed, sampled)
         grid = {name: axis.values() for name, axis in axes.items() if name not in table}
         stated = grid | table
-        for each in (it for it in self.spec.parameters if it.name not in stated):
+        for each in (it for it in self.spec.usual_parameters if it.name not in stated):
             is_off = any(AUTO not in stated.get(name, [AUTO]) for name in each.auto_needs)
             self.unstated[each.name] = 0.0 if is_off else each.default_value
             grid[each.name] = (self.unstated[each.name],)

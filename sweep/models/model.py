@@ -157,6 +157,14 @@ class Model(ABC):
         """Return warnings about these runs, or raise InputError. A `dt` of None is `auto`."""
         return []
 
+    def first_fault(self, runs: Runs) -> tuple[int, str] | None:
+        """The first run that can't be started, and why. It has to be quick for many runs."""
+        return None
+
+    def replaced(self, runs: Runs) -> dict[str, str]:
+        """The parameters that have no effect in any of these runs, and what replaces each."""
+        return {}
+
     def trial(self, runs: Runs, dt: float) -> Trial:
         """Variants of these runs that take every branch and show every event in some 100 steps."""
         return Trial(TRIAL_STEPS * dt or 0.02, [runs])

@@ -47,6 +47,8 @@ class Parameter:
     legacy: Value | None = None
     # AUTO means 0 where one of these parameters is a number, so the default is then stored as 0.
     auto_needs: tuple[str, ...] = ()
+    optional: bool = False  # its default is AUTO, and runs that never state it have no such column
+    whole: bool = False  # it is an integer, such as a seed
 
     @property
     def takes_auto(self) -> bool:
@@ -184,6 +186,11 @@ class Spec:
     # Times and values may be of any magnitude. So a run has a fixed number of samples by default, a
     # replay has a fixed length, and trajectories are stored in float64.
     scale_free: bool = False
+
+    @property
+    def usual_parameters(self) -> tuple[Parameter, ...]:
+        """The parameters that every run has a column for."""
+        return tuple(each for each in self.parameters if not each.optional)
 
     @property
     def all_events(self) -> tuple[Event, ...]:

@@ -142,6 +142,7 @@ class Sweep:
             if it.name in rows
             else np.full(len(index), in_column(it.legacy_value))
             for it in self.model.spec.parameters
+            if it.name in rows or not it.optional
         }
         return Runs(values, subjects, index)
 

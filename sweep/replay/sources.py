@@ -171,7 +171,7 @@ def _labels(sweep: Sweep, rows: pd.DataFrame, index: int) -> list[str]:
     """NAME=VALUE labels for one of `rows`. The values that differ between runs come first."""
     spec, row = sweep.model.spec, rows.iloc[index]
     numbers = [name for name in rows.columns if name.startswith(f"{spec.subject}.")]
-    parameters = [each.name for each in spec.parameters]
+    parameters = [each.name for each in spec.parameters if each.name in rows]
     row = row.fillna(dict.fromkeys(parameters, AUTO))
     differing = rows.nunique(dropna=False) > 1
     names = [

@@ -30,7 +30,7 @@ class RunKeys:
     def __init__(self, manifest: Manifest) -> None:
         self._spec = manifest.spec
         self._numbers = {name: design.numbers() for name, design in manifest.designs.items()}
-        known = [*manifest.columns, *(each.name for each in self._spec.parameters)]
+        known = [*manifest.columns, *(each.name for each in self._spec.usual_parameters)]
         self.columns = list(dict.fromkeys(known))
 
     def complete(self, rows: pa.Table) -> pa.Table:

@@ -39,7 +39,7 @@ class Manifest:
 
     @classmethod
     def of(cls, sweep: Sweep) -> "Manifest":
-        defaults = {each.name: each.default_value for each in sweep.model.spec.parameters}
+        defaults = {it.name: it.default_value for it in sweep.model.spec.usual_parameters}
         return cls(sweep.name, sweep.settings, {}, defaults=defaults).including(sweep)
 
     @property
@@ -155,8 +155,8 @@ def read_manifest(folder: Folder) -> Manifest:
 
 def _completed(points: Points, spec: Spec) -> Points:
     """A stored grid, with the values that its runs had of the parameters added since."""
-    added = {it.name: (it.legacy_value,) for it in spec.parameters if it.name not in points.names}
-    return replace(points, grid=points.grid | added)
+    added = (it for it in spec.usual_parameters if it.name not in points.names)
+    return replace(points, grid=points.grid | {it.name: (it.legacy_value,) for it in added})
 
 
 def read_id(path: Path) -> str | None:

@@ -15,7 +15,7 @@ def test_defaults(load):
     assert (sweep.name, sweep.warnings) == ("c", ())
     assert sweep.settings == Settings("top", 10, 50, None, "float32")
     assert sweep.points.grid == {"body": ("ball",)} | {
-        p.name: (p.default,) for p in MODEL.spec.parameters
+        p.name: (p.default,) for p in MODEL.spec.usual_parameters
     }
     assert type(sweep.points.grid["rpm"][0]) is float
     assert sweep.files == (Path("c.yaml"), Path("ball.yaml"))

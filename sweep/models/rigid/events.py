@@ -151,7 +151,10 @@ def make_constants(runs: Runs, top: Any, gravity: Scalar, duration: float) -> Co
     rise = rise_threshold(ends, flip_angle, launch)
     near_pole = np.clip(180 - flip_angle, NEAR_POLE_DEG, 90)
     drop, bowl, slope = (runs.parameters.get(it, 0) for it in ("drop", "floor_radius", "slope"))
-    is_level, is_thrown = (bowl == 0) & (slope == 0), drop > size
+    durations, gravities = (np.full(len(runs), each, float) for each in (duration, gravity))
+    climb, pull = np.nan_to_num(runs.parameters.get("start.vz", 0)), np.maximum(gravities, 1e-30)
+    apex = drop + climb**2 / (2 * pull)
+    is_level, is_thrown = (bowl == 0) & (slope == 0), apex > size
     hold_steps = np.ceil(np.round(runs["flip_hold"] / top.dt, 6))
     criteria = Criteria(
         flip=haversine(flip.tilt),
@@ -165,7 +168,6 @@ def make_constants(runs: Runs, top: Any, gravity: Scalar, duration: float) -> Co
         hold_steps=np.minimum(hold_steps, np.iinfo(np.int32).max).astype(np.int32),
         late_step=(LATE * duration / top.dt).astype(np.int32),
     )
-    durations, gravities = (np.full(len(runs), each, float) for each in (duration, gravity))
     is_die = is_thrown & runs.of_subject(lambda body: len(body.faces) >= DIE_FACES)
     barriers, needs = {}, {}
     for name, event, end in (("flipped", flip, 180), ("rose", rise, 0)):
@@ -174,7 +176,7 @@ def make_constants(runs: Runs, top: Any, gravity: Scalar, duration: float) -> Co
         barriers[name] = top.mass * (potential + criteria.spin_energy)
         needs[name] = np.maximum(barriers[name], top.mass * (potential + gravity * spin))
     rocks = shapes.at(map(rocks_on_a_curve, shapes.bodies, shapes.tables), launch)
-    fall = np.sqrt(2 * drop / np.maximum(gravities, 1e-30))
+    fall = np.sqrt(2 * apex / pull) + climb / pull
     limits = Limits(
         barriers=barriers,
         needs=needs,

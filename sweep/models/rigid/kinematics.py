@@ -15,6 +15,7 @@ VERTICAL = 1e-6  # radians; an axis nearer to the vertical than this has no prec
 
 ORIENTATION = ("qw", "qx", "qy", "qz")
 _COLUMNS = (("x", "y", "z"), ORIENTATION, ("vx", "vy", "vz"), ("wx", "wy", "wz"))
+STATE = tuple(chain(*_COLUMNS))
 
 RATES: tuple[Column, ...] = (
     Column("spin_rpm", "rpm", "spin about the vertical", aliases=("spin", "rpm")),
@@ -43,7 +44,7 @@ def tilted(tilt: Scalar, xp: Backend = NUMPY) -> Quaternion:
 
 
 def to_sample(xp: Backend, now: Kinematics, energy: Scalar) -> Sample:
-    sample = dict(zip(chain(*_COLUMNS), chain(*now), strict=True))
+    sample = dict(zip(STATE, chain(*now), strict=True))
     return sample | {"tilt_deg": now.orientation.tilt(xp) * (180 / np.pi), "energy": energy}
 
 

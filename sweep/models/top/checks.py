@@ -12,6 +12,7 @@ from sweep.models.rigid.ends import TILTS, height_table
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
 from sweep.models.top.friction import resolve_auto
+from sweep.models.top.launch.parameters import as_launched
 from sweep.models.top.spec import FLOOR
 from sweep.models.top.theory.ball import ball_of
 
@@ -59,7 +60,7 @@ def check_launch(runs: Runs) -> list[str]:
         if len(set(runs["floor"])) > 1:
             raise InputError(f"{warnings[0]} To compare floors, give patch_radius=auto.")
     for index, body in enumerate(runs.subjects):
-        its_runs = runs.take(np.flatnonzero(runs.subject_index == index))
+        its_runs = as_launched(runs.take(np.flatnonzero(runs.subject_index == index)))
         _check_bowl(body, its_runs)
         _check_air(body, its_runs)
         if body.is_round:

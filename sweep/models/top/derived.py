@@ -17,7 +17,7 @@ from sweep.models.top.dynamics import TopDynamics
 from sweep.models.top.friction import Laws
 from sweep.models.top.geometry.contacts import ContactGeometry, geometry_at
 from sweep.models.top.geometry.frames import Spatial
-from sweep.models.top.launch import angular_momentum, auto_dt
+from sweep.models.top.launch.motion import angular_momentum, auto_dt
 from sweep.models.top.prepare import make_top, structures
 from sweep.models.top.state import Top
 from sweep.models.top.theory.ball import SPHERICAL

@@ -14,9 +14,12 @@ from sweep.models.scene import Terrain
 from sweep.models.spec import Precision
 from sweep.models.top import checks
 from sweep.models.top.derived import DERIVED, derive
-from sweep.models.top.dynamics import DifferentiableTop, TopDynamics
+from sweep.models.top.differentiable import DifferentiableTop
+from sweep.models.top.dynamics import TopDynamics
 from sweep.models.top.friction import LAWS, Laws
-from sweep.models.top.launch import auto_dt
+from sweep.models.top.launch.faults import first_fault
+from sweep.models.top.launch.motion import auto_dt
+from sweep.models.top.launch.parameters import SEED, START, replaced
 from sweep.models.top.prepare import structures
 from sweep.models.top.spec import make_spec
 from sweep.models.top.theory import ball, thresholds, verdict
@@ -28,6 +31,7 @@ class TopModel(RigidModel):
     boundaries = ball.BOUNDARIES
     ratio = staticmethod(ball.ratio)
     auto_dt = staticmethod(auto_dt)
+    replaced = staticmethod(replaced)
     perturbations = staticmethod(thresholds.perturbations)
 
     def __init__(self, laws: Laws) -> None:
@@ -42,8 +46,12 @@ class TopModel(RigidModel):
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
         return checks.check_launch(runs)
 
+    def first_fault(self, runs: Runs) -> tuple[int, str] | None:
+        return first_fault(runs, self.laws)
+
     def trial(self, runs: Runs, dt: float) -> Trial:
         time = TRIAL_STEPS * dt
+        runs = runs.with_values({it.name: np.nan for it in (SEED, *START)})
         sliding = {  # and spinning, at every tilt
             **dict.fromkeys(["rpm_x", "rpm_y", "drop"], 0.0),
             "tilt": np.linspace(5, 175, len(runs)),

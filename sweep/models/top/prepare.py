@@ -17,6 +17,7 @@ from sweep.models.top import numerics
 from sweep.models.top.friction import LAWS, Friction, Laws, resolve_auto
 from sweep.models.top.geometry.floor import Floor
 from sweep.models.top.geometry.shapes import Arc, Ellipsoid, Hull, RoundHull, Slot, Spline
+from sweep.models.top.launch.parameters import as_launched, is_stated
 from sweep.models.top.state import Air, InverseInertia, Top
 from sweep.models.vectors import ZERO, Symmetric, Vec3, select
 
@@ -117,7 +118,9 @@ def _need_side_contacts(runs: Runs) -> Flags:
     A balanced body settles onto a level floor without them.
     """
     radii, heights = runs.of_subject(lambda body: body.rims if body.is_round else [(0, 1)] * 2).T
-    lying = abs(runs["tilt"] - [[0], [180]]) <= abs(runs["slope"])
+    # A row of a trajectory may lie on a flat end, but never exactly.
+    margin = abs(runs["slope"]) + np.degrees(numerics.FLAT_TILT) * is_stated(runs, "start.qw")
+    lying = abs(as_launched(runs)["tilt"] - [[0], [180]]) <= margin
     uneven = runs.of_subject(is_asymmetric) | (runs["slope"] != 0) | (runs["floor_radius"] != 0)
     wide = radii > numerics.WIDE_END * abs(heights)
     return np.any((radii > 0) & (runs["gravity"] > 0) & (lying | (uneven & wide)), axis=0)

@@ -5,10 +5,11 @@ from dataclasses import replace
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
 from sweep.models.spec import PLAUSIBLE_GRAVITY, Column, Event, Parameter, Spec
 from sweep.models.top import friction
+from sweep.models.top.launch.parameters import SEED, START
 
 PATCH_RADIUS, CONTACT_MODULUS, FLOOR = friction.Contensou.parameters
 
-# In the order of the stored columns. A friction law's parameters that aren't here come last.
+# In the order of the stored columns. A friction law's parameters that aren't here follow them.
 _ORDERED = (
     *LAUNCH,
     Parameter("restitution", 0.5, "", "rebound speed over impact speed", 0, 1),
@@ -56,7 +57,7 @@ def make_spec(laws: friction.Laws) -> Spec:
     return replace(
         RIGID,
         name="top",
-        parameters=(*_ORDERED, *further),
+        parameters=(*_ORDERED, *further, SEED, *START),
         summary=SUMMARY,
         events=(*RIGID.events, Event("reversed", "reversal_time", "reverse")),
         categories=("face",),

@@ -31,7 +31,8 @@ def stored_thresholds(results: Results) -> tuple[pd.DataFrame, Notes] | None:
     table, notes = stored
     notes.pop("grid_runs", None)  # which older tables hold
     spec, known = results.sweep.model.spec, {*notes["axes"], notes["along"], *notes["fixed"]}
-    notes["fixed"] |= {it.name: it.legacy_value for it in spec.parameters if it.name not in known}
+    added = (it for it in spec.usual_parameters if it.name not in known)
+    notes["fixed"] |= {it.name: it.legacy_value for it in added}
     newer = {each.name: np.nan for each in columns("", {}) if each.name not in table}
     nullable = {"lower_run_id": "Int64", "upper_run_id": "Int64", "converged": "boolean"}
     nullable |= {"sampled": "Int64"} if "sampled" in table else {}

@@ -146,7 +146,7 @@ def _nominal(sweep: Sweep, rows: pd.DataFrame, name: str, along: str) -> Floats:
 def _possible(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
     """Keep the draws whose two rows are both physically possible."""
     for each in sweep.model.spec.parameters:
-        if not each.choices:  # NaN is auto, and stays
+        if each.name in rows and not each.choices:  # NaN is auto, and stays
             rows = rows[~((rows[each.name] < each.low) | (rows[each.name] > each.high))]
     rows = rows[sweep.possible(rows)]
     return rows[(rows.index // 2).duplicated(keep=False)]

@@ -1,46 +1,73 @@
 """The initial state of a run, and its automatic time step."""
 
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
 from sweep.models.backend import NUMPY, Backend, Floats, Scalar
-from sweep.models.rigid.kinematics import RPM, Kinematics, tilted
+from sweep.models.rigid.kinematics import Kinematics, tilted
 from sweep.models.runs import Runs
 from sweep.models.top import numerics
-from sweep.models.top.geometry.contacts import geometry_at
+from sweep.models.top.geometry.contacts import Contact, geometry_at
 from sweep.models.top.geometry.frames import Frame
+from sweep.models.top.launch.parameters import (
+    POSITION,
+    VELOCITY,
+    attitude_and_spin,
+    is_stated,
+    stated_or,
+)
 from sweep.models.top.prepare import MassProperties, symmetric
 from sweep.models.top.state import Impulses, Residues, Span, State, Top
 from sweep.models.top.step import kick
 from sweep.models.vectors import ZERO, Quaternion, Vec3, is_zero, select
 
-OUT_OF_TRUE = 0.1  # degrees, under `patch_radius: auto`. Few tables are more level than that
+
+class Release(NamedTuple):
+    motion: Kinematics  # in the floor's frame
+    clearance: Scalar  # from the floor. It is negative where `start.z` put the body inside it
 
 
-def launch_motion(runs: Runs, top: Top, xp: Backend = NUMPY) -> Kinematics:
-    """The pose and the velocities at release, over the origin and in the floor's frame."""
-    zeros, (orientation, spin) = np.zeros(len(runs)), _launch_rotation(xp, runs)
-    upward = Vec3(zeros, zeros, zeros + 1)
-    in_world = Kinematics(upward, orientation, upward, spin)
-    upward, orientation, _, spin = top.floor.from_world(in_world)
+def release(runs: Runs, top: Top, xp: Backend = NUMPY) -> Release:
+    """The pose and the velocities at launch. A body that is inside the floor is set on it."""
+    zeros, (attitude, spin) = np.zeros(len(runs)), attitude_and_spin(xp, runs)
+    stated = Vec3(*stated_or(xp, runs, POSITION, (zeros, zeros, zeros)))
+    in_world = Kinematics(stated, attitude, Vec3(zeros, zeros, zeros + 1), spin)
+    stated, attitude, upward, spin = top.floor.from_world(in_world)
+
+    def nearest(position: Vec3) -> tuple[Scalar, Vec3, Vec3]:
+        """The least gap, and the floor's normal and the arm at that contact."""
+        geometry = geometry_at(top, position, attitude, xp)
+        found: Contact = geometry.contacts[0]
+        for contact in geometry.contacts[1:]:
+            found = select(xp, contact.gap < found.gap, contact, found)
+        normal, arm = map(geometry.frame.to_parent, (found.frame.z, found.arm))
+        return found.gap, normal, arm
 
     def lowered(position: Vec3) -> tuple[Vec3, Vec3]:
         """The position moved down onto the floor, and the arm to where the body touches."""
-        geometry = geometry_at(top, position, orientation, xp)
-        nearest = geometry.contacts[0]
-        for contact in geometry.contacts[1:]:
-            nearest = select(xp, contact.gap < nearest.gap, contact, nearest)
-        normal, arm = map(geometry.frame.to_parent, (nearest.frame.z, nearest.arm))
-        return position - upward * (nearest.gap / normal.dot(upward)), arm
+        gap, normal, arm = nearest(position)
+        return position - upward * (gap / normal.dot(upward)), arm
 
-    position, count = Vec3(zeros, zeros, zeros), numerics.BOWL_ITERATIONS
+    position, count = stated, numerics.BOWL_ITERATIONS
     if not is_zero(top.floor.curvature):
         position = xp.fori_loop(lambda _, it, __: lowered(it)[0], None, position, 1, count)
     position, arm = lowered(position)
-    rolling = spin.cross(arm) * -1
-    velocity = rolling * _is(runs, "release", "rolling") + Vec3(runs["push"], zeros, zeros)
-    return Kinematics(position + upward * runs["drop"], orientation, velocity, spin)
+    position, clearance = position + upward * runs["drop"], runs["drop"]
+    if "start.z" in runs.parameters:
+        gap, normal, own_arm = nearest(stated)
+        own = (stated - normal * xp.minimum(gap, 0), own_arm, gap)
+        has_height = is_stated(runs, "start.z", xp)
+        position, arm, clearance = select(xp, has_height, own, (position, arm, clearance))
+
+    rolling = spin.cross(arm) * -1 * (runs["release"] == "rolling").astype(float)
+    motion = Kinematics(position, attitude, rolling + Vec3(runs["push"], zeros, zeros), spin)
+    if any(name in runs.parameters for name in VELOCITY):
+        velocity = Vec3(*stated_or(xp, runs, VELOCITY, top.floor.to_world(motion).velocity))
+        velocity = top.floor.from_world(in_world._replace(velocity=velocity)).velocity
+        motion = motion._replace(velocity=velocity)
+    return Release(motion, clearance)
 
 
 def make_state(top: Top, inertia: Scalar, motion: Kinematics, xp: Backend = NUMPY) -> State:
@@ -84,11 +111,12 @@ def auto_dt(runs: Runs) -> Floats:
 
 def step_rate(xp: Backend, runs: Runs, inertia: Scalar) -> Scalar:
     """The steps per second that each run needs."""
-    orientation, spin = _launch_rotation(xp, runs)
+    orientation, spin = attitude_and_spin(xp, runs)
     momentum = xp.sqrt(angular_momentum(inertia, orientation, spin).squared)
     size = runs.of_subject(lambda body: body.reach)
     lowest = runs.of_subject(lambda body: np.inf if body.is_round else body.least_height)
-    speed = xp.sqrt(runs["push"] ** 2 + 2 * runs["gravity"] * runs["drop"])
+    velocity = Vec3(*stated_or(xp, runs, VELOCITY, Vec3(runs["push"])))
+    speed = xp.sqrt(velocity.squared + 2 * runs["gravity"] * _fall(xp, runs))
     needs = (
         momentum / xp.minimum(inertia[:, 0, 0], inertia[:, 1, 1]) / numerics.MAX_TURN,
         xp.sqrt(spin.squared) / (2 * numerics.MAX_TURN),  # a slim body's L is small
@@ -99,26 +127,16 @@ def step_rate(xp: Backend, runs: Runs, inertia: Scalar) -> Scalar:
     return reduce(xp.maximum, needs)
 
 
+def _fall(xp: Backend, runs: Runs) -> Scalar:
+    """Roughly how far a body falls after its launch."""
+    if "start.z" not in runs.parameters:
+        return runs["drop"]
+    position = Vec3(*stated_or(xp, runs, POSITION, Vec3()))
+    height = position.dot(tilted(runs["slope"], xp).z_axis)
+    fall = xp.maximum(height - runs.of_subject(lambda body: body.least_height), 0)
+    return xp.where(is_stated(runs, "start.z", xp), fall, runs["drop"])
+
+
 def angular_momentum(inertia: Scalar, orientation: Quaternion, spin: Vec3) -> Vec3:
     axes = Frame.of(orientation)
     return axes.to_parent(symmetric(inertia).times(axes.from_parent(spin)))
-
-
-def _launch_rotation(xp: Backend, runs: Runs) -> tuple[Quaternion, Vec3]:
-    half = xp.numpy.radians(runs["phase"]) / 2
-    turned = Quaternion(xp.cos(half), ZERO, ZERO, xp.sin(half))
-    orientation = tilted(_true_tilt(xp, runs), xp).compose(turned)
-    axial = _is(runs, "spin_axis", "body")
-    in_body = Vec3(runs["rpm_x"], runs["rpm_y"], runs["rpm"] * axial)
-    spin = Frame.of(orientation).to_parent(in_body) + Vec3(z=runs["rpm"] * (1 - axial))
-    return orientation, spin * RPM
-
-
-def _true_tilt(xp: Backend, runs: Runs) -> Scalar:
-    """A real top is never launched exactly on an end or on its side, where it could balance."""
-    tilt, is_real = runs["tilt"], xp.numpy.isnan(runs["patch_radius"]) & (runs["gravity"] > 0)
-    return xp.numpy.where(is_real & (tilt % 90 == 0), abs(tilt - OUT_OF_TRUE), tilt)
-
-
-def _is(runs: Runs, name: str, choice: str) -> Floats:
-    return (runs[name] == choice).astype(float)
