@@ -16,7 +16,7 @@ from sweep.bodies.hull.contacts import Hull
 from sweep.bodies.hull.convex import Face
 from sweep.bodies.hull.support import down_directions, fibonacci_sphere
 from sweep.bodies.mass import Floats, MassProperties, Triangles
-from sweep.bodies.materials import MATERIALS, Tip
+from sweep.bodies.materials import Material, Tip
 from sweep.bodies.outline import Support, outline_depths
 
 MIN_RIM = 1e-3  # of the bounding radius: a narrower flat end counts as a point
@@ -69,10 +69,21 @@ class Geometry:
         return list(map(revolved_volume, self.section))
 
 
+class Size(NamedTuple):
+    """The outer dimensions of a body as it is printed, and the volume of its matter."""
+
+    diameter: float  # of the smallest round hole that it passes through along z
+    height: float  # along z
+    width: float  # along x
+    depth: float  # along y
+    volume: float  # without its hollows, and with any infill taken as solid
+
+
 class Solid(NamedTuple):
     """What shapes, a drawing or a mesh give, before measured mass properties are applied."""
 
     properties: MassProperties
+    volume: float
     geometry: Geometry
     marks: tuple[Mark, ...] = ()
     lowest: int = 0  # which of the mesh and the shapes forms the lower end
@@ -87,10 +98,16 @@ class Body:
     center: Floats  # of mass, in the frame of the body's file
     inertia: Floats  # the tensor about it
     geometry: Geometry
+    measure: Callable[[], Size]  # it may mesh the body anew, and most commands need no size
+    tip_material: Tip
+    guessed_tip: Material  # what the tip's density suggests, whether or not a material is stated
     marks: tuple[Mark, ...] = ()  # empty unless the body is a drawing
     row_height: float = 0.0  # of a drawing
     launch: dict[str, float | str] = field(default_factory=dict)  # suggested parameters
-    tip_material: Tip = Tip(MATERIALS["wood"], is_stated=False)  # noqa: RUF009
+
+    @cached_property
+    def size(self) -> Size:
+        return self.measure()
 
     @property
     def center_of_mass(self) -> float:

@@ -1,16 +1,17 @@
 """Builds a body from its validated file. Measured mass properties override computed ones."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
 from sweep.bodies.body import Body, Solid
 from sweep.bodies.csg.assembly import Assembly, round_solid
 from sweep.bodies.csg.shapes import Shape
+from sweep.bodies.csg.size import assembly_size, drawing_size
 from sweep.bodies.drawing import drawing_solid, heavy_volume
 from sweep.bodies.hull.support import fibonacci_sphere
 from sweep.bodies.mass import Floats
-from sweep.bodies.materials import MATERIALS, Tip, likely_tip
+from sweep.bodies.materials import MATERIALS, Material, Tip, likely_tip
 from sweep.bodies.schema import MESH_DENSITY, BodyFile, Center, Inertia, Insert
 from sweep.errors import FieldError
 from sweep.inputs.plausible import Plausible
@@ -22,22 +23,28 @@ LARGEST_RELATIVE = 100  # with a mass, densities up to this may be mere proporti
 def build_body(name: str, file: BodyFile) -> Body:
     if file.drawing and file.row_height:
         solid = drawing_solid(file.drawing, file.row_height)
+        measure = partial(drawing_size, file.drawing, file.row_height, solid.volume)
     else:
-        solid = _assembled_solid(Assembly.of(file))
+        solid = _assembled_solid(assembly := Assembly.of(file))
+        measure = partial(assembly_size, assembly, solid.volume)
     computed = solid.properties
     mass, given = file.mass or _computed_mass(file, solid), file.center_of_mass
     center = given if isinstance(given, Center) else Center(z=given)
     pairs = zip((center.x, center.y, center.z), computed.center, strict=True)
+    tip = _tip_owner(file, solid)
+    guessed = _guessed_tip(file, solid, mass, tip)
     body = Body(
         name=name,
         mass=mass,
         center=np.array([default if typed is None else typed for typed, default in pairs]),
         inertia=_inertia(file.inertia or Inertia(), computed.inertia * mass / computed.mass),
         geometry=solid.geometry,
+        measure=measure,
+        tip_material=Tip(MATERIALS[tip.material] if tip.material else guessed, bool(tip.material)),
+        guessed_tip=guessed,
         marks=solid.marks,
         row_height=file.row_height or 0.0,
         launch=dict(file.launch or {}),
-        tip_material=_tip(file, solid, mass),
     )
     if given is not None:
         _check_center(body)
@@ -72,25 +79,29 @@ def _combined(assembly: Assembly) -> Solid:
     return meshed_solid(assembly, shapes)
 
 
-def _tip(file: BodyFile, solid: Solid, mass: float) -> Tip:
-    """The material that the file names for the lower end, or else a guess from its density."""
+def _tip_owner(file: BodyFile, solid: Solid) -> Shape | Insert | BodyFile:
+    """What the lower end takes its material and its density from."""
     inserts = (file.mesh and file.mesh.inserts) or ()
     index = solid.lowest - (1 + len(inserts) if file.mesh else 0)
     shape: Shape | Insert | None = next((each for each in inserts if each.is_tip), None)
     if file.shapes and index >= 0:
         shape = file.shapes[index].shape
-    owner = shape if shape and shape.density else file
-    if owner.material:
-        return Tip(MATERIALS[owner.material], is_stated=True)
+    return shape if shape and shape.density else file
+
+
+def _guessed_tip(
+    file: BodyFile, solid: Solid, mass: float, owner: Shape | Insert | BodyFile
+) -> Material:
+    """The material that the density of the lower end suggests."""
     if file.row_height:
-        return Tip(likely_tip(mass / heavy_volume(solid.marks, file.row_height)), is_stated=False)
+        return likely_tip(mass / heavy_volume(solid.marks, file.row_height))
     written = owner.density or 1.0
     weighed = written * mass / (solid.properties.mass * (file.density or 1.0))
     if file.mesh and owner is file and written == MESH_DENSITY:
         density = max(weighed, written)  # a mesh that weighs less is taken for a print with infill
     else:
         density = written if written > LARGEST_RELATIVE else weighed
-    return Tip(likely_tip(density), is_stated=False)
+    return likely_tip(density)
 
 
 def _inertia(given: Inertia, computed: Floats) -> Floats:

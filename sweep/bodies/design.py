@@ -63,8 +63,7 @@ class BodyDesign:
         keys = {k: v for k, v in self.definition.items() if k not in ignored and v != {}}
         for entry in keys.get("shapes", ()):
             next(iter(entry.values())).pop("material", None)
-        tip, is_stated = self._body.tip_material
-        if is_stated and tip != BodyDesign(self.name, keys).build({}).tip_material.material:
+        if (tip := self._body.tip_material.material) != self._body.guessed_tip:
             keys["material"] = tip.name
         return keys
 
@@ -82,8 +81,8 @@ class BodyDesign:
 
     @staticmethod
     def unit(key: str) -> str:
-        """The unit of one of `numbers`."""
-        return units.unit_of(tuple(key.split(".")))
+        """The unit of one of `numbers`, or of a field of `Size`."""
+        return "m^3" if key == "volume" else units.unit_of(tuple(key.split(".")))
 
     def build(self, changes: Changes) -> Body:
         outcome = self._variant(changes).build() if changes else self._body
@@ -123,33 +122,41 @@ class BodyDesign:
             return ANY
         return units.plausible_change(self.name, file, self._paths[key], self.numbers()[key] or 0)
 
+    def check_swept(self, swept: Sequence[str], variants: Sequence[Changes]) -> None:
+        """Refuse to compare shapes whose mass properties can't follow, unless the sweep says so."""
+        fixed, dimensions = self._left_fixed(swept), _dimensions(swept)
+        varying = [key for key in dimensions if len({it.get(key) for it in variants}) > 1]
+        # A fixed mass alone only scales an inertia that does follow the shape.
+        if fixed and varying and ([*fixed] != ["mass"] or {*varying} & {*_WHOLE_BODY}):
+            held = (f"body.{key}={with_unit(it, self.unit(key))}" for key, it in fixed.items())
+            cause = self._stays_measured(dimensions)
+            raise FieldError(f"{cause} or, to hold them fixed, give {shlex.join(held)}")
+
     def warnings(self, swept: Sequence[str], variants: Sequence[Changes] = ({},)) -> list[str]:
-        found = self._check_measured(swept, variants)
+        self.check_swept(swept, variants)
+        dimensions = _dimensions(swept)
+        found = [self._stays_measured(dimensions)] if dimensions and self._left_fixed(swept) else []
         if self.file.drawing:
             return found + validation.drawing_warnings(self.name, self._typed_drawing, self.file)
         found += validation.cut_warnings(self.name, map(self._file_with, variants or [{}]))
         return found + validation.shape_warnings(self.file, self._body)
 
-    def _check_measured(self, swept: Sequence[str], variants: Sequence[Changes]) -> list[str]:
-        """Refuse to compare shapes whose mass properties can't follow, unless the sweep says so."""
-        written, found = self.numbers(), []
-        fixed = [key for key in written if key.partition(".")[0] in _MEASURED]
-        fixed = [key for key in fixed if written[key] is not None]
+    def _left_fixed(self, swept: Sequence[str]) -> dict[str, float]:
+        """The measured values that a dimension would change, less those that the sweep restates."""
         restated = {"center_of_mass.z" if key == "center_of_mass" else key for key in swept}
-        fixed = [key for key in fixed if key not in (*restated, *_OFF_AXIS, "center_of_mass")]
-        dimensions = [key for key in swept if key.partition(".")[0] not in _MEASURED]
-        varying = [key for key in dimensions if len({it.get(key) for it in variants}) > 1]
-        if dimensions and fixed:
-            found.append(
-                f"changing {', '.join(f'body.{key}' for key in dimensions)} leaves the measured "
-                f"{', '.join(self.measured)} of {self.name} unchanged; remove from the body file "
-                "what should be computed"
-            )
-        # A fixed mass alone only scales an inertia that does follow the shape.
-        if fixed and varying and (fixed != ["mass"] or {*varying} & {*_WHOLE_BODY}):
-            held = (f"body.{key}={with_unit(written[key] or 0, self.unit(key))}" for key in fixed)
-            raise FieldError(f"{found[0]} or, to hold them fixed, give {shlex.join(held)}")
-        return found
+        exempt = *restated, *_OFF_AXIS, "center_of_mass"
+        return {
+            key: value
+            for key, value in self.numbers().items()
+            if key.partition(".")[0] in _MEASURED and value is not None and key not in exempt
+        }
+
+    def _stays_measured(self, dimensions: Sequence[str]) -> str:
+        return (
+            f"changing {', '.join(f'body.{key}' for key in dimensions)} leaves the measured "
+            f"{', '.join(self.measured)} of {self.name} unchanged; remove from the body file "
+            "what should be computed"
+        )
 
     def _file_with(self, changes: Changes) -> BodyFile:
         if not changes:
@@ -181,6 +188,11 @@ def mass_properties(body: Body) -> dict[str, float]:
         **{f"center_of_mass.{axis}": it for axis, it in zip("xyz", body.center, strict=True)},
         **{f"inertia.{key}": each for key, each in moments.items()},
     }
+
+
+def _dimensions(swept: Sequence[str]) -> list[str]:
+    """The swept keys that mass properties are computed from."""
+    return [key for key in swept if key.partition(".")[0] not in _MEASURED]
 
 
 def _number_paths(file: BodyFile) -> dict[str, KeyPath]:

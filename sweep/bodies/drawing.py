@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from sweep.bodies.body import Geometry, Mark, Solid, loops_of
+from sweep.bodies.body import Geometry, Mark, Solid, loops_of, revolved_volume
 from sweep.bodies.mass import Floats, MassProperties
 from sweep.bodies.outline import Piece, supports_of
 from sweep.errors import InputError
@@ -76,7 +76,9 @@ def drawing_solid(rows: tuple[str, ...], row_height: float) -> Solid:
     outermost = np.column_stack([radius, z])[np.append(np.diff(row) > 0, True)]
     supports = supports_of([Piece.corner(point) for point in outermost])
     section = tuple(loop * row_height for loop in loops_of(_cells(rows)))
-    return Solid(MassProperties.of_rings(mass, radius**2, z), Geometry(supports, section), marks)
+    properties = MassProperties.of_rings(mass, radius**2, z)
+    volume = sum(map(revolved_volume, tight_section(rows, row_height)))
+    return Solid(properties, volume, Geometry(supports, section), marks)
 
 
 def heavy_volume(marks: Sequence[Mark], row_height: float) -> float:

@@ -54,6 +54,11 @@ class SchemaDesign(ABC):
             reduce(getitem, parents, definition)[last] = value
         return validated(self.schema, definition)
 
+    def check_swept(  # noqa: B027
+        self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]
+    ) -> None:
+        """Any of its numbers may be swept."""
+
     def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
         return []
 

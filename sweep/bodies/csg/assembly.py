@@ -107,7 +107,8 @@ def round_solid(assembly: Assembly, shapes: Sequence[Placed]) -> Solid:
     else:
         supports = round_supports(shapes, cells)
     lowest = int(cells.owner[cells.bottom == cells.bottom.min()][-1])  # a flat end's rim
-    return Solid(assembly.total(parts, as_printed), Geometry(supports, section), lowest=lowest)
+    total, volume = assembly.total(parts, as_printed), sum(each.mass for each in parts.values())
+    return Solid(total, volume, Geometry(supports, section), lowest=lowest)
 
 
 def cells_of(shapes: Sequence[Placed], is_matter: Sequence[bool]) -> slabs.Cells:

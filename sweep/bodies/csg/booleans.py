@@ -30,6 +30,7 @@ from sweep.bodies.smooth import profile_of, smooth_pieces
 from sweep.errors import FieldError
 
 SIDES = 96  # of a circle; half as many for a shape with copies
+SAVED_SIDES = 192  # in a file to print; faceting then changes no mass property by 0.1%
 SNAP_TOLERANCE = 1e-7  # a smaller relative asymmetry is rounding error
 FACET_ASYMMETRY = 5e-4  # and among meshes, a smaller one is put down to their facets
 
@@ -66,9 +67,9 @@ def meshed_solid(assembly: Assembly, shapes: Sequence[Placed]) -> Solid:
     tolerance = SNAP_TOLERANCE
     if any(each.triangles for each in assembly.inserts):  # whose symmetry isn't known
         order, tolerance = 1, FACET_ASYMMETRY
-    total = assembly.total(parts, as_printed)
+    total, volume = assembly.total(parts, as_printed), sum(each.mass for each in parts.values())
     lowest = [*pieces][lowest_part([*pieces.values()])]
-    return Solid(total.symmetrized(order).snapped(tolerance), geometry, lowest=lowest)
+    return Solid(total.symmetrized(order).snapped(tolerance), volume, geometry, lowest=lowest)
 
 
 def parts_of(file: BodyFile, body: Body, sides: int = SIDES) -> list[Part]:
@@ -97,6 +98,11 @@ def parts_of(file: BodyFile, body: Body, sides: int = SIDES) -> list[Part]:
             material = next(compress(materials, chosen))
             found.append(Part("-".join([*filter(None, names)][:3]), material, density, solid))
     return found
+
+
+def saved_vertices(shapes: Sequence[Placed], chosen: Sequence[bool]) -> Floats:
+    """The vertices of what is left of the chosen shapes, meshed as in a file to print."""
+    return Triangles.of_manifold(_region(shapes, chosen, SAVED_SIDES)).vertices
 
 
 def prefix_volumes(shapes: Sequence[Placed], is_matter: Sequence[bool]) -> Callable[[int], float]:

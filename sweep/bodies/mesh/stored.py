@@ -64,12 +64,13 @@ def mesh_solid(part: PlacedMesh) -> Solid:
     properties = MassProperties(mesh.volume * unit**3, part.placed(center), inertia)
     triangles = None if mesh.section else part.triangles()
     if not mesh.outline:
-        return Solid(properties, Geometry(triangles=triangles, fit_hull=partial(_hull, triangles)))
+        geometry = Geometry(triangles=triangles, fit_hull=partial(_hull, triangles))
+        return Solid(properties, properties.mass, geometry)
     outline = part.profile(mesh.outline)
     pieces = [*map(Piece.corner, outline)] if mesh.has_corners else smooth_pieces(outline)
     supports = supports_of(pieces)
     section = tuple(map(part.profile, mesh.section or ()))
-    return Solid(properties, Geometry(supports, section, triangles))
+    return Solid(properties, properties.mass, Geometry(supports, section, triangles))
 
 
 @lru_cache(maxsize=32)  # bodies that differ only in their inserts share it

@@ -65,6 +65,7 @@ class BodyFindings(Findings):
             "name": body.name,
             "description": self.design.file.description or "",
             "mass": body.mass,
+            **body.size._asdict(),
             "center_of_mass": body.center_of_mass,
             "inertia_axial": body.inertia_axial,
             "inertia_transverse": body.inertia_transverse,

@@ -64,9 +64,8 @@ def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:
             label = f"{how.infill:.0%} infill, in a wall of {value(MM * how.wall)} mm"
             _, core = outside_and_core(material.solid, how)
             legend[label] = _fill(axes, core, shown, depth, INFILL, "..")
-    bounds = body.geometry.bounds
-    if body.is_round and design.file.shapes:  # the faceted section is slightly too small
-        bounds = np.array([side * body.geometry.depths(side * np.eye(3)) for side in (-1, 1)])
+    sides = body.size.width, body.size.depth, body.size.height
+    bounds = body.geometry.bounds.mean(axis=0) + np.outer([-0.5, 0.5], sides)
     (left, bottom), (right, top) = MM * bounds[:, shown]
     gap, center = MARGIN * max(right - left, top - bottom) / 2, MM * body.center[shown]
     _dimension(axes, (left, bottom - gap), (right, bottom - gap), (0, gap))

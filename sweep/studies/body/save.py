@@ -27,7 +27,6 @@ if TYPE_CHECKING:
     from sweep.bodies.csg.booleans import Part
     from sweep.bodies.mesh.notes import Note
 
-SIDES = 192  # of a circle; faceting then changes no mass property by 0.1%
 MESHES, FIGURES = (".stl", ".3mf"), (".png", ".svg", ".pdf")
 DISTINCT = 1e-5  # of the size. Closer vertices could merge in float32, and leave a hole
 # The first keys of a saved body file.
@@ -73,13 +72,13 @@ def body_files(design: BodyDesign, path: Path, observer: Observer) -> Files:
         observer.warn(f"The mesh file of {design.name} isn't at hand, so fine details are lost.")
     import trimesh
 
-    from sweep.bodies.csg.booleans import parts_of
+    from sweep.bodies.csg.booleans import SAVED_SIDES, parts_of
     from sweep.bodies.mesh.notes import noted_3mf, noted_stls
 
     if design.measured or design.file.drawing:
         lost = listing(design.measured) or "heavy and light marks"
         observer.warn(f"The file records the {lost} of {design.name}, which a print won't have.")
-    parts = parts_of(design.file, design.build({}), SIDES)
+    parts = parts_of(design.file, design.build({}), SAVED_SIDES)
     bottom = min(each.solid.bounding_box()[2] for each in parts)
     meshes = [_for_a_slicer(each.solid, bottom) for each in parts]
     notes, descriptions = _notes(design, parts, bottom), list(map(_described, parts))

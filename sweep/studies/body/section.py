@@ -22,13 +22,13 @@ def cross_section(body: Body) -> tuple[list[str], float, float]:
     """A round body's section as rows from the top, and the z of its bottom and of its top."""
     columns = max((mark.column for mark in body.marks), default=0)
     rows = max((mark.row + 1 for mark in body.marks), default=0)
+    bottom, top = (0, (rows - 1) * body.row_height) if rows else body.geometry.bounds[:, 2]
     if 0 < columns <= MAX_DRAWN_COLUMNS and rows <= MAX_DRAWN_ROWS:
         cells = np.full((rows, columns), " ")
         for mark in body.marks:
             cells[-1 - mark.row, mark.column - 1] = "#" if mark.heavy else "."
         center_row = rows - 1 - round(body.center_of_mass / body.row_height)
-        return _mirrored(cells, center_row), 0, (rows - 1) * body.row_height
-    bottom, top = body.geometry.bounds[:, 2]
+        return _mirrored(cells, center_row), bottom, top
     return _round_section(body), bottom, top
 
 
