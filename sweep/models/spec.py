@@ -118,7 +118,10 @@ class Design(Protocol):
         """The subject that the model simulates, with some of `numbers` changed."""
 
     def warnings(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> list[str]:
-        """Warn of likely mistakes in it, its `swept` keys or its `variants`. Refuse sure ones."""
+        """Warn of likely mistakes in it, its `swept` keys or its `variants`."""
+
+    def check_swept(self, swept: Sequence[str], variants: Sequence[Mapping[str, float]]) -> None:
+        """Raise FieldError if these keys can't be swept over these `variants`."""
 
     def check_units(self, variants: Sequence[Mapping[str, float]]) -> None:
         """Raise FieldError for a bare number in the wrong unit that none of `variants` mends."""
