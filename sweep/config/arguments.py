@@ -15,6 +15,7 @@ import pandas as pd
 
 from sweep.config import limits
 from sweep.config.axes import read_axis
+from sweep.config.cases import CASES
 from sweep.config.entry import Entry, Source, refuse_unknown, split_number
 from sweep.config.settings import SETTINGS
 from sweep.errors import InputError, printable, shown
@@ -87,7 +88,7 @@ def parse_selection(
 
 def python_entry(value: Any, label: str) -> Entry:
     """A Python value as the plain data that a YAML file would hold."""
-    return Entry(_plain(value, printable(label), 0), Source(label))
+    return Entry(_plain(value, printable(label), 0, label), Source(label))
 
 
 def as_numpy(value: Any, label: str) -> Any:
@@ -106,7 +107,7 @@ def as_numpy(value: Any, label: str) -> Any:
     return array[()]
 
 
-def _plain(value: Any, label: str, depth: int) -> Any:
+def _plain(value: Any, label: str, depth: int, key: object = None) -> Any:
     if depth > limits.NESTING:
         raise InputError(f"{label}: this is nested more than {limits.NESTING} deep. Flatten it.")
     value = as_numpy(value, label)
@@ -119,9 +120,13 @@ def _plain(value: Any, label: str, depth: int) -> Any:
     if isinstance(value, PathLike):
         return fspath(value)
     if isinstance(value, pd.DataFrame):
+        # A table of cases is read by its columns, unless it holds designs as mappings.
+        cells = (it for _, column in value.items() if column.dtype == object for it in column)
+        if key == CASES and not any(isinstance(each, Mapping) for each in cells):
+            return value
         value = [row.dropna().to_dict() for _, row in value.iterrows()]
     if isinstance(value, Mapping):
-        return {str(key): _plain(each, label, depth + 1) for key, each in value.items()}
+        return {str(k): _plain(each, label, depth + 1, k) for k, each in value.items()}
     if isinstance(value, bytes) or not isinstance(value, Collection):
         return str(value)
     if len(value) > limits.AXIS_VALUES:

@@ -163,7 +163,10 @@ def _read_range(entry: Entry, parameter: Parameter) -> Range:
         count = (last - first) // step + 1
         last = first + (count - 1) * step
     _refuse_long(entry, name, count)
-    return Range(min(first, last), max(first, last), count, span.log)
+    found = Range(min(first, last), max(first, last), count, span.log)
+    if parameter.whole and not all(map(float.is_integer, found)):
+        raise entry.error(f"{name} takes whole numbers. Give its range a step such as 1.")
+    return found
 
 
 def _refuse_long(entry: Entry, name: str, count: int) -> None:

@@ -24,6 +24,7 @@ class Designs:
         self.warnings: list[str] = []
         self.spec = spec
         self.inline_name = inline_name  # of a design that is written inside the config
+        self.handed = ""  # the name of the design that a sweep with no config was handed
         self._names: dict[Path | str, str] = {}  # by file, or by the text of a mapping
 
     def add(self, entry: Entry) -> str:

@@ -13,7 +13,7 @@ from sweep.errors import FieldError, InputError, KeyPath, printable, shown, sugg
 from sweep.inputs.fields import validated
 from sweep.inputs.plausible import Plausible
 from sweep.inputs.units import has_unit, number
-from sweep.models.spec import AUTO, Parameter, Value
+from sweep.models.spec import AUTO, Parameter, Spec, Value
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,14 @@ class Source:
     lines: Mapping[KeyPath, int] = field(default_factory=dict)
     # A file's floats, and any list with no spaces after its commas, as they were written.
     numerals: Mapping[KeyPath, str] = field(default_factory=dict)
+    header: str = ""  # of a table's cell
 
 
 @dataclass(frozen=True)
 class Entry:
     """A value at `path` within a source."""
 
-    value: Any  # None, a bool, a number, text, or a list or dict of those
+    value: Any  # None, a bool, a number, text, a DataFrame, or a list or dict of those
     source: Source
     path: KeyPath = ()
 
@@ -88,6 +89,35 @@ def refuse_unknown(entries: Mapping[str, Entry], known: Iterable[str], what: str
             raise entry.error(f"{shown(key)} is not {what}; {suggestion(key, names)}")
 
 
+def is_group(name: str, spec: Spec) -> bool:
+    """Whether some parameters' names begin with this one, as `start.x` does with `start`."""
+    return any(each.name.startswith(f"{name}.") for each in spec.parameters)
+
+
+def flattened(entries: Mapping[str, Entry], spec: Spec) -> dict[str, Entry]:
+    """The entries, with `start: {x: 0.1}` as `start.x: 0.1`."""
+    found: dict[str, Entry] = {}
+    for name, entry in entries.items():
+        inner = {name: entry}
+        if is_group(name, spec):
+            example = next(it.name for it in spec.parameters if it.name.startswith(f"{name}."))
+            inner = {f"{name}.{k}": v for k, v in entry.fields(name, f"{example}: 0").items()}
+        for key, each in inner.items():
+            if found.setdefault(key, each) is not each:
+                raise each.error(f"{key} is given twice. Remove one of them.")
+    return found
+
+
+def name_advice(name: str, full_names: Iterable[str], known: Iterable[str]) -> str:
+    """Advice for an unknown name, which may be part of one such as `body.mass` or `start.wx`."""
+    full_names = list(full_names)
+    if whole := [it for it in full_names if it.partition(".")[2] == name]:
+        return f"did you mean {whole[0]}?"
+    if "." in name and (parts := [it for it in full_names if it[:-1] == name]):
+        return f"give each of its parts, as {', '.join(parts)}."
+    return suggestion(name, known)
+
+
 def split_number(left: str, right: str, suspect: bool) -> str:
     """An error message if `left,right` is surely one number with a comma in it, or else "".
 
@@ -122,6 +152,8 @@ def _allowed(value: object, info: "ValidationInfo[Parameter]") -> Value:
         is_large = result > parameter.high and not has_unit(value)
         hint = Plausible(0, parameter.high).hint(result, parameter.unit) if is_large else ""
         raise ValueError(f"{shown(result)} is out of range; give a number {span}{hint}")
+    if parameter.whole and not result.is_integer():
+        raise ValueError(f"expected a whole number, not {shown(result)}")
     return result
 
 

@@ -1,6 +1,7 @@
 """The most that a config may ask for. Each limit lies well above real use."""
 
 FILE_BYTES = 2_000_000  # a config, a YAML body or a drawing
+TABLE_BYTES = 500_000_000  # a table of cases, unpacked
 NESTING = 20  # lists and mappings inside one another
 ALIASED_VALUES = 100_000  # values that all the aliases (*name) of a YAML file expand to
 AXIS_VALUES = 2**20  # also the number of cases, listed or sampled

@@ -18,9 +18,10 @@ from sweep.config.bundled import (
     is_file,
     unused_copy,
 )
+from sweep.config.cases import CASES, LABELS
 from sweep.config.designs import Designs
-from sweep.config.entry import Entry, refuse_unknown, sentence
-from sweep.config.points import PointsReader
+from sweep.config.entry import Entry, flattened, is_group, refuse_unknown, sentence
+from sweep.config.points import PointsReader, refuse_many
 from sweep.config.settings import (
     SETTINGS,
     UNCERTAINTY,
@@ -36,7 +37,8 @@ from sweep.models import MODELS, load_model
 from sweep.models.spec import Spec
 from sweep.plan import Sweep
 
-SECTIONS = ("parameters", "cases", "sobol", UNCERTAINTY)
+SECTIONS = ("parameters", "sobol", UNCERTAINTY)  # these can't be overridden as a whole
+TABLE_KEYS = (CASES, LABELS)
 _BODY_SUFFIXES = (".stl", ".obj", ".3mf")
 
 
@@ -76,7 +78,7 @@ def load_design_sweep(
         name = designs.add_stdin(stdin_text or "")
     else:
         name = _add_design_from(designs, designs.find(design, Path()))
-    written = designs.entries[name]
+    written, designs.handed = designs.entries[name], name
     launch = _launch(designs.by_name[name].definition.get("launch"), written, spec)
     return _assemble(name, written, {}, launch, changes, designs)
 
@@ -127,6 +129,7 @@ def _load_config(name: str, root: Entry, overrides: Arguments, as_bounds: bool) 
     parameters = {}
     if "parameters" in top and top["parameters"].value is not None:
         parameters = top["parameters"].fields("parameters", "rpm: [900, 1200]")
+    parameters, changes = flattened(parameters, spec), flattened(changes, spec)
     if spec.subject in parameters:
         raise parameters[spec.subject].error(
             f"{spec.subject} is not a parameter. Move it to the top level, where it can be a list, "
@@ -156,9 +159,11 @@ def _assemble(
     written = {**top, **changes}
     settings = read_settings(written, spec)
     uncertain = {key: it for key, it in changes.items() if key.startswith(f"{UNCERTAINTY}.")}
-    overrides = {key: it for key, it in changes.items() if key not in (*SETTINGS, *uncertain)}
-    reader = PointsReader(spec, designs, overrides)
-    points = reader.read(root, parameters, top)
+    overrides = {k: v for k, v in changes.items() if k not in (*SETTINGS, *TABLE_KEYS, *uncertain)}
+    if CASES in changes and LABELS not in changes:
+        written.pop(LABELS, None)  # those are of the config's own table
+    reader = PointsReader(spec, designs, overrides, argued=set(changes))
+    points = reader.read(root, parameters, written)
     uncertain = uncertainty_entries(top.get(UNCERTAINTY), uncertain)
     deviations = read_uncertainty(uncertain, spec, reader.parameter)
     files = tuple(dict.fromkeys(designs.files))
@@ -168,16 +173,20 @@ def _assemble(
     units = typed.UnitCheck(sweep, corners, reader.typed)
     units.check_designs(designs.entries)
     if as_bounds and len(sweep.subject_keys(points.varying)) > 1:
-        corners = checks.possible_rows(sweep, corners, designs, reader.origins)
+        corners = checks.possible_rows(sweep, corners, reader)
     else:
-        checks.check_subjects(sweep, corners, designs, reader.origins)
-    runs = sweep.runs(corners)
-    units.check_parameters(runs, uncertain)
-    warnings = checks.time_warnings(sweep, reader.origins)
+        checks.check_subjects(sweep, corners, reader)
+    units.check_parameters(sweep.runs(corners), uncertain)
+    survey = checks.survey(sweep, reader, root, as_bounds)
+    sweep, warnings = checks.without_idle_axes(sweep, survey.replaced, reader)
+    refuse_many(root, sweep.points)
+    corners = pd.concat([corners, *survey.demanding])
+    warnings += checks.crossing_warnings(sweep.points, reader)
+    warnings += checks.time_warnings(sweep, reader.origins)
     warnings += designs.warnings + _design_warnings(sweep, designs, corners)
-    warnings += checks.check_launch(sweep, runs, root, warnings)
+    warnings += checks.check_launch(sweep, corners, reader, root, warnings)
     step_origin = written["dt"] if settings.dt else written.get("duration", root)
-    warnings += checks.check_steps(sweep, runs, step_origin)
+    warnings += checks.check_steps(sweep, corners, reader, step_origin)
     return replace(sweep, warnings=tuple(dict.fromkeys(warnings)))
 
 
@@ -190,7 +199,8 @@ def _read_overrides(overrides: Arguments) -> dict[str, Entry]:
                 f"{name} can't be overridden as a whole. Edit the config{cure}."
             )
     for name, entry in entries.items():
-        if not (isinstance(entry.value, str) and is_file(typed_path(entry.value))):
+        is_path = isinstance(entry.value, str) and is_file(typed_path(entry.value))
+        if not (is_path or name == CASES):
             entries[name] = split_list(entry)  # a file's name may hold a comma
     return entries
 
@@ -202,9 +212,9 @@ def _check_top_level(top: Mapping[str, Entry], spec: Spec) -> None:
             f"Try it with `sweep play`, or name it in a config's {spec.subject}."
         )
     for key, entry in top.items():
-        if spec.parameter(key) or key.startswith(f"{spec.subject}."):
+        if spec.parameter(key) or key.startswith(f"{spec.subject}.") or is_group(key, spec):
             raise entry.error(f"{shown(key)} is a parameter. Indent it under `parameters:`.")
-    refuse_unknown(top, (*SETTINGS, spec.subject, *SECTIONS), "a key of a config")
+    refuse_unknown(top, (*SETTINGS, spec.subject, *SECTIONS, *TABLE_KEYS), "a key of a config")
 
 
 def _launch(launch: Any, written: Entry, spec: Spec) -> dict[str, Entry]:

@@ -10,8 +10,9 @@ from pydantic import Field
 
 from sweep.config import limits
 from sweep.config.axes import Axis, Interval, read_axis, refuse_mixed_units
+from sweep.config.cases import CASES, LABELS, Cases, CasesReader
 from sweep.config.designs import Designs
-from sweep.config.entry import Entry, parameter_value
+from sweep.config.entry import Entry, name_advice
 from sweep.config.settings import SETTINGS
 from sweep.config.typed import refuse_separators
 from sweep.errors import shown, suggestion
@@ -50,6 +51,9 @@ class PointsReader:
     origins: dict[str, Entry] = field(default_factory=dict)
     typed: dict[str, list[Entry]] = field(default_factory=dict)  # all that each name was given
     unstated: dict[str, Value] = field(default_factory=dict)  # the defaults that were taken
+    cases: Cases = field(default_factory=Cases)
+    # The names that arguments set, themselves or in a table. The config gives way to those.
+    argued: set[str] = field(default_factory=set)
 
     def read(
         self, root: Entry, parameters: Mapping[str, Entry], sections: Mapping[str, Entry]
@@ -57,15 +61,21 @@ class PointsReader:
         """The points. `parameters` includes the subject; `sections` may hold cases and sobol."""
         subject = self.spec.subject
         written = {**parameters, **self.overrides}
-        cases = self._cases(sections.get("cases"))
-        axes = self._subject_axis(written.pop(subject, None), cases, root)
+        own = written.pop(subject, None)
+        reader = CasesReader(self.designs, self.parameter, self.overrides, own)
+        cases = self.cases = reader.read(sections.get(CASES), sections.get(LABELS))
+        self.argued |= {*self.overrides, *(cases.columns if CASES in self.argued else ())}
+        axes = self._subject_axis(own, root)
         for name, entry in written.items():
             axes[name] = read_axis(entry, self.parameter(name, entry))
             self._record(name, entry)
         self.origins |= {name: axis.entry for name, axis in axes.items()}
-        listed = self._case_columns(cases, axes)
-        counts = {"cases": len(_distinct_rows(listed))}
+        listed, order = distinct_rows(self._case_columns(axes), cases.count)
+        counts = {"cases": max(order, default=0) + 1}
         counts |= {name: axis.count for name, axis in axes.items() if name not in listed}
+        if any(name in self.argued and _is_optional(self.spec, name) for name in self.origins):
+            # These may yet be left out for having no effect, so `refuse_many` counts them later.
+            counts = {k: v for k, v in counts.items() if k in ("cases", *self.argued)}
         sampled = self._sobol_columns(sections.get("sobol"), root, counts)
         _refuse_many(root, counts)
         table = crossed(listed, sampled)
@@ -75,30 +85,21 @@ class PointsReader:
             is_off = any(AUTO not in stated.get(name, [AUTO]) for name in each.auto_needs)
             self.unstated[each.name] = 0.0 if is_off else each.default_value
             grid[each.name] = (self.unstated[each.name],)
-        return Points(grid, table)
+        return Points(grid, table, order, cases.labels)
 
-    def _cases(self, entry: Entry | None) -> list[dict[str, Entry]]:
-        """The entries of each case, without the names that are overridden."""
-        if entry is None:
-            return []
-        cure = "List one case or more, each like `- {rpm: 900, tilt: 5}`."
-        entry.read(Annotated[list[Any], Field(min_length=1)], "cases", cure)
-        cases = [item.fields("a case", "- {rpm: 900, tilt: 5}") for item in entry.items()]
-        for name, each in (pair for case in cases for pair in case.items()):
-            if isinstance(each.value, list):
-                raise each.error(f"a case takes one value of {name}. Write a case for each value.")
-        return [{k: v for k, v in case.items() if k not in self.overrides} for case in cases]
-
-    def _subject_axis(
-        self, entry: Entry | None, cases: list[dict[str, Entry]], root: Entry
-    ) -> dict[str, Axis]:
-        """The axis of bodies or arenas. It is read first, to know names such as `body.mass`."""
+    def _subject_axis(self, entry: Entry | None, root: Entry) -> dict[str, Axis]:
+        """The axis of bodies or arenas, unless every case names its own."""
         subject = self.spec.subject
-        if self.designs.by_name:  # a sweep with no config was handed its design
-            return {subject: Axis(root, (tuple(self.designs.by_name),))}
-        named = [self.designs.add(case[subject]) for case in cases if subject in case]
-        if cases and len(named) == len(cases) and not (entry and isinstance(entry.value, list)):
+        if self.designs.handed:
+            return {subject: Axis(root, ((self.designs.handed,),))}
+        named = self.cases.columns.get(subject, [None])
+        is_axis = entry and isinstance(entry.value, list) and subject not in self.argued
+        if None not in named and not is_axis:
             return {}
+        if entry is None and subject in self.cases.columns:
+            raise self.cases.place(named.index(None), subject).error(
+                f"this case names no {subject}, and nor does the config. Give it one."
+            )
         if entry is None or entry.value == []:
             raise (entry or root).error(
                 f"this config names no {subject}. Add a line like `{subject}: my-{subject}.yaml`."
@@ -106,36 +107,37 @@ class PointsReader:
         names = tuple(dict.fromkeys(self.designs.add(item) for item in entry.items()))
         return {subject: Axis(entry, (names,))}
 
-    def _case_columns(self, cases: list[dict[str, Entry]], axes: Mapping[str, Axis]) -> CaseColumns:
+    def _case_columns(self, axes: Mapping[str, Axis]) -> CaseColumns:
+        """The cases' columns, with what they leave out filled in."""
         table: CaseColumns = {}
-        for name in dict.fromkeys(name for case in cases for name in case):
-            first = self.origins[name] = next(case[name] for case in cases if name in case)
-            fallback = self._fallback(name, first, axes.get(name))
-            if name not in axes and fallback is not None and any(name not in it for it in cases):
+        for name, values in self.cases.columns.items():
+            self.origins[name], axis = self.cases.first(name), axes.get(name)
+            if None not in values or (axis and axis.count > 1):
+                self.typed.pop(name, None)  # no run takes the config's value
+            if name in self.cases.typed:
+                self.typed.setdefault(name, []).extend(self.cases.typed[name])
+            fallback = self._fallback(name, axis, values)
+            if axis is None and fallback is not None and None in values:
                 self.unstated[name] = fallback
-            table[name] = tuple(
-                self._case_value(name, case[name]) if name in case else fallback for case in cases
-            )
+            table[name] = tuple(fallback if each is None else each for each in values)
         return table
 
-    def _fallback(self, name: str, first: Entry, axis: Axis | None) -> Value | None:
+    def _fallback(self, name: str, axis: Axis | None, values: list[Value | None]) -> Value | None:
         """The value in a case that leaves this name out."""
         if axis is None:
             parameter = self.spec.parameter(name)
             return None if parameter is None else parameter.default_value
-        if axis.count > 1:
-            raise first.error(
+        if axis.count > 1 and name not in self.argued:
+            raise self.origins[name].error(
                 f"{name} is set by a case and is also an axis ({axis.entry.place}). "
                 "Remove it from one of the two."
             )
+        if axis.count > 1 and None in values:
+            raise self.cases.place(values.index(None), name).error(
+                f"this case leaves {name} out, but the config has an axis of it "
+                f"({axis.entry.place}), and no one value to take. Give the case a value."
+            )
         return axis.values()[0]
-
-    def _case_value(self, name: str, entry: Entry) -> Value:
-        if name == self.spec.subject:
-            return self.designs.add(entry)
-        value = parameter_value(entry, self.parameter(name, entry))
-        self._record(name, entry)
-        return value
 
     def _record(self, name: str, entry: Entry) -> None:
         refuse_separators(entry, self.parameter(name, entry), bool(self.spec.parameter(name)))
@@ -152,7 +154,7 @@ class PointsReader:
         spans = {
             key: _read_interval(each, self.parameter(key, each)) for key, each in ranges.items()
         }
-        kept = [name for name in ranges if name not in self.overrides]
+        kept = [name for name in ranges if name not in self.argued]
         if not kept:
             return {}
         for name in kept:
@@ -171,7 +173,9 @@ class PointsReader:
             )
         # An overridden name is drawn too, so that the others keep their values.
         drawn = sobol.draw(spans)
-        return {name: drawn[name] for name in kept}
+        for name in (it for it in kept if self.parameter(it, entry).whole):
+            drawn[name] = tuple(np.round(drawn[name]).tolist())  # type: ignore[arg-type]
+        return distinct_rows({name: drawn[name] for name in kept}, sobol.count)[0]
 
     def parameter(self, name: str, entry: Entry) -> Parameter:
         """A parameter of the model, or a number of the designs."""
@@ -181,7 +185,7 @@ class PointsReader:
         numbers = [f"{subject}.{key}" for key in self.designs.numbers]
         if name in numbers:
             return Parameter(name, 0.0, self.spec.unit(name), f"a number of the {subject}")
-        if name in (*SETTINGS, subject, "cases", "sobol"):
+        if name in (*SETTINGS, subject, CASES, LABELS, "sobol"):
             raise entry.error(f"{name} is not a parameter. Move it to the top level, unindented.")
         if name.startswith(f"{subject}."):
             owners = " or ".join(self.designs.by_name)
@@ -189,22 +193,37 @@ class PointsReader:
             raise entry.error(f"{owners} has no parameter {shown(name)}; {cure}")
         known = [each.name for each in self.spec.parameters]
         if name in self.overrides:
-            known += [*SETTINGS, subject]
-        advice = suggestion(name, known)
-        if f"{subject}.{name}" in numbers:
-            advice = f"did you mean {subject}.{name}?"
+            known += [*SETTINGS, subject, CASES]
+        advice = name_advice(name, [*known, *numbers], known)
         raise entry.error(f"{shown(name)} is not a parameter of model {self.spec.name}; {advice}")
 
 
 def crossed(first: CaseColumns, second: CaseColumns) -> CaseColumns:
-    """The Cartesian product of the distinct rows of two tables."""
-    left, right = _distinct_rows(first), _distinct_rows(second)
-    rows = [one + other for one in left for other in right]
-    return dict(zip([*first, *second], zip(*rows, strict=True), strict=True))
+    """The Cartesian product of the rows of two tables."""
+    if not (first and second):
+        return first | second
+    left, right = (len(next(iter(each.values()))) for each in (first, second))
+    repeated = {name: tuple(it for it in first[name] for _ in range(right)) for name in first}
+    return repeated | {name: values * left for name, values in second.items()}
 
 
-def _distinct_rows(table: Mapping[str, tuple[Value | None, ...]]) -> list[tuple[Value | None, ...]]:
-    return list(dict.fromkeys(zip(*table.values(), strict=True))) or [()]
+def distinct_rows(table: CaseColumns, count: int) -> tuple[CaseColumns, tuple[int, ...]]:
+    """A table of `count` rows without its repeats, and the place in it of each of those rows."""
+    places: dict[tuple[Value | None, ...], int] = {}
+    rows = zip(*table.values(), strict=True) if table else [()] * count
+    order = tuple(places.setdefault(row, len(places)) for row in rows)
+    if len(places) < count:
+        table = dict(zip(table, zip(*places, strict=True), strict=True))
+    return table, order
+
+
+def refuse_many(root: Entry, points: Points) -> None:
+    counts = {name: len(values) for name, values in points.grid.items()}
+    _refuse_many(root, {"cases": points.case_count} | counts)
+
+
+def _is_optional(spec: Spec, name: str) -> bool:
+    return any(each.name == name and each.optional for each in spec.parameters)
 
 
 def _read_interval(entry: Entry, parameter: Parameter) -> Interval:

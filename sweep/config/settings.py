@@ -75,8 +75,9 @@ def read_uncertainty(
     """The nonzero standard deviations, by name."""
     found = {}
     for name, entry in entries.items():
-        if parameter_of(name, entry).choices:
-            raise entry.error(f"{name} is not a number, so it has no standard deviation.")
+        if (parameter := parameter_of(name, entry)).choices or parameter.whole:
+            what = "a seed" if parameter.whole else "not a number"
+            raise entry.error(f"{name} is {what}, so it has no standard deviation.")
         relative = str(entry.value).endswith("%")
         kind = Annotated[NonNegative, in_unit("" if relative else spec.unit(name))]
         cure = "Give one standard deviation, as a number or as a share such as 5%."

@@ -25,6 +25,8 @@ Ranges = Callable[[], Iterator[Plausible]]  # lazy, since a range may need a bod
 
 LEAST_DEVIATION = 0.005  # metres. A smaller one is never taken for millimetres
 LONGEST_TIME = 5  # seconds. A longer time that also outlasts the run is in milliseconds
+# A spin such as 2.200. With a unit, only a last digit of 0 shows that the point marks thousands.
+POINT_AS_SEPARATOR = r"(-?[1-9]\d?)\.(\d{3}$|\d\d0) ?((?i:rpm))?"
 
 
 class UnitCheck:
@@ -63,6 +65,9 @@ class UnitCheck:
             for each in ranges():
                 if not (refusal := each.refusal(prefix + name, value, self.spec.unit(name))):
                     break
+            if refusal and (header := entry.source.header):
+                unit = each.likely_unit(value, self.spec.unit(name)) or self.spec.unit(name)
+                refusal += f". A header gives all its cells a unit, as in `{header} ({unit})`"
             if refusal:
                 raise entry.error(refusal)
 
@@ -140,8 +145,7 @@ def refuse_separators(entry: Entry, parameter: Parameter, is_own: bool) -> None:
         )
     for each in _ends(entry) if parameter.unit == "rpm" and is_own else ():
         typed = each.value if isinstance(each.value, str) else each.source.numerals.get(each.path)
-        # With a unit, only a last digit of 0 shows that the point marks thousands.
-        if parts := re.fullmatch(r"(-?[1-9]\d?)\.(\d{3}$|\d\d0) ?((?i:rpm))?", typed or ""):
+        if parts := re.fullmatch(POINT_AS_SEPARATOR, typed or ""):
             raise each.error(
                 f"{parameter.name}: {typed} is ambiguous, since a point marks decimals. Write "
                 f"{parts[1]}{parts[2]} with no separator, or {float(f'{parts[1]}.{parts[2]}'):g}"

@@ -11,7 +11,7 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, pairwise
@@ -58,6 +58,7 @@ class TableSpec:
     max_rows: int
     max_bytes: int  # unpacked
     strict: bool = False  # no row may be lost, so a doubtful one is refused instead of skipped
+    words: Collection[str] = ()  # that are values, so a row of them is no row of units
 
 
 @dataclass(frozen=True)
@@ -155,12 +156,16 @@ def _thousands_separator(cells: pd.Series) -> str:
     if groups_thousands(commas, ",", "."):
         if not groups_thousands(points, ".", ","):
             return ","
-        example = shown(commas.iloc[0])
+        example = _first_cell(commas)
         raise InputError(f"the comma of {example} may mark thousands or decimals. {cure}")
     if points.str.contains(",", regex=False).all():
         return "."
-    both = f"{shown(commas.iloc[0])} and {shown(points.iloc[0])}"
+    both = f"{_first_cell(commas)} and {_first_cell(points)}"
     raise InputError(f"it has {both}, so a comma or a point may mark thousands. {cure}")
+
+
+def _first_cell(cells: pd.Series) -> str:
+    return f"{shown(cells.iloc[0])} on line {cells.index[0]}"
 
 
 def _read_sheets(path: Path, spec: TableSpec) -> dict[str, list[str] | pd.DataFrame]:
@@ -245,7 +250,9 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
         frame = frame.reset_index()
     named = frame.columns.dtype.kind not in "iuf"
     headers = [str(name).strip() if named else "" for name in frame.columns]
-    if all(kind.kind == "O" for kind in frame.dtypes):  # it may hold a title or a row of units
+    is_headed = spec.strict and any(map(spec.is_header, headers))
+    # Otherwise text may hold a title or a row of units.
+    if all(kind.kind == "O" for kind in frame.dtypes) and not is_headed:
         rows = [headers] if named else []
         rows += frame.astype(object).fillna("").to_numpy().tolist()
         text = io.StringIO()
@@ -257,6 +264,8 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
     for place, (_, column) in enumerate(frame.set_axis(range(2, len(frame) + 2)).items()):
         if column.dtype.kind == "m":
             column = column.dt.total_seconds()
+        if column.dtype == "float32":  # by way of its digits, so that 0.1 is 0.1 as in a CSV
+            column = column.astype("float32[pyarrow]").astype(TEXT).astype("float64[pyarrow]")
         if column.dtype.kind in "iuf":
             columns[place] = column.astype(float)
         else:
@@ -433,6 +442,8 @@ def _choose_header(lines: list[_Line], width: int) -> _Line:
 
 def _is_row_of_units(line: _Line, data: _Line) -> bool:
     """Whether a line under the headers has words where the first row of data has numbers."""
+    if any(it.lower() in line.spec.words for it in line.cells):
+        return False
     pairs = zip(line.cells, data.cells, strict=False)
     words = [it for it, below in pairs if has_number(below) and not re.fullmatch(_NO_VALUE, it)]
     if line.is_comment and not all(units.is_unit(word.strip("()[] ")) for word in words):

@@ -5,7 +5,7 @@ pint is slow to import, so it is loaded only when a unit needs converting.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import Any
 
@@ -20,6 +20,7 @@ WITH_UNIT = re.compile(
     # The unit starts with a letter that is no exponent, with a sign, or as /s and 1/s do.
     r'((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?:(?<=\s)1)?/(?! ?\d)).*)'
 )
+_BEFORE_A_UNIT = re.compile(r"\s+in\s+|\s*[/,]\s*|[_\s]+|(?=°)")  # t in s, t/s, t_s, θ°
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
 
 # Spellings that pint lacks, or takes for something else.
@@ -94,6 +95,26 @@ def split_header(header: str) -> tuple[str, str]:
     return (parts[1], parts[2].strip()) if parts else (header, "")
 
 
+def header_splits(header: str) -> Iterator[tuple[str, str]]:
+    """Each way to split a header into a name and a unit, starting with `split_header`'s."""
+    yield (parts := split_header(header))
+    for gap in () if parts[1] else _BEFORE_A_UNIT.finditer(header):
+        yield header[: gap.start()], header[gap.end() :]
+
+
+def converts(written: str, unit: str) -> bool:
+    try:
+        return bool(factor(written, unit))
+    except ValueError:
+        return False
+
+
+def converted(amounts: Iterable[float], written: str, unit: str) -> list[float]:
+    """Amounts in the `written` unit, in `unit`. They are rounded, so 15 mm is 0.015 exactly."""
+    times = factor(written, unit)
+    return [each if times == 1 else float(f"{each * times:.14g}") for each in amounts]
+
+
 def is_unit(written: str) -> bool:
     return _in_root_units(_respell(written)) is not None
 
@@ -130,8 +151,7 @@ def _parse(text: str, unit: str | None) -> float:
         raise ValueError(f"expected a number, not {shown(text)}")
     if unit is None:
         raise ValueError(f"{shown(text)} takes no unit; write the number alone")
-    amount, times = float(parts[1]), factor(parts[2], unit)
-    return amount if times == 1 else float(f"{amount * times:.14g}")  # 15 mm is 0.015 exactly
+    return converted([float(parts[1])], parts[2], unit)[0]
 
 
 def _respell(text: str) -> str:

@@ -1,5 +1,6 @@
 """The parameter values of a sweep's runs. Rows are built on demand, since there may be millions."""
 
+import base64
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -14,6 +15,9 @@ from sweep.models.backend import Columns
 from sweep.models.spec import AUTO, Value, in_column
 
 ROWS_PER_BATCH = 65_536
+CASE = "case"  # the column of runs that numbers the cases as they were written, from 0
+
+Label = int | float | str | None
 
 
 @dataclass(frozen=True)
@@ -24,15 +28,39 @@ class Points:
     parameter is a grid entry of one value. `cases` holds columns of equal length, listed or
     sampled. Neither has duplicates. In a column such as `body.mass`, None keeps the design's value.
     A number may be AUTO, which is NaN in `columns` and `rows`.
+
+    `written` has an item for each case that the user wrote: its place among the distinct ones.
+    Each of those takes as many rows of `cases` in turn as there are samples. `labels` holds the
+    other columns of the user's table.
     """
 
     grid: dict[str, tuple[Value, ...]]
     cases: dict[str, tuple[Value | None, ...]] = field(default_factory=dict)
+    written: tuple[int, ...] = ()
+    labels: dict[str, tuple[Label, ...]] = field(default_factory=dict)
 
     @property
     def count(self) -> int:
-        cases = len(next(iter(self.cases.values()))) if self.cases else 1
-        return cases * math.prod(len(values) for values in self.grid.values())
+        return self.case_count * math.prod(len(values) for values in self.grid.values())
+
+    @property
+    def case_count(self) -> int:
+        """The rows of `cases`. With none, the grid is run once."""
+        return len(next(iter(self.cases.values()))) if self.cases else 1
+
+    @property
+    def label_names(self) -> list[str]:
+        """The columns that say which case a run is."""
+        return [CASE, *self.labels] if self.written else []
+
+    def case_numbers(self, positions: NDArray[np.intp]) -> NDArray[np.intp]:
+        """For the points at these positions, the first of the written cases that gives each."""
+        firsts = np.unique(self.written, return_index=True)[1]
+        return firsts[positions // (self.count // len(firsts))]
+
+    def positions_by_case(self) -> NDArray[np.intp]:
+        """A row for each written case, with the positions of its points."""
+        return np.arange(self.count).reshape(max(self.written) + 1, -1)[list(self.written)]
 
     @property
     def names(self) -> list[str]:
@@ -46,14 +74,14 @@ class Points:
     @property
     def varying(self) -> list[str]:
         """The names whose values differ between runs."""
-        listed = [name for name, values in self.cases.items() if len(set(values)) > 1]
+        listed = (name for name, it in self.cases.items() if any(each != it[0] for each in it))
         return [*listed, *self.axes]
 
     def values(self, name: str) -> tuple[Value, ...]:
         """The distinct values of one parameter, in order."""
         if name in self.grid:
             return self.grid[name]
-        return in_order({each for each in self.cases[name] if each is not None})
+        return in_order(set(self.cases[name]) - {None})  # type: ignore[arg-type]
 
     def without(self, names: Collection[str]) -> "Points":
         """The distinct combinations of the other parameters."""
@@ -93,20 +121,25 @@ class Points:
     def to_json(self) -> dict[str, Any]:
         return {
             "grid": {name: list(values) for name, values in self.grid.items()},
-            "cases": {name: list(values) for name, values in self.cases.items()},
+            "cases": {name: _packed(values) for name, values in self.cases.items()},
+            "written": _packed(self.written),
+            "labels": {name: list(values) for name, values in self.labels.items()},
         }
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Points":
         return cls(
             {name: tuple(values) for name, values in stored["grid"].items()},
-            {name: tuple(values) for name, values in stored["cases"].items()},
+            {name: _unpacked(values) for name, values in stored["cases"].items()},
+            tuple(map(int, _unpacked(stored.get("written", [])))),
+            {name: tuple(values) for name, values in stored.get("labels", {}).items()},
         )
 
 
-def in_order(values: Iterable[Value]) -> tuple[Value, ...]:
+def in_order(values: Collection[Value]) -> tuple[Value, ...]:
     """Sorted values, with AUTO after the numbers, as pandas sorts NaN."""
-    return tuple(sorted(values, key=lambda each: (each == AUTO, each)))
+    others = [each for each in values if each != AUTO]
+    return (*sorted(others), *[AUTO] * (len(values) - len(others)))
 
 
 def is_text(values: Iterable[Value | None]) -> bool:
@@ -122,4 +155,21 @@ def is_broadcast(column: NDArray[Any]) -> bool:
 def _as_array(values: tuple[Value | None, ...]) -> NDArray[Any]:
     if is_text(values):
         return np.array(values, object)
-    return np.array(list(map(in_column, values)), np.float64)
+    return np.array(list(map(in_column, values)) if AUTO in values else values, np.float64)
+
+
+def _packed(values: tuple[Value | None, ...]) -> Any:
+    """A column for JSON. Numbers are in base64, since a million decimals take seconds to write."""
+    if not values or is_text(values):
+        return list(values)
+    data = base64.b64encode(_as_array(values).astype("<f8").tobytes()).decode()
+    return {"float64": data, "nan": AUTO if AUTO in values else None}
+
+
+def _unpacked(stored: Any) -> tuple[Any, ...]:
+    if isinstance(stored, list):
+        return tuple(stored)
+    numbers = np.frombuffer(base64.b64decode(stored["float64"], validate=True), "<f8")
+    values = numbers.astype(object)
+    values[np.isnan(numbers)] = stored["nan"]
+    return tuple(values.tolist())

@@ -62,6 +62,7 @@ class Sweep:
     uncertainty: Mapping[str, Deviation] = field(default_factory=dict)
     overridden: tuple[str, ...] = ()  # the names that were given as NAME=VALUE
     unstated: Mapping[str, Value] = field(default_factory=dict)  # the defaults that runs take
+    replaced: Mapping[str, str] = field(default_factory=dict)  # of no effect, and because of what
 
     @property
     def model(self) -> Model:
@@ -74,7 +75,7 @@ class Sweep:
             return self.model.spec.along
         values = {name: self.points.values(name) for name in self.points.varying}
         numeric = [name for name in values if not is_text(values[name])]
-        numeric = [name for name in numeric if not name.endswith(".seed")]
+        numeric = [name for name in numeric if not self.is_seed(name)]
         return max(numeric, key=lambda it: len(values[it]), default=None)
 
     @property
@@ -82,6 +83,11 @@ class Sweep:
         """The stored and the derived columns of a trajectory, by name."""
         stored = self.model.spec.trajectory(list(self.designs.values()))
         return {column.name: column for column in (*stored, *self.model.derived)}
+
+    def is_seed(self, name: str) -> bool:
+        """Whether a name is a random seed. Runs that differ only in one are repeats."""
+        parameter = self.model.spec.parameter(name)
+        return parameter.whole if parameter else name.endswith(".seed")
 
     def with_settings(self, **changes: Any) -> "Sweep":
         return replace(self, settings=replace(self.settings, **changes))

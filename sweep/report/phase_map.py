@@ -12,7 +12,6 @@ from sweep.report.text import (
     WIDTH,
     assignments,
     labelled,
-    listing,
     paragraph,
     parameter_value,
     value,
@@ -72,7 +71,7 @@ def _title(shown: Slice, spec: Spec, binned: bool) -> str:
     if shown.fixed:
         title += f", at {assignments(shown.fixed)}"
     if shown.pooled:
-        title += f", over every {listing([value(name) for name in shown.pooled])}"
+        title += f", {shown.pooling}"
     return title + (" (the commonest in each cell)" if binned or shown.pooled else "")
 
 

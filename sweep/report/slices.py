@@ -13,9 +13,10 @@ import pandas as pd
 
 from sweep.errors import InputError, shown, suggestion
 from sweep.models.spec import AUTO, Column, Event, Spec, Value, in_column
-from sweep.plan import Sweep
-from sweep.report.text import listing
+from sweep.plan import Points, Sweep
+from sweep.report.text import listing, value
 
+MAX_NAMED = 4  # parameters that vary by case. More are counted, and a run is known by its case
 RATIO_DIGITS = 7  # so that ratios which differ by rounding share a cell
 
 Selection = Mapping[str, tuple[Value | bool, ...]]
@@ -24,11 +25,30 @@ Selection = Mapping[str, tuple[Value | bool, ...]]
 @dataclass(frozen=True)
 class Slice:
     runs: pd.DataFrame
-    x: str | None  # None if nothing varies
+    x: str | None  # None if nothing varies but seeds
     y: str | None  # None if only x does
     fixed: dict[str, Value]  # the other axes of the grid, each held at one value
-    pooled: list[str]  # listed or sampled parameters, which can't be held
+    pooled: list[str]  # seeds, and listed or sampled parameters, which can't be held
     scattered: bool = False  # the runs make no grid over x and y
+
+    @property
+    def pooling(self) -> str:
+        """The words for what is pooled: `over every tilt and drop`."""
+        if len(self.pooled) > MAX_NAMED:
+            return f"over {len(self.pooled)} other parameters"
+        return f"over every {listing([value(name) for name in self.pooled])}"
+
+
+def is_wide(points: Points) -> bool:
+    """Whether the cases differ in too many parameters to name them all."""
+    return bool(points.written) and len(set(points.varying) & set(points.cases)) > MAX_NAMED
+
+
+def run_names(points: Points, varying: Sequence[str]) -> list[str]:
+    """The columns by which a report tells a run from the others."""
+    if is_wide(points):
+        return [*points.label_names, *(it for it in varying if it not in points.cases)]
+    return [*points.labels, *varying]
 
 
 def matching(runs: pd.DataFrame, selection: Selection) -> pd.DataFrame:
@@ -52,16 +72,22 @@ def choose_slice(
     lengths = {name: runs[name].nunique(dropna=False) for name in varying}
     free = [name for name in varying if lengths[name] > 1 and name not in (x, y)]
     free.sort(key=lambda name: (runs[name].dtype != float, name != spec.along, -lengths[name]))
+    pooled = list(filter(sweep.is_seed, free))
+    if is_wide(sweep.points) and not set(free) <= {*sweep.points.cases, *pooled}:
+        pooled += [
+            it for it in free if it in sweep.points.cases and it not in (spec.along, *pooled)
+        ]
+    free = [name for name in free if name not in pooled]
     x = x or (free.pop(0) if free else None)
     y = y or (free.pop(0) if free and most > 1 else None)
     if x is None:
         x, y = y, None
-    held = [name for name in sweep.points.axes if name not in (x, y) and lengths[name]]
+    held = [name for name in sweep.points.axes if name not in (x, y, *pooled) and lengths[name]]
     fixed = {}
     for name in held:
         fixed[name] = ordinary_value(runs[name], spec, name)
         runs = matching(runs, {name: (fixed[name],)})
-    return Slice(runs, x, y, fixed, [name for name in free if name not in held])
+    return Slice(runs, x, y, fixed, [name for name in free if name not in held] + pooled)
 
 
 def ordinary_value(values: pd.Series, spec: Spec, name: str) -> Value:

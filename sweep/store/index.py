@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sweep.models.spec import in_column
+from sweep.models.spec import Column, in_column
 from sweep.plan import Points
+from sweep.plan.points import CASE
 from sweep.store import tables
 from sweep.store.folder import Folder, Shard
 from sweep.store.manifest import Manifest
@@ -73,7 +74,22 @@ def is_current(folder: Folder, manifest: Manifest) -> bool:
 
 
 def index_schema(manifest: Manifest) -> pa.Schema:
-    return tables.summary_schema(manifest.spec, RunKeys(manifest).columns, tables.IN_GRID)
+    schema = tables.summary_schema(manifest.spec, RunKeys(manifest).columns, tables.IN_GRID)
+    run_id, *others = schema
+    return pa.schema([run_id, *case_labels(manifest.sweep.points).schema, *others])
+
+
+def case_labels(points: Points) -> pa.Table:
+    """A row for each written case, with its number and its labels."""
+    columns = {CASE: np.arange(len(points.written)), **points.labels}
+    arrays = {name: pa.array(columns[name]) for name in points.label_names}
+    fields = [
+        tables.field(
+            tables.CASE_NUMBER if name == CASE else Column(name, "", "the case's label"), it.type
+        )
+        for name, it in arrays.items()
+    ]
+    return pa.table(list(arrays.values()), schema=pa.schema(fields))
 
 
 def index_rows(
@@ -82,15 +98,24 @@ def index_rows(
     """The rows of runs.parquet, made from the summaries a row group at a time.
 
     The `fresh` shards were written since the latest grid was set, so their runs are its points or
-    probes. If all shards are fresh, the slow look-up of each run in that grid is skipped.
+    probes. If all shards are fresh, the slow look-up of each run in that grid is skipped,
+    unless its cases have to be numbered.
     """
     keys, schema, shards = RunKeys(manifest), index_schema(manifest), folder.shards()
-    has_older = any(shard not in fresh for shard in shards)
-    grid = pd.Index(pd.unique(keys.of_points(manifest.sweep.points))) if has_older else None
+    points, grid = manifest.sweep.points, None
+    if points.written or any(shard not in fresh for shard in shards):
+        grid = pd.Index(keys.of_points(points))
+        positions = np.flatnonzero(~grid.duplicated())
+        grid, labels = grid[positions], case_labels(points)
+        numbers = points.case_numbers(positions) if points.written else positions
     for rows in map(keys.complete, read_summaries(folder, shards)):
         in_grid = ~rows["probe"].to_numpy()
         if grid is not None:
-            in_grid &= grid.get_indexer(pd.Index(keys.of_rows(rows))) >= 0
+            places = grid.get_indexer(pd.Index(keys.of_rows(rows)))
+            in_grid &= places >= 0
+            for name in points.label_names:
+                cases = pa.array(numbers[places], mask=~in_grid)
+                rows = rows.append_column(name, labels[name].take(cases))
         yield tables.conform(rows.append_column("in_grid", [in_grid]), schema)
 
 

@@ -17,9 +17,10 @@ from sweep.report.files import file_digest
 from sweep.report.text import assignments
 from sweep.store.folder import Folder
 
-FORMAT = 3
+FORMAT = 4
 FORMAT_1_TABLES = {"thresholds": "threshold"}  # format 1 lists no tables, but may have this one
 TOOL = "tippe-sweep"
+MAX_EARLIER_CASES = 1000  # an earlier grid with more is forgotten, to keep the manifest small
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ class Manifest:
         return replace(self, name=sweep.name, designs=designs, columns=columns, inputs=inputs)
 
     def with_grid(self, grid: Points) -> "Manifest":
-        return replace(self, grids=(*(each for each in self.grids if each != grid), grid))
+        earlier = (it for it in self.grids if it.case_count <= MAX_EARLIER_CASES and it != grid)
+        return replace(self, grids=(*earlier, grid))
 
     def differences(self, sweep: Sweep) -> list[str]:
         """Why the stored runs can't be compared with those of `sweep`."""

@@ -19,7 +19,7 @@ from sweep.errors import InputError, SweepError
 from sweep.models.scene import Snapshots
 from sweep.models.spec import AUTO
 from sweep.plan import Sweep
-from sweep.report.slices import Selection, matching, typical_run
+from sweep.report.slices import Selection, matching, run_names, typical_run
 from sweep.report.text import assignments, listing, value
 from sweep.store import index, tables
 from sweep.store.folder import Folder, Shard, locate
@@ -191,8 +191,25 @@ def reported_runs(results: Results, columns: Sequence[str] | None = None) -> pd.
     """The runs that reports cover: the grid last asked for or, without one, the answer's own."""
     runs = results.runs(None if columns is None else [*columns, "run_id", "in_grid"])
     if results.sweep.points.count:
-        return runs if runs["in_grid"].all() else runs[runs["in_grid"]]
+        if runs["in_grid"].all():
+            return runs
+        runs, labels = runs[runs["in_grid"]], index.case_labels(results.sweep.points).schema
+        # The nulls of the other runs have turned whole numbers into floats.
+        whole = (it.name for it in labels if it.name in runs and it.type == pa.int64())
+        return runs.astype({name: int for name in whole if not runs[name].hasnans})
     return runs if (cited := results.cited_ids()) is None else runs[runs["run_id"].isin(cited)]
+
+
+def runs_by_case(results: Results) -> pd.DataFrame:
+    """The finished runs of each written case in turn. Cases that are alike share their runs."""
+    points, keys = results.sweep.points, RunKeys(results.manifest)
+    if not points.written:
+        raise InputError(f"The latest sweep in {results.path} has no cases.")
+    runs, positions = reported_runs(results), points.positions_by_case()
+    stored = pd.Index(keys.of_rows(tables.to_arrow(runs[keys.columns])))
+    rows = stored.get_indexer(pd.Index(keys.of_points(points)))[positions]
+    labels = index.case_labels(points).take(np.nonzero(rows >= 0)[0]).to_pandas()
+    return runs.iloc[rows[rows >= 0]].reset_index(drop=True).assign(**labels)
 
 
 def selects_all_stored(selection: Selection) -> bool:
@@ -226,7 +243,8 @@ def pick_run(results: Results, arguments: Arguments = ()) -> tuple[int, str]:
         return int(results.run(int(wanted["run_id"]))["run_id"]), ""
     varying = results.sweep.points.varying
     exact = {name: (each,) for name, each in wanted.items() if isinstance(each, str | bool)}
-    columns = ["run_id", *(event.name for event in spec.events), *varying, *wanted]
+    names = run_names(results.sweep.points, varying)
+    columns = ["run_id", *(event.name for event in spec.events), *varying, *names, *wanted]
     runs = select_runs(results, exact, columns)
     numbers = {name: float(each) for name, each in wanted.items() if name not in exact}
     runs = _nearest(runs.dropna(subset=list(numbers)), numbers)
@@ -235,8 +253,8 @@ def pick_run(results: Results, arguments: Arguments = ()) -> tuple[int, str]:
         raise InputError(f"{results.path} holds no run{asked}.")
     run = typical_run(runs, spec, varying)
     found = f"run {run['run_id']}"
-    if varying:
-        found += f" ({assignments({name: run[name] for name in varying})})"
+    if names:
+        found += f" ({assignments({name: run[name] for name in names})})"
     if missed := {name: each for name, each in numbers.items() if run[name] != each}:
         return int(run["run_id"]), f"No run has {assignments(missed)}. The nearest is {found}."
     return int(run["run_id"]), f"Chose {found}." if len(runs) > 1 else ""
@@ -252,9 +270,10 @@ def _nearest(runs: pd.DataFrame, numbers: Mapping[str, float]) -> pd.DataFrame:
 
 def _require_known(results: Results, runs: pd.DataFrame, name: str, values: Sequence[Any]) -> None:
     """Raise if an outcome or an axis has none of these values, and list the ones that it has."""
+    points = results.sweep.points
     if name == "outcome":
         known = [outcome.name for outcome in results.sweep.model.spec.outcomes]
-    elif name in results.sweep.points.names and len(runs):
+    elif name in (*points.names, *points.label_names) and len(runs):
         known = sorted(runs[name].dropna().unique())
         known += [AUTO] if results.manifest.spec.takes_auto(name) and runs[name].hasnans else []
     else:

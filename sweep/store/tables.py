@@ -26,13 +26,14 @@ from sweep.models.backend import Columns, Floats
 from sweep.models.scene import Snapshots
 from sweep.models.spec import Column, SnapshotSpec, Spec
 from sweep.plan import Sweep
-from sweep.plan.points import is_broadcast
+from sweep.plan.points import CASE, is_broadcast
 
 ROWS_PER_GROUP = 32_768  # reading one run decodes about this many rows
 NOTES = b"sweep"  # the key of the notes in a file's metadata
 KINDS = {"float": pa.float64(), "int": pa.int64(), "bool": pa.bool_(), "text": pa.string()}
 
 RUN_ID = Column("run_id", "", "the run's number, which never changes", "int")
+CASE_NUMBER = Column(CASE, "", "the first of the latest cases that gives it, from 0", "int")
 IN_GRID = Column("in_grid", "", "whether the latest grid includes it", "bool")
 PROBE = Column("probe", "", "whether it was stored by a search, and not for a grid", "bool")
 DT = Column("dt", "s", "the step used")

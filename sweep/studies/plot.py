@@ -7,6 +7,7 @@ from sweep.errors import InputError
 from sweep.models.spec import Column
 from sweep.report.observer import Observer
 from sweep.report.plots.diagram import Diagram, diagram_plot
+from sweep.report.plots.shares import shares_plot
 from sweep.report.plots.style import Plot
 from sweep.report.slices import happened, is_ratio, main_event, numeric_column, slice_with_ratios
 from sweep.report.text import assignments
@@ -59,7 +60,8 @@ def plot_results(
     shade = None if color is None else numeric_column(spec, color)
     selection = read_selection(results, arguments)
     events = [name for event in spec.all_events for name in (event.name, event.time)]
-    columns = ["run_id", "outcome", *events, *sweep.points.names, *([color] if color else [])]
+    columns = ["run_id", "outcome", *events, *spec.categories, *sweep.points.names]
+    columns += [color] if color else []
     runs = select_runs(results, selection, columns)
     if runs.empty:
         asked = f" with {assignments(selection)}" if selection else " yet"
@@ -72,6 +74,10 @@ def plot_results(
     if y and not is_axis and y.split(",")[0] in sweep.trajectory_columns:
         raise InputError(f"--y {y} is not an axis. To draw it against time, pick runs with --run.")
     cut = slice_with_ratios(runs, sweep, x, y)
+    if cut.y is None and any(map(sweep.is_seed, cut.pooled)):
+        if shade is None or shade.name in spec.categories:
+            return shares_plot(Diagram(sweep, cut, main_event(runs, spec), color=shade))
+        cut = cut if cut.x else slice_with_ratios(runs, sweep, cut.pooled[0], None)
     if cut.x is None:
         raise InputError("These runs differ in no axis of the latest grid. Pick one with --run.")
     diagram = (

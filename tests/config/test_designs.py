@@ -157,6 +157,8 @@ def other_model(monkeypatch):
         spec=spec,
         is_in_si_units=lambda parameters: False,
         check_launch=lambda *arguments: [],
+        first_fault=lambda runs: None,
+        replaced=lambda runs: {},
         build_ahead=lambda *_: None,
         check=lambda size: None,
         auto_dt=lambda runs: np.zeros(1),

@@ -68,7 +68,7 @@ class Diagram:
         notes = [f"{runs} of {value(self.sweep.settings.duration)} s"]
         notes += conditions(self.sweep, self.slice.runs)
         if self.slice.pooled:
-            notes.append(f"over every {listing([value(name) for name in self.slice.pooled])}")
+            notes.append(self.slice.pooling)
         style.add_heading_and_legend(figure, title, notes, legend)
 
     def caption(self, kind: str, *axes: str | None) -> str:
@@ -191,7 +191,7 @@ def _draw_line(figure: Figure, diagram: Diagram, shading: Shading, name: str) ->
 
     order, values = np.argsort(across), np.full(len(across), np.nan)  # NaN breaks the line
     values[shading.shaded] = shading.values
-    joined = "-" if x.continuous else ""
+    joined = "-" if x.continuous and not diagram.slice.pooled else ""
     axes.plot(across[order], values[order], f"o{joined}", color=color, markersize=size, linewidth=1)
     axes.set_ylabel(shading.label)
     if not shading.color:

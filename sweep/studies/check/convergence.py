@@ -25,6 +25,7 @@ from sweep.studies.evaluate import Evaluator
 ROUNDING = 16  # units in the last place, by which a launch is changed
 CONTROL_STEP = 0.999  # of the stored step
 MANY = 24  # a column with more runs unexplained, and over a quarter, skips the costly last round
+FEW_DIMENSIONS, MAX_TRIED = 6, 1024  # with more, only so many runs are tried for a boundary
 POINT_BUDGET = 16_384  # a costly model's points, in all the runs of a comparison of shares
 
 # Shares of the distance to a nearby launch, dense near the run, where ragged bands have narrow
@@ -75,9 +76,13 @@ def _on_boundary(runs: pd.DataFrame, varying: list[str]) -> NDArray[np.bool_]:
         return np.zeros(len(runs), bool)
     ranks = runs[varying].rank(method="dense", na_option="top")
     places = (ranks / ranks.max()).to_numpy(float)
-    _, neighbours = KDTree(places).query(places, k=min(len(runs), 2 * len(varying) + 1))
-    outcomes = pd.factorize(runs["outcome"])[0]
-    return np.asarray((outcomes[neighbours] != outcomes[:, None]).any(axis=1))
+    # In many dimensions a search visits most of the tree, so only some runs are tried.
+    tried = np.random.default_rng(0).permutation(len(runs))
+    tried = tried[:MAX_TRIED] if len(varying) > FEW_DIMENSIONS else np.sort(tried)
+    _, neighbours = KDTree(places).query(places[tried], k=min(len(runs), 2 * len(varying) + 1))
+    outcomes, found = pd.factorize(runs["outcome"])[0], np.zeros(len(runs), bool)
+    found[tried] = (outcomes[neighbours] != outcomes[tried, None]).any(axis=1)
+    return found
 
 
 @dataclass(frozen=True)

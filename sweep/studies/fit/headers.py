@@ -1,12 +1,11 @@
 """Matching the headers of a measurement to the columns of a trajectory, and to their units."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sweep.errors import InputError, shown, suggestion
-from sweep.inputs import units
-from sweep.inputs.units import split_header
+from sweep.inputs.units import converts, header_splits, split_header
 from sweep.models.spec import Column
 from sweep.report.text import listing
 
@@ -23,7 +22,6 @@ TIME = Column(
 MAX_LISTED = 8  # headers in a message
 
 _IN_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
-_BEFORE_A_UNIT = re.compile(r"\s+in\s+|\s*[/,]\s*|[_\s]+|(?=°)")  # t in s, t/s, t_s, θ°
 
 
 class Source(NamedTuple):
@@ -123,28 +121,23 @@ def _chosen_source(headers: Sequence[str], column: Column, chosen: str) -> Sourc
             f"--column {column.name}={places[0] + 1}"
         )
     header = headers[places[0]]
-    stated = [it for _, it in _splits(header, column) if it]
-    # As in "Time (ms) Run #1", or "Hz" alone.
-    stated += [it for it in (*_IN_BRACKETS.findall(header), header) if it and _converts(it, column)]
+    bracketed, *others = (it for _, it in header_splits(header))
+    others += [*_IN_BRACKETS.findall(header), header]  # as in "Time (ms) Run #1", or "Hz" alone
+    stated = [
+        *filter(None, [bracketed]),
+        *(it for it in others if it and converts(it, column.unit)),
+    ]
     return Source(places[0], header, unit or next(iter(stated), ""), explicit=bool(unit))
 
 
 def _unit_if_named(header: str, column: Column) -> str | None:
     """The unit in a header, perhaps empty, if the header names this column. Otherwise None."""
-    for name, unit in _splits(header):
+    for name, unit in header_splits(header):
         if _is_name_of(name, column) and (
-            unit == split_header(header)[1] or _converts(unit, column)
+            unit == split_header(header)[1] or converts(unit, column.unit)
         ):
             return unit or (column.unit if _normalized(name).endswith(column.unit) else "")
     return None
-
-
-def _splits(header: str, column: Column | None = None) -> Iterator[tuple[str, str]]:
-    """Each way to split a header into a name and a unit. With a `column`, only its units count."""
-    yield (parts := split_header(header))
-    for gap in () if parts[1] else _BEFORE_A_UNIT.finditer(header):
-        if column is None or _converts(header[gap.end() :], column):
-            yield header[: gap.start()], header[gap.end() :]
 
 
 def _normalized(name: str) -> str:
@@ -155,13 +148,6 @@ def _normalized(name: str) -> str:
 def _is_name_of(name: str, column: Column) -> bool:
     plain = _normalized(name)
     return plain in (column.name, *column.aliases) or plain == column.name.replace("_", "")
-
-
-def _converts(unit: str, column: Column) -> bool:
-    try:
-        return bool(units.factor(unit, column.unit))
-    except ValueError:
-        return False
 
 
 def _list_headers(headers: Sequence[str]) -> str:
@@ -179,7 +165,7 @@ def _nothing_to_fit(headers: Sequence[str], time: Source, known: Mapping[str, Co
         return "it has only times. Add a column of what was measured"
     offered = sorted((it for it in known.values() if it != TIME), key=lambda it: not it.aliases)
     header, unit = others[0], split_header(others[0])[1]
-    suited = [it for it in offered if unit and _converts(unit, it)]
+    suited = [it for it in offered if unit and converts(unit, it.unit)]
     names = ", ".join(it.name for it in suited or offered)
     in_unit = f" in {shown(unit)}" if suited else ""
     return (

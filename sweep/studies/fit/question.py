@@ -55,7 +55,7 @@ class Unknowns:
         for name in names:
             if AUTO in points.values(name):
                 raise InputError(f"auto is no bound for {name}. Give two numbers, or auto alone.")
-            if isinstance(points.values(name)[0], str) or name.endswith(".seed"):
+            if isinstance(points.values(name)[0], str) or sweep.is_seed(name):
                 raise InputError(
                     f"{name} can't be fitted, as it is not a quantity. Give it one value."
                 )

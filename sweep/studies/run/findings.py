@@ -17,8 +17,10 @@ from sweep.report.slices import (
     Slice,
     choose_slice,
     happened,
+    is_wide,
     main_event,
     numeric_column,
+    run_names,
     typical_run,
     unmapped_event,
 )
@@ -95,6 +97,7 @@ class RunFindings(Findings):
     selection: Selection
     run_count: int  # stored runs that match the selection
     grid_size: int
+    repeats: int  # written cases that are the same as an earlier one
     computed: int | None  # by this command, if it is `run`
     timing: Timing | None
     event: Event
@@ -146,9 +149,9 @@ def run_findings(
     if selects_all_stored(selection):
         varying = [name for name in results.parameters if _varies(results, name)]
     summary = [column.name for column in spec.summary]
-    runs = select_runs(
-        results, selection, ["run_id", "in_grid", *sweep.points.varying, *varying, *summary]
-    )
+    named = varying if selects_all_stored(selection) else run_names(sweep.points, varying)
+    inputs = [*sweep.points.varying, *varying, *named]
+    runs = select_runs(results, selection, ["run_id", "in_grid", *inputs, *summary])
     event, unmapped = main_event(runs, spec), unmapped_event(runs, spec)
     if color is None and unmapped:
         color = unmapped.time
@@ -156,7 +159,11 @@ def run_findings(
     # A selection by result leaves only holes to map.
     is_mapped = all(name in sweep.points.names for name in selection)
     is_listed = bool(selection) or len(runs) <= ALWAYS_LISTED
-    unselected = [name for name in varying if len(selection.get(name, ())) != 1]
+    most_listed = MAX_LISTED if is_listed else ALWAYS_LISTED
+    # Two of a table's many columns, taken at random, would show nothing.
+    if is_wide(sweep.points) and not (x or y) and shown.x not in (spec.along, *sweep.points.axes):
+        is_mapped, is_listed = False, True
+    unselected = [name for name in named if len(selection.get(name, ())) != 1]
     subject = spec.subject
 
     def subject_of(row: int) -> object:
@@ -171,6 +178,7 @@ def run_findings(
         selection=selection,
         run_count=len(runs),
         grid_size=results.grid_size,
+        repeats=len(sweep.points.written) - len(set(sweep.points.written)),
         computed=computed,
         timing=results.timing,
         event=event,
@@ -178,18 +186,18 @@ def run_findings(
         unmapped=int(happened(runs, event).sum()) if event == unmapped else 0,
         durations=_durations(runs, sweep.model, unmapped, sweep.settings.duration),
         followed=follow_up and _followed(follow_up, sweep, unmapped),
-        tallies=_tallies(runs, spec, varying),
+        tallies=_tallies(runs, sweep, varying),
         map=shown if is_mapped else None,
         color=None if color is None else numeric_column(spec, color),
         lowest=_lowest(runs, spec, shown, event) if is_mapped else None,
-        listed=_listed(runs.head(MAX_LISTED), spec, unselected) if is_listed else {},
+        listed=_listed(runs.head(most_listed), spec, unselected) if is_listed else {},
         undecided=int(with_role(runs, spec, "undecided").sum()),
         faults=count_faults(runs, spec),
         outdated=results.outdated_runs(),
         assumptions=_assumptions(results, runs),
         caveats=caveats(sweep.model, runs, subject_of),
         advice=[] if selection else _advice(results, runs),
-        example=_example(runs, spec, varying, event) if len(runs) else None,
+        example=_example(runs, spec, varying, named, event) if len(runs) else None,
     )
 
 
@@ -231,27 +239,32 @@ def _assumptions(results: Results, runs: pd.DataFrame) -> list[str]:
     return sweep.model.assumptions(sweep.runs(results.rows(*ids))) if ids else []
 
 
-def _tallies(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> list[Tally]:
-    """Each has a row for each variant of the design, if there are few."""
-    columns = [
-        it for it in spec.summary if it.name in spec.categories and runs[it.name].nunique() > 1
-    ]
-    if not columns:
-        return []
-    by = [name for name in varying if name.partition(".")[0] == spec.subject]
+def _tallies(runs: pd.DataFrame, sweep: Sweep, varying: Sequence[str]) -> list[Tally]:
+    """Each has a row for each variant of the design or, over seeds, each point, if they are few."""
+    spec = sweep.model.spec
+    others = [name for name in varying if not sweep.is_seed(name)]
+    is_repeated = len(others) < len(varying)
+    designs = [name for name in others if name.partition(".")[0] == spec.subject]
+    groups = (others, designs) if is_repeated else (designs,)
+    by = next((it for it in groups if it and _has_few(runs, it)), [])
+    names = [*spec.categories, *(["outcome"] if by and is_repeated else [])]
+    columns = [it for it in spec.summary if it.name in names and runs[it.name].nunique() > 1]
     labels = pd.Series("", runs.index)
-    if by and len(variants := runs[by].drop_duplicates()) <= MAX_VARIANTS:
+    if by and columns:
         # Worded once for each variant, since there may be millions of runs.
-        worded = variants.map(value).agg(" ".join, axis=1).to_numpy()
+        worded = runs[by].drop_duplicates().map(parameter_value).agg(" ".join, axis=1).to_numpy()
         labels[:] = worded[runs.groupby(by, sort=False, dropna=False).ngroup()]
-    else:
-        by = []
     return [_tally(runs[column.name], column, by, labels) for column in columns]
 
 
+def _has_few(runs: pd.DataFrame, names: list[str]) -> bool:
+    return len(runs[names].drop_duplicates()) <= MAX_VARIANTS
+
+
 def _tally(values: pd.Series, column: Column, by: list[str], labels: pd.Series) -> Tally:
-    counts = pd.crosstab(labels, values.astype(float).fillna(np.inf)).loc[labels.unique()]
-    counts.columns = pd.Index(np.where(counts.columns == np.inf, np.array(None), counts.columns))
+    codes, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
+    counts = pd.crosstab(labels, codes).loc[labels.unique()]
+    counts.columns = pd.Index([None if pd.isna(each) else each for each in distinct], object)
     totals = counts.sum(axis=1)
     shares = counts.div(totals, axis=0)
     margin = 1.96 * np.sqrt((shares * (1 - shares)).div(totals, axis=0).to_numpy().max())
@@ -286,9 +299,10 @@ def _listed(runs: pd.DataFrame, spec: Spec, parameters: list[str]) -> dict[str, 
     times = [event.time for event in spec.events if runs[event.name].any()]
     first = ["outcome", *(times or (it for it in spec.durations if runs[it].any()))]
     results.sort(key=lambda it: it not in first)
-    columns = {
-        value(it): [parameter_value(each, 6) for each in runs[it]] for it in ["run_id", *parameters]
-    }
+    columns = {}
+    for name in ["run_id", *parameters]:
+        as_text = parameter_value if spec.parameter(name) or "." in name else value
+        columns[value(name)] = [as_text(each, 6) for each in runs[name]]
     for name in results:
         wider = columns | {name: [value(each, 4) for each in runs[name]]}
         width = sum(max(map(len, [header, *cells])) + 2 for header, cells in wider.items()) - 2
@@ -311,11 +325,13 @@ def _advice(results: Results, runs: pd.DataFrame) -> list[str]:
     return sentences
 
 
-def _example(runs: pd.DataFrame, spec: Spec, varying: Sequence[str], event: Event) -> Example:
+def _example(
+    runs: pd.DataFrame, spec: Spec, varying: Sequence[str], named: Sequence[str], event: Event
+) -> Example:
     run = typical_run(runs, spec, varying)
     time = run[event.time] if pd.notna(run[event.time]) else None
     return Example(
         run["run_id"],
         time,
-        {it: _or_auto(run[it]) for it in varying if pd.notna(run[it]) or spec.takes_auto(it)},
+        {it: _or_auto(run[it]) for it in named if pd.notna(run[it]) or spec.takes_auto(it)},
     )

@@ -153,6 +153,13 @@ def _require_numeric(sweep: Sweep, along: str) -> None:
     spec = sweep.model.spec
     known = [each.name for each in spec.parameters if not each.choices]
     known += [f"{spec.subject}.{key}" for each in sweep.designs.values() for key in each.numbers()]
+    if sweep.is_seed(along):
+        raise InputError(f"{along} is a random seed, so there is no threshold along it.")
+    if other := sweep.replaced.get(along):
+        raise InputError(
+            f"{along} has no effect, since {other} is given, so there is no threshold along it. "
+            f"Remove {other}, or name another parameter with --along."
+        )
     if along in known:
         return
     if along in sweep.points.names:

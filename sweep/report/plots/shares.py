@@ -1,0 +1,58 @@
+"""The figure of runs that are repeated over a seed: the share of each outcome, or of each face."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import PercentFormatter
+
+from sweep.report.plots import style
+from sweep.report.plots.diagram import Diagram
+from sweep.report.plots.style import INK, Legend, Plot
+from sweep.report.text import counted, value
+
+MARKERS = "osD^v"  # one for each round of the colours
+SETTLED = 0.5  # the share of the runs that must have a category, for it to be drawn unasked
+
+
+def shares_plot(diagram: Diagram) -> Plot:
+    """Bars or, along an axis, lines. The error bars are Wilson's intervals at 95%."""
+    from scipy.stats import binomtest
+
+    runs, x, spec = diagram.slice.runs, diagram.slice.x, diagram.sweep.model.spec
+    telling = (
+        it for it in spec.categories if runs[it].nunique() > 1 and runs[it].notna().mean() > SETTLED
+    )
+    name = diagram.color.name if diagram.color else next(telling, "outcome")
+    codes, kinds = pd.factorize(runs[name], sort=True, use_na_sentinel=False)
+    labels = ["none" if pd.isna(each) else value(each) for each in kinds]
+    scale = diagram.scale(x, runs[x]) if x else None
+    cells = scale.cell(runs[x]) if scale else np.zeros(len(runs), int)
+    counts = pd.crosstab(cells, codes).to_numpy()
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    ends = [
+        [binomtest(it, row.sum()).proportion_ci(method="wilson") for it in row] for row in counts
+    ]
+    errors = abs(np.moveaxis(np.array(ends), -1, 0) - shares)
+
+    figure, axes = style.new_figure()
+    legend: Legend = {}
+    if scale is None:
+        axes.bar(labels, shares[0], yerr=errors[:, 0], color=style.LINE_COLORS[0], ecolor=INK)
+        axes.set_xlabel(name)
+    else:
+        scale.apply(axes, "x")
+        for index, label in enumerate(labels):
+            legend[label if name == "outcome" else f"{name} {label}"] = axes.errorbar(
+                scale.place(scale.values),
+                shares[:, index],
+                errors[:, :, index],
+                marker=MARKERS[index // len(style.LINE_COLORS) % len(MARKERS)],
+                **style.line_style(index) | ({} if scale.continuous else {"linestyle": ""}),
+            )
+    axes.set(ylabel="share of the runs, with its 95% interval", ylim=(0, None))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    kind = f"{name} shares"
+    replace(diagram, color=None).finish(figure, legend, kind, counted(len(runs), "run"))
+    caption = diagram.caption(kind, x) if x else f"{kind}, {diagram.slice.pooling}"
+    return Plot(figure, diagram.sweep.name, caption)
