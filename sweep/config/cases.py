@@ -12,6 +12,8 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pydantic import Field
 
 from sweep.config import limits
@@ -383,9 +385,6 @@ def _split_amounts(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
     """The number that each cell starts with, or NaN, and the rest of it."""
     if cells.dtype != TEXT:
         return cells.to_numpy(float, copy=True), np.full(len(cells), "", object)
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
     parts = pc.extract_regex(pa.array(cells), rf"(?s)^(?P<amount>{units.DECIMAL}|)\s*(?P<rest>.*)")
     amounts, rests = parts.flatten()
     amounts = pc.if_else(pc.equal(amounts, ""), "nan", amounts).cast(pa.float64())

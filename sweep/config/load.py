@@ -237,7 +237,9 @@ def _design_warnings(sweep: Sweep, designs: Designs, corners: pd.DataFrame) -> l
     for name, design in sweep.designs.items():
         written, keys = designs.entries[name], [key for key in swept if key in design.numbers()]
         try:
-            found = design.warnings(keys, [changes for it, changes in variants if it == name])
+            own = [changes for it, changes in variants if it == name]
+            design.check_swept(keys, own)
+            found = design.warnings(keys, own)
         except InputError as error:
             raise written.located(error) from error
         warnings += [f"{written.place}: {each}" for each in found]

@@ -166,7 +166,7 @@ def _with_commas_joined(text: str, parameter: Parameter, is_own: bool) -> str:
         is_large = parameter.unit not in ("deg", "rpm")
         return re.sub(r"^([1-9]),(?!100)(\d{3})$", r"\1\2", text) if is_large else text
     is_fraction = parameter.takes_auto or float(parameter.default) % 1 or parameter.plausible != ANY
-    if not is_fraction or text == "0,1":
+    if parameter.whole or not is_fraction or text == "0,1":
         return text
     # Just two whole numbers. Decimals rarely end in 0.
     return re.sub(r"^(\d+),(\d*[1-9])(?![\d%])(?=[^,]*$)", r"\1.\2", text)

@@ -15,6 +15,7 @@ from sweep.inputs.units import has_unit
 EVERYDAY_UNITS: dict[str, dict[str, float]] = {
     "": {"%": 0.01},
     "m": {"mm": 1e-3, "cm": 1e-2, "in": 0.0254, "um": 1e-6},
+    "m^3": {"cm^3": 1e-6, "mm^3": 1e-9},
     "kg": {"g": 1e-3, "mg": 1e-6},
     "s": {"ms": 1e-3, "us": 1e-6},
     "m/s": {"mm/s": 1e-3, "cm/s": 1e-2},

@@ -19,6 +19,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, TypeVar
 
 import pandas as pd
+import pyarrow as pa
 
 from sweep.errors import InputError, shown
 from sweep.inputs import units
@@ -265,7 +266,8 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
         if column.dtype.kind == "m":
             column = column.dt.total_seconds()
         if column.dtype == "float32":  # by way of its digits, so that 0.1 is 0.1 as in a CSV
-            column = column.astype("float32[pyarrow]").astype(TEXT).astype("float64[pyarrow]")
+            digits = pa.array(column).cast(pa.string())
+            column = digits.cast(pa.float64()).to_pandas().set_axis(column.index)
         if column.dtype.kind in "iuf":
             columns[place] = column.astype(float)
         else:
@@ -275,7 +277,9 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
 
 def _from_lines(lines: list[str], spec: TableSpec, delimiter: str | None = None) -> Table:
     lines, comments = _without_comments(lines)
-    delimiter = delimiter or _sniff(lines)
+    first = next(filter(None, map(str.strip, lines)), "")
+    is_one_column = spec.is_header(first) and re.fullmatch(r"[\w.]+", units.split_header(first)[0])
+    delimiter = delimiter or ("\t" if is_one_column and spec.strict else _sniff(lines))
     rows = _split(lines, delimiter)
     _require_shape(0, max(map(len, rows.values()), default=0), spec)
 

@@ -137,6 +137,9 @@ class Box:
             raise FieldError("size must be above 0.", ("size",))
         return size
 
+    def check_swept(self, swept, variants):
+        pass
+
     def warnings(self, swept, variants):
         return []
 

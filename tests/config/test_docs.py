@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from sweep.config import limits
@@ -9,7 +10,8 @@ PAGE = (Path(__file__).parents[2] / "docs" / "config.md").read_text(encoding="ut
 def test_the_table_gives_every_parameter_with_its_default():
     for each in MODEL.spec.parameters:
         default = f"`{each.default}`" if isinstance(each.default, str) else f"{each.default:g}"
-        assert f"| `{each.name}` | {default} |" in PAGE
+        name = re.escape(f"`{each.name}`")
+        assert re.search(rf"(?m)^\| [^|]*{name}[^|]* \| {re.escape(default)} \|", PAGE), each.name
 
 
 def test_the_limits_are_stated():
@@ -18,3 +20,4 @@ def test_the_limits_are_stated():
     for limit in stated:
         assert f"| {limit:,} |" in PAGE
     assert f"| {limits.FILE_BYTES / 1e6:g} MB |" in PAGE
+    assert f"| {limits.TABLE_BYTES / 1e6:g} MB |" in PAGE

@@ -64,7 +64,7 @@ def test_overrides(load):
         ("duration=1,5", "one value"),
         ("rpm=nan", "finite"),
         ("model=tpo", "did you mean top?"),
-        ("cases=1", "Edit the config"),
+        ("sobol=1", "Edit the config"),
         ("body=tipe", "did you mean tippe?"),
     ],
 )

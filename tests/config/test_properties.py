@@ -56,7 +56,7 @@ def assert_sound(load, *arguments):
     assert all(len(set(axis)) == len(axis) for axis in points.grid.values())
     json.dumps(points.to_json(), allow_nan=False)
     assert 0 < sweep.settings.duration < math.inf
-    for each in sweep.model.spec.parameters:
+    for each in sweep.model.spec.usual_parameters:
         for value in (points.grid | points.cases)[each.name]:
             if isinstance(value, str):
                 assert value in (*each.choices, each.default)

@@ -14,6 +14,7 @@ from sweep.cli import app
 from sweep.errors import InputError
 from sweep.store import Results
 from sweep.store.manifest import FORMAT
+from sweep.store.results import runs_by_case
 from validation.drive import IDEAL
 
 
@@ -50,7 +51,7 @@ def test_a_moved_folder_stands_alone(run, folder, tmp_path):
     run()
     text = (folder / "manifest.json").read_text()
     manifest = json.loads(text)
-    assert manifest["format"] == 3
+    assert manifest["format"] == 4
     assert "jax" in manifest["versions"]
     assert manifest["timing"]["device"]
     assert ".yaml" not in text
@@ -121,6 +122,15 @@ def test_new_defaults_are_never_added_to_a_folder_that_was_made_without_them(old
         with pytest.raises(InputError, match=r"took patch_radius=0\.0005\."):
             sweep.threshold(config, {"air_density": 0}, out=old_folder)
         sweep.run(config, IDEAL | {"rpm": 1000}, out=old_folder)
+
+
+@pytest.mark.parametrize("old_folder", [4], indirect=True)
+def test_stored_cases_keep_their_numbers_and_labels(old_folder):
+    runs = runs_by_case(Results(old_folder))
+    assert list(runs.case) == [0, 1, 2, 3, 4]
+    assert list(runs.trial) == list("abcde")
+    assert list(runs.run_id) == [0, 4, 1, 5, 0]
+    assert list(runs.rpm) == [1000, 1000, 2400, 2400, 1000]
 
 
 @pytest.mark.parametrize("old_folder", [3], indirect=True)
