@@ -206,7 +206,8 @@ class _TableReader:
         return table
 
     def _label_header(self, name: str, entry: Entry, headers: list[Header]) -> Header:
-        header = next((it for it in headers if it.text == name), None)
+        alike = (it for it in headers if it.text.lower() == name.lower())
+        header = min(alike, key=lambda it: it.text != name, default=None)
         if header is None:
             advice = suggestion(name, filter(None, (it.text for it in headers)))
             raise entry.error(f"{self.whole.place} has no column {shown(name)}; {advice}")

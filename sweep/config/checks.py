@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.config import limits
+from sweep.config.bundled import bundled_root
 from sweep.config.cases import CASES
 from sweep.config.entry import Entry
 from sweep.config.points import PointsReader
@@ -62,7 +63,7 @@ def corners(points: Points) -> pd.DataFrame:
 
 def _extremes(values: tuple[Value | None, ...], near_zero: bool = False) -> tuple[Value, ...]:
     """Each word, and the ends of the numbers. With `near_zero`, also the least above 0."""
-    numbers = [value for value in values if isinstance(value, float | int)]
+    numbers = [value for value in values if isinstance(value, (float, int))]
     words = [it for it in values if isinstance(it, str)] if len(numbers) < len(values) else []
     ends = [min(numbers), max(numbers)] if numbers else []
     if near_zero and ends and ends[0] == 0 < ends[1]:  # 0 often means that something is off
@@ -207,8 +208,12 @@ def without_idle_axes(
 
 
 def crossing_warnings(points: Points, reader: PointsReader) -> list[str]:
-    """Whoever hands a table to a config may not think of the axes that the config has besides."""
-    axes = {name: values for name, values in points.axes.items() if name not in reader.argued}
+    """Whoever hands a table to a bundled config may not know of its other axes."""
+    axes = {
+        name: values
+        for name, values in points.axes.items()
+        if reader.origins[name].source.folder.is_relative_to(bundled_root())
+    }
     if CASES not in reader.argued or not axes:
         return []
     fixed = " ".join(f"{name}=VALUE" for name in axes)

@@ -65,7 +65,8 @@ class Entry:
         except FieldError as error:
             if not cure and re.search(r"=0,\d+$", self.source.label):
                 cure = "Commas separate values, so write a fraction with a decimal point."
-            message = f"{name}: {sentence(str(error))} {cure}".rstrip()
+            lead = "" if self.source.header else f"{name}: "  # a cell's place names its column
+            message = f"{lead}{sentence(str(error))} {cure}".rstrip()
             raise self.located(FieldError(message, error.path)) from None
 
     def child(self, key: str | int) -> "Entry":

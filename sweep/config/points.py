@@ -119,7 +119,7 @@ class PointsReader:
             fallback = self._fallback(name, axis, values)
             if axis is None and fallback is not None and None in values:
                 self.unstated[name] = fallback
-            table[name] = tuple(fallback if each is None else each for each in values)
+            table[name] = tuple([fallback if each is None else each for each in values])
         return table
 
     def _fallback(self, name: str, axis: Axis | None, values: list[Value | None]) -> Value | None:

@@ -303,6 +303,7 @@ def _from_lines(lines: list[str], spec: TableSpec, delimiter: str | None = None)
     if spec.strict:
         _require_no_doubtful_rows(body, {line: it for line, it in comments.items() if line > start})
         table.require_aligned(cells.index, strict=True)
+        _require_whole_rows(body, len(headers))
     return table
 
 
@@ -453,6 +454,17 @@ def _is_row_of_units(line: _Line, data: _Line) -> bool:
     if line.is_comment and not all(units.is_unit(word.strip("()[] ")) for word in words):
         return False
     return len(line.cells) > 1 and bool(words) and not any(map(has_number, line.cells))
+
+
+def _require_whole_rows(body: Rows, width: int) -> None:
+    """Refuse a short row that may be a note, or the end of a file that was cut off."""
+    last, widest = next(reversed(body), 0), max(map(len, body.values()), default=0)
+    for line, row in body.items():
+        if len(row) < min(width, widest) and (len(row) == 1 or line == last):
+            raise InputError(
+                f"line {line} has fewer cells than the other rows. Remove it or, if the rest are "
+                "empty, write their separators"
+            )
 
 
 def _require_no_doubtful_rows(body: Rows, comments: dict[int, str]) -> None:

@@ -81,7 +81,10 @@ class Points:
         """The distinct values of one parameter, in order."""
         if name in self.grid:
             return self.grid[name]
-        return in_order(set(self.cases[name]) - {None})  # type: ignore[arg-type]
+        if is_text(column := self.cases[name]):
+            return in_order({each for each in column if each is not None})
+        numbers = np.unique(self._arrays[name])
+        return (*numbers[~np.isnan(numbers)].tolist(), *([AUTO] if AUTO in column else []))
 
     def without(self, names: Collection[str]) -> "Points":
         """The distinct combinations of the other parameters."""

@@ -134,7 +134,9 @@ def test_a_table_as_an_argument_replaces_what_the_config_says_of_its_names(load)
         """
     sweep = load(config, "cases=t.csv", "push=0")
     assert (sweep.points.cases, sweep.points.axes) == (CLEAN, {"friction": (0.1, 0.2)})
-    assert "give friction=VALUE." in sweep.warnings[0]
+    assert not sweep.warnings
+    [warning] = load_sweep("tippe", ["cases=t.csv", "tilt=2,5", "restitution=0"]).warnings
+    assert warning.endswith("8 points of the config's grid. For one run each, give friction=VALUE.")
 
 
 def test_an_argument_leaves_out_the_axes_that_it_takes_the_effect_from(load, refusal):
@@ -171,6 +173,7 @@ def test_a_name_is_replaced_only_if_every_case_replaces_it(load):
         (["900,5", "1200,5"], "t.csv: ", "no headers"),
         (["rpm,tilt"], "t.csv: ", "no rows"),
         (["rpm,tilt", "1,2", "1,2,3"], "t.csv: ", "line 3 has more values"),
+        (["rpm,tilt,push", "1,2,3", "1,2"], "t.csv: ", "line 3 has fewer cells"),
         (["rpm;tilt", "900;2", "1,200;2"], "t.csv: ", "'1,200' on line 3"),
         (["rpm,tilt", "", "1,2", "1,200"], "t.csv:4, column 'tilt': ", "from 0 to 180"),
         (["rpm,tilt (rad)", "1,2", "1,4"], "t.csv:3, column 'tilt (rad)': ", "from 0 to 180"),

@@ -63,7 +63,7 @@ def test_an_export_is_a_table_of_the_same_cases(capsys):
     command("run", "c.yaml", "cases=runs.csv")
     assert "Found 3 runs already stored, and computed 0" in capsys.readouterr().out
     with pytest.raises(InputError, match="input"):
-        command("show", "results/c", "--save", "runs.csv", "--overwrite")
+        command("export", "results/c", "--save", "runs.csv", "--overwrite")
 
 
 def test_states_are_reported_by_their_case_without_their_file():
