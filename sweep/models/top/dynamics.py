@@ -90,7 +90,8 @@ def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:
     now = _synchronize(xp, top, state, later)
     geometry = contact_geometry(xp, top, now.position, now.orientation, now.cache)
     gaps = [contact.gap for contact in geometry.contacts]
-    depth = excess_penetration(xp, top, gaps, speeds=[0.0] * len(gaps))
+    # The depth at the kick stays, as the velocities are undoing it, and a restart needs both.
+    depth = excess_penetration(xp, top, gaps, speeds=[gap / top.dt for gap in state.gaps])
     now = now._replace(position=now.position + geometry.frame.z * depth)
     motion = Kinematics(now.position, now.orientation, now.velocity, angular_velocity(top, now))
     return to_sample(xp, top.floor.to_world(motion), top.mass * energy(top, now))

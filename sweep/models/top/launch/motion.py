@@ -1,6 +1,7 @@
 """The initial state of a run, and its automatic time step."""
 
-from functools import reduce
+from functools import partial, reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,10 @@ from sweep.models.top.launch.parameters import (
     stated_or,
 )
 from sweep.models.top.prepare import MassProperties, symmetric
+from sweep.models.top.smooth import drift
 from sweep.models.top.state import Impulses, Residues, Span, State, Top
 from sweep.models.top.step import kick
-from sweep.models.vectors import ZERO, Quaternion, Vec3, is_zero, select
+from sweep.models.vectors import ZERO, Quaternion, Vec3, is_zero, select, select_lazily
 
 
 class Release(NamedTuple):
@@ -57,8 +59,7 @@ def release(runs: Runs, top: Top, xp: Backend = NUMPY) -> Release:
     position, clearance = position + upward * runs["drop"], runs["drop"]
     if "start.z" in runs.parameters:
         gap, normal, own_arm = nearest(stated)
-        own = (stated - normal * xp.minimum(gap, 0), own_arm, gap)
-        has_height = is_stated(runs, "start.z", xp)
+        has_height, own = is_stated(runs, "start.z", xp), (stated, own_arm, gap)
         position, arm, clearance = select(xp, has_height, own, (position, arm, clearance))
 
     rolling = spin.cross(arm) * -1 * (runs["release"] == "rolling").astype(float)
@@ -67,7 +68,26 @@ def release(runs: Runs, top: Top, xp: Backend = NUMPY) -> Release:
         velocity = Vec3(*stated_or(xp, runs, VELOCITY, top.floor.to_world(motion).velocity))
         velocity = top.floor.from_world(in_world._replace(velocity=velocity)).velocity
         motion = motion._replace(velocity=velocity)
+    if "start.z" in runs.parameters:
+        is_sunk = has_height & _is_sunk(xp, top, MassProperties.of(runs).inertia, motion)
+        motion = motion._replace(position=position - normal * xp.where(is_sunk, gap, 0))
     return Release(motion, clearance)
+
+
+def _is_sunk(xp: Backend, top: Top, inertia: Scalar, motion: Kinematics) -> Scalar:
+    """Whether a body is deeper in the floor than a step would leave it.
+
+    A contact that rolls follows a curve, and so ends each drift a few micrometres deep. A row of a
+    trajectory has that depth, and a velocity that undoes it. To lift it would disturb the motion.
+    """
+    state = make_state(top, inertia, motion, xp)
+    poses = (state, *(drift(xp, top, state, top.dt * sign) for sign in (-1, 1)))
+    contacts = (geometry_at(top, it.position, it.orientation, xp).contacts for it in poses)
+    sunk = (
+        now.gap < xp.minimum(before.gap - 2 * now.gap + after.gap, 0)  # twice that depth
+        for now, before, after in zip(*contacts, strict=True)
+    )
+    return reduce(or_, sunk)
 
 
 def make_state(top: Top, inertia: Scalar, motion: Kinematics, xp: Backend = NUMPY) -> State:
@@ -90,17 +110,22 @@ def make_state(top: Top, inertia: Scalar, motion: Kinematics, xp: Backend = NUMP
     )
 
 
-def first_kick(xp: Backend, top: Top, state: State) -> State:
-    """The half kick that takes the velocities half a step ahead of the pose."""
-    whole = state._replace(span=state.span._replace(steps=state.span.steps + 1))
+def first_kick(xp: Backend, top: Top, launch: State) -> State:
+    """The half kick that takes the velocities half a step ahead of the pose.
 
-    def improved(_: None, guess: Impulses, __: Scalar) -> Impulses:
-        return kick(xp, top, whole._replace(impulses=guess)).impulses
+    Its warm start is the next step's impulses, from a trial: a half kick and a step. Without one,
+    it would have no normal force to size the patch, and a rolling body would start to slip. On a
+    slope, whole kicks at the launch's pose come before the trial, and find what holds a body still.
+    """
 
-    if not is_zero(top.floor.slope):
-        guess = xp.fori_loop(improved, None, state.impulses, 0, numerics.WARM_START_KICKS)
-        state = state._replace(impulses=guess)
-    return kick(xp, top, state)
+    def attempt(_: None, last: State, index: Scalar) -> State:
+        span = launch.span._replace(steps=launch.span.steps + xp.where(index < 0, 1.0, 0))
+        again = launch._replace(impulses=last.impulses, span=span)
+        onward = partial(drift, xp, top, last, top.dt * last.span.steps)
+        return kick(xp, top, select_lazily(xp, index == 1, onward, again), at_launch=True)
+
+    first = 0 if is_zero(top.floor.slope) else -numerics.WARM_START_KICKS
+    return xp.fori_loop(attempt, None, launch, first, 3)
 
 
 def auto_dt(runs: Runs) -> Floats:
