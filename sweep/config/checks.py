@@ -12,8 +12,6 @@ import numpy as np
 import pandas as pd
 
 from sweep.config import limits
-from sweep.config.bundled import bundled_root
-from sweep.config.cases import CASES
 from sweep.config.entry import Entry
 from sweep.config.points import PointsReader
 from sweep.errors import InputError, shown, suggestion
@@ -205,22 +203,6 @@ def without_idle_axes(
     points = replace(points, grid=points.grid | {name: (it,) for name, it in defaults.items()})
     unstated = {**sweep.unstated, **defaults}
     return replace(sweep, points=points, unstated=unstated, replaced=replaced), warnings
-
-
-def crossing_warnings(points: Points, reader: PointsReader) -> list[str]:
-    """Whoever hands a table to a bundled config may not know of its other axes."""
-    axes = {
-        name: values
-        for name, values in points.axes.items()
-        if reader.origins[name].source.folder.is_relative_to(bundled_root())
-    }
-    if CASES not in reader.argued or not axes:
-        return []
-    fixed = " ".join(f"{name}=VALUE" for name in axes)
-    return [
-        f"Each case is run at {Points(axes).count:,} points of the config's grid. For one run "
-        f"each, give {fixed}."
-    ]
 
 
 def check_launch(

@@ -181,7 +181,6 @@ def _assemble(
     sweep, warnings = checks.without_idle_axes(sweep, survey.replaced, reader)
     refuse_many(root, sweep.points)
     corners = pd.concat([corners, *survey.demanding])
-    warnings += checks.crossing_warnings(sweep.points, reader)
     warnings += checks.time_warnings(sweep, reader.origins)
     warnings += designs.warnings + _design_warnings(sweep, designs, corners)
     warnings += checks.check_launch(sweep, corners, reader, root, warnings)

@@ -142,15 +142,27 @@ class Sweep:
         """Rows of parameters in the model's terms, with each distinct variant built once."""
         variants, index = self._variants(rows)
         subjects = [self.designs[name].build(it) for name, it in self._built_ahead(variants)]
-        values = {
+        return Runs(self._parameters(rows, len(index)), subjects, index)
+
+    def replaced_in(self, rows: pd.DataFrame) -> dict[str, str]:
+        """As `replaced`, for these rows. No subject is built for it."""
+        index = np.zeros(len(rows), np.intp)
+        return self.model.replaced(Runs(self._parameters(rows, len(rows)), (), index))
+
+    def effective(self, fixed: Mapping[str, Value], varied: pd.DataFrame) -> dict[str, Value]:
+        """Those of a search's `fixed` values that have an effect beside its `varied` ones."""
+        replaced = self.replaced_in(varied.assign(**{k: in_column(v) for k, v in fixed.items()}))
+        return {name: each for name, each in fixed.items() if name not in replaced}
+
+    def _parameters(self, rows: Rows, count: int) -> Columns:
+        return {
             # Stored rows lack the parameters that a later release added.
             it.name: np.ascontiguousarray(rows[it.name])
             if it.name in rows
-            else np.full(len(index), in_column(it.legacy_value))
+            else np.full(count, in_column(it.legacy_value))
             for it in self.model.spec.parameters
             if it.name in rows or not it.optional
         }
-        return Runs(values, subjects, index)
 
     def assumptions(self, values: Mapping[str, Value]) -> list[str]:
         """What the model takes for granted in the run with these parameters, as sentences."""

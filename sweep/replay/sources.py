@@ -21,6 +21,7 @@ from sweep.plan import Points, Sweep
 from sweep.replay.animation import Animation, Clip
 from sweep.replay.playback import Playback
 from sweep.report.observer import Observer
+from sweep.report.slices import by_case
 from sweep.report.text import HEADLINE, assignments, listing, value
 from sweep.store import Results
 from sweep.store.results import pick_run
@@ -76,12 +77,12 @@ def choose_runs(results: Results, arguments: Sequence[str]) -> tuple[list[int], 
 
 def stored_animation(results: Results, run_ids: Sequence[int], observer: Observer) -> Animation:
     rows = results.rows(*run_ids)
-    sweep, clips = results.sweep, []
+    sweep, labelled, clips = results.sweep, results.labelled(rows), []
     for index, run_id in enumerate(run_ids):
         result = stored_result(results, run_id, observer, with_snapshots=True, to_resample=True)
         drawing, name = _drawing(sweep, rows.iloc[[index]]), f"run {run_id}"
         playback = Playback(drawing, [result.finite_samples(name, observer)])
-        labels = [name, *_labels(sweep, rows, index)]
+        labels = [name, *_labels(sweep, labelled, index)]
         events = result.events(sweep.model.spec.events)
         clips.append(Clip(labels, playback, events, cloud_of(drawing, result)))
     pace = sweep.settings.duration / SCALE_FREE_PLAY if sweep.model.spec.scale_free else 1
@@ -181,4 +182,6 @@ def _labels(sweep: Sweep, rows: pd.DataFrame, index: int) -> list[str]:
         *numbers,
         *parameters[:HEADLINE],
     ]
+    replaced = sweep.replaced_in(rows.iloc[[index]])
+    names = [it for it in by_case(sweep.points, rows, names) if it not in replaced]
     return [assignments({name: row[name]}) for name in dict.fromkeys(names) if pd.notna(row[name])]

@@ -14,6 +14,7 @@ import pandas as pd
 from sweep.errors import InputError, shown, suggestion
 from sweep.models.spec import AUTO, Column, Event, Spec, Value, in_column
 from sweep.plan import Points, Sweep
+from sweep.plan.points import CASE
 from sweep.report.text import listing, value
 
 MAX_NAMED = 4  # parameters that vary by case. More are counted, and a run is known by its case
@@ -25,7 +26,7 @@ Selection = Mapping[str, tuple[Value | bool, ...]]
 @dataclass(frozen=True)
 class Slice:
     runs: pd.DataFrame
-    x: str | None  # None if nothing varies but seeds
+    x: str | None  # None if nothing varies but what is pooled
     y: str | None  # None if only x does
     fixed: dict[str, Value]  # the other axes of the grid, each held at one value
     pooled: list[str]  # seeds, and listed or sampled parameters, which can't be held
@@ -35,13 +36,18 @@ class Slice:
     def pooling(self) -> str:
         """The words for what is pooled: `over every tilt and drop`."""
         if len(self.pooled) > MAX_NAMED:
-            return f"over {len(self.pooled)} other parameters"
+            return f"over {len(self.pooled)}{' other' if self.x else ''} parameters"
         return f"over every {listing([value(name) for name in self.pooled])}"
 
 
 def is_wide(points: Points) -> bool:
     """Whether the cases differ in too many parameters to name them all."""
     return bool(points.written) and len(set(points.varying) & set(points.cases)) > MAX_NAMED
+
+
+def by_case(points: Points, rows: pd.DataFrame, names: Sequence[str]) -> list[str]:
+    """`run_names` for rows that may lack their cases' numbers."""
+    return run_names(points, names) if CASE in rows else list(names)
 
 
 def run_names(points: Points, varying: Sequence[str]) -> list[str]:
@@ -72,11 +78,7 @@ def choose_slice(
     lengths = {name: runs[name].nunique(dropna=False) for name in varying}
     free = [name for name in varying if lengths[name] > 1 and name not in (x, y)]
     free.sort(key=lambda name: (runs[name].dtype != float, name != spec.along, -lengths[name]))
-    pooled = list(filter(sweep.is_seed, free))
-    if is_wide(sweep.points) and not set(free) <= {*sweep.points.cases, *pooled}:
-        pooled += [
-            it for it in free if it in sweep.points.cases and it not in (spec.along, *pooled)
-        ]
+    pooled = [name for name in free if _is_pooled(sweep, name)] if "run_id" in runs else []
     free = [name for name in free if name not in pooled]
     x = x or (free.pop(0) if free else None)
     y = y or (free.pop(0) if free and most > 1 else None)
@@ -88,6 +90,12 @@ def choose_slice(
         fixed[name] = ordinary_value(runs[name], spec, name)
         runs = matching(runs, {name: (fixed[name],)})
     return Slice(runs, x, y, fixed, [name for name in free if name not in held] + pooled)
+
+
+def _is_pooled(sweep: Sweep, name: str) -> bool:
+    """Whether a map of runs along this name would show nothing, unless it is asked for."""
+    is_one_of_many = name in sweep.points.cases and is_wide(sweep.points)
+    return sweep.is_seed(name) or (is_one_of_many and name != sweep.model.spec.along)
 
 
 def ordinary_value(values: pd.Series, spec: Spec, name: str) -> Value:

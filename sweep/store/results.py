@@ -113,6 +113,13 @@ class Results:
         """`run` for several ids, as a table."""
         return pd.DataFrame([self.run(run_id) for run_id in run_ids]).infer_objects()
 
+    def labelled(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """`rows` with their cases' numbers and labels, if all are runs of the latest cases."""
+        if not (names := self.sweep.points.label_names):
+            return rows
+        labels = reported_runs(self, names).set_index("run_id")[names]
+        return rows.join(labels, on="run_id") if rows["run_id"].isin(labels.index).all() else rows
+
     def trajectory(self, run_id: int) -> pd.DataFrame | None:
         """One run's samples, or None if the sweep kept only summaries."""
         shard = self._shard_of(run_id)

@@ -20,6 +20,8 @@ from sweep.studies.threshold.plot import diagram_with_thresholds, plot_threshold
 from sweep.studies.threshold.stored import stored_thresholds
 from sweep.studies.threshold.table import EDGES
 
+MIN_REPEATS = 5  # runs at each point, for a figure of their shares
+
 
 def plot_results(
     results: Results,
@@ -74,8 +76,9 @@ def plot_results(
     if y and not is_axis and y.split(",")[0] in sweep.trajectory_columns:
         raise InputError(f"--y {y} is not an axis. To draw it against time, pick runs with --run.")
     cut = slice_with_ratios(runs, sweep, x, y)
-    if cut.y is None and any(map(sweep.is_seed, cut.pooled)):
-        if shade is None or shade.name in spec.categories:
+    if cut.y is None and cut.pooled and not is_ratio(sweep, x, y):
+        is_repeated = cut.x is None or cut.runs[cut.x].value_counts().min() >= MIN_REPEATS
+        if is_repeated and (shade is None or shade.name in spec.categories):
             return shares_plot(Diagram(sweep, cut, main_event(runs, spec), color=shade))
         cut = cut if cut.x else slice_with_ratios(runs, sweep, cut.pooled[0], None)
     if cut.x is None:

@@ -134,9 +134,6 @@ def test_a_table_as_an_argument_replaces_what_the_config_says_of_its_names(load)
         """
     sweep = load(config, "cases=t.csv", "push=0")
     assert (sweep.points.cases, sweep.points.axes) == (CLEAN, {"friction": (0.1, 0.2)})
-    assert not sweep.warnings
-    [warning] = load_sweep("tippe", ["cases=t.csv", "tilt=2,5", "restitution=0"]).warnings
-    assert warning.endswith("8 points of the config's grid. For one run each, give friction=VALUE.")
 
 
 def test_an_argument_leaves_out_the_axes_that_it_takes_the_effect_from(load, refusal):

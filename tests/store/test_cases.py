@@ -1,9 +1,11 @@
 """Which run is which case, and parameters that only some runs have."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from matplotlib.text import Text
 
 import sweep
 from sweep.cli import app
@@ -42,6 +44,13 @@ def test_each_run_has_the_number_and_the_label_of_its_row():
     assert stored.case.notna().tolist() == stored.in_grid.tolist() == [False] * 8 + [True]
 
 
+def test_the_other_axes_of_a_bundled_config_are_pointed_out(run):
+    assert run(cases=TABLE, labels="trial") == 4  # the arguments replace both of its columns
+    assert not run.warnings
+    with pytest.warns(UserWarning, match="8 points of the config's grid.*give friction=VALUE.$"):
+        sweep.run("tippe", {"cases": TABLE[["rpm", "tilt"]], "restitution": 0, "duration": 0.2})
+
+
 def test_a_folder_gains_and_keeps_a_starting_state():
     sweep.run(CONFIG)
     assert "start.vx" not in pd.read_parquet("results/sweep/runs.parquet")
@@ -72,10 +81,13 @@ def test_states_are_reported_by_their_case_without_their_file():
     results = sweep.run(CONFIG, {"cases": "path.parquet", "labels": "t"})
     Path("path.parquet").unlink()
     found = run_findings(Results(results.path), {})
-    assert (found.map, found.lowest) == (None, None)
+    assert (found.map.x, found.lowest) == (None, None)
     assert list(found.example.parameters) == ["case", "t"]
     assert list(found.listed)[:4] == ["run_id", "case", "t", "outcome"]
     [run_id] = results.runs({"t": 0.1}).run_id
+    texts = " ".join(each.get_text() for each in results.plot(run=run_id).findobj(Text))
+    assert "case=5" in texts
+    assert not re.search(r"rpm=|tilt=|start\.", texts)  # the first two have no effect
     assert results.trajectory(run_id).wz[0] == pytest.approx(path.wz[5], rel=1e-5)
 
 

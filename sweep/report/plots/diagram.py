@@ -21,10 +21,11 @@ from numpy.typing import NDArray
 from sweep.models.backend import Floats
 from sweep.models.spec import AUTO, Column, Event, Outcome, Spec
 from sweep.plan import Sweep
+from sweep.plan.points import CASE
 from sweep.report.plots import style
 from sweep.report.plots.scales import Scale, Side, tick_by_logarithm
 from sweep.report.plots.style import INK, MAX_VECTORS, SIZE, Legend, Plot, Swatch
-from sweep.report.slices import Slice
+from sweep.report.slices import Slice, by_case
 from sweep.report.text import HEADLINE, assignments, counted, listing, value
 
 MAX_MARKED = 64  # cells along an axis; smaller ones have no room for a marker
@@ -152,16 +153,18 @@ def conditions(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
 
 def shared_parameters(sweep: Sweep, rows: pd.DataFrame) -> dict[str, Any]:
     """The parameters with one value in all rows, if they are main ones, axes or not at default."""
-    spec = sweep.model.spec
+    spec, labels = sweep.model.spec, [it for it in sweep.points.label_names if it in rows]
     shared = {
         name: rows[name].iloc[0]
-        for name in parameter_names(spec, rows)
+        for name in (*parameter_names(spec, rows), *labels)
         if name != spec.subject and rows[name].notna().all() and rows[name].nunique() == 1
     }
     shared |= {it: AUTO for it in map(str, rows) if spec.takes_auto(it) and not rows[it].count()}
     main = (each.name for each in spec.parameters[:HEADLINE])
-    names = (*main, *sweep.points.varying, *spec.non_default(shared))
-    return {name: shared[name] for name in names if name in shared}
+    names = [*main, *sweep.points.varying, *(it for it in spec.non_default(shared) if it != CASE)]
+    replaced = sweep.replaced_in(rows)
+    names = by_case(sweep.points, rows, names)
+    return {name: shared[name] for name in names if name in shared and name not in replaced}
 
 
 def parameter_names(spec: Spec, rows: pd.DataFrame) -> list[str]:

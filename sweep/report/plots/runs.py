@@ -29,6 +29,7 @@ from sweep.report.plots import style
 from sweep.report.plots.diagram import conditions, of_subject, parameter_names
 from sweep.report.plots.scales import UNCHANGED, Side
 from sweep.report.plots.style import ACCENT, DASHES, INK, MAX_VECTORS, SMALL, Legend
+from sweep.report.slices import by_case
 from sweep.report.text import seconds, value
 
 MAX_RUNS = len(style.LINE_COLORS)
@@ -93,7 +94,7 @@ def overlay_figure(runs: Sequence[PlottedRun]) -> Figure:
     series, squares = shared_series(runs), _shared_squares(runs)
     figure, stack, square_axes = _lay_out(len(series), len(squares), extra=0.2 * len(runs))
     sweep, rows = runs[0].sweep, pd.concat([run.row for run in runs])
-    labels = _labels(sweep.model.spec, rows)
+    labels = _labels(sweep, rows)
     legend: Legend = {it: Line2D([], [], **style.line_style(n)) for n, it in enumerate(labels)}
     for axes, panels in zip(stack, series, strict=True):
         legend |= _overlay_series(axes, panels, runs)
@@ -328,9 +329,11 @@ def _add_legend(axes: Axes, legend: Legend, **place: Any) -> None:
         axes.legend(named.values(), named, fontsize=SMALL - 1, edgecolor=style.FAINT, **place)
 
 
-def _labels(spec: Spec, rows: pd.DataFrame) -> list[str]:
+def _labels(sweep: Sweep, rows: pd.DataFrame) -> list[str]:
     """A label such as `run 3, rpm=1800: flipped` for each run, with the parameters that differ."""
-    differing = [it for it in parameter_names(spec, rows) if rows[it].nunique(dropna=False) > 1]
+    spec = sweep.model.spec
+    names = by_case(sweep.points, rows, parameter_names(spec, rows))
+    differing = [it for it in names if rows[it].nunique(dropna=False) > 1]
     if not differing and rows["dt"].nunique() > 1:
         differing = ["dt"]
     columns = [_distinct_assignments(spec, it, rows[it]) for it in differing[:_MAX_NAMED]]

@@ -1,4 +1,4 @@
-"""The figure of runs that are repeated over a seed: the share of each outcome, or of each face."""
+"""The figure of runs that are repeats, as over a seed: the share of each outcome or face."""
 
 from dataclasses import replace
 
@@ -12,13 +12,12 @@ from sweep.report.plots.style import INK, Legend, Plot
 from sweep.report.text import counted, value
 
 MARKERS = "osD^v"  # one for each round of the colours
+Z = 1.96  # standard deviations in a 95% interval
 SETTLED = 0.5  # the share of the runs that must have a category, for it to be drawn unasked
 
 
 def shares_plot(diagram: Diagram) -> Plot:
     """Bars or, along an axis, lines. The error bars are Wilson's intervals at 95%."""
-    from scipy.stats import binomtest
-
     runs, x, spec = diagram.slice.runs, diagram.slice.x, diagram.sweep.model.spec
     telling = (
         it for it in spec.categories if runs[it].nunique() > 1 and runs[it].notna().mean() > SETTLED
@@ -29,11 +28,10 @@ def shares_plot(diagram: Diagram) -> Plot:
     scale = diagram.scale(x, runs[x]) if x else None
     cells = scale.cell(runs[x]) if scale else np.zeros(len(runs), int)
     counts = pd.crosstab(cells, codes).to_numpy()
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    ends = [
-        [binomtest(it, row.sum()).proportion_ci(method="wilson") for it in row] for row in counts
-    ]
-    errors = abs(np.moveaxis(np.array(ends), -1, 0) - shares)
+    totals = counts.sum(axis=1, keepdims=True)
+    shares, middle = counts / totals, (counts + Z**2 / 2) / (totals + Z**2)
+    half = Z * np.sqrt(counts * (1 - shares) + Z**2 / 4) / (totals + Z**2)
+    errors = abs(np.array([middle - half, middle + half]) - shares)
 
     figure, axes = style.new_figure()
     legend: Legend = {}

@@ -92,7 +92,7 @@ def _active_bounds(fit: StoredFit) -> dict[str, float]:
 
 def _exact_values(fit: StoredFit) -> dict[str, Value]:
     """The fixed values to report: the body, main or changed parameters, guesses and the delay."""
-    spec, fixed = fit.sweep.model.spec, fit.notes.fixed
+    spec, fixed = fit.sweep.model.spec, fit.sweep.effective(fit.notes.fixed, fit.samples.head(1))
     always = [
         it.name for n, it in enumerate(spec.parameters) if n < HEADLINE or it.default_is_typical
     ]

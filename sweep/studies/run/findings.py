@@ -160,9 +160,7 @@ def run_findings(
     is_mapped = all(name in sweep.points.names for name in selection)
     is_listed = bool(selection) or len(runs) <= ALWAYS_LISTED
     most_listed = MAX_LISTED if is_listed else ALWAYS_LISTED
-    # Two of a table's many columns, taken at random, would show nothing.
-    if is_wide(sweep.points) and not (x or y) and shown.x not in (spec.along, *sweep.points.axes):
-        is_mapped, is_listed = False, True
+    is_listed = is_listed or (is_wide(sweep.points) and shown.x is None)
     unselected = [name for name in named if len(selection.get(name, ())) != 1]
     subject = spec.subject
 

@@ -85,4 +85,6 @@ def _load_run(
         panels = model.figure(run, dt, samples)
     cloud = cloud_of(model.drawing(run, dt), result) if result.snapshots and not columns else None
     images = density_images(cloud) if cloud else ()
-    return PlottedRun(sweep, row, panels, result.events(model.spec.all_events), images)
+    return PlottedRun(
+        sweep, results.labelled(row), panels, result.events(model.spec.all_events), images
+    )

@@ -2,17 +2,18 @@
 
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.config import load_sweep
+from sweep.config import bundled_configs, load_sweep
 from sweep.config.arguments import Arguments
+from sweep.config.cases import CASES
 from sweep.engine.jobs import BatchKey, group_by_key
-from sweep.plan import Sweep, Timing
+from sweep.plan import Points, Sweep, Timing
 from sweep.report.text import counted
 from sweep.store import Results, Writer
 from sweep.store.destination import Destination
@@ -37,7 +38,7 @@ class RunStudy(Study[FinishedSweep]):
     resumable = True
 
     def run(self, context: Context) -> FinishedSweep:
-        sweep = load_sweep(self.config, self.overrides)
+        sweep = _load(self.config, self.overrides)
         destination = context.start(sweep)
         computed = run_sweep(sweep, destination, context)
         return FinishedSweep(sweep, destination.path, computed, context)
@@ -54,12 +55,13 @@ class DryRun(Study[Preview]):
     overrides: Arguments = ()
 
     def run(self, context: Context) -> Preview:
-        sweep = load_sweep(self.config, self.overrides)
+        sweep = _load(self.config, self.overrides)
         destination, points = context.start(sweep), sweep.points
+        left_out = {*points.varying, *sweep.replaced}
         return Preview(
             sweep=sweep,
             axes={name: points.values(name) for name in points.varying},
-            fixed={it: points.values(it)[0] for it in points.names if it not in points.varying},
+            fixed={it: points.values(it)[0] for it in points.names if it not in left_out},
             steps=sorted({key.dt for key in batch_keys(sweep)} - {0}),
             folder=destination.path,
             bytes_needed=destination.bytes_needed(sweep, points.count),
@@ -68,6 +70,19 @@ class DryRun(Study[Preview]):
 
     def findings(self, result: Preview) -> Preview:
         return result
+
+
+def _load(config: Config, overrides: Arguments) -> Sweep:
+    """Whoever hands a table to a bundled config may not know of its other axes."""
+    sweep = load_sweep(config, overrides)
+    axes = {name: it for name, it in sweep.points.axes.items() if name not in sweep.overridden}
+    if not (axes and CASES in sweep.overridden and str(config) in bundled_configs()):
+        return sweep
+    warning = (
+        f"Each case is run at {Points(axes).count:,} points of the config's grid. For one run "
+        f"each, give {' '.join(f'{name}=VALUE' for name in axes)}."
+    )
+    return replace(sweep, warnings=(*sweep.warnings, warning))
 
 
 def run_sweep(sweep: Sweep, destination: Destination, context: Context) -> int:

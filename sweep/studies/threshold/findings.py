@@ -129,6 +129,7 @@ def summarize(
     typical = sharp if len(sharp := found[found["status"] == "found"]) else found
     crosstab = _crosstab(table, notes)
     stated = {name: each for name, each in notes.fixed.items() if each is not None}
+    stated = sweep.effective(stated, table)
     return ThresholdFindings(
         folder=folder,
         spec=sweep.model.spec,
