@@ -133,7 +133,6 @@ class BodyDesign:
             raise FieldError(f"{cause} or, to hold them fixed, give {shlex.join(held)}")
 
     def warnings(self, swept: Sequence[str], variants: Sequence[Changes] = ({},)) -> list[str]:
-        self.check_swept(swept, variants)
         dimensions = _dimensions(swept)
         found = [self._stays_measured(dimensions)] if dimensions and self._left_fixed(swept) else []
         if self.file.drawing:

@@ -140,7 +140,9 @@ def optimize(
     maximize: Annotated[str | None, Option(metavar="COLUMN", help="Such as fall_time.")] = None,
     require: Annotated[
         list[str] | None,
-        Option(metavar="LIMIT", help='Such as "body.mass<=0.04", in quotes. It can be repeated.'),
+        Option(
+            metavar="LIMIT", help='Such as "body.diameter<=40 mm", in quotes. It can be repeated.'
+        ),
     ] = None,
     worst: Annotated[
         bool, Option("--worst", help="Score by the worst of the conditions, not by their mean.")

@@ -13,7 +13,7 @@ MAX_HULL_DEVIATION = 0.02  # which leaves room for the facets of a coarse export
 MAX_HARMONIC = 0.0025  # the amplitude of a wave round it: an outline that is 0.5% oval
 MIN_SIDES = 20  # a polygon with fewer is meant as one, and with more it is a circle's export
 CONTACT_JUMP = 0.15  # of the radius: a contact that moves this far between tilts has left the tip
-CHUNK = 2**21  # the most dot products that are held at once
+CHUNK = 2**17  # the most dot products that are held at once, so that they stay in the cache
 TILTS = np.radians(np.arange(2, 180, 2))
 AZIMUTHS = np.radians(np.arange(120) * 3 + 1)
 

@@ -5,20 +5,21 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from sweep.bodies.design import BodyDesign
 from sweep.report.findings import Findings
 from sweep.report.text import main_values
 from sweep.studies.body.made_of import made_of
 from sweep.studies.body.section import side_by_side
-from sweep.studies.optimize.question import THRESHOLDS, Requirement, quantities
+from sweep.studies.optimize.question import THRESHOLDS, Requirement, is_of_body, quantities
 from sweep.studies.optimize.scorer import EXTENSIONS, TO_REST
 from sweep.studies.optimize.stored import FIGURE, Notes, Scores, StoredOptimum
 
 SENSITIVE = 0.02  # of the score: a larger change with the step or the duration is reported
 FRAGILE = 0.1  # of the score: a winner is fragile if a neighbour is worse by more
 
-Failure = Literal["stopped", "unconfirmed", "no_score", "unmet", "unbuildable"]
+Failure = Literal["stopped", "unconfirmed", "no_score", "unmet", "out_of_reach", "unbuildable"]
 _FAILURES: dict[str, Failure] = {"ok": "unconfirmed", "no_score": "no_score", "unmet": "unmet"}
 
 
@@ -40,8 +41,12 @@ class OptimumFindings(Findings):
     assumptions: list[str]  # the model's own sentences
     outdated: bool  # it came from an older revision of the model
     counts: dict[str, int]  # of the designs, by status
+    limits: list[Requirement]  # the requirements that the body alone decides
+    ruled_out: int  # the number of designs that missed one of those, and so weren't run
+    nearest_body: dict[str, float]  # the variables and limited quantities, if all were ruled out
     cause: Failure | None  # why there is no best design
-    nearest: list[tuple[str, float | None, bool]]  # column, nearest value, and if time ran out
+    # For each other requirement: its column, the nearest value, and whether time ran out at that.
+    nearest: list[tuple[str, float | None, bool]]
     values: dict[str, float]  # of the best design
     designs: list[BodyDesign]  # the starting design and the best
     run_id: int | None
@@ -64,6 +69,12 @@ def optimum_findings(optimum: StoredOptimum) -> OptimumFindings:
     is_threshold, is_time = notes.goal.column in THRESHOLDS, notes.goal.column in spec.durations
     stated = main_values(spec, notes.fixed)
     conditions = {name: values[-1] for name, values in notes.conditions.items()}
+    limits = [each for each in notes.requirements if is_of_body(sweep, each.column)]
+    violations = _violations(optimum.table, limits)
+    cause, nearest_body = None if best else _failure(optimum, violations), {}
+    if cause == "out_of_reach":
+        names = [*notes.bounds, *(each.column for each in limits)]
+        nearest_body = optimum.table.loc[violations.idxmin()][[*dict.fromkeys(names)]].to_dict()
     fragile = on_step = on_duration = extended = False
     if best:
         fragile = best.worst["status"] != "ok" or _differs(best.own, best.worst, FRAGILE)
@@ -86,8 +97,11 @@ def optimum_findings(optimum: StoredOptimum) -> OptimumFindings:
         assumptions=sweep.assumptions(notes.fixed | conditions | optimum.values) if best else [],
         outdated=notes.revision < spec.revision,
         counts=dict(optimum.table["status"].value_counts()),
-        cause=None if best else _failure(optimum),
-        nearest=[_nearest(optimum, each) for each in notes.requirements],
+        limits=limits,
+        ruled_out=int(violations.gt(0).sum()),
+        nearest_body=nearest_body,
+        cause=cause,
+        nearest=[_nearest(optimum, each) for each in notes.requirements if each not in limits],
         values=optimum.values if best else {},
         designs=[optimum.design(best=False), optimum.design(best=True)] if best else [],
         run_id=optimum.run_id,
@@ -102,12 +116,20 @@ def _differs(base: Scores, other: Scores, rtol: float) -> bool:
     return other["score"] is None or abs(other["score"] - base["score"]) > rtol * abs(base["score"])
 
 
-def _failure(optimum: StoredOptimum) -> Failure:
+def _violations(table: pd.DataFrame, limits: list[Requirement]) -> "pd.Series[float]":
+    """How far each design of the status `unmet` is from meeting the limits on its body."""
+    unmet = table[table["status"] == "unmet"]
+    found = (each.violations(unmet[each.column].to_numpy(float)) for each in limits)
+    return pd.Series(sum(found, np.zeros(len(unmet))), unmet.index)
+
+
+def _failure(optimum: StoredOptimum, violations: "pd.Series[float]") -> Failure:
     """Why no design won, judged by the best status that any design reached."""
     if not optimum.notes.finished:
         return "stopped"
     statuses = set(optimum.table["status"])
-    return next((cause for it, cause in _FAILURES.items() if it in statuses), "unbuildable")
+    cause = next((cause for it, cause in _FAILURES.items() if it in statuses), "unbuildable")
+    return "out_of_reach" if cause == "unmet" and violations.gt(0).all() else cause
 
 
 def _nearest(optimum: StoredOptimum, limit: Requirement) -> tuple[str, float | None, bool]:

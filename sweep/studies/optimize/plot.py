@@ -26,7 +26,8 @@ def plot_optimum(optimum: StoredOptimum) -> Plot:
     for axes, is_best, scores in ((before, False, notes.before), (after, True, notes.best.own)):
         legend |= draw_section(axes, optimum.design(is_best))
         score = f"{value(scores['score'], 4)} {optimum.column.unit}"
-        score = "no score" if scores["score"] is None else score
+        if scores["score"] is None:
+            score = "ruled out" if scores["status"] == "unmet" else "no score"
         axes.set_title(f"{'best' if is_best else 'start'}: {score}", fontsize=10)
     corners = np.vstack([each.dataLim.get_points() for each in (before, after)])
     for axes in (before, after):  # so that both have the same scale
@@ -79,7 +80,11 @@ def plot_designs(optimum: StoredOptimum, x: str | None, y: str | None, color: st
     rows = designs[shaded]
     dots = axes.scatter(rows[x], rows[y], 14, rows[color], lw=0, cmap=style.TIME_COLORS, zorder=2)
     figure.colorbar(dots, label=labels[color], pad=0.02, aspect=28)
-    legend = {"no value, or ruled out": others, **_mark_best(axes, optimum, x, y)}
+    legend: Legend = {"no value, or ruled out": others, **_mark_best(axes, optimum, x, y)}
+    for limit in notes.requirements:
+        for name, draw in ((x, axes.axvline), (y, axes.axhline)):
+            if name == limit.column:
+                legend["a limit"] = draw(limit.bound, color=style.INK, lw=0.8, ls="--")
     _add_heading(figure, optimum, legend)
     return Plot(figure, f"{optimum.sweep.name}-designs", f"{color} of the designs by {x} and {y}")
 
@@ -88,5 +93,7 @@ def _add_heading(figure: Figure, optimum: StoredOptimum, legend: Legend, *remark
     notes, tried = optimum.notes, counted(len(optimum.table), "design")
     verb = "maximizing" if notes.goal.maximize else "minimizing"
     title = f"{shortened(notes.body, 40)}: {verb} {shortened(notes.goal.column)}"
-    subtitle = [tried, *map(str, notes.requirements), *remarks]
+    known = quantities(optimum.sweep)
+    required = (f"{each} {known[each.column].unit}".strip() for each in notes.requirements)
+    subtitle = [tried, *required, *remarks]
     style.add_heading_and_legend(figure, title, subtitle, legend)

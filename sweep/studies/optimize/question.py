@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from sweep.bodies.body import Size
 from sweep.bodies.design import BodyDesign, mass_properties
 from sweep.errors import InputError, shown, suggestion
 from sweep.inputs.plausible import ANY, DENSITY, Plausible
 from sweep.inputs.units import has_unit, number
-from sweep.models.backend import Floats
+from sweep.models.backend import Flags, Floats
 from sweep.models.spec import Column
 from sweep.plan import Points, Sweep
 from sweep.report.observer import Observer
@@ -30,6 +31,8 @@ OTHER_TOLERANCE = 0.01  # of the bounds' range: the printing tolerance of what i
 AT_BOUND = 0.02  # of the bounds' range: a value this near to a bound is reported as at it
 SUSPECT_FACTOR = 50  # a bare limit of over this times the body's value is in another unit
 REQUIREMENT = re.compile(r"([^<>=\s]+)\s*(?:(<=|>=|==?|<|>)\s*(.+))?")
+RELATIONS = str.maketrans({"≤": "<=", "≥": ">="})
+UNCLEAR_SIZES = ("size", "length", "radius", "thickness")  # each could mean several measures
 
 
 # The reprs of Goal and Requirement are hashed into a stored digest, so their names must stay.
@@ -67,8 +70,8 @@ class Requirement(NamedTuple):
 
     @classmethod
     def read(cls, typed: str, known: Mapping[str, Column]) -> "Requirement":
-        flag, hint = f"--require {shown(typed)}", 'Write such as "body.mass<=0.04", in quotes.'
-        if not (parts := REQUIREMENT.fullmatch(str(typed).strip())):
+        flag, hint = f"--require {shown(typed)}", 'Write such as "body.mass<=40 g", in quotes.'
+        if not (parts := REQUIREMENT.fullmatch(str(typed).translate(RELATIONS).strip())):
             raise InputError(f"{flag} can't be read. {hint}")
         column, relation = _known(flag, parts[1], known), parts[2]
         if relation in (None, "=", "=="):
@@ -89,10 +92,14 @@ class Requirement(NamedTuple):
         """1 for an upper limit, and -1 for a lower one."""
         return 1 if self.relation[0] == "<" else -1
 
+    def excess(self, values: Floats) -> Floats:
+        """How far each value lies past the limit, as a share of it. It is negative within it."""
+        strictness = 1e-9 if self.relation in ("<", ">") else 0
+        return self.sign * (values - self.bound) / (abs(self.bound) or 1) + strictness
+
     def violations(self, values: Floats) -> Floats:
         """Each value's constraint violation, squashed into [0, 1]: 0 if it holds, 1 for NaN."""
-        excess = self.sign * (values - self.bound) / (abs(self.bound) or 1)
-        excess = np.maximum(excess + (1e-12 if self.relation in ("<", ">") else 0), 0)
+        excess = np.maximum(self.excess(values), 0)
         return np.nan_to_num(excess / (1 + excess), nan=1)
 
 
@@ -127,7 +134,7 @@ class Variables:
         keys = [name.partition(".")[2] for name in names]
         given = {key: at for key, at in design.numbers().items() if at is not None}
         initial = [(mass_properties(design.build({})) | given).get(key, np.nan) for key in keys]
-        is_count = np.char.endswith(keys, ".copies")
+        is_count = _is_count(keys)
         tolerances = np.select(
             [is_count, np.equal(keys, "scale"), [design.unit(key) == "m" for key in keys]],
             [0, tolerance / (size / given.get("scale", 1)), tolerance],
@@ -141,13 +148,28 @@ class Variables:
     def range(self) -> Floats:
         return self.high - self.low
 
+    @property
+    def resolution(self) -> Floats:
+        """The step to which each is rounded."""
+        return 10.0 ** -np.array(self.decimals)
+
+    @property
+    def small_steps(self) -> Floats:
+        """For finite differences: each variable's tolerance or one like it, and 0 for a count."""
+        like_it = OTHER_TOLERANCE * self.range * ~_is_count(self.names)
+        return np.where(self.tolerances, self.tolerances, like_it)
+
     def snapped(self, designs: Floats) -> Floats:
         """These designs, rounded and clipped to the bounds."""
         return self._rounded(designs).clip(self.low, self.high)
 
-    def neighbours(self, design: Floats) -> Floats:
-        """The design with each variable in turn a tolerance lower, and then higher, unclipped."""
-        steps = np.diag(self.tolerances)[self.tolerances > 0]
+    def neighbours(self, design: Floats, steps: Floats | None = None) -> Floats:
+        """The design with each variable in turn a tolerance lower, and then higher, unclipped.
+
+        `steps` replace the tolerances. A variable with none has no neighbours.
+        """
+        steps = self.tolerances if steps is None else steps
+        steps = np.diag(steps)[steps > 0]
         return self._rounded(design + np.vstack([-steps, steps]), extra_decimals=4)
 
     def frame(self, designs: Floats) -> pd.DataFrame:
@@ -184,6 +206,11 @@ class Question:
     def columns(self) -> list[str]:
         """The quantities of the goal and the requirements."""
         return list(dict.fromkeys([self.goal.column, *(it.column for it in self.requirements)]))
+
+    @property
+    def limits(self) -> list[Requirement]:
+        """The requirements that the body alone decides."""
+        return [it for it in self.requirements if is_of_body(self.sweep, it.column)]
 
     @cached_property
     def conditions(self) -> Points:
@@ -228,7 +255,7 @@ class Question:
         computed = mass_properties(self.design.build({}))
         for name in (it for it in self.columns if "." in it and it not in sweep.points.names):
             key = name.partition(".")[2]
-            if self.design.numbers()[key] is None and key not in computed:
+            if self.design.numbers().get(key, 0) is None and key not in computed:
                 raise InputError(
                     f"{name} isn't written as a number, so it can't be a goal or a requirement. "
                     "Ask about the numbers that it follows from."
@@ -244,14 +271,16 @@ class Question:
 
     def check_unit(self, typed: str, limit: Requirement) -> None:
         """Refuse a bare limit that is so far from the body's value that it is in another unit."""
-        if has_unit(re.split("[<>=]", str(typed))[-1]):
+        if has_unit(re.split("[<>=≤≥]", str(typed))[-1]):
             return
         unit, far = quantities(self.sweep)[limit.column].unit, SUSPECT_FACTOR
         body, size = mass_properties(self.design.build({})), _size(self.design)
-        duration = self.sweep.settings.duration
+        duration, volume = self.sweep.settings.duration, self.design.build({}).size.volume
+        least = size / 5 if limit.column.partition(".")[2] in Size._fields else 0
         plausible = {
             "s": Plausible(0, 10 * duration, f"longer than a run of {duration:g} s"),
-            "m": Plausible(0, 10 * size, f"too long for a body of {size:.3g} m"),
+            "m": Plausible(0, 10 * size, f"too long for a body of {size:.3g} m", least),
+            "m^3": Plausible(0, far * volume, f"too much for a body of {volume:.3g} m^3"),
             "kg": Plausible(0, far * body["mass"], f"too much for one of {body['mass']:.3g} kg"),
             "kg m^2": Plausible(0, far * body["inertia.axial"], "too much for this body"),
             "kg/m^3": DENSITY,
@@ -264,14 +293,25 @@ def quantities(sweep: Sweep) -> dict[str, Column]:
     """Everything that a goal or a requirement can be about."""
     spec, along = sweep.model.spec, str(sweep.model.spec.along)
     numbers = [f"{spec.subject}.{key}" for it in sweep.designs.values() for key in it.numbers()]
+    sizes = [f"{spec.subject}.{key}" for key in Size._fields]
     every = [
         Column("threshold", spec.unit(along), f"the least {along} that shows the event"),
         Column("reliable", spec.unit(along), f"the {along} from which every run shows the event"),
         *(each for each in spec.summary if each.kind in ("float", "bool")),
         *(Column(name, spec.unit(name), "of the design") for name in numbers),
+        *(Column(name, spec.unit(name), "of the whole body") for name in sizes),
         *sweep.model.ratios,
     ]
     return {each.name: each for each in every}
+
+
+def is_of_body(sweep: Sweep, name: str) -> bool:
+    """Whether one of `quantities` follows from the body alone, with no run."""
+    return name not in (*THRESHOLDS, *(each.name for each in sweep.model.spec.summary))
+
+
+def _is_count(names: Sequence[str]) -> Flags:
+    return np.char.endswith(names, ".copies")
 
 
 def _threshold_span(sweep: Sweep, observer: Observer) -> tuple[float, float]:
@@ -284,11 +324,21 @@ def _threshold_span(sweep: Sweep, observer: Observer) -> tuple[float, float]:
 
 
 def _known(flag: str, name: object, known: Mapping[str, Column]) -> str:
-    if not isinstance(name, str) or name not in known:
-        raise InputError(
-            f"{flag}: {shown(name)} is not a result of a design; {suggestion(name, known)}"
+    """A quantity's full name. That of one of the body's may be typed without `body.`."""
+    for spelling in (str(name), f"body.{name}"):
+        if spelling in known:
+            return spelling
+    key = str(name).removeprefix("body.")
+    if key in UNCLEAR_SIZES:
+        cure = (
+            "the body's size is body.diameter, body.height (along its axis), body.width (along x) "
+            "and body.depth (along y)"
         )
-    return name
+    elif key == "weight":
+        cure = "did you mean body.mass?"
+    else:
+        cure = suggestion(name, known)
+    raise InputError(f"{flag}: {shown(name)} is not a result of a design; {cure}")
 
 
 def _size(design: BodyDesign) -> float:

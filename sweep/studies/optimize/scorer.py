@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from sweep.bodies.body import Body
+from sweep.bodies.body import Body, Size
 from sweep.bodies.design import mass_properties
 from sweep.config import limits
 from sweep.models.backend import Columns, Floats
 from sweep.report.observer import Observer
 from sweep.studies.evaluate import Evaluator, memoized
-from sweep.studies.optimize.question import THRESHOLDS, Question
+from sweep.studies.optimize.question import THRESHOLDS, Question, is_of_body
 from sweep.studies.soundness import unhealthy, with_role
 from sweep.studies.threshold import probes
 from sweep.studies.threshold.probes import Indices, Prober, Stretch, Trace
@@ -30,7 +30,7 @@ MAX_RUNS, MAX_DESIGNS = 4096, 256  # in one checkpoint
 class Accuracy(NamedTuple):
     """The numerical settings with which a design is scored."""
 
-    precise: bool  # find thresholds as `sweep threshold` does, and run infeasible designs too
+    precise: bool  # find thresholds as `sweep threshold` does
     step: float = 1  # a factor on dt
     duration: float = 1  # a factor on the duration
 
@@ -45,11 +45,13 @@ class Scorer:
     question: Question
     evaluator: Evaluator
     checkpoints: Path
+    dry: bool = False  # build and measure the designs, but run none
 
     def score(self, designs: Floats, accuracy: Accuracy = QUICK) -> pd.DataFrame:
         """A row for each design, with its variables, each required column, and these:
 
         status      ok, no_score, unmet, apart or impossible
+        ruled_out   whether its body misses a limit, so that it was not run
         score       the goal's quantity over the conditions. `cost` is this, signed for minimizing
         violation   how far the design is from meeting the requirements
         shortfall   how far it is from having a score: 0 with one, and small if it nearly flips
@@ -59,24 +61,24 @@ class Scorer:
         step = int(np.clip(MAX_RUNS // question.conditions.count, 1, MAX_DESIGNS))
         for first in range(0, len(designs), step):
             batch = designs[first : first + step]
-            key = question.scoring_key, accuracy, batch
+            key = question.scoring_key, accuracy, self.dry, batch
             found.append(memoized(self.checkpoints, key, partial(self._score, batch, accuracy)))
-            self.evaluator.observer.advance(len(batch))
+            is_free = found[-1]["ruled_out"] & (not self.dry and not accuracy.precise)
+            self.evaluator.observer.advance(int((~is_free).sum()))
         table = question.variables.frame(designs).join(pd.concat(found, ignore_index=True))
         return table.assign(cost=(question.goal.sign * table["score"]).fillna(np.inf))
 
     def _score(self, values: Floats, accuracy: Accuracy) -> pd.DataFrame:
         question, goal = self.question, self.question.goal
-        designs = question.variables.frame(values)
-        table = self._body_columns(designs)
+        designs, table = question.variables.frame(values), self.body_columns(values)
         buildable = table["status"].eq("ok")
-        of_body = [it for it in question.requirements if it.column in table]
-        violations = (it.violations(table[it.column].to_numpy()) for it in of_body)
+        violations = (it.violations(table[it.column].to_numpy()) for it in question.limits)
         table["violation"] = sum(violations, 0.0)
-        worth_running = buildable & (table["violation"].eq(0) | accuracy.precise)
+        table["ruled_out"] = buildable & table["violation"].gt(0)
+        worth_running = buildable & ~table["ruled_out"] & (not self.dry)
         runs = self._run_columns(question.rows(designs[worth_running]), accuracy)
         by_design = runs.groupby(level=0)
-        for each in (it for it in question.requirements if it not in of_body):
+        for each in (it for it in question.requirements if it not in question.limits):
             by_run = pd.Series(each.violations(runs[each.column].to_numpy(float)), runs.index)
             table["violation"] += by_run.groupby(level=0).mean().reindex(table.index, fill_value=1)
             table[each.column] = _worst(runs[each.column], each.sign)
@@ -99,9 +101,10 @@ class Scorer:
         table.loc[~buildable, ["score", "violation"]] = np.nan, np.inf
         return table.drop(columns=question.variables.names, errors="ignore")
 
-    def _body_columns(self, designs: pd.DataFrame) -> pd.DataFrame:
+    def body_columns(self, values: Floats) -> pd.DataFrame:
         """Each design's `status` before any run, and the quantities that its body alone gives."""
         question, sweep = self.question, self.question.sweep
+        designs = question.variables.frame(values)
         rows = question.rows(designs)
         rows = rows[~rows.index.duplicated()]
         rows = rows[sweep.possible(rows)]
@@ -112,7 +115,7 @@ class Scorer:
         whole = runs.of_subject(lambda body: body.parts <= parts)
         table.loc[rows.index, "status"] = np.where(whole, "ok", "apart")
         for name in question.columns:
-            if name not in (*THRESHOLDS, *(each.name for each in sweep.model.spec.summary)):
+            if is_of_body(sweep, name):
                 computed = runs.of_subject(partial(self._body_value, name))
                 given = rows[name] if name in rows else pd.Series(np.nan, rows.index)
                 table[name] = given.fillna(pd.Series(computed, rows.index, dtype=float))
@@ -123,6 +126,8 @@ class Scorer:
         key = name.partition(".")[2]
         if not key:
             return self.question.sweep.model.ratio(body, name)
+        if key in Size._fields:
+            return float(getattr(body.size, key))
         written = self.question.design.numbers()[key]
         return mass_properties(body).get(key, np.nan if written is None else written)
 

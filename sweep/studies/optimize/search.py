@@ -3,6 +3,8 @@
 The best score usually lies on a cliff, very near to where the top no longer works. So the second
 half ranks each design by the worst of its neighbours, which are a printing tolerance away. Then a
 few finalists are scored again precisely.
+
+Limits on the body are judged with no run, so a design that they rule out costs none of the budget.
 """
 
 from typing import NamedTuple
@@ -12,6 +14,8 @@ import pandas as pd
 from numpy.random import Generator
 
 from sweep.models.backend import Floats
+from sweep.studies.optimize.limits import Repair
+from sweep.studies.optimize.question import Variables
 from sweep.studies.optimize.scorer import PRECISE, Scorer
 
 RANKING = ["violation", "shortfall", "cost"]  # designs are ordered lexicographically by these
@@ -23,6 +27,9 @@ MAX_ROUNDS = 40  # generations in each half of the search
 CROSSOVER = 0.9  # the probability that a child takes a variable from the mutant
 FINALISTS, MAX_FINAL_ROUNDS = 4, 3  # finalists in each round of `confirm`, and its most rounds
 FINALIST_GAP = 0.01  # the least distance between finalists, as a share of the bounds
+SCOUTS = 16  # designs for each variable, with which the search for an allowed body begins
+STRIDES = (1, 1 / 4, 1 / 16, 1 / 64, 1 / 256)  # of that search, as shares of the bounds
+MAX_STALLS, LEAST_GAIN = 2, 1e-4  # it ends after so many rounds that cut the violation by less
 GOOD_ENOUGH = 0.02  # confirming ends once no other finalist promises to be better by this share
 
 
@@ -39,6 +46,20 @@ class Archive:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    @property
+    def spent(self) -> int:
+        """The number of designs that count against the budget."""
+        return int((~self.table["ruled_out"]).sum())
+
+    def allowed(self) -> pd.Index:
+        """The `ranked` designs whose bodies meet the limits."""
+        ranked = self.ranked()
+        return ranked[~self.table["ruled_out"][ranked]]
+
+    def repair(self, ids: pd.Index) -> Repair:
+        """The repair of designs near the first of these."""
+        return Repair.around(self.values(ids[:1])[0], self.scorer)
 
     def values(self, ids: list[int] | pd.Index) -> Floats:
         return self.table[self.variables.names].to_numpy(float)[ids]
@@ -90,30 +111,48 @@ class Winner(NamedTuple):
     longer: "pd.Series[float]"  # the design at twice the duration
 
 
-def evolve(archive: Archive, rng: Generator) -> None:
-    """Score a Sobol sample of the bounds, and evolve it toward the best nominal score."""
-    from scipy.stats import qmc
+def approach_limits(archive: Archive, rng: Generator) -> None:
+    """Seek a body that meets the limits, or else the nearest: a pattern search with children."""
+    variables = archive.variables
+    count = SCOUTS * len(variables.names)
+    archive.scorer.evaluator.observer.begin("Measuring designs", 6 * count)
+    archive.add(np.vstack([_initial(variables), _sobol(variables, count, rng)[:count]]))
+    strides = np.vstack([np.diag(share * variables.range) for share in STRIDES])
+    least, stalls = np.inf, 0
+    for _ in range(MAX_ROUNDS):
+        if len(archive.allowed()) or (ranked := archive.ranked()).empty:
+            return
+        before, least = least, archive.table["violation"][ranked[0]]
+        stalls = stalls + 1 if least > before - LEAST_GAIN else 0
+        if stalls == MAX_STALLS:
+            return
+        nearest, parents = archive.values(ranked[:1]), archive.spaced(ranked, 8, FIRST_GAP)
+        children = np.vstack([nearest, _offspring(archive, parents, count // 4, rng)])
+        pattern = variables.snapped(nearest + np.vstack([-strides, strides]))
+        archive.add(np.vstack([archive.repair(ranked)(children), pattern]))
 
+
+def evolve(archive: Archive, rng: Generator, allowed: Floats) -> None:
+    """Score a Sobol sample, and evolve it and the `allowed` designs toward the best score."""
     budget, variables, size = archive.scorer.question.budget, archive.variables, archive.population
-    points = qmc.Sobol(len(variables.names), rng=rng).random_base2(budget.bit_length())
-    sobol = variables.snapped(variables.low + points * variables.range)
+    sobol = _sobol(variables, budget, rng)
     used, parent_count = 3 * size, max(4, size // 4)
-    first = sobol[:used]
-    if np.isfinite(variables.initial).all():
-        first = np.vstack([variables.snapped(variables.initial[None]), first])
-    archive.add(first)
+    if len(allowed):  # so that a third of the sample lies on the limits, or else within them
+        sobol[:size] = Repair.around(allowed[0], archive.scorer)(sobol[:size])
+    archive.add(np.vstack([_initial(variables), allowed[:size], sobol[:used]]))
     for _ in range(MAX_ROUNDS):
         working = archive.table["status"].eq("ok").sum()
         limit = budget * (NOMINAL_SHARE if working and variables.tolerances.any() else 1)
-        if (room := min(size, int(limit) - len(archive))) <= 0:
+        if (room := min(size, int(limit) - archive.spent)) <= 0:
             break
-        gap = FIRST_GAP * (LAST_GAP / FIRST_GAP) ** (len(archive) / limit)
+        gap = FIRST_GAP * (LAST_GAP / FIRST_GAP) ** (archive.spent / limit)
         parents = archive.spaced(archive.ranked(), parent_count, gap)
         # Until enough designs work, part of each generation is new Sobol points.
         fresh = room // 2 if working < parent_count else 0
         fresh = room if len(parents) < 2 else fresh
         children = _offspring(archive, parents, room - fresh, rng)
-        archive.add(np.vstack([children, sobol[used : used + fresh]]))
+        children = np.vstack([children, sobol[used : used + fresh]])
+        archive.add(archive.repair(parents)(children) if len(parents) else children)
         used += fresh
 
 
@@ -127,17 +166,17 @@ def make_robust(archive: Archive, rng: Generator) -> None:
     picks = np.geomspace(1, max(len(ranked), 1), 2 * count).round().astype(int) - 1
     trial = ranked[np.unique(picks)[: len(ranked)]]
     for _ in range(MAX_ROUNDS):
-        affordable = (budget - len(archive)) // per_design
+        affordable = (budget - archive.spent) // per_design
         if len(trial := trial[: max(affordable, 1 if archive.robust.empty else 0)]):
             backed_off = _backed_off(archive, trial, archive.add_neighbours(trial), rng)
         elif archive.robust.empty or affordable <= 0:
             return
         # A round with nothing to try goes on with the last round's `backed_off`.
         parents = archive.spaced(best_first(archive.robust), max(4, count), LAST_GAP)
-        room = max(0, budget - len(archive) - per_design)
-        moved = archive.add(backed_off[:room])
+        room, repair = max(0, budget - archive.spent - per_design), archive.repair(parents)
+        moved = archive.add(repair(backed_off[:room]))
         child_count = min(size // 2, max(0, room - len(moved)))
-        children = archive.add(_offspring(archive, parents, child_count, rng))
+        children = archive.add(repair(_offspring(archive, parents, child_count, rng)))
         # Only a design that beats the third best worst case is worth scoring the neighbours of.
         rival = archive.robust.loc[parents[:3][-1]]
         cutoff = rival["cost"] if rival["violation"] == rival["shortfall"] == 0 else np.inf
@@ -180,11 +219,26 @@ def best_first(table: pd.DataFrame) -> pd.Index:
 def _worst_case(rows: pd.DataFrame) -> "pd.Series[float]":
     """The robust RANKING values of the design in the first row, whose neighbours are the others.
 
-    An impossible neighbour, as with a negative radius, can't be printed, so it doesn't count.
+    An impossible neighbour, as with a negative radius, can't be printed, so it doesn't count. One
+    that a limit rules out counts by its violation alone, since it wasn't run.
     """
     rows = pd.concat([rows[:1], rows[1:][rows["status"][1:] != "impossible"]])
     violations = rows["violation"].mask(rows["status"] == "apart", 0)
-    return pd.Series([violations.mean(), rows["shortfall"].mean(), rows["cost"].max()], RANKING)
+    run = rows[~rows["ruled_out"]]
+    return pd.Series([violations.mean(), run["shortfall"].mean(), run["cost"].max()], RANKING)
+
+
+def _initial(variables: Variables) -> Floats:
+    """The starting design within the bounds, or no design if its file lacks a variable."""
+    return variables.snapped(variables.initial[None])[: int(np.isfinite(variables.initial).all())]
+
+
+def _sobol(variables: Variables, count: int, rng: Generator) -> Floats:
+    """A Sobol sample of the bounds, of more than `count` designs."""
+    from scipy.stats import qmc
+
+    points = qmc.Sobol(len(variables.names), rng=rng).random_base2(count.bit_length())
+    return variables.snapped(variables.low + points * variables.range)
 
 
 def _promising(archive: Archive, ids: pd.Index, cutoff: float) -> pd.Index:

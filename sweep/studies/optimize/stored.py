@@ -1,7 +1,7 @@
 """An optimization in a results folder: a table of all designs, with notes on the winner."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +34,7 @@ class Best:
     off_by: float  # that difference
     touched: dict[str, str]  # low or high, for each variable that is at a bound
     files: dict[str, str]  # the name of each file that was saved, and what it holds
+    limited: list[str] = field(default_factory=list)  # the body's quantities that are at a limit
 
 
 @dataclass(frozen=True)

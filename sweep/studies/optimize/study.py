@@ -13,6 +13,7 @@ from sweep.bodies.files import mesh_files
 from sweep.config import load_sweep
 from sweep.config.arguments import Arguments
 from sweep.errors import InputError, require_seed
+from sweep.models.backend import Floats
 from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.store import Draft, Writer
@@ -20,7 +21,15 @@ from sweep.studies.body.save import body_files
 from sweep.studies.optimize.findings import optimum_findings
 from sweep.studies.optimize.question import Goal, Question, Requirement, Variables, quantities
 from sweep.studies.optimize.scorer import PRECISE, Scorer
-from sweep.studies.optimize.search import Archive, Winner, best_first, confirm, evolve, make_robust
+from sweep.studies.optimize.search import (
+    Archive,
+    Winner,
+    approach_limits,
+    best_first,
+    confirm,
+    evolve,
+    make_robust,
+)
 from sweep.studies.optimize.stored import FIGURE, TABLE, Best, Notes, StoredOptimum, stored_optimum
 from sweep.studies.study import Config, Context, Search
 
@@ -29,6 +38,7 @@ if TYPE_CHECKING:
 
 PRINT_TOLERANCE = 1e-4  # metres, by default
 BUDGET_PER_VARIABLE = 750  # designs, by default
+AT_LIMIT = 0.005  # of a limit: a value this near to it is reported as at it
 
 
 @dataclass(frozen=True)
@@ -55,12 +65,13 @@ class OptimizeStudy(Search[StoredOptimum]):
         destination = context.start(sweep)
         with self.checkpointed(context, sweep, destination) as (evaluator, writer, checkpoints):
             earlier = stored[1] if (stored := destination.stored_table(TABLE)) else {}
-            archive = Archive(Scorer(question, evaluator, checkpoints))
-            notes = _starting_notes(archive.scorer)
+            archive, allowed = _opening(Scorer(question, evaluator, checkpoints), rng)
+            notes, winner = _starting_notes(archive.scorer), None
             try:
-                evolve(archive, rng)
-                make_robust(archive, rng)
-                winner = confirm(archive)
+                if not archive.scorer.dry:
+                    evolve(archive, rng, allowed)
+                    make_robust(archive, rng)
+                    winner = confirm(archive)
             except (KeyboardInterrupt, SystemExit):
                 if len(archive) and not earlier.get("finished"):
                     with writer.publishing(self.command, provisional=True) as draft:
@@ -105,6 +116,20 @@ def _starting_design(sweep: Sweep) -> BodyDesign:
     if others:
         raise InputError(f"One body is designed at a time. Choose, as with body={design.name}.")
     return design
+
+
+def _opening(scorer: Scorer, rng: np.random.Generator) -> tuple[Archive, Floats]:
+    """The archive to search in, and some designs that are known to meet the limits on the body.
+
+    If no body meets them, it is the dry archive of those that were measured.
+    """
+    measured = Archive(replace(scorer, dry=True))
+    if not scorer.question.limits:
+        return Archive(scorer), np.empty((0, len(measured.variables.names)))
+    approach_limits(measured, rng)
+    allowed = measured.values(measured.allowed())
+    is_out_of_reach = measured.table["ruled_out"].any() and not len(allowed)
+    return measured if is_out_of_reach else Archive(scorer), allowed
 
 
 def _starting_notes(scorer: Scorer) -> Notes:
@@ -205,4 +230,11 @@ def _best(winner: Winner, question: Question, files: dict[str, str]) -> Best:
         off_by=float(f"{offsets[off]:.3g}") if off else 0.0,
         touched=question.variables.at_bounds(trials[names].to_numpy()[0]),
         files=files,
+        limited=[it.column for it in question.limits if _is_active(it, trials[it.column])],
     )
+
+
+def _is_active(limit: Requirement, values: "pd.Series[float]") -> bool:
+    """Whether the first of these values is at the limit, but for room for its neighbours'."""
+    excess = limit.excess(values.to_numpy(float))
+    return bool(excess[0] + 2 * (np.nanmax(excess) - excess[0]) > -AT_LIMIT)
