@@ -241,6 +241,13 @@ def test_limits_out_of_reach_end_the_search_before_any_run(landscape, limits, ne
     assert max(map(len, findings.lines())) <= 80
 
 
+def test_a_starting_state_is_no_number_of_the_body(short):
+    changes = {"start.vx": 0.01, "orientation": [1, 2]}
+    found = sweep.optimize(CANS, changes, minimize="mass", print_tolerance=0, budget=1)
+    assert found.body.mass == found.score
+    assert "start.vx" in findings_of().launch and "tilt" not in findings_of().launch
+
+
 def test_a_shape_may_have_the_name_of_a_measure():
     body = {"density": 1000, "shapes": [{"sphere": {"name": "diameter", "radius": 0.01}}]}
     config = {"body": body, "parameters": {"body.diameter.radius": [0.01, 0.02]}}

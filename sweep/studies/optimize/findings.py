@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from sweep.bodies.design import BodyDesign
+from sweep.models.spec import in_column
 from sweep.report.findings import Findings
 from sweep.report.text import main_values
 from sweep.studies.body.made_of import made_of
@@ -67,14 +68,16 @@ def optimum_findings(optimum: StoredOptimum) -> OptimumFindings:
     notes, best, sweep = optimum.notes, optimum.notes.best, optimum.sweep
     spec, figure = sweep.model.spec, optimum.folder / FIGURE
     is_threshold, is_time = notes.goal.column in THRESHOLDS, notes.goal.column in spec.durations
-    stated = main_values(spec, notes.fixed)
     conditions = {name: values[-1] for name, values in notes.conditions.items()}
+    varied = pd.DataFrame([{name: in_column(each) for name, each in conditions.items()}])
+    stated = main_values(spec, sweep.effective(notes.fixed, varied))
     limits = [each for each in notes.requirements if is_of_body(sweep, each.column)]
     violations = _violations(optimum.table, limits)
     cause, nearest_body = None if best else _failure(optimum, violations), {}
     if cause == "out_of_reach":
         names = [*notes.bounds, *(each.column for each in limits)]
-        nearest_body = optimum.table.loc[violations.idxmin()][[*dict.fromkeys(names)]].to_dict()
+        row = optimum.table.loc[violations.index].iloc[violations.to_numpy().argmin()]
+        nearest_body = {name: float(row[name]) for name in names}
     fragile = on_step = on_duration = extended = False
     if best:
         fragile = best.worst["status"] != "ok" or _differs(best.own, best.worst, FRAGILE)
@@ -128,8 +131,9 @@ def _failure(optimum: StoredOptimum, violations: "pd.Series[float]") -> Failure:
     if not optimum.notes.finished:
         return "stopped"
     statuses = set(optimum.table["status"])
-    cause = next((cause for it, cause in _FAILURES.items() if it in statuses), "unbuildable")
-    return "out_of_reach" if cause == "unmet" and violations.gt(0).all() else cause
+    if statuses & _FAILURES.keys() == {"unmet"} and violations.gt(0).all():
+        return "out_of_reach"
+    return next((cause for it, cause in _FAILURES.items() if it in statuses), "unbuildable")
 
 
 def _nearest(optimum: StoredOptimum, limit: Requirement) -> tuple[str, float | None, bool]:

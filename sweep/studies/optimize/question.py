@@ -253,7 +253,9 @@ class Question:
         if sweep.uncertainty:
             observer.warn("`uncertainty` is left out here. To allow for a number, make it an axis.")
         computed = mass_properties(self.design.build({}))
-        for name in (it for it in self.columns if "." in it and it not in sweep.points.names):
+        for name in (
+            it for it in sweep.subject_keys(self.columns)[1:] if it not in sweep.points.names
+        ):
             key = name.partition(".")[2]
             if self.design.numbers().get(key, 0) is None and key not in computed:
                 raise InputError(

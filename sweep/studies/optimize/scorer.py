@@ -61,7 +61,7 @@ class Scorer:
         step = int(np.clip(MAX_RUNS // question.conditions.count, 1, MAX_DESIGNS))
         for first in range(0, len(designs), step):
             batch = designs[first : first + step]
-            key = question.scoring_key, accuracy, self.dry, batch
+            key = (question.scoring_key, self.dry), accuracy, batch
             found.append(memoized(self.checkpoints, key, partial(self._score, batch, accuracy)))
             is_free = found[-1]["ruled_out"] & (not self.dry and not accuracy.precise)
             self.evaluator.observer.advance(int((~is_free).sum()))

@@ -86,8 +86,8 @@ class StoredOptimum:
         design, values = self.sweep.designs[self.notes.body], self.values if best else {}
         assert isinstance(design, BodyDesign)
         parameters: dict[str, Any] = self.notes.fixed | values
-        changes = {name.partition(".")[2]: it for name, it in parameters.items() if "." in name}
-        return design.changed(changes)
+        names = self.sweep.subject_keys(parameters)[1:]
+        return design.changed({name.partition(".")[2]: parameters[name] for name in names})
 
     def to_print(self) -> BodyDesign:
         """The best design, from best.yaml if possible, since only that names any mesh file."""

@@ -236,5 +236,5 @@ def _best(winner: Winner, question: Question, files: dict[str, str]) -> Best:
 
 def _is_active(limit: Requirement, values: "pd.Series[float]") -> bool:
     """Whether the first of these values is at the limit, but for room for its neighbours'."""
-    excess = limit.excess(values.to_numpy(float))
+    excess = limit.excess(np.asarray(values, float))
     return bool(excess[0] + 2 * (np.nanmax(excess) - excess[0]) > -AT_LIMIT)
