@@ -7,6 +7,7 @@ at fault become entries, which the code for typed values then judges.
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
@@ -161,7 +162,7 @@ class _TableReader:
             parameter = self.reader.parameter_of(name, self.whole)
             column = cells[self.headers[name].place]
             if parameter.choices:
-                cases.columns[name] = self._words(name, lambda it, of=parameter: _choice(it, of))
+                cases.columns[name] = self._words(name, partial(_choice, parameter=parameter))
             else:
                 cases.columns[name], cases.typed[name] = self._numbers(parameter, column)
         filled = {k: v for k, v in cases.columns.items() if any(it is not None for it in v)}
@@ -211,12 +212,8 @@ class _TableReader:
         if header is None:
             advice = suggestion(name, filter(None, (it.text for it in headers)))
             raise entry.error(f"{self.whole.place} has no column {shown(name)}; {advice}")
-        taken = (
-            *_BOOKKEEPING,
-            "dt",
-            *(it.name for it in (*self.spec.parameters, *self.spec.summary)),
-        )
-        if name in taken or name.partition(".")[0] == self.spec.subject:
+        taken = {*_BOOKKEEPING, "dt", *(it.name for it in self.spec.summary)}
+        if name in taken or self.spec.parameter(name) or name.split(".")[0] == self.spec.subject:
             raise entry.error(
                 f"the results have a column {name} of their own. Give the table's another name."
             )
@@ -303,7 +300,7 @@ class _TableReader:
                 f"({shown(header.text)}) are both {name}. Remove one."
             )
 
-    def _words(self, name: str, read: Callable[..., Value]) -> list[Value | None]:
+    def _words(self, name: str, read: Callable[[Entry], Value]) -> list[Value | None]:
         """A column of text, of which each distinct cell is read once."""
         cells = self.table.cells[self.headers[name].place]
         codes, _ = pd.factorize(cells.mask(_is_empty(cells)))
@@ -317,7 +314,7 @@ class _TableReader:
             self.designs.inline_name if isinstance(it.value, dict) else Path(it.text).stem: it
             for it in (self.reader.subject.items() if self.reader.subject else ())
         }
-        return self._words(self.spec.subject, lambda it: self.designs.add(own.get(it.value, it)))
+        return self._words(self.spec.subject, lambda it: self.designs.add(own.get(it.value) or it))
 
     def _numbers(
         self, parameter: Parameter, cells: pd.Series

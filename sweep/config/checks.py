@@ -150,7 +150,7 @@ def survey(sweep: Sweep, reader: PointsReader, config: Entry, as_bounds: bool) -
         found = model.replaced(runs)
         replaced = found if replaced is None else {k: v for k, v in found.items() if k in replaced}
         with np.errstate(all="ignore"):
-            demanding.append(rows.iloc[[model.auto_dt(runs).argmin()]])
+            demanding.append(rows.iloc[[int(model.auto_dt(runs).argmin())]])
     return Survey(replaced or {}, demanding)
 
 
@@ -238,7 +238,7 @@ def check_steps(sweep: Sweep, rows: pd.DataFrame, reader: PointsReader, origin: 
     duration, dt = sweep.settings.duration, sweep.settings.dt or needed
     if duration / dt > limits.STEPS:
         if reader.cases.count and not sweep.settings.dt and duration / steps.max() <= limits.STEPS:
-            origin = _case_place(sweep, reader, rows.index[steps.argmin()])
+            origin = _case_place(sweep, reader, rows.index[int(steps.argmin())])
         raise origin.error(
             f"{duration:g} s in steps of {dt:g} s is more than {limits.STEPS:,} steps a run, "
             "which is the limit. Shorten duration, slow the launch, or set a larger dt."

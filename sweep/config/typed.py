@@ -87,7 +87,7 @@ class UnitCheck:
 
     def _of_deviation(self, name: str, runs: Runs) -> Iterator[Plausible]:
         """The range of a standard deviation, from that of the number and from its value."""
-        key, unit = name.partition(".")[2], self.spec.unit(name)
+        key, unit = self._design_key(name), self.spec.unit(name)
         own = next(self._of_design(name) if key else self._of_parameter(name, runs), ANY)
         size, reason = self._nominal(name, runs), "more than it can be off by"
         if unit == "kg/m^3" and own.low:
@@ -99,9 +99,13 @@ class UnitCheck:
         else:
             yield Plausible(0, own.high if unit else max(size, 1), reason)
 
+    def _design_key(self, name: str) -> str:
+        """`mass` for `body.mass`, and nothing for a parameter of the model."""
+        return "" if self.spec.parameter(name) else name.partition(".")[2]
+
     def _nominal(self, name: str, runs: Runs) -> float:
         """A number's greatest magnitude: in the points, as written, or else as computed."""
-        sweep, key = self.sweep, name.partition(".")[2]
+        sweep, key = self.sweep, self._design_key(name)
         values: list[object] = list(sweep.points.values(name)) if name in sweep.points.names else []
         if key and not any(values):
             values = [each.numbers().get(key) for each in sweep.designs.values()]

@@ -1,6 +1,8 @@
 """The parameter values of a sweep's runs. Rows are built on demand, since there may be millions."""
 
 import base64
+import hashlib
+import json
 import math
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -122,12 +124,18 @@ class Points:
             yield np.arange(first, min(first + ROWS_PER_BATCH, self.count))
 
     def to_json(self) -> dict[str, Any]:
-        return {
+        stored: dict[str, Any] = {
             "grid": {name: list(values) for name, values in self.grid.items()},
             "cases": {name: _packed(values) for name, values in self.cases.items()},
-            "written": _packed(self.written),
-            "labels": {name: list(values) for name, values in self.labels.items()},
         }
+        if self.written:
+            stored["written"] = _packed(self.written)
+            stored["labels"] = {name: list(values) for name, values in self.labels.items()}
+        return stored
+
+    @cached_property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(self.to_json()).encode()).hexdigest()
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Points":

@@ -149,7 +149,9 @@ def write_index(folder: Folder, manifest: Manifest, fresh: Collection[Shard] = (
 
 def _fingerprint(folder: Folder, manifest: Manifest) -> str:
     """A digest of everything that runs.parquet is made from."""
-    contents = [folder.shards(), manifest.columns, manifest.sweep.points.to_json()]
+    points = manifest.sweep.points
+    grid = points.digest if points.written else points.to_json()  # a table may be long
+    contents = [folder.shards(), manifest.columns, grid]
     return hashlib.sha256(json.dumps(contents).encode()).hexdigest()
 
 

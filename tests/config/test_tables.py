@@ -245,6 +245,10 @@ def test_mistakes_in_a_start(refusal, text, argument, words):
     assert words in refusal(text, argument)
 
 
+def test_a_part_of_the_state_can_be_uncertain(load):
+    assert load("", "start.vx=0", "uncertainty.start.vx=1cm/s").uncertainty["start.vx"].size == 0.01
+
+
 def test_a_sampled_seed_is_whole(load):
     sample = "sobol: {count: 64, ranges: {orientation: {from: 1, to: 4}}}"
     assert sorted(load(sample).points.cases["orientation"]) == [1, 2, 3, 4]

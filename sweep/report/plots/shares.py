@@ -41,12 +41,15 @@ def shares_plot(diagram: Diagram) -> Plot:
     else:
         scale.apply(axes, "x")
         for index, label in enumerate(labels):
+            line = style.line_style(index)
+            if not scale.continuous:
+                line["linestyle"] = ""
             legend[label if name == "outcome" else f"{name} {label}"] = axes.errorbar(
                 scale.place(scale.values),
                 shares[:, index],
                 errors[:, :, index],
                 marker=MARKERS[index // len(style.LINE_COLORS) % len(MARKERS)],
-                **style.line_style(index) | ({} if scale.continuous else {"linestyle": ""}),
+                **line,
             )
     axes.set(ylabel="share of the runs, with its 95% interval", ylim=(0, None))
     axes.yaxis.set_major_formatter(PercentFormatter(1))

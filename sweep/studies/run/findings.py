@@ -149,7 +149,7 @@ def run_findings(
     if selects_all_stored(selection):
         varying = [name for name in results.parameters if _varies(results, name)]
     summary = [column.name for column in spec.summary]
-    named = varying if selects_all_stored(selection) else run_names(sweep.points, varying)
+    named = varying if "in_grid" in selection else run_names(sweep.points, varying)
     inputs = [*sweep.points.varying, *varying, *named]
     runs = select_runs(results, selection, ["run_id", "in_grid", *inputs, *summary])
     event, unmapped = main_event(runs, spec), unmapped_event(runs, spec)
@@ -262,7 +262,7 @@ def _has_few(runs: pd.DataFrame, names: list[str]) -> bool:
 def _tally(values: pd.Series, column: Column, by: list[str], labels: pd.Series) -> Tally:
     codes, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
     counts = pd.crosstab(labels, codes).loc[labels.unique()]
-    counts.columns = pd.Index([None if pd.isna(each) else each for each in distinct], object)
+    counts.columns = pd.Index([None if pd.isna(each) else each for each in distinct], dtype=object)
     totals = counts.sum(axis=1)
     shares = counts.div(totals, axis=0)
     margin = 1.96 * np.sqrt((shares * (1 - shares)).div(totals, axis=0).to_numpy().max())
