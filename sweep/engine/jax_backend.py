@@ -46,6 +46,7 @@ JAX = Backend(
     sqrt=lax.sqrt,
     rsqrt=lax.rsqrt,
     cbrt=lambda value: lax.exp(lax.log(value) / 3),  # XLA vectorises exp and log, not cbrt
+    exp=lax.exp,
     floor=lax.floor,
     arctan2=lax.atan2,
     fori_loop=_fori_loop,

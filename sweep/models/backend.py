@@ -35,6 +35,7 @@ class Backend:
     sqrt: Callable[[Scalar], Scalar]
     rsqrt: Callable[[Scalar], Scalar]
     cbrt: Callable[[Scalar], Scalar]  # of a positive number
+    exp: Callable[[Scalar], Scalar]
     floor: Callable[[Scalar], Scalar]
     arctan2: Callable[[Scalar, Scalar], Scalar]
     # fori_loop(step, constants, state, first, stop) takes the steps from `first` to before `stop`.
@@ -88,6 +89,7 @@ NUMPY = Backend(
     sqrt=np.sqrt,
     rsqrt=lambda value: 1 / np.sqrt(value),
     cbrt=np.cbrt,
+    exp=np.exp,
     floor=np.floor,
     arctan2=np.arctan2,
     fori_loop=_fori_loop,

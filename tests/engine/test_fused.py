@@ -86,7 +86,7 @@ def evaluate(function, *arguments, precision="float64"):
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])
-@pytest.mark.parametrize("name", ["arctan2", "cbrt", "sin", "cos", "rsqrt", "floor"])
+@pytest.mark.parametrize("name", ["arctan2", "cbrt", "exp", "sin", "cos", "rsqrt", "floor"])
 def test_elementary_functions_are_good_to_a_few_units_in_the_last_place(name, precision):
     random, count = np.random.default_rng(1), 4096
     sizes = 10 ** random.uniform(-36, 36, count)
@@ -94,6 +94,7 @@ def test_elementary_functions_are_good_to_a_few_units_in_the_last_place(name, pr
         "arctan2": random.normal(size=(2, count)) * random.choice([0, 1e-9, 1, 1], (2, count))
         + 0.0,
         "cbrt": [sizes],
+        "exp": [random.uniform(-0.98, 0.98, count) ** 3 * np.log(float(np.finfo(precision).max))],
         "rsqrt": [sizes],
     }.get(name, [random.uniform(-1, 1, count) * 10 ** random.uniform(-5, 3, count)])
     arguments = [each.astype(precision).astype(float) for each in arguments]
@@ -101,6 +102,13 @@ def test_elementary_functions_are_good_to_a_few_units_in_the_last_place(name, pr
     epsilon = float(np.finfo(precision).eps)
     slack = epsilon if name in ("sin", "cos") else 0  # near a root, the angle itself is rounded
     assert found == pytest.approx(getattr(NUMPY, name)(*arguments), rel=4 * epsilon, abs=slack)
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_the_exponential_saturates_and_keeps_nan(precision):
+    arguments = np.resize([-np.inf, -1e30, -800, 0, 800, 1e30, np.inf, np.nan], 32)
+    found = evaluate(lambda xp, value: xp.exp(value), arguments, precision=precision)
+    np.testing.assert_array_equal(found[:8], [0, 0, 0, 1, np.inf, np.inf, np.inf, np.nan])
 
 
 def test_each_run_leaves_a_loop_at_its_own_iteration():

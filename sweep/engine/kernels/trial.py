@@ -51,7 +51,8 @@ def verify(job: Job, kernel: Kernel, platform: Platform, device: Any = None) -> 
     some = job.runs.take(np.linspace(0, len(job.runs) - 1, RUNS).astype(np.intp))
     duration, groups = load_model(job.settings.model).trial(some, job.key.dt)
     settings = replace(job.settings, duration=duration, sample_rate=SAMPLES / duration)
-    parameters = {name: np.concatenate([it[name] for it in groups]) for name in some.parameters}
+    names = groups[0].parameters  # with any optional ones that the trial states
+    parameters = {name: np.concatenate([it[name] for it in groups]) for name in names}
     runs = Runs(parameters, some.subjects, np.tile(some.subject_index, len(groups)))
     trial = Job(settings, job.key, runs)
     [(summary, samples, _)] = Simulation(trial, kernel, platform, device).run()

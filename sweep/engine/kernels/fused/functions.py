@@ -13,6 +13,12 @@ import numpy as np
 from sweep.engine.kernels.fused.tracer import Trace
 from sweep.models.backend import Scalar
 
+# The bias of a float's exponent, and the value of its lowest bit within the float's high 32 bits.
+EXPONENTS = {"float32": (127, 2**23), "float64": (1023, 2**20)}
+# Constants as two floats each, of which the second is the rounding error of the first.
+HALF_PI = (math.pi / 2, math.cos(math.pi / 2))
+LOG_2 = (math.log(2), 2.3190468138462996e-17)
+
 
 def arctan2(trace: Trace, y: Scalar, x: Scalar) -> Scalar:
     """A Taylor series in the first octant, about whichever of 0 and 45° is nearer."""
@@ -33,21 +39,36 @@ def cbrt(trace: Trace, value: Scalar) -> Scalar:
 
     A float's bits are nearly its logarithm, so dividing them by -3 gives a first guess within 4%.
     """
-    single = trace.precision == "float32"
-    bias, unit = (127, 2**23) if single else (1023, 2**20)
+    bias, unit = EXPONENTS[trace.precision]
     bits = _bitcast(trace, "high_bits", "int32", value)
     start = (4 / 3 * (bias - 0.05) * unit - bits * (1 / 3)).astype("int32")
     inverse = _bitcast(trace, "from_high_bits", trace.precision, start)
-    for _ in range(3 if single else 4):
+    for _ in range(3 if trace.precision == "float32" else 4):
         error = 1 - (value * inverse) * (inverse * inverse)
         inverse = inverse + (inverse * (1 / 3)) * error
     return (value * inverse) * inverse
 
 
+def exp(trace: Trace, value: Scalar) -> Scalar:
+    """2ⁿ, written into a float's exponent, times a Taylor series in what is left of the argument.
+
+    A result under the least normal float is 0, and one near the greatest is infinite.
+    """
+    bias, unit = EXPONENTS[trace.precision]
+    # Exponents beyond the normal range are the bits of 0 and of infinity.
+    low, high = -bias * LOG_2[0], (bias + 1) * LOG_2[0]
+    value = trace.where(value < low, low, trace.where(value > high, high, value))
+    doublings = trace.apply("floor", value * (1 / LOG_2[0]) + 0.5)
+    rest = _remainder(trace, value, doublings, LOG_2)
+    bits = trace.where(doublings > -bias, (doublings + bias) * unit, 0).astype("int32")  # never NaN
+    series = _horner(_terms(trace, lambda n: 1 / math.factorial(n), LOG_2[0] / 2), rest)
+    return series * _bitcast(trace, "from_high_bits", trace.precision, bits)
+
+
 def sin(trace: Trace, angle: Scalar, quarter_turns: int = 0) -> Scalar:
     """The sine of `angle` plus some quarter turns, by a Taylor series about the nearest one."""
     quarters = trace.apply("floor", angle * (2 / math.pi) + 0.5)
-    rest = reduce(lambda rest, part: rest - quarters * part, _split_half_pi(trace), angle)
+    rest = _remainder(trace, angle, quarters, HALF_PI)
     square, limit = rest * rest, (math.pi / 4) ** 2
     odd = _terms(trace, lambda n: (-1) ** n / math.factorial(2 * n + 1), limit)
     even = _terms(trace, lambda n: (-1) ** n / math.factorial(2 * n), limit)
@@ -58,13 +79,13 @@ def sin(trace: Trace, angle: Scalar, quarter_turns: int = 0) -> Scalar:
     return trace.where(quadrant >= 2, -size, size)
 
 
-def _split_half_pi(trace: Trace) -> list[float]:
-    """π/2 as a sum whose leading parts have exact multiples (Cody and Waite's reduction)."""
-    bits, rest, parts = np.finfo(trace.precision).nmant // 2, math.pi / 2, []
+def _remainder(trace: Trace, value: Scalar, times: Scalar, period: tuple[float, float]) -> Scalar:
+    """value − times·period, in parts whose multiples are exact (Cody and Waite's reduction)."""
+    bits, (rest, error) = np.finfo(trace.precision).nmant // 2, period
     for place in (bits, 2 * bits):
-        parts.append(round(rest * 2**place) / 2**place)
-        rest -= parts[-1]
-    return [*parts, rest + math.cos(math.pi / 2)]  # the cosine is math.pi / 2's rounding error
+        part = round(rest * 2**place) / 2**place
+        value, rest = value - times * part, rest - part
+    return value - times * (rest + error)
 
 
 def _terms(trace: Trace, coefficient: Callable[[int], float], limit: float) -> list[float]:

@@ -83,6 +83,7 @@ def _backend(trace: Trace) -> Backend:
         sqrt=partial(real, "sqrt"),
         rsqrt=lambda value: 1 / real("sqrt", value),
         cbrt=partial(functions.cbrt, trace),
+        exp=partial(functions.exp, trace),
         floor=partial(real, "floor"),
         arctan2=partial(functions.arctan2, trace),
         fori_loop=trace.fori_loop,

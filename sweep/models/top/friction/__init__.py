@@ -9,7 +9,16 @@ from sweep.models.top.friction.interface import (
     Load,
     Sliding,
 )
-from sweep.models.top.friction.laws import LAWS, Contensou, Contour, Regularized, Rolling, contensou
+from sweep.models.top.friction.laws import (
+    LAWS,
+    Contensou,
+    Contour,
+    Regularized,
+    Rolling,
+    Stribeck,
+    Viscous,
+    contensou,
+)
 from sweep.models.top.friction.losses import resolve_auto
 
 __all__ = [
@@ -25,6 +34,8 @@ __all__ = [
     "Regularized",
     "Rolling",
     "Sliding",
+    "Stribeck",
+    "Viscous",
     "contensou",
     "resolve_auto",
     "with_coefficient",

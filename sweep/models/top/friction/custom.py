@@ -21,6 +21,7 @@ def with_coefficient(laws: Laws, function: Coefficient, names: Sequence[str]) ->
 
     class Custom(Coulomb):
         resolved = tuple(names)
+        varies = True
 
         def coefficient(self, xp: Backend, contact: ContactMotion, so_far: Scalar) -> Scalar:
             # A contact that bore no load in the last kick has no force to go by.
@@ -30,4 +31,4 @@ def with_coefficient(laws: Laws, function: Coefficient, names: Sequence[str]) ->
             found = function(scalar(contact.slip_speed(xp)), scalar(force), values)
             return xp.where((found >= 0) & (found < np.inf), found, np.nan)
 
-    return tuple(Custom if law is Coulomb else law for law in laws)
+    return tuple(Custom if law is Coulomb else law for law in laws if not law.varies)

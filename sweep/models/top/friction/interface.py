@@ -7,9 +7,11 @@ would stop the motion and projects it onto that bound, so sticking is exact.
 from collections.abc import Callable, Collection, Mapping
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from sweep.models.backend import Backend, Columns, Scalar
 from sweep.models.runs import Runs
-from sweep.models.spec import Parameter
+from sweep.models.spec import Parameter, in_column
 from sweep.models.top import numerics
 from sweep.models.vectors import TINY, ZERO, Symmetric, Vec3
 
@@ -44,6 +46,7 @@ class Regularization(NamedTuple):
 
     speed: Scalar  # the slip speed under which the force fades
     apply: Callable[[Scalar, Sliding], Sliding]  # takes the slip speed and the earlier laws' result
+    rubbing: Scalar = ZERO  # the mean speed at which a patch slides while its centre doesn't
 
 
 # A contact's radii of curvature, and its normal impulse per unit mass.
@@ -61,14 +64,23 @@ class FrictionLaw(_Constants):
     """
 
     parameters: ClassVar[tuple[Parameter, ...]] = ()  # each belongs to one law
-    resolved: ClassVar[tuple[str, ...]] = ()  # columns of `resolve_auto` that `prepare` gets too
+    resolved: ClassVar[tuple[str, ...]] = ()  # further columns that `prepare` gets, in use or not
+    varies: ClassVar[bool] = False  # its `coefficient` depends on the slip or on the force
     resists_pivoting: ClassVar[bool] = False  # its `regularization` gives a `pivot_arm`
     resists_rolling: ClassVar[bool] = False  # it has a `rolling_torque`
 
     @classmethod
     def switches(cls, runs: Runs) -> Columns:
         """Which runs use each parameter. The law is compiled in for runs that use any."""
-        return {each.name: runs[each.name] != 0 for each in cls.parameters}
+        return {each.name: cls.column(runs, each.name) != 0 for each in cls.parameters}
+
+    @classmethod
+    def column(cls, runs: Runs, name: str) -> Scalar:
+        """A column of the runs, or the default of an optional parameter that they don't state."""
+        if name in runs.parameters:
+            return runs[name]
+        [default] = (each.default_value for each in cls.parameters if each.name == name)
+        return np.full(len(runs), in_column(default))
 
     @classmethod
     def prepare(cls, used: Mapping[str, Scalar], mass: Scalar, dt: float) -> Mapping[str, Scalar]:
@@ -107,14 +119,21 @@ class Friction(NamedTuple):
         """Instantiate the laws that have a parameter among `terms`, the ones in use."""
         prepared = []
         for law in laws:
-            if used := {it.name: runs[it.name] for it in law.parameters if it.name in terms}:
-                used |= {name: runs[name] for name in law.resolved}
+            if names := [it.name for it in law.parameters if it.name in terms]:
+                used = {name: law.column(runs, name) for name in (*names, *law.resolved)}
                 prepared.append(law(law.prepare(used, mass, dt)))
         return cls(tuple(prepared))
 
     def constant(self, name: str) -> Scalar:
         """A per-run constant of any law, or ZERO if that law isn't compiled in."""
         return next((law.constants[name] for law in self.laws if name in law.constants), ZERO)
+
+    @property
+    def varies(self) -> bool:
+        return any(law.varies for law in self.laws)
+
+    def regularizations(self, xp: Backend, contact: ContactMotion) -> list[Regularization]:
+        return [found for law in self.laws if (found := law.regularization(xp, contact))]
 
     def coefficient(self, xp: Backend, contact: ContactMotion) -> Scalar:
         coefficient = ZERO
@@ -137,9 +156,9 @@ class Friction(NamedTuple):
         the slip for which the laws would give the last step's friction force. The creep is capped
         too, or a contact that once slid would yield to that error, and a die would creep downhill.
         """
-        regularizations = [found for law in self.laws if (found := law.regularization(xp, contact))]
-        if not regularizations:
+        if not (regularizations := self.regularizations(xp, contact)):
             return Sliding()
+        rocks |= self.varies  # a slip that is only an error would cost it its static friction
         speed, width = contact.slip_speed(xp), sum((it.speed for it in regularizations), ZERO)
         if rocks:
             used = xp.sqrt(contact.impulse.horizontal.squared)

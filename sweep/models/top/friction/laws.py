@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from sweep.bodies.materials import MATERIALS
+from sweep.inputs.plausible import Plausible
 from sweep.models.backend import Backend, Columns, Scalar
 from sweep.models.rigid.spec import FRICTION
 from sweep.models.runs import Runs
-from sweep.models.spec import AUTO, Parameter
+from sweep.models.spec import AUTO, PLAUSIBLE_FRICTION, Parameter
 from sweep.models.top import numerics
 from sweep.models.top.friction.interface import (
     ContactMotion,
@@ -23,6 +24,8 @@ from sweep.models.top.friction.losses import EDGE_RADIUS
 from sweep.models.vectors import TINY, ZERO, Symmetric, Vec3, is_zero, select
 
 ROLLING_FADE = 0.05  # rolling over pivoting, under which the patch stays on the same material
+# Over the patch's, the mean radius by torque. With it, a viscous torque against pivoting is exact.
+MEAN_RADIUS = 32 / (15 * math.pi)
 
 
 class Coulomb(FrictionLaw):
@@ -36,6 +39,63 @@ class Coulomb(FrictionLaw):
 
     def coefficient(self, xp: Backend, contact: ContactMotion, so_far: Scalar) -> Scalar:
         return self.constants["friction"]
+
+
+class Stribeck(FrictionLaw):
+    """Static friction, which gives way to the sliding one along a Gaussian in the slip speed."""
+
+    parameters = (
+        Parameter(
+            "static_friction",
+            AUTO,
+            "",
+            "coefficient at no slip; auto is the same as friction",
+            0,
+            plausible=PLAUSIBLE_FRICTION,
+            optional=True,
+        ),
+        Parameter(
+            "stribeck_speed",
+            0.001,
+            "m/s",
+            "slip over which static friction gives way to friction",
+            0,
+            plausible=Plausible(0, 0.5, "too fast for static friction to last"),
+            optional=True,
+        ),
+    )
+    resolved = ("stribeck_speed",)
+    varies = True
+
+    @classmethod
+    def switches(cls, runs: Runs) -> Columns:
+        is_stated = ~np.isnan(cls.column(runs, "static_friction"))
+        return {"static_friction": is_stated, "stribeck_speed": np.full(len(runs), False)}
+
+    def coefficient(self, xp: Backend, contact: ContactMotion, so_far: Scalar) -> Scalar:
+        width = xp.maximum(self.constants["stribeck_speed"], numerics.SLOWEST_SLIP)
+        ratio = xp.minimum(contact.slip_speed(xp) / width, 7)  # further on, exp would underflow
+        static = self.constants.get("static_friction", so_far)
+        return so_far + (static - so_far) * xp.exp(-ratio * ratio)
+
+
+class Viscous(FrictionLaw):
+    """A part of the coefficient that is in proportion to the slip speed."""
+
+    parameters = (
+        Parameter(
+            "viscous_friction",
+            0,
+            "s/m",
+            "rise of the coefficient with the slip speed",
+            0,
+            optional=True,
+        ),
+    )
+    varies = True
+
+    def coefficient(self, xp: Backend, contact: ContactMotion, so_far: Scalar) -> Scalar:
+        return so_far + self.constants["viscous_friction"] * contact.slip_speed(xp)
 
 
 class Contensou(FrictionLaw):
@@ -101,7 +161,7 @@ class Contensou(FrictionLaw):
             creep, torque = contensou(xp, speed, rim_speed)
             return Sliding(creep, radius * torque)
 
-        return Regularization(rim_speed, apply)
+        return Regularization(rim_speed, apply, rubbing=MEAN_RADIUS * rim_speed)
 
     def _patch_radius(self, xp: Backend, radii: Symmetric, load: Scalar) -> Scalar:
         """Hertz's radius for the geometric mean of the radii, or the fixed one."""
@@ -216,4 +276,4 @@ class Contour(FrictionLaw):
 
 
 # Each is applied to the result of those before it.
-LAWS: Laws = (Coulomb, Contensou, Regularized, Rolling, Contour)
+LAWS: Laws = (Coulomb, Stribeck, Viscous, Contensou, Regularized, Rolling, Contour)

@@ -10,7 +10,7 @@ from sweep.models.backend import Flags, Floats
 from sweep.models.model import Perturbation, Theory
 from sweep.models.rigid.kinematics import GRAVITY
 from sweep.models.runs import Runs
-from sweep.models.top.friction import Laws, resolve_auto
+from sweep.models.top.friction import Laws, Stribeck, Viscous, resolve_auto
 from sweep.models.top.prepare import is_asymmetric
 from sweep.models.top.theory.ball import LEAST_EXTENT, Ball, ball_of
 from sweep.models.top.theory.verdict import verdict_on
@@ -82,10 +82,14 @@ def _assumptions(runs: Runs, balls: list[Ball | None], laws: Laws) -> list[Assum
     extents = np.array([ball.extent if ball else 180 for ball in balls])
     flip_angle = extents.min(where=extents >= LEAST_EXTENT, initial=180) // 5 * 5 - 5
     on_ball = runs["flip_angle"] <= extents
+    static = Stribeck.column(runs, "static_friction")
+    viscous = Viscous.column(runs, "viscous_friction")
+    is_dry = np.where(np.isnan(static), runs["friction"], static) > 0
+    never_sticks = (runs["slip_speed"] > 0) | (~is_dry & (viscous > 0))
     found = [
         Assumption("a point contact", "patch_radius=0", on_a_point),
-        Assumption("friction that fades with slip", "slip_speed=0.05", runs["slip_speed"] > 0),
-        Assumption("some friction", "friction=0.5", runs["friction"] > 0),
+        Assumption("friction that fades with slip", "slip_speed=0.05", never_sticks),
+        Assumption("some friction", "friction=0.5", (runs["friction"] > 0) | (viscous > 0)),
         zero("rolling_friction", "no rolling friction"),
         zero("air_drag", "no air drag"),
         zero("air_density", "a vacuum"),
@@ -98,11 +102,12 @@ def _assumptions(runs: Runs, balls: list[Ball | None], laws: Laws) -> list[Assum
         Assumption("one spin", "rpm_x=0 rpm_y=0", (runs["rpm_x"] == 0) & (runs["rpm_y"] == 0)),
         Assumption("a flip made on the ball alone", f"flip_angle={flip_angle:.0f}", on_ball),
     ]
-    # Any other friction law is taken to spoil the closed form.
+    # The closed form holds however the force varies with the slip. Any other law may spoil it.
     named = {each.override.partition("=")[0] for each in found}
     return found + [
         Assumption(f"no {it.name}", f"{it.name}={it.default}", ~law.switches(runs)[it.name])
         for law in laws
+        if law not in (Stribeck, Viscous)
         for it in law.parameters
         if it.name not in named and not it.choices
     ]
