@@ -10,7 +10,7 @@ from sweep.models.backend import NUMPY, Backend, Floats, Scalar
 from sweep.models.rigid.kinematics import Kinematics, tilted
 from sweep.models.runs import Runs
 from sweep.models.top import numerics
-from sweep.models.top.geometry.contacts import Contact, geometry_at
+from sweep.models.top.geometry.contacts import Contact, contact_geometry, geometry_at
 from sweep.models.top.geometry.frames import Frame
 from sweep.models.top.launch.parameters import (
     POSITION,
@@ -120,12 +120,31 @@ def first_kick(xp: Backend, top: Top, launch: State) -> State:
 
     def attempt(_: None, last: State, index: Scalar) -> State:
         span = launch.span._replace(steps=launch.span.steps + xp.where(index < 0, 1.0, 0))
-        again = launch._replace(impulses=last.impulses, span=span)
+        guess = select_lazily(
+            xp, index == 2, partial(_taken_back, xp, top, last, launch), last.impulses
+        )
+        again = launch._replace(impulses=guess, span=span)
         onward = partial(drift, xp, top, last, top.dt * last.span.steps)
         return kick(xp, top, select_lazily(xp, index == 1, onward, again), at_launch=True)
 
     first = 0 if is_zero(top.floor.slope) else -numerics.WARM_START_KICKS
     return xp.fori_loop(attempt, None, launch, first, 3)
+
+
+def _taken_back(xp: Backend, top: Top, trial: State, launch: State) -> Impulses:
+    """The impulses of the trial step, as a warm start at the launch.
+
+    They are relative to the way that a round body leans. That jumps if its axis passes the normal.
+    """
+    there, here = (
+        contact_geometry(xp, top, it.position, it.orientation, it.cache).frame
+        for it in (trial, launch)
+    )
+    heading = here.from_parent(there.x).horizontal
+    turned = Frame.headed(heading).to_parent
+    contacts, couple = trial.impulses
+    back = Impulses(tuple(map(turned, contacts)), turned(couple))
+    return select(xp, heading.x < np.cos(2 * numerics.MAX_TURN), back, trial.impulses)
 
 
 def auto_dt(runs: Runs) -> Floats:
