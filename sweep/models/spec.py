@@ -47,7 +47,7 @@ class Parameter:
     legacy: Value | None = None
     # AUTO means 0 where one of these parameters is a number, so the default is then stored as 0.
     auto_needs: tuple[str, ...] = ()
-    optional: bool = False  # its default is AUTO, and runs that never state it have no such column
+    optional: bool = False  # runs that never state it have no such column
     whole: bool = False  # it is an integer, such as a seed
 
     @property

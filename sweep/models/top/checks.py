@@ -12,7 +12,7 @@ from sweep.models.rigid.ends import TILTS, height_table
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
 from sweep.models.top.friction import resolve_auto
-from sweep.models.top.launch.parameters import as_launched
+from sweep.models.top.launch.parameters import as_launched, is_stated
 from sweep.models.top.spec import FLOOR
 from sweep.models.top.theory.ball import ball_of
 
@@ -55,10 +55,15 @@ def check_launch(runs: Runs) -> list[str]:
     if ((runs["contact_modulus"] > 0) & (runs["contact_modulus"] < MIN_MODULUS)).any():
         raise InputError(f"No solid has a contact_modulus under {MIN_MODULUS:g} Pa. Give more.")
     warnings = []
+    if "stribeck_speed" in runs.parameters and not is_stated(runs, "static_friction").any():
+        cause = "stribeck_speed has no effect while static_friction is the same as friction."
+        if len(set(runs["stribeck_speed"])) > 1:
+            raise InputError(f"{cause} Give a static_friction.")
+        warnings.append(cause)
     if (runs["floor"] != FLOOR.default).any() and not _uses_materials(runs).any():
         warnings.append("floor has no effect where patch_radius or contact_modulus is a number.")
         if len(set(runs["floor"])) > 1:
-            raise InputError(f"{warnings[0]} To compare floors, give patch_radius=auto.")
+            raise InputError(f"{warnings[-1]} To compare floors, give patch_radius=auto.")
     for index, body in enumerate(runs.subjects):
         its_runs = as_launched(runs.take(np.flatnonzero(runs.subject_index == index)))
         _check_bowl(body, its_runs)

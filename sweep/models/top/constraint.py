@@ -26,6 +26,7 @@ class Constraint(NamedTuple):
     shortfall: Scalar  # the normal speed that it must gain, beyond what the warm start gives
     slip: Vec3  # the tangential velocity that the warm start would leave
     coefficient: Scalar  # of friction
+    slope: Scalar  # how fast that rises with the slip, beyond `slip`. ZERO if it is constant
     response: tuple[Delassus, Sliding]
 
 
@@ -150,6 +151,10 @@ def _project_on_cone(xp: Backend, con: Constraint, impulse: Vec3, slip: Vec3) ->
     limit = mu * xp.maximum(impulse.z, 0)
     inverse_mass = along.dot(tangent.times(along))
     sticking = free_slip.dot(along) * limit / (inverse_mass * limit + creep + TINY)
+    if not is_zero(con.slope):  # μ at the slip that it leaves, so that no rise is too steep
+        excess = free_slip.dot(along) - xp.sqrt(con.slip.squared)
+        stiffness = con.slope * inverse_mass * xp.maximum(impulse.z, 0)
+        mu = xp.maximum(mu + con.slope * excess, 0) / (1 + stiffness)
     sliding = mu * free_normal / xp.maximum(1 - mu * coupling.dot(along), numerics.JAMMING_FLOOR)
     friction = along * -xp.minimum(sticking, sliding)
     return friction._replace(z=xp.maximum(free_normal - coupling.dot(friction), 0))

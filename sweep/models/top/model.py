@@ -52,6 +52,10 @@ class TopModel(RigidModel):
     def trial(self, runs: Runs, dt: float) -> Trial:
         time = TRIAL_STEPS * dt
         runs = runs.with_values({it.name: np.nan for it in (SEED, *START)})
+        # The coefficient varies over the whole range of slips, if those laws are compiled in.
+        slip = 0.1 + runs.of_subject(lambda body: body.reach) / time
+        curve = {"static_friction": 0.6, "stribeck_speed": slip, "viscous_friction": 0.05 / slip}
+        runs = runs.with_values(curve)
         sliding = {  # and spinning, at every tilt
             **dict.fromkeys(["rpm_x", "rpm_y", "drop"], 0.0),
             "tilt": np.linspace(5, 175, len(runs)),

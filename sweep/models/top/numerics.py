@@ -46,6 +46,11 @@ MIDPOINT_WEIGHT = 9 / 16
 MIN_RADIUS_RATIO = 3e-3  # of a contact's radii of curvature. Under it, it is an edge for Hertz
 MAX_CREEP = 10.0  # of the slip at which friction fades. Beyond it the force is within 0.5% of μN
 NEGLIGIBLE_SPEED = 1e-12  # m/s. A slip or impulse that counts as 0. It keeps λ² finite in float32
+SLOWEST_SLIP = 1e-6  # m/s. The least `stribeck_speed`, as float32 can't tell less from rest
+# A further slip at which a contact counts as stuck, over what static friction stops in a step.
+STATIC_MARGINS = (0.2, 1.5)  # as a rule, and while static friction is slowing it
+LONE_SHARE = 0.9  # of the load. A contact that bears more sticks or slides by itself
+IMPACT_STAGES = 8  # in which the slip is followed through an impact, if the coefficient varies
 JAMMING_FLOOR = 1e-3  # a lower bound on 1 − μ·coupling, which is 0 where friction jams (Painlevé)
 
 # The constraint solver.

@@ -5,6 +5,7 @@ So poses are at whole steps and velocities at half steps. Impulses are solved fo
 lasted a whole step, and then scaled to its true length, which differs around an impact.
 """
 
+from collections.abc import Callable
 from functools import partial, reduce
 from operator import or_
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from sweep.models.rigid.events import Criteria, EventDetector, Reversal
 from sweep.models.top import numerics, smooth
 from sweep.models.top.constraint import Constraint, solve_constraints
 from sweep.models.top.friction import ContactMotion, Sliding
+from sweep.models.top.friction.varying import Grip, Kick, linearize
 from sweep.models.top.geometry.contacts import Contact, ContactGeometry, Delassus, contact_geometry
 from sweep.models.top.geometry.frames import Spatial
 from sweep.models.top.smooth import drift, external_impulse
@@ -219,15 +221,42 @@ def apply_friction_laws(
 
     rocks = top.asymmetric or len(active) > 2
     constraints, spin, scale = [], motion.now.angular.z, timing.slip_scale(xp)
+    coefficient = _coefficients(xp, top, motion, timing, shortfalls, active)
     for n, contact in enumerate(motion.geometry.contacts):
         slip, guess = motion.velocities[n].horizontal, motion.state.impulses.contacts[n]
         moving = ContactMotion(slip, spin, contact.radii, guess, top.mass, top.dt)
-        mu = top.friction.coefficient(xp, moving)
+        mu, slope = coefficient(n, moving)
         compute = partial(if_active, contact, moving, mu)
         response = compute() if active[n] is True else xp.skippable(active[n], compute)
         slip = slip * scale
-        constraints.append(Constraint(contact, active[n], shortfalls[n], slip, mu, response))
+        constraints.append(Constraint(contact, active[n], shortfalls[n], slip, mu, slope, response))
     return constraints
+
+
+def _coefficients(
+    xp: Backend,
+    top: Top,
+    motion: Motion,
+    timing: Timing,
+    shortfalls: list[Scalar],
+    active: list[Scalar],
+) -> Callable[[int, ContactMotion], tuple[Scalar, Scalar]]:
+    """A function for the coefficient of friction at the nth contact, and its `Constraint.slope`."""
+    if not top.friction.varies:
+        return lambda _, moving: (top.friction.coefficient(xp, moving), ZERO)
+    contacts, guesses = motion.geometry.contacts, motion.state.impulses.contacts
+    grips = [
+        Grip.of(xp, guess, now.horizontal, contact.velocity(motion.before).horizontal)
+        for contact, guess, now in zip(contacts, guesses, motion.velocities, strict=True)
+    ]
+    mean, scale = Grip.mean(xp, grips), timing.slip_scale(xp)
+
+    def if_active(n: int, moving: ContactMotion) -> tuple[Scalar, Scalar]:
+        delassus = motion.geometry.delassus(contacts[n])
+        asked = Kick(delassus, grips[n], mean, shortfalls[n], scale, timing.impact)
+        return linearize(xp, top.friction, moving, asked)
+
+    return lambda n, moving: select_lazily(xp, active[n], partial(if_active, n, moving), (0.0, 0.0))
 
 
 def integrate(xp: Backend, motion: Motion, gaps: Gaps, timing: Timing, impulses: Impulses) -> State:
