@@ -44,21 +44,17 @@ def meshes():
     }
 
 
-def throw(body, count, seed=0, sample_rate=0, duration=DURATION, **floor):
-    """From a uniformly random pose, with a spin that favours no axis. Gives the runs' table.
-
-    There is no push. A body always leans toward it, which would favour one face by a few percent.
-    """
+def throw(body, count, seed=0, sample_rate=0, duration=DURATION, push=0, **floor):
+    """From a random `orientation`, always the same way and with topspin. Gives the runs' table."""
     random = np.random.default_rng(seed)
     rows = load_sweep(config := _config(body, duration, sample_rate, floor)).points.rows()
     rows = rows.loc[[0] * count].reset_index(drop=True)
-    rows["tilt"] = np.degrees(np.arccos(random.uniform(-1, 1, count)))
+    rows["orientation"] = seed * count + np.arange(count, dtype=float)
     for name, low, high in [
-        *(("phase", 0, 360), ("drop", 0.01, 0.15)),
+        *(("drop", 0.01, 0.15), ("push", 0, push), ("rpm", -300, 300), ("rpm_y", 0, 600)),
         *(("friction", 0.2, 0.8), ("restitution", 0.1, 0.7)),
     ]:
         rows[name] = random.uniform(low, high, count)
-    rows[["rpm", "rpm_x", "rpm_y"]], rows["spin_axis"] = random.normal(0, 300, (count, 3)), "body"
     sweep = load_sweep(config)
     runs = sweep.runs(rows)
     with open_engine() as engine:
@@ -104,7 +100,7 @@ def main(count="60000", *names):
             mesh.export(bodies[name])
         for name in names or bodies:
             throws = int(count) if name == "cube" else max(int(count) // 30, 100)
-            report(name, throw(bodies[name], throws, sample_rate=20))
+            report(name, throw(bodies[name], throws, sample_rate=20, push=0.5))
 
 
 if __name__ == "__main__":

@@ -179,8 +179,8 @@ class Spec:
     durations: tuple[str, ...] = ()  # summary columns that say how long something took or lasted
     fractions: tuple[str, ...] = ()  # summary columns from 0 to 1 that a finer step must reproduce
     categories: tuple[str, ...] = ()  # summary columns of integer categories, which reports count
-    # A summary column, and the parameter that is its initial value. `check` compares the loss.
-    decays: tuple[str, str] | None = None
+    # A summary column, and its value at launch from a table of runs. `check` compares the loss.
+    decays: tuple[str, Callable[[Any], Any]] | None = None
     revision: int = 1  # stored with the runs. Raise it when a correction changes results
     design_files: DesignFiles | None = None
     snapshots: SnapshotSpec | None = None

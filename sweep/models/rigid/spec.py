@@ -1,5 +1,7 @@
 """The parameters, columns and outcomes that every model of a rigid body has."""
 
+from operator import itemgetter
+
 from sweep.bodies import files
 from sweep.bodies.design import BodyDesign
 from sweep.models.spec import PLAUSIBLE_FRICTION, Column, Event, Outcome, Parameter, Spec
@@ -76,7 +78,7 @@ RIGID = Spec(
     events=(Event("flipped", "flip_time", "flip"), Event("rose", "rise_time", "rise")),
     terminal_events=(Event("fell", "fall_time", "fall"), Event("stopped", "stop_time", "stop")),
     durations=("inverted_time", "fall_time", "stop_time"),
-    decays=("final_rpm", "rpm"),
+    decays=("final_rpm", itemgetter("rpm")),
     along="rpm",
     error_column=None,
     precision="float32",

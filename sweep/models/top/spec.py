@@ -5,7 +5,7 @@ from dataclasses import replace
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
 from sweep.models.spec import PLAUSIBLE_GRAVITY, Column, Event, Parameter, Spec
 from sweep.models.top import friction
-from sweep.models.top.launch.parameters import SEED, START
+from sweep.models.top.launch.parameters import SEED, START, launch_rpm
 
 PATCH_RADIUS, CONTACT_MODULUS, FLOOR = friction.Contensou.parameters
 
@@ -61,6 +61,7 @@ def make_spec(laws: friction.Laws) -> Spec:
         summary=SUMMARY,
         events=(*RIGID.events, Event("reversed", "reversal_time", "reverse")),
         categories=("face",),
+        decays=("final_rpm", launch_rpm),
         error_column="energy_gain",
         converges=True,
     )

@@ -72,7 +72,7 @@ class Measures:
         places = {it.name: place for place, it in enumerate(self.spec.outcomes)}
         found = runs.assign(outcome=runs["outcome"].map(places))[self.names].astype(float)
         if self.spec.decays and (final := self.spec.decays[0]) in self.names:
-            found[final] = runs[self.spec.decays[1]] - found[final]
+            found[final] = self.spec.decays[1](runs) - found[final]
         return found
 
     def tolerances(self, runs: pd.DataFrame) -> pd.DataFrame:
@@ -83,7 +83,7 @@ class Measures:
         found[self.categories] = 0.0
         found[self.times] = (self.time_rtol * size[self.times]).add(runs["dt"], axis=0)
         if self.spec.decays and (final := self.spec.decays[0]) in self.names:
-            found[final] += LAUNCH_RTOL * runs[self.spec.decays[1]].abs()
+            found[final] += LAUNCH_RTOL * abs(self.spec.decays[1](runs))
         return found
 
     def differ(self, runs: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:

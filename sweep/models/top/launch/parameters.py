@@ -4,7 +4,7 @@
 random, and each `start.*` that is stated replaces one coordinate of the result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -101,15 +101,21 @@ def random_attitude(seeds: Floats) -> Quaternion:
     )
 
 
+def launch_rpm(columns: Mapping[str, Floats]) -> Floats:
+    """`rpm`, or the spin about the vertical that replaces it."""
+    stated = columns.get("start.wz", np.nan)
+    return np.where(np.isnan(stated), columns["rpm"], stated / RPM)
+
+
 def as_launched(runs: Runs) -> Runs:
     """The runs, with the `tilt` and the `rpm` about the vertical that replace their own."""
     if not any(name in runs.parameters for name in (SEED.name, QUATERNION[0], SPIN[2])):
         return runs
-    attitude, spin = attitude_and_spin(NUMPY, runs)
+    attitude, _ = attitude_and_spin(NUMPY, runs)
     is_turned = is_stated(runs, SEED.name) | is_stated(runs, QUATERNION[0])
     found = {
         "tilt": np.where(is_turned, np.degrees(attitude.tilt(NUMPY)), runs["tilt"]),
-        "rpm": np.where(is_stated(runs, SPIN[2]), spin.z / RPM, runs["rpm"]),
+        "rpm": launch_rpm(runs.parameters),
     }
     return replace(runs, parameters={**runs.parameters, **found})
 
