@@ -63,6 +63,13 @@ def test_a_folder_gains_and_keeps_a_starting_state():
     assert results.trajectory(1).vx[0] == pytest.approx(0.1)
 
 
+def test_an_optional_parameter_that_is_left_out_has_its_default():
+    sweep.run(CONFIG)
+    runs = sweep.run(CONFIG, {"cases": pd.DataFrame({"stribeck_speed": [0.002, None]})}).runs()
+    assert runs[["case", "stribeck_speed"]].to_numpy().tolist() == [[1, 0.001], [0, 0.002]]
+    assert list(sweep.run(CONFIG).runs().run_id) == [0]
+
+
 def test_an_export_is_a_table_of_the_same_cases(capsys):
     Path("c.yaml").write_text("body: tippe\nduration: 0.2\n")
     table = TABLE.assign(vx=[0.1, None, 0.1, 1 / 3], floor="glass").drop(columns="trial")
