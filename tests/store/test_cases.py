@@ -65,8 +65,8 @@ def test_a_folder_gains_and_keeps_a_starting_state():
 
 def test_an_optional_parameter_that_is_left_out_has_its_default():
     sweep.run(CONFIG)
-    runs = sweep.run(CONFIG, {"cases": pd.DataFrame({"stribeck_speed": [0.002, None]})}).runs()
-    assert runs[["case", "stribeck_speed"]].to_numpy().tolist() == [[1, 0.001], [0, 0.002]]
+    runs = sweep.run(CONFIG, {"cases": pd.DataFrame({"viscous_friction": [0.2, None]})}).runs()
+    assert runs[["case", "viscous_friction"]].to_numpy().tolist() == [[1, 0], [0, 0.2]]
     assert list(sweep.run(CONFIG).runs().run_id) == [0]
 
 
