@@ -199,7 +199,7 @@ def _air(runs: Runs, structure: Structure, time_over_mass: Scalar) -> Air:
     drag = runs.of_subject(_air_drag).transpose(1, 2, 0)
     if not structure.asymmetric:  # the step doesn't follow its x and y axes
         drag[:, :2] = drag[:, :2].mean(axis=1, keepdims=True)
-    viscous, layer, pressure = (Vec3(*it) for it in drag)
+    viscous, layer, pressure = (Vec3(*it) for it in drag[:3])
     density = runs["air_density"]
     return Air(
         viscous * time_over_mass,
