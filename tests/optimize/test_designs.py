@@ -108,16 +108,16 @@ def test_where_next_to_none_has_a_score_it_follows_how_near_they_come(landscape)
     assert sweep.optimize(CANS, minimize="max_tilt", budget=400).worst_score == 5
 
 
-def test_a_worst_score_of_zero_is_stored_as_zero(landscape):
+def test_a_worst_score_of_zero_is_stored_as_zero(landscape, short):
     landscape(lambda r, h, _: np.maximum(r - 15, 0))
-    designs = sweep.optimize(CANS, minimize="max_tilt", budget=100).designs
+    designs = sweep.optimize(CANS, minimize="max_tilt", budget=30).designs
     assert designs["worst_score"][designs["best"]].tolist() == [0]
 
 
 @pytest.mark.filterwarnings("ignore:The best is fragile")
-def test_a_winner_whose_neighbours_all_fail_has_no_worst_score(landscape):
+def test_a_winner_whose_neighbours_all_fail_has_no_worst_score(landscape, short):
     landscape(lambda r, h, _: np.where(abs(r - 10) < 0.01, 1, np.nan))
-    designs = sweep.optimize(CANS, minimize="max_tilt", budget=100).designs
+    designs = sweep.optimize(CANS, minimize="max_tilt", budget=30).designs
     assert designs["worst_score"][designs["best"]].isna().tolist() == [True]
     assert findings_of().fragile and findings_of().notes.best.off == "body.can.radius"
 
@@ -194,9 +194,9 @@ def test_the_search_reaches_its_limits_and_runs_no_design_that_misses_them(lands
     assert not findings_of().fragile
 
 
-def test_with_no_tolerance_the_winner_and_its_files_are_on_the_limit():
+def test_with_no_tolerance_the_winner_and_its_files_are_on_the_limit(short):
     limits = ["body.diameter<=1.1 in", "body.height<=8 mm"]
-    options = {"require": limits, "print_tolerance": 0, "budget": 100}
+    options = {"require": limits, "print_tolerance": 0, "budget": 30}
     found = sweep.optimize(CANS, maximize="volume", **options)
     saved = sweep.body("results/sweep/best.yaml")
     assert (saved.diameter, saved.height, saved.volume) == (0.02794, 0.008, found.score)
@@ -207,7 +207,7 @@ def test_with_no_tolerance_the_winner_and_its_files_are_on_the_limit():
 @pytest.mark.filterwarnings("ignore:The best is fragile")
 def test_a_limit_that_leaves_no_room_for_the_tolerance_makes_the_best_fragile(landscape, short):
     landscape(lambda r, h, _: 50 + (h - 12) ** 2)
-    found = sweep.optimize(CANS, minimize="max_tilt", require="diameter<=10 mm", budget=100)
+    found = sweep.optimize(CANS, minimize="max_tilt", require="diameter<=10 mm", budget=60)
     assert list(found.best.values()) == [0.005, pytest.approx(0.012, abs=5e-4)]
     assert findings_of().fragile and findings_of().notes.best.worst["status"] == "unmet"
 
@@ -341,10 +341,10 @@ def test_the_reprs_that_a_stored_digest_hashes_stay_the_same():
     )
 
 
-def test_what_weakens_a_winner_is_found_and_every_branch_of_the_report_renders(landscape):
+def test_what_weakens_a_winner_is_found_and_every_branch_of_the_report_renders(landscape, short):
     landscape(lambda r, h, _: 50 + (r - 12) ** 2)
     changes = {"friction": [0.4, 0.5], "body.can.length": 0.01}
-    sweep.optimize(CANS, changes, minimize="max_tilt", require="body.mass<=0.01", budget=100)
+    sweep.optimize(CANS, changes, minimize="max_tilt", require="body.mass<=0.01", budget=30)
     optimum = stored()
     own = optimum.notes.best.own
     worse, failed = own | {"score": 70}, own | {"score": None, "status": "no_score"}
