@@ -72,13 +72,39 @@ class Dynamics(Hashable, Protocol):
         """
 
 
-class Differentiable(Protocol):
-    """One run as pure functions for `sweep.simulator`. `values` has parameters of shape (1,)."""
+class CustomLaw(NamedTuple):
+    """A user's coefficient of friction, and the names of the parameters that it is given."""
 
-    def start(self, xp: Backend, values: Mapping[str, Scalar], dt: float) -> tuple[Any, Any]:
-        """The constants, and the state at time 0."""
+    function: Callable[[Scalar, Scalar, Mapping[str, Scalar]], Scalar]
+    names: Sequence[str]
+
+
+class Differentiable(Protocol):
+    """One run as pure functions for `sweep.simulator`. `values` has parameters of shape (1,).
+
+    `start`, `step` and `sample` are long chains of scalar arithmetic, and call no linear algebra.
+    """
+
+    @property
+    def replaced(self) -> dict[str, str]:
+        """The parameters that have no effect, and what replaces each."""
+
+    @property
+    def launch_steps(self) -> int:
+        """How many calls of `step` lead from the launch to the state at time 0."""
+
+    def prepare(self, xp: Backend, values: Mapping[str, Scalar], dt: float) -> Any:
+        """The constants of `start`."""
+
+    def start(
+        self, xp: Backend, values: Mapping[str, Scalar], constants: Any
+    ) -> tuple[Any, Any, dict[str, Scalar]]:
+        """The constants of `step` and `sample`, the state at launch, and more `faults`."""
 
     def step(self, xp: Backend, constants: Any, state: Any) -> Any: ...
+
+    def nudged(self, xp: Backend, constants: Any, state: Any) -> tuple[Any, Any]:
+        """A point very near, for `step`'s derivative, which is off any 0/0 in its formulas."""
 
     def sample(self, xp: Backend, constants: Any, state: Any, later: Scalar) -> Sample:
         """The trajectory's columns, `later` seconds into the next step."""
@@ -221,7 +247,11 @@ class Model(ABC):
         return np.zeros(len(summary["outcome"]), bool)
 
     def differentiable(
-        self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str]
+        self,
+        run: Runs,
+        numbers: Mapping[str, float | None],
+        names: Sequence[str],
+        friction: CustomLaw | None = None,
     ) -> Differentiable:
         """One run as a function of the parameters `names`. `numbers` is its `Design.numbers`."""
         raise InputError(f"Model {self.spec.name} has no simulator for JAX. Use sweep.run.")

@@ -7,7 +7,7 @@ import numpy as np
 from sweep.bodies.body import Body
 from sweep.inputs.plausible import Plausible
 from sweep.models.backend import Columns, Floats, Indices
-from sweep.models.model import TRIAL_STEPS, Theory, Trial
+from sweep.models.model import TRIAL_STEPS, CustomLaw, Theory, Trial
 from sweep.models.rigid.model import RigidDrawing, RigidModel
 from sweep.models.runs import Runs
 from sweep.models.scene import Terrain
@@ -16,7 +16,7 @@ from sweep.models.top import checks
 from sweep.models.top.derived import DERIVED, derive
 from sweep.models.top.differentiable import DifferentiableTop
 from sweep.models.top.dynamics import TopDynamics
-from sweep.models.top.friction import LAWS, Laws
+from sweep.models.top.friction import LAWS, Laws, with_coefficient
 from sweep.models.top.launch.faults import first_fault
 from sweep.models.top.launch.motion import auto_dt
 from sweep.models.top.launch.parameters import SEED, START, replaced
@@ -98,9 +98,14 @@ class TopModel(RigidModel):
         return thresholds.theory(runs, along, event, self.laws)
 
     def differentiable(
-        self, run: Runs, numbers: Mapping[str, float | None], names: Sequence[str]
+        self,
+        run: Runs,
+        numbers: Mapping[str, float | None],
+        names: Sequence[str],
+        friction: CustomLaw | None = None,
     ) -> DifferentiableTop:
-        return DifferentiableTop(run, numbers, names, self.laws)
+        laws = with_coefficient(self.laws, *friction) if friction else self.laws
+        return DifferentiableTop(run, numbers, names, laws)
 
     def derive(self, runs: Runs, steps: Floats, samples: Columns, names: Sequence[str]) -> Columns:
         return derive(runs, steps, samples, names, self.laws)

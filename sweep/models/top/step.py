@@ -40,12 +40,12 @@ def step(xp: Backend, constants: tuple[Top, Criteria], carry: Carry, index: Scal
     return Carry(kick(xp, top, state), detector, reversal)
 
 
-def kick(xp: Backend, top: Top, state: State, at_launch: bool = False) -> State:
+def kick(xp: Backend, top: Top, state: State, may_lift: Scalar = True) -> State:
     """Take the velocities from the middle of the last drift to the middle of the next."""
     geometry = contact_geometry(xp, top, state.position, state.orientation, state.cache)
     external = external_impulse(xp, top, state, geometry)
     motion = predict_motion(state, geometry, external)
-    gaps = stabilize_gaps(xp, top, motion, at_launch)
+    gaps = stabilize_gaps(xp, top, motion, may_lift)
     timing = locate_impact(xp, top, motion, gaps)
     shortfalls = normal_shortfalls(xp, top, motion, gaps, timing)
     active = active_contacts(xp, top, state, shortfalls)
@@ -85,13 +85,13 @@ class Gaps(NamedTuple):
     biases: list[Scalar]  # bias velocities, which are added to the contacts' normal targets
 
 
-def stabilize_gaps(xp: Backend, top: Top, motion: Motion, at_launch: bool) -> Gaps:
+def stabilize_gaps(xp: Backend, top: Top, motion: Motion, may_lift: Scalar) -> Gaps:
     """Constraint stabilisation: decide how penetration is undone, by position or by velocity."""
     state, contacts = motion.state, motion.geometry.contacts
     found = [contact.gap for contact in contacts]
     speeds = [contact.velocity(motion.before).z for contact in contacts]
     # A launch is as deep as it should be, but has no last drift to show that.
-    lift = ZERO if at_launch else excess_penetration(xp, top, found, speeds)
+    lift = select_lazily(xp, may_lift, partial(excess_penetration, xp, top, found, speeds), ZERO)
     actual = tuple(gap + lift for gap in found)
     to_close = _levelled(xp, actual, state.impulses) if len(actual) > 2 else actual
     biases = [

@@ -33,6 +33,8 @@ class RoundHull(NamedTuple):
 
     supports: tuple[tuple[Arc, ...], ...]  # the arcs of each contact
     rims: tuple[tuple[Scalar, ...], ...] = ()  # both ends' radius and height, for side contacts
+    # Only for derivatives: at either end, the tilt within which the heading has none.
+    poles: tuple[Scalar, ...] = ()
 
     @property
     def contacts(self) -> int:
@@ -47,6 +49,8 @@ class RoundHull(NamedTuple):
         if not self.rims:  # a vertical axis has no azimuth, so take x
             level = Vec3(xp.where(axis.horizontal.squared > TINY**2, axis.x, TINY), axis.y)
             heading = unit(xp, level)
+            if self.poles:
+                return *self._near_poles(xp, axis, heading), last
             axis = Vec3(heading.dot(axis), ZERO, axis.z)
         else:  # near the vertical keep the last azimuth, so that the warm start still fits
             leans = axis.horizontal.squared > FLAT_TILT**2
@@ -54,6 +58,19 @@ class RoundHull(NamedTuple):
             axis, last = Frame.headed(heading).from_parent(axis), last._replace(heading=heading)
         outward, side = Vec3(axis.z, ZERO, -axis.x), Vec3(ZERO, 1, -axis.y * axis.z)
         return Frame.headed(heading), Frame(outward, side, axis), last
+
+    def _near_poles(self, xp: Backend, axis: Vec3, heading: Vec3) -> tuple[Frame, Frame]:
+        """The same frame and pose, with derivatives that hold on the vertical too.
+
+        The heading's derivative is infinite there. So the frame is held, and the axis leans out of
+        its plane instead, by a y that is 0 but has a derivative.
+        """
+        is_near = axis.horizontal.squared < xp.where(axis.z > 0, *self.poles) ** 2
+        held = Vec3(xp.stop_gradient(heading.x), xp.stop_gradient(heading.y))
+        frame = Frame.headed(select(xp, is_near, held, heading))
+        x, y, z = frame.from_parent(axis)
+        axis, outward = Vec3(x, y - xp.stop_gradient(y), z), Vec3(z, ZERO, -x)
+        return frame, Frame(outward, axis.cross(outward), axis)
 
     def lowest(
         self, xp: Backend, pose: Frame, frames: list[Frame], last: Cache, curved: bool
@@ -74,14 +91,16 @@ class RoundHull(NamedTuple):
 
 
 def _on_arc(xp: Backend, arc: Arc, pose: Frame, curved: bool) -> SurfacePoint:
-    sin, _, cos = pose.z
+    sin, aside, cos = pose.z
     point = pose.to_parent(Vec3(arc.radial, ZERO, arc.height))
     if is_zero(arc.axial_radius):
         point, meridian, around = point - Vec3(z=arc.radius), arc.radius, arc.radius
     else:
         across, along = arc.radius * sin, arc.axial_radius * cos
         scale = xp.rsqrt(across * across + along * along + TINY**2)
-        reach = Vec3(arc.radius * across, ZERO, -arc.axial_radius * along)
+        reach = Vec3(
+            arc.radius * across, aside * arc.radius * arc.radius, -arc.axial_radius * along
+        )
         point = point + pose.to_parent(reach) * scale
         around = arc.radius * (arc.radius * scale)
         meridian = around * (arc.axial_radius * scale) ** 2

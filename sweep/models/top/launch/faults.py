@@ -21,6 +21,10 @@ def first_fault(runs: Runs, laws: Laws) -> tuple[int, str] | None:
     return next(_quaternion_faults(runs), None) or min(_position_faults(runs, laws), default=None)
 
 
+def allowed_depth(reach: Floats) -> Floats:
+    return np.clip(CAMERA_ERROR, DEPTH_SHARE * reach, MAX_DEPTH_SHARE * reach)
+
+
 def _quaternion_faults(runs: Runs) -> Iterator[tuple[int, str]]:
     given = np.array([is_stated(runs, name) for name in QUATERNION])
     for row in np.flatnonzero(given.any(axis=0) & ~given.all(axis=0)):
@@ -37,7 +41,7 @@ def _position_faults(runs: Runs, laws: Laws) -> Iterator[tuple[int, str]]:
     if not any(name in runs.parameters for name in POSITION):
         return
     reach, clearance = runs.of_subject(lambda body: body.reach), _clearance(runs, laws)
-    allowed = np.clip(CAMERA_ERROR, DEPTH_SHARE * reach, MAX_DEPTH_SHARE * reach)
+    allowed = allowed_depth(reach)
     for row in np.flatnonzero(clearance < -allowed)[:1]:
         yield (
             int(row),

@@ -25,13 +25,15 @@ from sweep.models.top.state import Impulses, Residues, Span, State, Top
 from sweep.models.top.step import kick
 from sweep.models.vectors import ZERO, Quaternion, Vec3, is_zero, select, select_lazily
 
+ROUNDING = 1e-12  # m, of a gap. It must not decide which side's derivative a resting body gets
+
 
 class Release(NamedTuple):
     motion: Kinematics  # in the floor's frame
     clearance: Scalar  # from the floor. It is negative where `start.z` put the body inside it
 
 
-def release(runs: Runs, top: Top, xp: Backend = NUMPY) -> Release:
+def release(runs: Runs, top: Top, xp: Backend = NUMPY, inertia: Scalar = None) -> Release:
     """The pose and the velocities at launch. A body that is inside the floor is set on it."""
     zeros, (attitude, spin) = np.zeros(len(runs)), attitude_and_spin(xp, runs)
     stated = Vec3(*stated_or(xp, runs, POSITION, (zeros, zeros, zeros)))
@@ -69,7 +71,8 @@ def release(runs: Runs, top: Top, xp: Backend = NUMPY) -> Release:
         velocity = top.floor.from_world(in_world._replace(velocity=velocity)).velocity
         motion = motion._replace(velocity=velocity)
     if "start.z" in runs.parameters:
-        is_sunk = has_height & _is_sunk(xp, top, MassProperties.of(runs).inertia, motion)
+        inertia = MassProperties.of(runs).inertia if inertia is None else inertia
+        is_sunk = has_height & _is_sunk(xp, top, inertia, motion)
         motion = motion._replace(position=position - normal * xp.where(is_sunk, gap, 0))
     return Release(motion, clearance)
 
@@ -84,7 +87,7 @@ def _is_sunk(xp: Backend, top: Top, inertia: Scalar, motion: Kinematics) -> Scal
     poses = (state, *(drift(xp, top, state, top.dt * sign) for sign in (-1, 1)))
     contacts = (geometry_at(top, it.position, it.orientation, xp).contacts for it in poses)
     sunk = (
-        now.gap < xp.minimum(before.gap - 2 * now.gap + after.gap, 0)  # twice that depth
+        now.gap + ROUNDING < xp.minimum(before.gap - 2 * now.gap + after.gap, 0)  # twice that depth
         for now, before, after in zip(*contacts, strict=True)
     )
     return reduce(or_, sunk)
@@ -117,18 +120,26 @@ def first_kick(xp: Backend, top: Top, launch: State) -> State:
     it would have no normal force to size the patch, and a rolling body would start to slip. On a
     slope, whole kicks at the launch's pose come before the trial, and find what holds a body still.
     """
+    steps = launch_steps(top)
+    return xp.fori_loop(partial(from_launch, xp), (top, launch), launch, steps.start, steps.stop)
 
-    def attempt(_: None, last: State, index: Scalar) -> State:
-        span = launch.span._replace(steps=launch.span.steps + xp.where(index < 0, 1.0, 0))
-        guess = select_lazily(
-            xp, index == 2, partial(_taken_back, xp, top, last, launch), last.impulses
-        )
-        again = launch._replace(impulses=guess, span=span)
-        onward = partial(drift, xp, top, last, top.dt * last.span.steps)
-        return kick(xp, top, select_lazily(xp, index == 1, onward, again), at_launch=True)
 
-    first = 0 if is_zero(top.floor.slope) else -numerics.WARM_START_KICKS
-    return xp.fori_loop(attempt, None, launch, first, 3)
+def launch_steps(top: Top) -> range:
+    """The indices of the kicks that `first_kick` takes. The trial begins at 0."""
+    return range(0 if is_zero(top.floor.slope) else -numerics.WARM_START_KICKS, 3)
+
+
+def from_launch(xp: Backend, constants: tuple[Top, State], last: State, index: Scalar) -> State:
+    """One of the `launch_steps`, or after them an ordinary step, so that one program does both."""
+    top, launch = constants
+    is_launched = index >= launch_steps(top).stop
+    span = launch.span._replace(steps=launch.span.steps + xp.where(index < 0, 1.0, 0))
+    guess = select_lazily(
+        xp, index == 2, partial(_taken_back, xp, top, last, launch), last.impulses
+    )
+    again = launch._replace(impulses=guess, span=span)
+    onward = partial(drift, xp, top, last, top.dt * last.span.steps)
+    return kick(xp, top, select_lazily(xp, is_launched | (index == 1), onward, again), is_launched)
 
 
 def _taken_back(xp: Backend, top: Top, trial: State, launch: State) -> Impulses:
