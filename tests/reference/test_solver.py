@@ -6,7 +6,7 @@ from scipy.integrate import dblquad
 
 from validation.reference.bodies import SOLIDS
 from validation.reference.forces import rates
-from validation.reference.friction import contensou
+from validation.reference.friction import contensou, excess_on_patch
 from validation.reference.impact import energy, mass_matrix
 from validation.reference.launch import AXIS, HEIGHT, MOTION, RPM, SPIN, VELOCITY, Launch
 from validation.reference.measures import BOTH_TOUCH, edges
@@ -29,6 +29,14 @@ def test_a_patch_slows_an_upright_spin_evenly_and_stops_it():
     slowing = 3 * np.pi / 16 * 0.4 * G * 0.001 / BALL.axial
     exact = np.maximum(60 / RPM - slowing * TIMES, 0)
     assert states[:, SPIN][:, 2] == pytest.approx(exact, abs=1e-3)
+
+
+@pytest.mark.parametrize("slip", [0.3, 0.9, 2.5])
+def test_the_quadrature_over_a_patch_gives_contensous_law_and_the_viscous_one(slip):
+    constant = Launch(friction=0, static_friction=1, stribeck_speed=1e9)
+    assert excess_on_patch(constant, slip, 1) == pytest.approx(contensou(slip), abs=1e-3)
+    viscous = Launch(friction=0, viscous_friction=1)
+    assert excess_on_patch(viscous, slip, 1) == pytest.approx((slip, 2 / 5))
 
 
 def test_rolling_friction_slows_a_ball_at_a_steady_rate():

@@ -24,6 +24,7 @@ class Oily(FrictionLaw):
         Parameter("per_speed", 0, "s/m", "growth of the coefficient with slip", 0),
         Parameter("per_load", 0, "1/N", "growth of the coefficient with load", 0),
     )
+    varies = True
 
     def coefficient(self, xp, contact, so_far):
         if "per_speed" in self.constants:

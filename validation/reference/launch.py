@@ -21,6 +21,9 @@ class Launch:
     drop: float = 0
     push: float = 0
     friction: float = 0.5
+    static_friction: float | None = None  # None leaves each of these three unstated
+    stribeck_speed: float | None = None
+    viscous_friction: float | None = None
     restitution: float = 0.5
     patch_radius: float = 0.0005
     slip_speed: float = 0

@@ -16,7 +16,7 @@ from sweep.models.rigid.events import Criteria, EventDetector, Reversal
 from sweep.models.top import numerics, smooth
 from sweep.models.top.constraint import Constraint, solve_constraints
 from sweep.models.top.friction import ContactMotion, Sliding
-from sweep.models.top.friction.varying import Grip, Kick, linearize
+from sweep.models.top.friction.varying import ContactProblem, SlipHistory, linearize
 from sweep.models.top.geometry.contacts import Contact, ContactGeometry, Delassus, contact_geometry
 from sweep.models.top.geometry.frames import Spatial
 from sweep.models.top.smooth import drift, external_impulse
@@ -245,16 +245,16 @@ def _coefficients(
     if not top.friction.varies:
         return lambda _, moving: (top.friction.coefficient(xp, moving), ZERO)
     contacts, guesses = motion.geometry.contacts, motion.state.impulses.contacts
-    grips = [
-        Grip.of(xp, guess, now.horizontal, contact.velocity(motion.before).horizontal)
+    histories = [
+        SlipHistory.of(xp, guess, now.horizontal, contact.velocity(motion.before).horizontal)
         for contact, guess, now in zip(contacts, guesses, motion.velocities, strict=True)
     ]
-    mean, scale = Grip.mean(xp, grips), timing.slip_scale(xp)
+    mean, scale = SlipHistory.mean(xp, histories), timing.slip_scale(xp)
 
     def if_active(n: int, moving: ContactMotion) -> tuple[Scalar, Scalar]:
         delassus = motion.geometry.delassus(contacts[n])
-        asked = Kick(delassus, grips[n], mean, shortfalls[n], scale, timing.impact)
-        return linearize(xp, top.friction, moving, asked)
+        problem = ContactProblem(delassus, histories[n], mean, shortfalls[n], scale, timing.impact)
+        return linearize(xp, top.friction, moving, problem)
 
     return lambda n, moving: select_lazily(xp, active[n], partial(if_active, n, moving), (0.0, 0.0))
 

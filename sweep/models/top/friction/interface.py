@@ -22,7 +22,7 @@ class ContactMotion(NamedTuple):
     slip: Vec3
     spin: Scalar  # about the normal
     radii: Symmetric  # of curvature. ZERO at a corner, or if no law `needs_curvature`
-    impulse: Vec3  # the warm start, per unit mass. It is 0 at the launch and after an impact
+    impulse: Vec3  # the warm start, per unit mass. It is 0 in flight and after an impact
     mass: Scalar
     dt: Scalar
 

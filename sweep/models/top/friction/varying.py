@@ -4,6 +4,7 @@ The slip that a kick predicts is not enough to go by. At a contact that sticks i
 prediction's error, a steep rise would make the step unstable, and in an impact it doesn't last.
 """
 
+import math
 from functools import partial
 from operator import mul
 from typing import NamedTuple
@@ -26,7 +27,7 @@ class Curve(NamedTuple):
         return self.friction.coefficient(xp, self.contact._replace(slip=Vec3(speed, self.rubbing)))
 
 
-class Grip(NamedTuple):
+class SlipHistory(NamedTuple):
     """How a contact has been slipping, or all the contacts in the mean over their loads."""
 
     load: Scalar  # the warm start's normal impulse
@@ -35,16 +36,16 @@ class Grip(NamedTuple):
     used: Scalar  # the warm start's friction against the predicted slip, over the load
 
     @classmethod
-    def of(cls, xp: Backend, impulse: Vec3, slip: Vec3, last_slip: Vec3) -> "Grip":
+    def of(cls, xp: Backend, impulse: Vec3, slip: Vec3, last_slip: Vec3) -> "SlipHistory":
         speed = _size(xp, slip)
         used = xp.divide(-impulse.dot(slip), impulse.z * speed + TINY)
         return cls(impulse.z, speed, _size(xp, last_slip), used)
 
     @classmethod
-    def mean(cls, xp: Backend, grips: list["Grip"]) -> "Grip":
-        load = sum(each.load for each in grips)
-        shares = [xp.divide(each.load, load + TINY) for each in grips]
-        _, *columns = zip(*grips, strict=True)
+    def mean(cls, xp: Backend, histories: list["SlipHistory"]) -> "SlipHistory":
+        load = sum(each.load for each in histories)
+        shares = [xp.divide(each.load, load + TINY) for each in histories]
+        _, *columns = zip(*histories, strict=True)
         return cls(load, *(sum(map(mul, shares, column)) for column in columns))
 
     def is_stuck(self, xp: Backend, static: Scalar, sliding: Scalar, reach: Scalar) -> Scalar:
@@ -58,30 +59,31 @@ class Grip(NamedTuple):
         return self.speed < reach * (static * (1 + margin) - self.used)
 
 
-class Kick(NamedTuple):
+class ContactProblem(NamedTuple):
     """What a kick asks of one contact."""
 
     delassus: Delassus
-    grip: Grip
-    mean_grip: Grip
+    history: SlipHistory
+    mean_history: SlipHistory
     shortfall: Scalar  # the normal speed that it must gain, beyond what the warm start gives
     scale: Scalar  # the factor that fits a slip to the impulse of a whole step
     impact: Scalar
 
 
 def linearize(
-    xp: Backend, friction: Friction, contact: ContactMotion, kick: Kick
+    xp: Backend, friction: Friction, contact: ContactMotion, problem: ContactProblem
 ) -> tuple[Scalar, Scalar]:
     """The coefficient in this kick, and how fast it rises with the scaled slip."""
     rubbing = sum((each.rubbing for each in friction.regularizations(xp, contact)), ZERO)
     curve = Curve(friction, contact, rubbing)
-    smooth, struck = _in_smooth_motion(xp, curve, kick), kick.impact & (kick.shortfall > 0)
-    return select_lazily(xp, struck, lambda: (_in_impact(xp, curve, kick), 0.0), smooth)
+    smooth, struck = _in_smooth_motion(xp, curve, problem), problem.impact & (problem.shortfall > 0)
+    return select_lazily(xp, struck, lambda: (_in_impact(xp, curve, problem), 0.0), smooth)
 
 
-def _in_smooth_motion(xp: Backend, curve: Curve, kick: Kick) -> tuple[Scalar, Scalar]:
-    (normal_mass, _, tangent), own, mean = kick.delassus, kick.grip, kick.mean_grip
-    speed, gain = own.speed, xp.maximum(kick.shortfall, 0)
+def _in_smooth_motion(xp: Backend, curve: Curve, problem: ContactProblem) -> tuple[Scalar, Scalar]:
+    """The static coefficient if the contact is stuck, and else that at the predicted slip."""
+    (normal_mass, _, tangent), own, mean = problem.delassus, problem.history, problem.mean_history
+    speed, gain = own.speed, xp.maximum(problem.shortfall, 0)
     static, sliding = curve.at(xp, 0.0), curve.at(xp, speed)
     reach = xp.maximum(tangent.xx, tangent.yy) * (own.load + normal_mass * gain)
     share = xp.divide(own.load + TINY, mean.load + TINY)
@@ -94,16 +96,19 @@ def _in_smooth_motion(xp: Backend, curve: Curve, kick: Kick) -> tuple[Scalar, Sc
 
     # The steeper of two chords, from no slip and onward.
     behind, ahead = speed + numerics.SLOWEST_SLIP / 10, reach + numerics.SLOWEST_SLIP
-    slope = xp.maximum((sliding - static) / behind, (curve.at(xp, speed + ahead) - sliding) / ahead)
-    return mu, xp.maximum(slope, 0) / kick.scale
+    onward = curve.at(xp, speed + ahead)
+    slope = xp.maximum(xp.maximum((sliding - static) / behind, (onward - sliding) / ahead), 0)
+    # A maximum may drop a NaN, and the solver would go on as if the law had given a number.
+    is_number = static + at_rest + sliding + onward >= 0
+    return xp.where(is_number, mu, math.nan), slope / problem.scale
 
 
-def _in_impact(xp: Backend, curve: Curve, kick: Kick) -> Scalar:
+def _in_impact(xp: Backend, curve: Curve, problem: ContactProblem) -> Scalar:
     """The mean coefficient over the normal impulse, as the slip changes (Darboux and Keller)."""
-    gain = xp.maximum(kick.shortfall, 0) / (kick.scale * numerics.IMPACT_STAGES)
+    gain = xp.maximum(problem.shortfall, 0) / (problem.scale * numerics.IMPACT_STAGES)
     slip = curve.contact.slip
     start = (slip, slip.x * 0, slip.x * 0)
-    constants = (curve, kick.delassus, gain)
+    constants = (curve, problem.delassus, gain)
     _, total, load = xp.fori_loop(partial(_stage, xp), constants, start, 0, numerics.IMPACT_STAGES)
     return xp.divide(total, load + TINY)
 
@@ -121,9 +126,8 @@ def _stage(
     along = free * xp.rsqrt(free.squared + TINY**2)
 
     def after(mu: Scalar) -> tuple[Vec3, Scalar]:
-        normal = (
-            normal_mass * gain / xp.maximum(1 - mu * coupling.dot(along), numerics.JAMMING_FLOOR)
-        )
+        jamming = xp.maximum(1 - mu * coupling.dot(along), numerics.JAMMING_FLOOR)
+        normal = normal_mass * gain / jamming
         sticks = _size(xp, sticking.horizontal) <= mu * sticking.z
         sliding = free - tangent.times(along) * (mu * normal)
         return select(xp, sticks, (Vec3(0.0, 0.0), sticking.z), (sliding, normal))

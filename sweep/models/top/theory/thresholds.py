@@ -11,6 +11,7 @@ from sweep.models.model import Perturbation, Theory
 from sweep.models.rigid.kinematics import GRAVITY
 from sweep.models.runs import Runs
 from sweep.models.top.friction import Laws, Stribeck, Viscous, resolve_auto
+from sweep.models.top.launch.parameters import POSITION, SEED, START, is_stated
 from sweep.models.top.prepare import is_asymmetric
 from sweep.models.top.theory.ball import LEAST_EXTENT, Ball, ball_of
 from sweep.models.top.theory.verdict import verdict_on
@@ -86,6 +87,9 @@ def _assumptions(runs: Runs, balls: list[Ball | None], laws: Laws) -> list[Assum
     viscous = Viscous.column(runs, "viscous_friction")
     is_dry = np.where(np.isnan(static), runs["friction"], static) > 0
     never_sticks = (runs["slip_speed"] > 0) | (~is_dry & (viscous > 0))
+    replacing = (it.name for it in (SEED, *START) if it.name not in POSITION[:2])
+    stated = {name: rows for name in replacing if (rows := is_stated(runs, name)).any()}
+    is_plain = ~np.any([np.full(len(runs), False), *stated.values()], axis=0)
     found = [
         Assumption("a point contact", "patch_radius=0", on_a_point),
         Assumption("friction that fades with slip", "slip_speed=0.05", never_sticks),
@@ -100,6 +104,7 @@ def _assumptions(runs: Runs, balls: list[Ball | None], laws: Laws) -> list[Assum
         Assumption("a still centre", "release=free", runs["release"] == "free"),
         Assumption("a tilt to start from", "tilt=5", runs["tilt"] > 0),
         Assumption("one spin", "rpm_x=0 rpm_y=0", (runs["rpm_x"] == 0) & (runs["rpm_y"] == 0)),
+        Assumption("a launch by rpm and tilt", " ".join(f"{it}=auto" for it in stated), is_plain),
         Assumption("a flip made on the ball alone", f"flip_angle={flip_angle:.0f}", on_ball),
     ]
     # The closed form holds however the force varies with the slip. Any other law may spoil it.
