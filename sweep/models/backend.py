@@ -53,6 +53,7 @@ class Backend:
 
     # Division whose derivative stays finite if the divisor's square underflows.
     divide: Callable[[Scalar, Scalar], Scalar] = operator.truediv
+    stop_gradient: Callable[[Scalar], Scalar] = lambda value: value  # the value, as a constant
     numpy: Any = np  # numpy or jax.numpy, for what is computed before the first step
     # skippable(needed, compute, default) gives `compute()`, but may give `default` if `needed` is
     # false in every SIMD lane. Where `needed` is false, the caller must not depend on the result.

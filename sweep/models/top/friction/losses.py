@@ -18,7 +18,9 @@ SOFT_MODULUS = 2e9  # Pa. A stiffer pair of materials has less hysteresis, in pr
 ROUGHNESS_ARM = 1e-5  # m. The least torque against rolling, over the load
 
 
-def resolve_auto(runs: Runs, xp: Backend = NUMPY, mass: Scalar = None) -> Runs:
+def resolve_auto(
+    runs: Runs, xp: Backend = NUMPY, mass: Scalar = None, reach: Scalar = None
+) -> Runs:
     """Fill in `contact_modulus` and the rolling losses, and add `least_radius`.
 
     Only `patch_radius` stays NaN for auto. A fixed patch has no automatic rolling loss, and a
@@ -34,7 +36,8 @@ def resolve_auto(runs: Runs, xp: Backend = NUMPY, mass: Scalar = None) -> Runs:
     dent = where(stated > 0, 0, 4 / 3 * pair_modulus * weight**0.5 / (np.pi * hardness) ** 1.5)
     rolling, contour = runs["rolling_friction"], runs["contour_friction"]
     is_automatic = hertzian & (isnan(rolling) | runs.of_subject(_has_wide_end))
-    automatic = _rolling_resistance(xp, weight, runs.of_subject(lambda body: body.reach), modulus)
+    reach = runs.of_subject(lambda body: body.reach) if reach is None else reach
+    automatic = _rolling_resistance(xp, weight, reach, modulus)
     resolved = {
         "contact_modulus": where(hertzian, modulus, stated),
         "least_radius": xp.numpy.maximum(dent, EDGE_RADIUS),
