@@ -153,9 +153,10 @@ def optimize(
     Args:
         config, overrides, out, overwrite, device, kernel, scheduler: As for `sweep.run`.
         minimize, maximize: Give one: `"reliable"`, `"threshold"` or a column of the runs.
-        require: One or more limits, such as `"body.mass<=0.04"`.
+        require: One or more limits, such as `"body.diameter<=40 mm"` or `"body.mass<=0.04"`.
         worst: Score a design by the worst of the conditions, and not by their mean.
-        budget: How many designs to try, by default 750 for each variable.
+        budget: How many designs to try, by default 750 for each variable. Those that a limit on
+            the body rules out are not simulated, and don't count.
         print_tolerance: Metres by which a dimension may come out wrong, by default 0.1 mm.
         event: The event of a threshold, by default `"flipped"`.
         seed: The same seed gives the same answer.
@@ -194,20 +195,28 @@ def body(body: Config, overrides: Values | None = None) -> Body:
 
 
 def simulator(
-    config: Config, times: ArrayLike, overrides: Values | None = None
+    config: Config,
+    times: ArrayLike,
+    overrides: Values | None = None,
+    *,
+    friction: Callable[[Any, Any, dict[str, Any]], Any] | None = None,
 ) -> Callable[[Values], dict[str, Any]]:
     """A pure function from a dict of parameters to the trajectory's columns at these times.
 
     It works under `jax.jit`, `vmap`, `jacfwd` and `grad`. It has to be given each axis of the
-    config, and may be given any other launch or contact parameter, the mass and the inertia.
+    config, and may be given any other launch or contact parameter, `start.*`, and the body's mass,
+    centre of mass and inertia.
 
     Args:
         config, overrides: As for `sweep.run`.
         times: Seconds since the launch.
+        friction: A JAX function `f(slip_speed, normal_force, parameters)` that gives the
+            coefficient of friction. `parameters` is a dict of the run's, and of any further ones
+            that `f` uses and the simulator is given.
     """
     from sweep.studies.simulator import make_simulator
 
-    return make_simulator(load_sweep(config, as_values(overrides)), times, Observer())
+    return make_simulator(load_sweep(config, as_values(overrides)), times, Observer(), friction)
 
 
 def _as_fit(given: Fit | Results | str | Path) -> Fit:

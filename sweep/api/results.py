@@ -26,7 +26,7 @@ from sweep.inputs.fields import typed_path
 from sweep.report.observer import Observer
 from sweep.report.text import plain
 from sweep.store.bookmark import Bookmark
-from sweep.store.results import read_selection, select_runs
+from sweep.store.results import read_selection, runs_by_case, select_runs
 from sweep.studies.answers import list_answers
 from sweep.studies.body.findings import BodyFindings
 from sweep.studies.body.save import save_body
@@ -57,6 +57,11 @@ class Body:
     name: str
     description: str
     mass: float
+    diameter: float  # of the smallest round hole that it passes through along its axis
+    height: float
+    width: float  # along x
+    depth: float  # along y
+    volume: float
     center_of_mass: float  # its z
     center_of_mass_xyz: NDArray[np.float64]
     inertia_axial: float
@@ -218,6 +223,10 @@ class Results:
         """
         runs = self._bookmark.read(lambda it: select_runs(it, read_selection(it, as_values(where))))
         return runs.reset_index(drop=True)
+
+    def cases(self) -> pd.DataFrame:
+        """The runs in the order of the cases that were given. Cases that are alike share a run."""
+        return self._bookmark.read(runs_by_case)
 
     def trajectory(self, run_id: int, *, derived: bool = False) -> pd.DataFrame:
         """A row for each sample of one run. If none were stored, the run is simulated again.

@@ -1,7 +1,8 @@
 """A config as a pure function for JAX, from parameters to a trajectory."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, reduce
+from inspect import signature
 from operator import or_
 from typing import Any
 
@@ -13,10 +14,13 @@ from sweep.engine.differentiable import (
     as_column,
     has_float64,
     is_concrete,
+    parameters_used,
     trajectory_function,
 )
 from sweep.errors import InputError, shown, suggestion
 from sweep.models.backend import Floats, Sample, Scalar
+from sweep.models.model import CustomLaw
+from sweep.models.spec import AUTO
 from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.report.text import listing
@@ -25,7 +29,7 @@ STEP_SLACK = 1.25  # the step may exceed the ideal one by this factor, as `dt: a
 
 
 def make_simulator(
-    sweep: Sweep, given_times: Any, observer: Observer
+    sweep: Sweep, given_times: Any, observer: Observer, friction: Any = None
 ) -> Callable[[Mapping[str, Any]], Sample]:
     times, model, corners = _read_times(given_times), sweep.model, checks.corners(sweep.points)
     run, dt = sweep.runs(corners[:1]), float(sweep.steps(sweep.runs(corners)).min())
@@ -42,22 +46,34 @@ def make_simulator(
         )
     if times.max() / dt > limits.STEPS:
         raise InputError(f"{times.max():g} s in steps of {dt:g} s are too many steps.")
+    if friction is not None and not callable(friction):
+        raise InputError(
+            f"friction is a function f(slip_speed, normal_force, parameters), not {friction!r:.40}."
+            " A number goes in the overrides."
+        )
+    defaults = {it.name: it.default for it in model.spec.parameters if it.name in known}
+    run = run.with_values(
+        {k: v for k, v in defaults.items() if k not in run.parameters and v != AUTO}
+    )
+    stated = [it for it in known if it in run.parameters and not np.isnan(run[it]).any()]
     for warning in sweep.warnings:
         observer.warn(warning)
 
     @cache
-    def program(names: tuple[str, ...]) -> tuple[Any, Callable[..., Sample]]:
-        for name in names:
-            if name not in known:
-                raise InputError(
-                    f"{shown(name)} is not a parameter that can vary; {suggestion(name, known)}"
-                )
-        if lacking := [name for name in sweep.points.varying if name not in names]:
+    def program(names: tuple[str, ...], is_float64: bool) -> tuple[Any, Callable[..., Any]]:
+        law = friction and _custom_law(friction, stated, names, known)
+        if not law:
+            _check_known(names, known, "")
+        own = model.differentiable(run, numbers, names, law)
+        needed = [name for name in sweep.points.varying if name not in own.replaced]
+        if lacking := [name for name in needed if name not in names]:
             raise InputError(
                 f"The config has several values of {listing(lacking)}. Give the function one, or "
                 "fix it in the overrides."
             )
-        own = model.differentiable(run, numbers, names)
+        for name in names:
+            if name in own.replaced and name not in sweep.points.varying:
+                raise InputError(f"{name} has no effect, as {own.replaced[name]} replaces it.")
         return own, trajectory_function(own, times, dt)
 
     def simulate(parameters: Mapping[str, Any]) -> Sample:
@@ -65,18 +81,61 @@ def make_simulator(
             raise InputError(
                 f'The parameters are a dict, as {{"rpm": 2000}}, not {parameters!r:.40}.'
             )
-        own, trajectory = program(tuple(sorted(parameters, key=str)))
+        own, trajectory = program(tuple(sorted(parameters, key=str)), has_float64())
         values = {name: as_column(name, each) for name, each in parameters.items()}
         faults = _out_of_range(sweep, values) | own.faults(SAFE_GRADIENTS, values)
         if sweep.settings.dt is None:
             clause = f"they need a finer step than {dt:g} s. Give a dt, or axes that span them"
             faults[clause] = STEP_SLACK * own.longest_step(SAFE_GRADIENTS, values) < dt
-        for clause, holds in faults.items():
-            if is_concrete(holds) and holds.any():
-                raise InputError(f"The simulator can't run these values: {clause}.")
-        return trajectory(values, reduce(or_, faults.values(), np.zeros(1, bool)))
+        _refuse(faults)
+        invalid = reduce(or_, faults.values(), np.zeros(1, bool))
+        samples, faults = trajectory(values, invalid)
+        if friction is not None:
+            clause = "the run became NaN. The friction function must give a finite number from 0 up"
+            faults |= {clause: SAFE_GRADIENTS.numpy.isnan(samples["energy"])}
+        _refuse(faults)
+        return samples
 
     return simulate
+
+
+def _refuse(faults: Mapping[str, Scalar]) -> None:
+    for clause, holds in faults.items():
+        if is_concrete(holds) and holds.any():
+            raise InputError(f"The simulator can't run these values: {clause}.")
+
+
+def _check_known(names: Sequence[Any], known: Collection[str], or_else: str) -> None:
+    for name in names:
+        if name not in known:
+            raise InputError(
+                f"{shown(name)} is not a parameter that can vary{or_else}; "
+                f"{suggestion(name, known)}"
+            )
+
+
+def _custom_law(
+    function: Any, stated: list[str], names: Sequence[Any], known: list[str]
+) -> CustomLaw:
+    """A user's law. A name that sweep doesn't know is the law's own only if it has an effect."""
+    given = list(dict.fromkeys([*stated, *(name for name in names if isinstance(name, str))]))
+    try:
+        signature(function).bind(0, 0, {})
+    except TypeError:
+        raise InputError(
+            "The friction function must take three arguments: slip_speed, normal_force, parameters."
+        ) from None
+    try:
+        used = parameters_used(function, given)
+    except KeyError as error:
+        [name] = error.args
+        hint = "" if name in known else f"; {suggestion(name, given)}"
+        raise InputError(
+            f"The friction function reads {shown(name)}, which has no value. Give the simulator's "
+            f"function one{hint or '.'}"
+        ) from error
+    _check_known(names, [*known, *used], ", and the friction function doesn't use it")
+    return CustomLaw(function, given)
 
 
 def _read_times(given: Any) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sweep.bodies.air import air_drag
+from sweep.bodies.air import AirDrag, air_drag
 from sweep.bodies.body import Body
 from sweep.bodies.outline import Support
 from sweep.models.backend import NUMPY, Backend, Flags, Floats, Indices, Scalar, Table
@@ -127,15 +127,19 @@ def _need_side_contacts(runs: Runs) -> Flags:
 
 
 class MassProperties(NamedTuple):
-    """Each run's mass and inertia, kept separate from its body so that they can be traced."""
+    """Each run's mass properties, kept separate from its body so that they can be traced."""
 
     mass: Scalar
     inertia: Scalar  # the tensor, over the mass
+    reach: Scalar  # the greatest distance of the surface from the centre of mass
+    shift: Vec3 = Vec3()  # of the centre of mass, from where the body has it
+    drag: AirDrag | None = None  # about the shifted centre
 
     @classmethod
     def of(cls, runs: Runs) -> "MassProperties":
         mass = runs.of_subject(lambda body: body.mass)
-        return cls(mass, runs.of_subject(lambda body: body.inertia / body.mass))
+        inertia = runs.of_subject(lambda body: body.inertia / body.mass)
+        return cls(mass, inertia, runs.of_subject(lambda body: body.reach))
 
 
 def make_top(
@@ -148,25 +152,31 @@ def make_top(
     def optional(name: str, read: Callable[[Floats], Any]) -> Scalar:
         return read(runs[name]) if name in structure.terms else ZERO
 
-    mass, inertia = masses or MassProperties.of(runs)
-    runs = resolve_auto(runs, xp, mass)
+    mass, inertia, reach, shift, drag = masses or MassProperties.of(runs)
+    runs = resolve_auto(runs, xp, mass, reach)
     off_axis, slope = structure.asymmetric and structure.supports, partial(tilted, xp=xp)
     inverse = _inverse_inertia(xp, inertia, structure.asymmetric)
-    reach = runs.of_subject(lambda body: body.reach)
     turning = reach**2 * (inverse.base + abs(inverse.major))  # a bound on r² / I about any axis
     # In these cases, plain Gauss-Seidel may be too slow to share the load between the contacts.
     slow = structure.narrow or structure.side_contacts or len(structure.slots) > 1
+    offset = _vectors(runs, lambda body: body.center[:2]) + shift.horizontal if off_axis else Vec3()
+    shape = (
+        _hull(runs, structure, dt, shift)
+        if structure.slots
+        else _round_hull(runs, structure, shift.z)
+    )
+    has_air = "air_density" in structure.terms
     return Top(
         dt=np.full(len(runs), dt),
         mass=mass,
         inverse_inertia=inverse,
-        shape=_hull(runs, structure, dt) if structure.slots else _round_hull(runs, structure),
-        offset=_vectors(runs, lambda body: body.center[:2]) if off_axis else Vec3(),
+        shape=shape,
+        offset=offset,
         floor=Floor(optional("floor_radius", lambda radius: 1 / radius), optional("slope", slope)),
         gravity=runs["gravity"],
         fall=runs["gravity"] * dt,
         drag=optional("air_drag", lambda rate: -xp.numpy.expm1(-rate * dt)),
-        air=_air(runs, structure, dt / mass) if "air_density" in structure.terms else None,
+        air=_air(xp, runs, structure, dt / mass, drag) if has_air else None,
         friction=Friction.prepare(structure.laws, structure.terms, runs, mass, dt),
         restitution=runs["restitution"],
         max_response=numerics.ACTIVE_MARGIN * (1 + turning),
@@ -195,30 +205,42 @@ def _inverse_inertia(xp: Backend, inertia: Scalar, asymmetric: bool) -> InverseI
     return InverseInertia(base, distinct - base, near - base, (first, second))
 
 
-def _air(runs: Runs, structure: Structure, time_over_mass: Scalar) -> Air:
-    drag = runs.of_subject(_air_drag).transpose(1, 2, 0)
-    if not structure.asymmetric:  # the step doesn't follow its x and y axes
-        drag[:, :2] = drag[:, :2].mean(axis=1, keepdims=True)
-    viscous, layer, pressure = (Vec3(*it) for it in drag[:3])
-    density = runs["air_density"]
+def _air(
+    xp: Backend, runs: Runs, structure: Structure, time_over_mass: Scalar, drag: AirDrag | None
+) -> Air:
+    def by_axis(term: Scalar) -> Vec3:
+        x, y, z = term
+        if not structure.asymmetric:  # the step doesn't follow its x and y axes
+            x = y = (x + y) / 2
+        return Vec3(x, y, z)
+
+    def power(value: Scalar) -> Scalar:
+        """The power 2/3. A round body's pressure about its axis is 0, where that has no slope."""
+        return xp.where(value > 0, xp.where(value > 0, value, 1) ** (2 / 3), 0)
+
+    terms = drag or runs.of_subject(_air_drag).transpose(1, 2, 0)
+    (viscous, layer, pressure, molecular), density = map(by_axis, terms), runs["air_density"]
+    # In a near vacuum the shear fades with the density, so that it has no jump at 0.
+    fades = (xp.minimum(density * a / b, 1) for a, b in zip(molecular, viscous, strict=True))
+    faded = Symmetric(*fades).times
     return Air(
-        viscous * time_over_mass,
-        layer * (time_over_mass * density**0.5),
-        Vec3(*(each ** (2 / 3) for each in pressure)) * (time_over_mass * density) ** (2 / 3),
+        faded(viscous) * time_over_mass,
+        faded(layer) * (time_over_mass * density**0.5),
+        Vec3(*map(power, pressure)) * (time_over_mass * density) ** (2 / 3),
     )
 
 
-def _round_hull(runs: Runs, structure: Structure) -> RoundHull:
-    supports = tuple(_support(runs, *each) for each in enumerate(structure.supports))
+def _round_hull(runs: Runs, structure: Structure, rise: Scalar) -> RoundHull:
+    """The hull of each run's body, if its centre of mass is moved up by `rise`."""
+    supports = tuple(_support(runs, *each, rise) for each in enumerate(structure.supports))
     if not structure.side_contacts:
         return RoundHull(supports)
-    rims = runs.of_subject(lambda body: body.rims)
+    rims = runs.of_subject(lambda body: body.rims).transpose(1, 2, 0)
     # An end that isn't flat gets points well inside the body, which never touch.
-    rims[..., 1] *= rims[..., 0] > 0
-    return RoundHull(supports, tuple(map(tuple, rims.transpose(1, 2, 0))))
+    return RoundHull(supports, tuple((r, (height - rise) * (r > 0)) for r, height in rims))
 
 
-def _support(runs: Runs, index: int, shape: SupportShape) -> tuple[Arc, ...]:
+def _support(runs: Runs, index: int, shape: SupportShape, rise: Scalar) -> tuple[Arc, ...]:
     def padded(support: Support) -> Support:
         return support + support[-1:] * (shape.arcs - len(support))
 
@@ -227,7 +249,7 @@ def _support(runs: Runs, index: int, shape: SupportShape) -> tuple[Arc, ...]:
         Arc(
             from_cos=np.cos(from_tilt),
             radial=radial if shape.off_axis else ZERO,
-            height=height,
+            height=height - rise,
             radius=radius,
             axial_radius=axial_radius if shape.elliptic else ZERO,
         )
@@ -235,7 +257,7 @@ def _support(runs: Runs, index: int, shape: SupportShape) -> tuple[Arc, ...]:
     )
 
 
-def _hull(runs: Runs, structure: Structure, dt: float) -> Hull:
+def _hull(runs: Runs, structure: Structure, dt: float, shift: Vec3) -> Hull:
     charts: list[Floats] = []
     first_chart: dict[int, int] = {}  # by the identity of a spline, which many bodies may share
     for body in runs.subjects:
@@ -243,7 +265,7 @@ def _hull(runs: Runs, structure: Structure, dt: float) -> Hull:
             if spline is not None and id(spline) not in first_chart:
                 first_chart[id(spline)] = len(charts)
                 charts += list(spline)
-    slots = tuple(_slot(runs, *each, first_chart) for each in enumerate(structure.slots))
+    slots = tuple(_slot(runs, *each, first_chart, shift) for each in enumerate(structure.slots))
     hull = Hull(slots, numerics.CORNER_HYSTERESIS * runs["gravity"] * dt**2, None)
     if not charts:
         return hull
@@ -253,23 +275,25 @@ def _hull(runs: Runs, structure: Structure, dt: float) -> Hull:
     return hull._replace(splines=Table(np.resize(charts, (count, *charts[0].shape))))
 
 
-def _slot(runs: Runs, index: int, shape: SlotShape, first_chart: dict[int, int]) -> Slot:
+def _slot(
+    runs: Runs, index: int, shape: SlotShape, first_chart: dict[int, int], shift: Vec3
+) -> Slot:
     def slot(body: Any) -> Any:
         return body.hull.slots[index]
 
     def ellipsoid(which: int) -> Ellipsoid:
         center = _vectors(runs, lambda body: slot(body).ellipsoids[which].center - body.center)
         squared = runs.of_subject(lambda body: slot(body).ellipsoids[which].squared)
-        return Ellipsoid(center, symmetric(squared))
+        return Ellipsoid(center - shift, symmetric(squared))
 
     corners = runs.of_subject(lambda body: slot(body).corners - body.center).transpose(1, 2, 0)
     spline = None
     if shape.spline:
         spline = Spline(
-            center=_vectors(runs, lambda body: body.hull.convex.center - body.center),
+            center=_vectors(runs, lambda body: body.hull.convex.center - body.center) - shift,
             stretch=symmetric(runs.of_subject(lambda body: body.hull.convex.stretch)),
             resolution=runs.of_subject(lambda body: float(body.hull.resolution)),
             chart=runs.of_subject(lambda body: np.int32(first_chart[id(slot(body).spline)])),
         )
     ellipsoids = tuple(map(ellipsoid, range(shape.ellipsoids)))
-    return Slot(tuple(Vec3(*each) for each in corners), ellipsoids, spline)
+    return Slot(tuple(Vec3(*each) - shift for each in corners), ellipsoids, spline)

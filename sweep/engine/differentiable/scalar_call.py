@@ -1,0 +1,182 @@
+"""A long function of scalars as one JAX primitive, which is lowered to `interpreter.py`.
+
+JAX's own derivative of the interpreter would store every register after every instruction. So
+the primitive's derivative and its transpose are new calls of itself, with the derived functions.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax.extend.core import Primitive
+from jax.interpreters import ad, batching, mlir
+
+from sweep.engine.differentiable.interpreter import interpret
+from sweep.models.backend import Scalar
+
+# Takes a list of scalars for each operand of the primitive, and gives one for each result.
+Function = Callable[..., Sequence[list[Scalar]]]
+
+
+@partial(jax.tree_util.register_dataclass, data_fields=["vector"], meta_fields=["treedef", "types"])
+@dataclass(frozen=True)
+class Packed:
+    """A pytree of single numbers as one vector of floats, which is far cheaper to pass around."""
+
+    vector: Any
+    treedef: Any
+    types: tuple[Any, ...]
+
+    @classmethod
+    def of(cls, tree: Any) -> "Packed":
+        leaves, treedef = jax.tree.flatten(tree)
+        vector = jnp.stack(_floats(leaves)) if leaves else jnp.zeros(0)
+        return cls(vector, treedef, _types(leaves))
+
+    def unpack(self, scalars: Any) -> Any:
+        """The pytree, from the scalars of `vector` or from arrays of them."""
+        leaves = (each.astype(kind) for each, kind in zip(scalars, self.types, strict=True))
+        return jax.tree.unflatten(self.treedef, leaves)
+
+
+def scalar_call(
+    function: Callable[..., tuple[Any, ...]],
+    *arguments: Packed,
+    nudged: Callable[..., tuple[Any, ...]] = lambda *trees: trees,
+) -> list[Packed]:
+    """`function` of the arguments' pytrees. Its derivatives are taken at `nudged` of them."""
+    layouts: list[tuple[Any, tuple[Any, ...]]] = []
+
+    def unpacked(groups: Sequence[list[Scalar]]) -> list[Any]:
+        return [each.unpack(group) for each, group in zip(arguments, groups, strict=True)]
+
+    def flat(*groups: list[Scalar]) -> list[list[Scalar]]:
+        results = list(map(jax.tree.flatten, function(*unpacked(groups))))
+        layouts[:] = [(treedef, _types(leaves)) for leaves, treedef in results]
+        return [_floats(leaves) for leaves, _ in results]
+
+    # A user's function may close over traced arrays, which become one more operand.
+    examples = [[jnp.zeros(())] * len(each.types) for each in arguments]
+    converted, closure = jax.closure_convert(flat, *examples)
+    types = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in closure]
+
+    def whole(*groups: list[Scalar]) -> Any:
+        rest = iter(groups[-1])
+        arrays = (
+            jnp.array([next(rest) for _ in range(it.size)], it.dtype).reshape(it.shape)
+            for it in types
+        )
+        return converted(*groups[:-1], *arrays)
+
+    def nearby(*groups: list[Scalar]) -> tuple[list[Scalar], ...]:
+        return *(_floats(jax.tree.leaves(it)) for it in nudged(*unpacked(groups[:-1]))), groups[-1]
+
+    closed = jnp.concatenate([jnp.zeros(0), *(each.astype(float).ravel() for each in closure)])
+    sizes = [len(kinds) for _, kinds in layouts]
+    vectors = _bind(whole, [*(each.vector for each in arguments), closed], sizes, nearby)
+    return [Packed(vector, *layout) for vector, layout in zip(vectors, layouts, strict=True)]
+
+
+def _floats(leaves: list[Scalar]) -> list[Scalar]:
+    return [jnp.asarray(leaf).astype(float).reshape(()) for leaf in leaves]
+
+
+def _types(leaves: list[Scalar]) -> tuple[Any, ...]:
+    kinds = map(jnp.result_type, leaves)
+    return tuple(float if jnp.issubdtype(it, jnp.floating) else it for it in kinds)
+
+
+# Its operands and results have the scalars along their last axis, and the same axes before it.
+_call = Primitive("scalar_call")
+_call.multiple_results = True
+
+
+def _bind(
+    function: Function,
+    operands: Sequence[Any],
+    sizes: Sequence[int],
+    nearby: Function = lambda *groups: groups,
+) -> list[Any]:
+    return _call.bind(*operands, function=function, sizes=tuple(sizes), nearby=nearby)
+
+
+@_call.def_abstract_eval
+def _result_types(first: Any, *_: Any, sizes: tuple[int, ...], **__: Any) -> list[Any]:
+    return [jax.core.ShapedArray((*first.shape[:-1], size), first.dtype) for size in sizes]
+
+
+@_call.def_impl
+def _evaluate(*operands: Any, function: Function, sizes: tuple[int, ...], **_: Any) -> list[Any]:
+    batch = operands[0].shape[:-1]
+    groups = [[jax.ShapeDtypeStruct((), each.dtype)] * each.shape[-1] for each in operands]
+    inputs = jnp.concatenate(operands, axis=-1)
+    inputs = inputs.reshape(math.prod(batch), inputs.shape[-1]).T
+    results = interpret(jax.make_jaxpr(function)(*groups), inputs).T.reshape(*batch, sum(sizes))
+    return jnp.split(results, list(accumulate(sizes[:-1])), axis=-1)
+
+
+def _jvp(
+    primals: Any, tangents: Any, *, function: Function, sizes: Any, nearby: Function
+) -> tuple[Any, Any]:
+    moving = [n for n, each in enumerate(tangents) if not isinstance(each, ad.Zero)]
+
+    def linear(*groups: list[Scalar]) -> Any:
+        return _derivative(function, nearby(*groups[:count]), moving, groups[count:])
+
+    count, slopes = len(primals), [tangents[n] for n in moving]
+    return _bind(function, primals, sizes, nearby), _bind(linear, [*primals, *slopes], sizes)
+
+
+def _derivative(function: Function, at: Any, moving: list[int], tangents: Any) -> Any:
+    return jax.jvp(_of_some(function, at, moving), [at[n] for n in moving], list(tangents))[1]
+
+
+def _transpose(cotangents: Any, *operands: Any, function: Function, **_: Any) -> list[Any]:
+    linear = [n for n, each in enumerate(operands) if ad.is_undefined_primal(each)]
+    known = [n for n in range(len(operands)) if n not in linear]
+    sizes = [operands[n].aval.shape[-1] for n in linear]
+
+    def transposed(*groups: list[Scalar]) -> Any:
+        at = dict(zip(known, groups, strict=False))
+        examples = ([jnp.zeros(())] * size for size in sizes)
+        transpose = jax.linear_transpose(_of_some(function, at, linear), *examples)
+        return transpose(list(groups[len(known) :]))
+
+    given = [*(operands[n] for n in known), *map(ad.instantiate_zeros, cotangents)]
+    found = dict(zip(linear, _bind(transposed, given, sizes), strict=True))
+    return [found.get(n) for n in range(len(operands))]
+
+
+def _of_some(function: Function, fixed: Any, free: list[int]) -> Function:
+    """`function` of its operands at the indices `free`. The others are `fixed`, by their index."""
+
+    def partial_function(*groups: list[Scalar]) -> Any:
+        every = dict(fixed if isinstance(fixed, dict) else enumerate(fixed))
+        every.update(zip(free, groups, strict=True))
+        return list(function(*(every[n] for n in sorted(every))))
+
+    return partial_function
+
+
+def _batch(axis: Any, operands: Any, axes: Any, **parameters: Any) -> tuple[Any, Any]:
+    if all(each is None for each in axes):
+        results = _call.bind(*operands, **parameters)
+        return results, [None] * len(results)
+    batched = (
+        jnp.broadcast_to(each, (axis.size, *each.shape))
+        if at is None
+        else jnp.moveaxis(each, at, 0)
+        for each, at in zip(operands, axes, strict=True)
+    )
+    results = _call.bind(*batched, **parameters)
+    return results, [0] * len(results)
+
+
+ad.primitive_jvps[_call], ad.primitive_transposes[_call] = _jvp, _transpose
+batching.fancy_primitive_batchers[_call] = _batch
+mlir.register_lowering(_call, mlir.lower_fun(_evaluate))
