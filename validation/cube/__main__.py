@@ -8,30 +8,36 @@ takes about ten minutes, most of them MuJoCo's, which needs the extra `benchmark
 
 import sys
 from importlib.util import find_spec
+from itertools import combinations_with_replacement
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.stats import qmc
 
 from validation.cube import impacts
 from validation.cube.engines import in_mujoco, in_sweep
 from validation.cube.tosses import MASS, RATE, WIDTH, errors, read_tosses, resting_width
 
-PUBLISHED = {"friction": 0.18, "restitution": 0.125, "inertia": 8.1e-4}
+PUBLISHED = {"friction": 0.18, "restitution": 0.125, "inertia": 8.1e-4, "edge_radius": 0}
 TARGETS = np.array([13.5, 16.5])  # the best published errors, by which the two are weighted
 BOUNDS = {
-    "friction": (0.1, 0.3),
-    "restitution": (0, 0.5),
+    "friction": (0.14, 0.22),
+    "restitution": (0, 0.4),
+    "edge_radius": (0.0005, 0.008),
     "inertia": (MASS * WIDTH**2 / 6, MASS * WIDTH**2 * 5 / 18),  # a solid cube, and a thin shell
-    "time_constant": (0.002, 0.04),
-    "damping_ratio": (0.1, 1.5),
+    "time_constant": (0.002, 0.02),
+    "damping_ratio": (0.2, 1),
 }
-EVALUATIONS = 20  # for each unknown
+BOX_SIZES = (1, 0.5, 0.3)  # of the bounds
 FIRST_IMPACT = 0.2  # seconds, by which nearly every toss has landed
 HALVES = (slice(0, None, 2), slice(1, None, 2))
 
 
 def fit(engine, tosses, unknown, **fixed):
-    """Nelder and Mead's search, from the middle of the bounds."""
+    """The response surface method: fit a quadratic to the cost in a box, and shrink the box.
+
+    Tosses are chaotic, so the cost is rough, and a local search would stop in any of its pits.
+    """
     low, high = np.transpose([BOUNDS[name] for name in unknown])
     fixed["width"] = resting_width(tosses)
 
@@ -41,11 +47,17 @@ def fit(engine, tosses, unknown, **fixed):
     def cost(shares):
         return (errors(engine(tosses, **values(shares)), tosses).mean(axis=1) / TARGETS).sum()
 
-    middle = np.full(len(unknown), 0.5)
-    simplex = [middle, *(middle - 0.2 * np.eye(len(unknown)))]
-    options = {"initial_simplex": simplex, "maxfev": EVALUATIONS * len(unknown)}
-    bounds = [(0, 1)] * len(unknown)
-    return values(minimize(cost, middle, method="Nelder-Mead", bounds=bounds, options=options).x)
+    def terms(shares):
+        return [a * b for a, b in combinations_with_replacement([1, *shares], 2)]
+
+    best, sequence = np.full(len(unknown), 0.5), qmc.Halton(len(unknown), rng=0)
+    for size in BOX_SIZES:
+        corner = np.clip(best - size / 2, 0, 1 - size)
+        points = corner + size * sequence.random(2 * len(terms(best)))
+        weights = np.linalg.lstsq(list(map(terms, points)), list(map(cost, points)))[0]
+        box = list(zip(corner, corner + size, strict=True))
+        best = minimize(lambda it, weights=weights: terms(it) @ weights, best, bounds=box).x
+    return values(best)
 
 
 def score(label, engine, tosses, fits, **changes):
@@ -105,20 +117,19 @@ def main(path):
     tosses = read_tosses(path)
     print(f"{len(tosses)} tosses. The mean and the standard deviation of their errors:")
     score("sweep, as published", in_sweep, tosses, [PUBLISHED | {"width": WIDTH}] * 2)
-    contact, published = ["friction", "restitution"], {"inertia": PUBLISHED["inertia"]}
+    contact, body = ["friction", "restitution"], ["inertia", "edge_radius"]
+    published = {name: PUBLISHED[name] for name in body}
     cross_validate("sweep, contact fitted", in_sweep, tosses, contact, **published)
-    label, unknown = "sweep, contact and inertia fitted", [*contact, "inertia"]
-    fits, means = cross_validate(label, in_sweep, tosses, unknown)
+    fits, means = cross_validate("sweep, contact and body fitted", in_sweep, tosses, contact + body)
     if find_spec("mujoco"):
-        contact = ["friction", "time_constant", "damping_ratio"]
-        cross_validate("MuJoCo, contact fitted", in_mujoco, tosses, contact, **published)
-        label, unknown = "MuJoCo, contact and inertia fitted", [*contact, "inertia"]
-        cross_validate(label, in_mujoco, tosses, unknown)
+        unknown = ["friction", "time_constant", "damping_ratio", *body]
+        cross_validate("MuJoCo, contact and body fitted", in_mujoco, tosses, unknown)
 
     offsets, inertia = explain_impacts(tosses)
     print("\nsweep's fit, with one thing changed:")
     score("a tenth of the step", in_sweep, tosses, fits, dt=1e-4)
-    score("edges rounded to 4 mm", in_sweep, tosses, fits, radius=0.004)
+    score("sharp edges", in_sweep, tosses, fits, edge_radius=0)
+    score("the published inertia", in_sweep, tosses, fits, inertia=PUBLISHED["inertia"])
     label = "the centre of mass of each first impact"
     score(label, with_best_offset, tosses, fits, offsets=offsets, inertia=inertia)
     return int((means >= TARGETS).any())

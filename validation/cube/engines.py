@@ -3,19 +3,17 @@
 import numpy as np
 import pandas as pd
 
-from validation.cube.tosses import MASS, POSITION, RATE, SPIN, STATE, VELOCITY, rotations
+from validation.cube.tosses import CORNERS, MASS, POSITION, RATE, SPIN, STATE, VELOCITY, rotations
 from validation.drive import simulate_config
 
 MUJOCO_STEPS = 10  # to a row
 
 
-def in_sweep(tosses, width, inertia, radius=0, offset=(0, 0, 0), dt="auto", **parameters):
-    """`radius` rounds the edges, and `offset` moves the centre of mass from the tracked centre."""
-    half = width / 2 - radius
-    core = {"box": {"width": 2 * half, "depth": 2 * half, "length": 2 * half, "bottom": -half}}
-    corners = [{"radius": radius, "x": half, "y": half, "z": z, "copies": 4} for z in (-half, half)]
+def in_sweep(tosses, width, inertia, edge_radius, offset=(0, 0, 0), dt="auto", **parameters):
+    """`offset` is that of the centre of mass from the tracked centre, in the body's frame."""
+    sides = dict.fromkeys(["width", "depth", "length"], width)
     body = {
-        "shapes": [core, *({"sphere": each} for each in corners if radius)],
+        "shapes": [{"box": {**sides, "bottom": -width / 2, "edge_radius": edge_radius}}],
         "material": "acrylic",
         "mass": MASS,
         "inertia": {"axial": inertia, "transverse": inertia},
@@ -39,10 +37,13 @@ def in_sweep(tosses, width, inertia, radius=0, offset=(0, 0, 0), dt="auto", **pa
     return states
 
 
-def in_mujoco(tosses, width, inertia, friction, time_constant, damping_ratio):
+def in_mujoco(tosses, width, inertia, edge_radius, friction, time_constant, damping_ratio):
+    """The cube is a sphere at each corner, which meets a plane as a rounded box does."""
     import mujoco
     from mujoco import rollout
 
+    centers = (" ".join(map(str, each)) for each in CORNERS * (width / 2 - edge_radius))
+    spheres = "".join(f'<geom size="{edge_radius}" pos="{center}"/>' for center in centers)
     model = mujoco.MjModel.from_xml_string(f"""
     <mujoco>
       <option timestep="{1 / (RATE * MUJOCO_STEPS)}" cone="elliptic"/>
@@ -52,7 +53,7 @@ def in_mujoco(tosses, width, inertia, friction, time_constant, damping_ratio):
         <body>
           <freejoint/>
           <inertial pos="0 0 0" mass="{MASS}" diaginertia="{inertia} {inertia} {inertia}"/>
-          <geom type="box" size="{width / 2} {width / 2} {width / 2}"/>
+          {spheres}
         </body>
       </worldbody>
     </mujoco>""")

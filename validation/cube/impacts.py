@@ -10,9 +10,8 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.spatial.transform import Rotation
 
-from validation.cube.tosses import MASS, RATE, SPIN, VELOCITY, resting_width, rotations
+from validation.cube.tosses import CORNERS, MASS, RATE, SPIN, VELOCITY, resting_width, rotations
 
-CORNERS = np.array(list(product((-1, 1), repeat=3)))
 DIRECTIONS = np.vstack([np.eye(3), -np.eye(3)])
 NEAR = 0.0035  # m. A corner that comes this near the table may have touched it
 UP = np.array([0, 0, 1])

@@ -147,6 +147,8 @@ def _hull(convex: Convex, shapes: Sequence[Placed]) -> contacts.Hull:
         for matrix in _placements(placed.shape):
             linear, shift = matrix[:, :3], matrix[:, 3]
             corners.append(_corners(placed) @ linear.T + shift)
+            if isinstance(placed.shape, Box) and (edge := placed.shape.edge_radius):
+                ellipsoids += [contacts.Ellipsoid(it, edge**2 * np.eye(3)) for it in corners.pop()]
             if isinstance(placed.shape, Sphere | Spheroid | Ellipsoid):
                 radius = placed.edges[-1].bulge
                 axes = linear * [radius, radius, (top - bottom) / 2]
@@ -198,7 +200,7 @@ def _meshed(placed: Placed, sides: int = SIDES, true_volume: bool = False) -> An
     if placed.triangles:
         return placed.triangles.manifold()
     if isinstance(placed.shape, Box):
-        one = Manifold.hull_points(_corners(placed))
+        one = _box(placed, placed.shape.edge_radius or 0, sides, true_volume)
     else:
         sides //= 2 if (placed.shape.copies or 1) > 1 else 1
         cells = cells_of([placed], [True])
@@ -210,6 +212,22 @@ def _meshed(placed: Placed, sides: int = SIDES, true_volume: bool = False) -> An
     return sum((one.transform(matrix) for matrix in _placements(placed.shape)), Manifold())
 
 
+def _box(placed: Placed, radius: float, sides: int, true_volume: bool) -> Any:
+    """The hull of a sphere at each corner."""
+    corners = _corners(placed)
+    if not radius:
+        return Manifold.hull_points(corners)
+    ball = Triangles.of_manifold(Manifold.sphere(1, sides)).vertices
+    octant, signs = ball[(ball > -1e-9).all(axis=1)], np.array(list(product((-1, 1), repeat=3)))
+    box = Manifold.hull_points((corners[:, None] + radius * signs[:, None] * octant).reshape(-1, 3))
+    if not true_volume:
+        return box
+    (a, b, c), center = np.ptp(corners, axis=0), corners.mean(axis=0)
+    steiner = [4 / 3 * np.pi, np.pi * (a + b + c), 2 * (a * b + b * c + c * a), a * b * c]
+    growth = np.cbrt(np.polyval(steiner, radius) / box.volume())  # Steiner's formula is exact
+    return box.translate(-center).scale((growth,) * 3).translate(center)
+
+
 def _revolved(loops: Sequence[Floats], sides: int) -> Any:
     size = np.ptp(np.vstack(loops), axis=0).max()  # CrossSection rounds to a fixed grid
     section = CrossSection([loop[:-1] * (1e3 / size) for loop in loops])
@@ -217,10 +235,14 @@ def _revolved(loops: Sequence[Floats], sides: int) -> Any:
 
 
 def _corners(placed: Placed) -> Floats:
-    """The points of a shape that may be sharp, before it is moved off the axis."""
+    """The points of a shape that may be sharp, before it is moved off the axis.
+
+    Those of a rounded box are the centres of the spheres at its corners.
+    """
     if isinstance(box := placed.shape, Box):
-        halves = [(-side / 2, side / 2) for side in (box.width, box.depth)]
-        return np.array(list(product(*halves, placed.span)))
+        spans = [*((-side / 2, side / 2) for side in (box.width, box.depth)), placed.span]
+        inset = box.edge_radius or 0
+        return np.array(list(product(*((low + inset, high - inset) for low, high in spans))))
     ends = placed.span if isinstance(placed.shape, Cone | Profile) else ()
     return np.array([(0, 0, z) for z in ends]).reshape(-1, 3)
 

@@ -151,6 +151,13 @@ class Box(_Standing):
     width: Length
     depth: Length
     turn: Number | None = None
+    edge_radius: Radius | None = None  # to which all its edges and corners are rounded
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if 2 * (self.edge_radius or 0) > min(self.width, self.depth, self.length):
+            raise FaultAt("edge_radius can't exceed half the shortest side", "edge_radius")
+        return self
 
     @property
     def is_round(self) -> bool:

@@ -25,6 +25,7 @@ from sweep.models.top.state import Impulses, Residues, Span, State, Top
 from sweep.models.top.step import kick
 from sweep.models.vectors import ZERO, Quaternion, Vec3, is_zero, select, select_lazily
 
+TRIALS = 1
 ROUNDING = 1e-12  # m, of a gap. It must not decide which side's derivative a resting body gets
 
 
@@ -126,7 +127,7 @@ def first_kick(xp: Backend, top: Top, launch: State) -> State:
 
 def launch_steps(top: Top) -> range:
     """The indices of the kicks that `first_kick` takes. The trial begins at 0."""
-    return range(0 if is_zero(top.floor.slope) else -numerics.WARM_START_KICKS, 3)
+    return range(0 if is_zero(top.floor.slope) else -numerics.WARM_START_KICKS, 2 * TRIALS + 1)
 
 
 def from_launch(xp: Backend, constants: tuple[Top, State], last: State, index: Scalar) -> State:
@@ -134,12 +135,11 @@ def from_launch(xp: Backend, constants: tuple[Top, State], last: State, index: S
     top, launch = constants
     is_launched = index >= launch_steps(top).stop
     span = launch.span._replace(steps=launch.span.steps + xp.where(index < 0, 1.0, 0))
-    guess = select_lazily(
-        xp, index == 2, partial(_taken_back, xp, top, last, launch), last.impulses
-    )
+    steps_on, returns = ((index > 0) & (index % 2 == odd) for odd in (1, 0))
+    guess = select_lazily(xp, returns, partial(_taken_back, xp, top, last, launch), last.impulses)
     again = launch._replace(impulses=guess, span=span)
     onward = partial(drift, xp, top, last, top.dt * last.span.steps)
-    return kick(xp, top, select_lazily(xp, is_launched | (index == 1), onward, again), is_launched)
+    return kick(xp, top, select_lazily(xp, is_launched | steps_on, onward, again), is_launched)
 
 
 def _taken_back(xp: Backend, top: Top, trial: State, launch: State) -> Impulses:
