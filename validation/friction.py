@@ -83,7 +83,8 @@ def blocks():
         print(
             f"  {name:9} of {PUSHES}: {(abs(under) < 1e-3).sum()} stay at 0.998, "
             f"{(over > 0.01).sum()} slide at 1.002, {stuck.sum()} stick when pushed up at 0.8 to "
-            f"0.997, within {1000 * abs(error[stuck]).max():.2f} mm"
+            f"0.997 (all up to {shares[~stuck].min(initial=0.997):.3f}), "
+            f"within {1000 * abs(error[stuck]).max():.2f} mm"
         )
 
 
@@ -104,8 +105,8 @@ def tops():
 
 def fit(folder):
     print("A fit to a simulated video of 2 s, with noise of 0.5°")
-    truth = {"static_friction": 0.5, "stribeck_speed": 0.1, "viscous_friction": 0.2}
-    known = {"rpm": 1200, "tilt": 20, "friction": 0.2, "patch_radius": 0}
+    truth = {"static_friction": 0.5, "stribeck_speed": 0.15, "viscous_friction": 0.2}
+    known = {"rpm": 900, "tilt": 15, "friction": 0.2, "patch_radius": 0}
     bounds = {
         "static_friction": [0.2, 0.9],
         "stribeck_speed": [0.01, 0.3],
