@@ -188,7 +188,10 @@ class Model(ABC):
         return None
 
     def replaced(self, runs: Runs) -> dict[str, str]:
-        """The parameters that have no effect in any of these runs, and what replaces each."""
+        """The parameters that have no effect in any of these runs, and what replaces each.
+
+        The runs may have no subjects built.
+        """
         return {}
 
     def trial(self, runs: Runs, dt: float) -> Trial:

@@ -12,7 +12,7 @@ from sweep.models.rigid.ends import TILTS, height_table
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
 from sweep.models.top.friction import resolve_auto
-from sweep.models.top.launch.parameters import as_launched, is_stated
+from sweep.models.top.launch.parameters import VELOCITY, as_launched, is_stated
 from sweep.models.top.spec import FLOOR
 from sweep.models.top.theory.ball import ball_of
 
@@ -40,7 +40,13 @@ def plausible(name: str, runs: Runs) -> Plausible | None:
     body = max(runs.subjects, key=lambda it: it.reach)
     reach, reason = body.reach, f"too much for {body.name}"
     drop = max(MAX_DROP, 20 * reach) if runs["gravity"].any() else np.inf
+    # A row of a trajectory may be far down a slope, or high in a bowl.
+    on_slope = np.inf if runs["slope"].any() else 0
+    height = drop + reach + 2 * runs["floor_radius"].max() + on_slope
+    speed = Plausible(0, MAX_PUSH + on_slope, "faster than a top is thrown")
     return {
+        "start.z": Plausible(0, height, reason),
+        **dict.fromkeys(VELOCITY, speed),
         "patch_radius": Plausible(0, max(reach / 2, LIKE_MILLIMETRES), reason),
         "rolling_friction": Plausible(0, max(reach / 5, LIKE_MILLIMETRES), reason),
         "drop": Plausible(0, drop, reason),

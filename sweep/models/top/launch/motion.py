@@ -25,7 +25,7 @@ from sweep.models.top.state import Impulses, Residues, Span, State, Top
 from sweep.models.top.step import kick
 from sweep.models.vectors import ZERO, Quaternion, Vec3, is_zero, select, select_lazily
 
-TRIALS = 1
+TRIALS = 2  # for the first warm start. With one, a coin that is restarted strays by 0.1° in 0.4 s
 ROUNDING = 1e-12  # m, of a gap. It must not decide which side's derivative a resting body gets
 
 
@@ -117,16 +117,16 @@ def make_state(top: Top, inertia: Scalar, motion: Kinematics, xp: Backend = NUMP
 def first_kick(xp: Backend, top: Top, launch: State) -> State:
     """The half kick that takes the velocities half a step ahead of the pose.
 
-    Its warm start is the next step's impulses, from a trial: a half kick and a step. Without one,
+    Its warm start is the next step's impulses, from trials of a half kick and a step. Without one,
     it would have no normal force to size the patch, and a rolling body would start to slip. On a
-    slope, whole kicks at the launch's pose come before the trial, and find what holds a body still.
+    slope, whole kicks at the launch's pose come first, and find what holds a body still.
     """
     steps = launch_steps(top)
     return xp.fori_loop(partial(from_launch, xp), (top, launch), launch, steps.start, steps.stop)
 
 
 def launch_steps(top: Top) -> range:
-    """The indices of the kicks that `first_kick` takes. The trial begins at 0."""
+    """The indices of the kicks that `first_kick` takes. The trials begin at 0."""
     return range(0 if is_zero(top.floor.slope) else -numerics.WARM_START_KICKS, 2 * TRIALS + 1)
 
 
