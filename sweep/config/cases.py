@@ -71,10 +71,11 @@ class CasesReader:
     overridden: Collection[str]  # these names are left out
     subject: Entry | None  # the config's body or bodies, which a case may leave out
 
-    def read(self, entry: Entry | None, labels: Entry | None) -> Cases:
+    def read(self, entry: Entry | None, labels: Entry | None, is_other: bool) -> Cases:
+        """`is_other` says that the labels were written for another table, and may be missing."""
         if entry and isinstance(entry.value, str | pd.DataFrame):
-            return _TableReader(self, entry, labels).read()
-        if labels:
+            return _TableReader(self, entry, labels).read(is_other)
+        if labels and not is_other:
             raise labels.error(
                 f"{LABELS} names columns of a table, but {CASES} is none. Remove it."
             )
@@ -132,7 +133,7 @@ class _TableReader:
         self.state = {name.partition(".")[2]: name for name in optional}
         self.headers: dict[str, Header] = {}
 
-    def read(self) -> Cases:
+    def read(self, is_other: bool) -> Cases:
         words = (AUTO, *(word for it in self.spec.parameters for word in it.choices))
         spec = tables.TableSpec(
             self._is_header, limits.AXIS_VALUES, limits.TABLE_BYTES, strict=True, words=words
@@ -143,6 +144,9 @@ class _TableReader:
             raise self.whole.located(error) from error
         subject, cases = self.spec.subject, Cases(len(table.cells), self._place)
         headers = [Header(place, text) for place, text in enumerate(table.headers)]
+        if is_other:
+            present = {text.lower() for text in table.headers}
+            self.labels = {k: v for k, v in self.labels.items() if k.lower() in present}
         for name, entry in self.labels.items():
             headers.remove(header := self._label_header(name, entry, headers))
             cases.labels[name] = _label_values(table.cells[header.place])
@@ -391,9 +395,11 @@ def _split_amounts(cells: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
 def _label_values(cells: pd.Series) -> tuple[Label, ...]:
     """Whole numbers, other numbers or else text, with None for an empty cell."""
-    if cells.dtype == TEXT and not cells.str.fullmatch(_PLAIN_LABEL).all():
-        return tuple(each or None for each in cells.tolist())
     values = _split_amounts(cells)[0]
     known = values[np.isfinite(values)]
-    kind = int if ((known == known.round()) & (abs(known) < 2**53)).all() else float
+    if cells.dtype == TEXT:
+        merges = len(np.unique(known)) < cells[cells != ""].nunique()  # as of 1.1 and 1.10
+        if merges or not cells.str.fullmatch(_PLAIN_LABEL).all():
+            return tuple(each or None for each in cells.tolist())
+    kind = int if ((known == known.round()) & (abs(known) <= 2**53)).all() else float
     return tuple(kind(each) if np.isfinite(each) else None for each in values.tolist())

@@ -191,7 +191,11 @@ def without_idle_axes(
     points, warnings, left_out = sweep.points, [], {}
     for name, other in replaced.items():
         cause = f"{name} has no effect, since {other} is given"
-        if name in points.axes and other in reader.argued and name not in reader.argued:
+        if (
+            name in points.axes
+            and other in reader.from_arguments
+            and name not in reader.from_arguments
+        ):
             left_out[name] = next(it for it in sweep.model.spec.parameters if it.name == name)
         elif name in points.axes:
             raise reader.origins[name].error(f"{cause}. Remove one of the two.")

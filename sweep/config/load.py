@@ -129,13 +129,13 @@ def _load_config(name: str, root: Entry, overrides: Arguments, as_bounds: bool) 
     parameters = {}
     if "parameters" in top and top["parameters"].value is not None:
         parameters = top["parameters"].fields("parameters", "rpm: [900, 1200]")
-    parameters, changes = flattened(parameters, spec), flattened(changes, spec)
+    original = read_spec(top.get("model"))  # it differs from `spec` if the model is overridden
+    parameters, changes = flattened(flattened(parameters, original), spec), flattened(changes, spec)
     if spec.subject in parameters:
         raise parameters[spec.subject].error(
             f"{spec.subject} is not a parameter. Move it to the top level, where it can be a list, "
             f"or sweep one of its numbers as `{spec.subject}.<key>`."
         )
-    original = read_spec(top.get("model"))  # it differs from `spec` if the model is overridden
     dropped = [key for key in parameters if original.parameter(key) and not spec.parameter(key)]
     parameters = {key: entry for key, entry in parameters.items() if key not in dropped}
     if spec.subject in top:
@@ -160,9 +160,7 @@ def _assemble(
     settings = read_settings(written, spec)
     uncertain = {key: it for key, it in changes.items() if key.startswith(f"{UNCERTAINTY}.")}
     overrides = {k: v for k, v in changes.items() if k not in (*SETTINGS, *TABLE_KEYS, *uncertain)}
-    if CASES in changes and LABELS not in changes:
-        written.pop(LABELS, None)  # those are of the config's own table
-    reader = PointsReader(spec, designs, overrides, argued=set(changes))
+    reader = PointsReader(spec, designs, overrides, from_arguments=set(changes))
     points = reader.read(root, parameters, written)
     uncertain = uncertainty_entries(top.get(UNCERTAINTY), uncertain)
     deviations = read_uncertainty(uncertain, spec, reader.parameter)

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
+from sweep.bodies.body import Size
 from sweep.config import limits
 from sweep.config.axes import Axis, Interval, read_axis, refuse_mixed_units
 from sweep.config.cases import CASES, LABELS, Cases, CasesReader
@@ -53,7 +54,7 @@ class PointsReader:
     unstated: dict[str, Value] = field(default_factory=dict)  # the defaults that were taken
     cases: Cases = field(default_factory=Cases)
     # The names that arguments set, themselves or in a table. The config gives way to those.
-    argued: set[str] = field(default_factory=set)
+    from_arguments: set[str] = field(default_factory=set)
 
     def read(
         self, root: Entry, parameters: Mapping[str, Entry], sections: Mapping[str, Entry]
@@ -63,8 +64,12 @@ class PointsReader:
         written = {**parameters, **self.overrides}
         own = written.pop(subject, None)
         reader = CasesReader(self.designs, self.parameter, self.overrides, own)
-        cases = self.cases = reader.read(sections.get(CASES), sections.get(LABELS))
-        self.argued |= {*self.overrides, *(cases.columns if CASES in self.argued else ())}
+        is_other = CASES in self.from_arguments and LABELS not in self.from_arguments
+        cases = self.cases = reader.read(sections.get(CASES), sections.get(LABELS), is_other)
+        self.from_arguments |= {
+            *self.overrides,
+            *(cases.columns if CASES in self.from_arguments else ()),
+        }
         axes = self._subject_axis(own, root)
         for name, entry in written.items():
             axes[name] = read_axis(entry, self.parameter(name, entry))
@@ -73,9 +78,11 @@ class PointsReader:
         listed, order = distinct_rows(self._case_columns(axes), cases.count)
         counts = {"cases": max(order, default=0) + 1}
         counts |= {name: axis.count for name, axis in axes.items() if name not in listed}
-        if any(name in self.argued and _is_optional(self.spec, name) for name in self.origins):
+        if any(
+            name in self.from_arguments and _is_optional(self.spec, name) for name in self.origins
+        ):
             # These may yet be left out for having no effect, so `refuse_many` counts them later.
-            counts = {k: v for k, v in counts.items() if k in ("cases", *self.argued)}
+            counts = {k: v for k, v in counts.items() if k in ("cases", *self.from_arguments)}
         sampled = self._sobol_columns(sections.get("sobol"), root, counts)
         _refuse_many(root, counts)
         table = crossed(listed, sampled)
@@ -93,7 +100,7 @@ class PointsReader:
         if self.designs.handed:
             return {subject: Axis(root, ((self.designs.handed,),))}
         named = self.cases.columns.get(subject, [None])
-        is_axis = entry and isinstance(entry.value, list) and subject not in self.argued
+        is_axis = entry and isinstance(entry.value, list) and subject not in self.from_arguments
         if None not in named and not is_axis:
             return {}
         if entry is None and subject in self.cases.columns:
@@ -127,7 +134,7 @@ class PointsReader:
         if axis is None:
             parameter = self.spec.parameter(name)
             return None if parameter is None else parameter.default_value
-        if axis.count > 1 and name not in self.argued:
+        if axis.count > 1 and name not in self.from_arguments:
             raise self.origins[name].error(
                 f"{name} is set by a case and is also an axis ({axis.entry.place}). "
                 "Remove it from one of the two."
@@ -154,7 +161,7 @@ class PointsReader:
         spans = {
             key: _read_interval(each, self.parameter(key, each)) for key, each in ranges.items()
         }
-        kept = [name for name in ranges if name not in self.argued]
+        kept = [name for name in ranges if name not in self.from_arguments]
         if not kept:
             return {}
         for name in kept:
@@ -190,6 +197,11 @@ class PointsReader:
         if name.startswith(f"{subject}."):
             owners = " or ".join(self.designs.by_name)
             cure = suggestion(name, numbers)
+            if name.removeprefix("body.") in Size._fields:
+                cure = (
+                    "that is measured, and can't be set. Change body.scale or a shape, or limit "
+                    "it with `sweep optimize --require`."
+                )
             raise entry.error(f"{owners} has no parameter {shown(name)}; {cure}")
         known = [each.name for each in self.spec.parameters]
         if name in self.overrides:

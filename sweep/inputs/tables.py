@@ -268,7 +268,8 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
         if column.dtype == "float32":  # by way of its digits, so that 0.1 is 0.1 as in a CSV
             digits = pa.array(column).cast(pa.string())
             column = digits.cast(pa.float64()).to_pandas().set_axis(column.index)
-        if column.dtype.kind in "iuf":
+        is_long = column.dtype.kind in "iu" and (column.abs() > 2**53).any()  # a float loses digits
+        if column.dtype.kind in "iuf" and not is_long:
             columns[place] = column.astype(float)
         else:
             columns[place] = column.astype(TEXT).fillna("").str.strip()

@@ -5,7 +5,7 @@ import hashlib
 import json
 import math
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -55,10 +55,23 @@ class Points:
         """The columns that say which case a run is."""
         return [CASE, *self.labels] if self.written else []
 
+    @cached_property
+    def repeats(self) -> int:
+        """How many written cases are the same as an earlier one."""
+        return len(self.written) - len(set(self.written))
+
     def case_numbers(self, positions: NDArray[np.intp]) -> NDArray[np.intp]:
         """For the points at these positions, the first of the written cases that gives each."""
         firsts = np.unique(self.written, return_index=True)[1]
         return firsts[positions // (self.count // len(firsts))]
+
+    def first_cases(self, rows: pd.DataFrame) -> NDArray[np.intp]:
+        """For each row, the first written case that has its values of the cases' parameters."""
+        cases = replace(self, grid={})
+        own = cases.rows().assign(**{CASE: cases.case_numbers(np.arange(cases.count))})
+        if not (names := [name for name in self.cases if name in rows]):
+            return np.zeros(len(rows), np.intp)
+        return rows[names].merge(own.drop_duplicates(names), "left", names)[CASE].to_numpy()
 
     def positions_by_case(self) -> NDArray[np.intp]:
         """A row for each written case, with the positions of its points."""

@@ -78,7 +78,7 @@ def choose_slice(
     lengths = {name: runs[name].nunique(dropna=False) for name in varying}
     free = [name for name in varying if lengths[name] > 1 and name not in (x, y)]
     free.sort(key=lambda name: (runs[name].dtype != float, name != spec.along, -lengths[name]))
-    pooled = [name for name in free if _is_pooled(sweep, name)] if "run_id" in runs else []
+    pooled = [name for name in free if is_pooled(sweep, name)] if "run_id" in runs else []
     free = [name for name in free if name not in pooled]
     x = x or (free.pop(0) if free else None)
     y = y or (free.pop(0) if free and most > 1 else None)
@@ -92,7 +92,7 @@ def choose_slice(
     return Slice(runs, x, y, fixed, [name for name in free if name not in held] + pooled)
 
 
-def _is_pooled(sweep: Sweep, name: str) -> bool:
+def is_pooled(sweep: Sweep, name: str) -> bool:
     """Whether a map of runs along this name would show nothing, unless it is asked for."""
     is_one_of_many = name in sweep.points.cases and is_wide(sweep.points)
     return sweep.is_seed(name) or (is_one_of_many and name != sweep.model.spec.along)
@@ -137,6 +137,13 @@ def unmapped_event(runs: pd.DataFrame, spec: Spec) -> Event | None:
 def main_event(runs: pd.DataFrame, spec: Spec) -> Event:
     """The first of the model's events that any of these runs shows."""
     return next((event for event in spec.events if runs[event.name].any()), spec.events[0])
+
+
+def main_result(runs: pd.DataFrame, spec: Spec) -> str:
+    """What to give shares of: a category, if more runs have one than an event, or the outcome."""
+    eventful = sum(happened(runs, event).sum() for event in spec.events)
+    common = (name for name in spec.categories if runs[name].count() > eventful)
+    return next((name for name in common if runs[name].nunique() > 1), "outcome")
 
 
 def typical_run(runs: pd.DataFrame, spec: Spec, varying: Sequence[str]) -> pd.Series:

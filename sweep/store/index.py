@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -76,20 +77,25 @@ def is_current(folder: Folder, manifest: Manifest) -> bool:
 def index_schema(manifest: Manifest) -> pa.Schema:
     schema = tables.summary_schema(manifest.spec, RunKeys(manifest).columns, tables.IN_GRID)
     run_id, *others = schema
-    return pa.schema([run_id, *case_labels(manifest.sweep.points).schema, *others])
+    return pa.schema([run_id, *map(tables.field, label_columns(manifest.sweep.points)), *others])
 
 
 def case_labels(points: Points) -> pa.Table:
     """A row for each written case, with its number and its labels."""
-    columns = {CASE: np.arange(len(points.written)), **points.labels}
-    arrays = {name: pa.array(columns[name]) for name in points.label_names}
-    fields = [
-        tables.field(
-            tables.CASE_NUMBER if name == CASE else Column(name, "", "the case's label"), it.type
-        )
-        for name, it in arrays.items()
-    ]
-    return pa.table(list(arrays.values()), schema=pa.schema(fields))
+    values = {CASE: np.arange(len(points.written)), **points.labels}
+    schema = pa.schema(map(tables.field, label_columns(points)))
+    return pa.table([values[name] for name in schema.names], schema=schema)
+
+
+def label_columns(points: Points) -> list[Column]:
+    """The columns that say which case a row is. A label's values are all of one type."""
+    kinds: dict[type, Any] = {int: "int", float: "float"}
+    firsts = {k: next((it for it in v if it is not None), None) for k, v in points.labels.items()}
+    labels = (
+        Column(name, "", "the case's label", kinds.get(type(first), "text"))
+        for name, first in firsts.items()
+    )
+    return [tables.CASE_NUMBER, *labels] if points.written else []
 
 
 def index_rows(

@@ -200,9 +200,9 @@ def reported_runs(results: Results, columns: Sequence[str] | None = None) -> pd.
     if results.sweep.points.count:
         if runs["in_grid"].all():
             return runs
-        runs, labels = runs[runs["in_grid"]], index.case_labels(results.sweep.points).schema
+        runs, labels = runs[runs["in_grid"]], index.label_columns(results.sweep.points)
         # The nulls of the other runs have turned whole numbers into floats.
-        whole = (it.name for it in labels if it.name in runs and it.type == pa.int64())
+        whole = (it.name for it in labels if it.name in runs and it.kind == "int")
         return runs.astype({name: int for name in whole if not runs[name].hasnans})
     return runs if (cited := results.cited_ids()) is None else runs[runs["run_id"].isin(cited)]
 
@@ -225,14 +225,23 @@ def selects_all_stored(selection: Selection) -> bool:
 
 
 def select_runs(
-    results: Results, selection: Selection, columns: Sequence[str] | None = None
+    results: Results,
+    selection: Selection,
+    columns: Sequence[str] | None = None,
+    each_case: bool = False,
 ) -> pd.DataFrame:
-    """The runs that match the selection exactly."""
-    wanted = None if columns is None else [*columns, *selection]
-    runs = results.runs(wanted) if selects_all_stored(selection) else reported_runs(results, wanted)
+    """The runs that match exactly. With `each_case`, one comes once for each case that gives it."""
+    points, wanted = results.sweep.points, None if columns is None else [*columns, *selection]
+    if selects_all_stored(selection):
+        runs = results.runs(wanted)
+    elif points.repeats and (each_case or selection.keys() & points.label_names):
+        runs = runs_by_case(results).sort_values("run_id", kind="stable")
+    else:
+        runs = reported_runs(results, wanted)
     for name, values in selection.items():
         _require_known(results, runs, name, values)
-    return matching(runs, selection)
+    runs = matching(runs, selection)
+    return runs.drop_duplicates("run_id") if points.repeats and not each_case else runs
 
 
 def pick_run(results: Results, arguments: Arguments = ()) -> tuple[int, str]:
@@ -249,10 +258,10 @@ def pick_run(results: Results, arguments: Arguments = ()) -> tuple[int, str]:
             raise InputError(f"A run's id is a whole number, not {value(wanted['run_id'])}.")
         return int(results.run(int(wanted["run_id"]))["run_id"]), ""
     varying = results.sweep.points.varying
-    exact = {name: (each,) for name, each in wanted.items() if isinstance(each, str | bool)}
+    exact = {k: (v,) for k, v in wanted.items() if isinstance(v, str | bool) or _is_id(results, k)}
     names = run_names(results.sweep.points, varying)
     columns = ["run_id", *(event.name for event in spec.events), *varying, *names, *wanted]
-    runs = select_runs(results, exact, columns)
+    runs = select_runs(results, exact, columns, each_case=True)
     numbers = {name: float(each) for name, each in wanted.items() if name not in exact}
     runs = _nearest(runs.dropna(subset=list(numbers)), numbers)
     if runs.empty:
@@ -265,6 +274,14 @@ def pick_run(results: Results, arguments: Arguments = ()) -> tuple[int, str]:
     if missed := {name: each for name, each in numbers.items() if run[name] != each}:
         return int(run["run_id"]), f"No run has {assignments(missed)}. The nearest is {found}."
     return int(run["run_id"]), f"Chose {found}." if len(runs) > 1 else ""
+
+
+def _is_id(results: Results, name: str) -> bool:
+    """Whether a column only numbers things, so that the next number is no nearer than any other."""
+    is_label = name in results.sweep.points.label_names
+    return (
+        results.schema.field(name).type == pa.int64() if is_label else results.sweep.is_seed(name)
+    )
 
 
 def _nearest(runs: pd.DataFrame, numbers: Mapping[str, float]) -> pd.DataFrame:

@@ -9,7 +9,15 @@ from sweep.report.observer import Observer
 from sweep.report.plots.diagram import Diagram, diagram_plot
 from sweep.report.plots.shares import shares_plot
 from sweep.report.plots.style import Plot
-from sweep.report.slices import happened, is_ratio, main_event, numeric_column, slice_with_ratios
+from sweep.report.slices import (
+    choose_slice,
+    happened,
+    is_pooled,
+    is_ratio,
+    main_event,
+    numeric_column,
+    slice_with_ratios,
+)
 from sweep.report.text import assignments
 from sweep.store import Results
 from sweep.store.results import Arguments, read_selection, select_runs
@@ -76,11 +84,12 @@ def plot_results(
     if y and not is_axis and y.split(",")[0] in sweep.trajectory_columns:
         raise InputError(f"--y {y} is not an axis. To draw it against time, pick runs with --run.")
     cut = slice_with_ratios(runs, sweep, x, y)
-    if cut.y is None and cut.pooled and not is_ratio(sweep, x, y):
-        is_repeated = cut.x is None or cut.runs[cut.x].value_counts().min() >= MIN_REPEATS
-        if is_repeated and (shade is None or shade.name in spec.categories):
-            return shares_plot(Diagram(sweep, cut, main_event(runs, spec), color=shade))
-        cut = cut if cut.x else slice_with_ratios(runs, sweep, cut.pooled[0], None)
+    if any(is_pooled(sweep, name) for name in cut.pooled) and not is_ratio(sweep, x, y):
+        line = choose_slice(runs, sweep, x, y, most=1)
+        is_repeated = line.x is None or line.runs[line.x].value_counts().min() >= MIN_REPEATS
+        if line.y is None and is_repeated and (shade is None or shade.name in spec.categories):
+            return shares_plot(Diagram(sweep, line, main_event(runs, spec), color=shade))
+        cut = cut if cut.x else choose_slice(runs, sweep, cut.pooled[0], None)
     if cut.x is None:
         raise InputError("These runs differ in no axis of the latest grid. Pick one with --run.")
     diagram = (

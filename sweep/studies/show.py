@@ -66,15 +66,21 @@ def stored_rows(results: Results, arguments: Arguments = (), thresholds: bool = 
     elif not arguments and (found := stored_search(results)):
         table = found[1].table
     else:
-        chosen = select_runs(results, read_selection(results, arguments), ["run_id"])
-        return Rows(results.schema.names, _batches(results, pd.Index(chosen["run_id"])))
+        names = ["run_id", *results.sweep.points.label_names]
+        chosen = select_runs(results, read_selection(results, arguments), names, each_case=True)
+        return Rows(results.schema.names, _batches(results, chosen[names]))
     return Rows(list(table.columns), [table])
 
 
-def _batches(results: Results, run_ids: pd.Index) -> Iterator[pd.DataFrame]:
+def _batches(results: Results, chosen: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    """The whole row of each chosen run, with the number and the labels that it was chosen by."""
+    run_ids = pd.Index(chosen["run_id"].unique())
     for table in results.batches():
         wanted = run_ids.get_indexer(pd.Index(table["run_id"].to_numpy())) >= 0
-        yield table.filter(wanted).to_pandas()
+        rows = table.filter(wanted).to_pandas()
+        if len(labels := chosen.columns[1:]):
+            rows = rows.drop(columns=labels).merge(chosen, on="run_id")[rows.columns]
+        yield rows
 
 
 def answer_rows(results: Results) -> Rows:

@@ -189,3 +189,7 @@ def test_a_change_of_model_leaves_out_what_it_lacks(load):
     sweep = load("arena: {size: 1}\nparameters: {drop: 1, friction: 2}", "model=box", head="")
     assert sweep.points.grid == {"arena": ("c",), "friction": (2,), "speed": (1,)}
     assert sweep.warnings == ("Model box has no drop, so it is left out.",)
+
+
+def test_a_measure_of_size_is_no_parameter(refusal):
+    assert "that is measured" in refusal("body: tippe\n", "body.diameter=30mm,40mm")

@@ -125,6 +125,27 @@ def test_labels_stay_as_they_were_written(load):
     assert (points.count, points.written) == (2, (0, 0, 1))
 
 
+def test_labels_that_differ_stay_different(load):
+    write("rpm,trial", "1,1.1", "2,1.10")
+    assert load(FILE + "labels: trial").points.labels == {"trial": ("1.1", "1.10")}
+    table = pd.DataFrame({"rpm": [1, 2], "clock": [2**60, 2**60 + 1]})
+    points = load_sweep({"body": "tippe", "cases": table, "labels": "clock"}).points
+    assert points.labels == {"clock": (str(2**60), str(2**60 + 1))}
+
+
+def test_the_labels_of_a_config_apply_to_another_table_that_has_them():
+    config = {"body": "tippe", "cases": "unread.csv", "labels": ["trial", "day"]}
+    table = pd.DataFrame({"rpm": [1, 2], "trial": ["a", "b"]})
+    assert load_sweep(config, {"cases": table}).points.labels == {"trial": ("a", "b")}
+    assert not load_sweep(config, {"cases": [{"rpm": 1}]}).points.labels
+
+
+def test_another_model_leaves_out_a_nested_start():
+    config = {"body": "tippe-drawn", "parameters": {"start": {"vx": 0.1}}}
+    [warning] = load_sweep(config, {"model": "classic"}).warnings
+    assert "no start.vx" in warning
+
+
 def test_a_table_as_an_argument_replaces_what_the_config_says_of_its_names(load):
     write("rpm,drop,push", "900,0.005,1", "1200,0.015,2")
     config = """\

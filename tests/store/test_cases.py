@@ -1,5 +1,6 @@
 """Which run is which case, and parameters that only some runs have."""
 
+import io
 import re
 from pathlib import Path
 
@@ -11,7 +12,7 @@ import sweep
 from sweep.cli import app
 from sweep.errors import InputError
 from sweep.store import Results
-from sweep.store.results import runs_by_case
+from sweep.store.results import pick_run, runs_by_case
 from sweep.studies.run.findings import run_findings
 
 CONFIG = {"body": "tippe", "duration": 0.2}
@@ -42,6 +43,21 @@ def test_each_run_has_the_number_and_the_label_of_its_row():
     assert run_findings(Results(second.path), {}).repeats == 1
     stored = sweep.run(CONFIG, {"cases": TABLE[["rpm"]][:1]}).runs({"in_grid": [True, False]})
     assert stored.case.notna().tolist() == stored.in_grid.tolist() == [False] * 8 + [True]
+
+
+def test_a_repeated_case_is_picked_and_exported_by_its_own_labels(capsys):
+    results = sweep.run(
+        CONFIG | {"cases": TABLE.assign(n=[10, 20, 30, 50]), "labels": ["trial", "n"]}
+    )
+    stored, ids = Results(results.path), results.cases().run_id
+    assert results.runs({"trial": "c"})[["case", "rpm"]].to_numpy().tolist() == [[2, 9000]]
+    assert len(results.runs({"trial": ["a", "c"]})) == 1
+    assert [pick_run(stored, [it])[0] for it in ("case=2", "trial=c", "n=30")] == [ids[0]] * 3
+    with pytest.raises(InputError, match="has n=40"):
+        pick_run(stored, ["n=40"])
+    command("show", results.path, "--format", "csv")
+    exported = pd.read_csv(io.StringIO(capsys.readouterr().out)).sort_values("case")
+    assert exported[list(TABLE)].to_numpy().tolist() == TABLE.to_numpy().tolist()
 
 
 def test_the_other_axes_of_a_bundled_config_are_pointed_out(run):
@@ -101,7 +117,8 @@ def test_states_are_reported_by_their_case_without_their_file():
 def test_runs_over_a_seed_are_counted_as_shares():
     results = sweep.run(CONFIG, {"orientation": range(40), "friction": [0.1, 0.6]})
     found, runs = run_findings(Results(results.path), {}), results.runs()
-    assert (found.map.x, found.map.y, found.map.pooled) == ("friction", None, ["orientation"])
+    assert found.map is None
+    assert run_findings(Results(results.path), {}, x="friction").map.pooled == ["orientation"]
     [tally] = found.tallies
     expected = pd.crosstab(runs.friction, runs.outcome)
     assert tally.counts.to_numpy().tolist() == expected.to_numpy().tolist()
@@ -111,6 +128,15 @@ def test_runs_over_a_seed_are_counted_as_shares():
     )
     lines = results.plot().axes[0].containers
     assert [40 * it[0].get_ydata()[0] for it in lines] == pytest.approx(list(expected.loc[0.1]))
+
+
+def test_dice_are_counted_and_drawn_by_face_alone():
+    grid = {"orientation": range(12), "friction": [0.3, 0.6], "restitution": [0, 0.1]}
+    results = sweep.run({"body": "dreidel", "duration": 1.5, "sample_rate": 0}, grid | {"rpm": 0})
+    found, runs = run_findings(Results(results.path), {}), results.runs({"restitution": 0.1})
+    assert ([it.column.name for it in found.tallies], found.map) == (["face"], None)
+    heads = results.plot(x="friction").axes[0].containers[0][0].get_ydata()
+    assert list(heads) == pytest.approx(list(runs.face.eq(1).groupby(runs.friction).mean()))
 
 
 @pytest.mark.parametrize(

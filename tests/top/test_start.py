@@ -126,6 +126,11 @@ def test_a_state_gets_the_step_and_the_labels_of_the_same_launch_by_hand():
         assert stated[column].tolist() == by_hand[column].tolist()
 
 
+def test_a_top_that_starts_on_its_way_down_has_not_fallen():
+    cases = [{"rpm": 2000, **start(vz=-speed)} for speed in np.geomspace(1e-6, 1e-2, 64)]
+    assert not simulate("tippe", 0.2, 50, cases=cases)[0]["fell"].any()
+
+
 def test_runs_with_and_without_a_state_dont_affect_each_other():
     cases = [{"rpm": 2000}, {"rpm": 2000, "orientation": 3}, {"rpm": 2000, **start(z=0.03, wx=4)}]
     _, together = simulate("tippe", 0.2, 50, cases=cases)

@@ -176,7 +176,7 @@ def make_constants(runs: Runs, top: Any, gravity: Scalar, duration: float) -> Co
         barriers[name] = top.mass * (potential + criteria.spin_energy)
         needs[name] = np.maximum(barriers[name], top.mass * (potential + gravity * spin))
     rocks = shapes.at(map(rocks_on_a_curve, shapes.bodies, shapes.tables), launch)
-    fall = np.sqrt(2 * apex / pull) + climb / pull
+    fall = np.maximum(np.sqrt(2 * apex / pull) + climb / pull, 0)  # it may round to less
     limits = Limits(
         barriers=barriers,
         needs=needs,

@@ -9,20 +9,17 @@ from matplotlib.ticker import PercentFormatter
 from sweep.report.plots import style
 from sweep.report.plots.diagram import Diagram
 from sweep.report.plots.style import INK, Legend, Plot
+from sweep.report.slices import main_result
 from sweep.report.text import counted, value
 
 MARKERS = "osD^v"  # one for each round of the colours
 Z = 1.96  # standard deviations in a 95% interval
-SETTLED = 0.5  # the share of the runs that must have a category, for it to be drawn unasked
 
 
 def shares_plot(diagram: Diagram) -> Plot:
     """Bars or, along an axis, lines. The error bars are Wilson's intervals at 95%."""
     runs, x, spec = diagram.slice.runs, diagram.slice.x, diagram.sweep.model.spec
-    telling = (
-        it for it in spec.categories if runs[it].nunique() > 1 and runs[it].notna().mean() > SETTLED
-    )
-    name = diagram.color.name if diagram.color else next(telling, "outcome")
+    name = diagram.color.name if diagram.color else main_result(runs, spec)
     codes, kinds = pd.factorize(runs[name], sort=True, use_na_sentinel=False)
     labels = ["none" if pd.isna(each) else value(each) for each in kinds]
     scale = diagram.scale(x, runs[x]) if x else None

@@ -19,6 +19,7 @@ from sweep.report.slices import (
     happened,
     is_wide,
     main_event,
+    main_result,
     numeric_column,
     run_names,
     typical_run,
@@ -69,6 +70,7 @@ class Tally(NamedTuple):
     by: list[str]  # the parameters that label its rows
     counts: pd.DataFrame  # a column for each value, and one named None for the runs with none
     margin: float | None  # the 95% sampling error of a share, if there are enough runs
+    is_random: bool  # the runs are over a seed, so that the margin surely applies
 
 
 class Lowest(NamedTuple):
@@ -158,6 +160,13 @@ def run_findings(
     shown, counts = choose_slice(runs, sweep, x, y), runs["outcome"].value_counts()
     # A selection by result leaves only holes to map.
     is_mapped = all(name in sweep.points.names for name in selection)
+    tallies = _tallies(runs, sweep, varying)
+    # Over a seed, a cell's commonest outcome says less than a tally of its shares, or of faces.
+    has_shares = (
+        it.is_random and (it.column.name != "outcome" or {shown.x, shown.y} <= {*it.by, None})
+        for it in tallies
+    )
+    is_mapped = is_mapped and bool(x or y or color or not any(has_shares))
     is_listed = bool(selection) or len(runs) <= ALWAYS_LISTED
     most_listed = MAX_LISTED if is_listed else ALWAYS_LISTED
     is_listed = is_listed or (is_wide(sweep.points) and shown.x is None)
@@ -176,7 +185,7 @@ def run_findings(
         selection=selection,
         run_count=len(runs),
         grid_size=results.grid_size,
-        repeats=len(sweep.points.written) - len(set(sweep.points.written)),
+        repeats=sweep.points.repeats,
         computed=computed,
         timing=results.timing,
         event=event,
@@ -184,7 +193,7 @@ def run_findings(
         unmapped=int(happened(runs, event).sum()) if event == unmapped else 0,
         durations=_durations(runs, sweep.model, unmapped, sweep.settings.duration),
         followed=follow_up and _followed(follow_up, sweep, unmapped),
-        tallies=_tallies(runs, sweep, varying),
+        tallies=tallies,
         map=shown if is_mapped else None,
         color=None if color is None else numeric_column(spec, color),
         lowest=_lowest(runs, spec, shown, event) if is_mapped else None,
@@ -245,28 +254,30 @@ def _tallies(runs: pd.DataFrame, sweep: Sweep, varying: Sequence[str]) -> list[T
     designs = [name for name in others if name.partition(".")[0] == spec.subject]
     groups = (others, designs) if is_repeated else (designs,)
     by = next((it for it in groups if it and _has_few(runs, it)), [])
-    names = [*spec.categories, *(["outcome"] if by and is_repeated else [])]
+    names = [*spec.categories, *([main_result(runs, spec)] if by and is_repeated else [])]
     columns = [it for it in spec.summary if it.name in names and runs[it.name].nunique() > 1]
     labels = pd.Series("", runs.index)
     if by and columns:
         # Worded once for each variant, since there may be millions of runs.
         worded = runs[by].drop_duplicates().map(parameter_value).agg(" ".join, axis=1).to_numpy()
         labels[:] = worded[runs.groupby(by, sort=False, dropna=False).ngroup()]
-    return [_tally(runs[column.name], column, by, labels) for column in columns]
+    return [_tally(runs[column.name], column, by, labels, is_repeated) for column in columns]
 
 
 def _has_few(runs: pd.DataFrame, names: list[str]) -> bool:
     return len(runs[names].drop_duplicates()) <= MAX_VARIANTS
 
 
-def _tally(values: pd.Series, column: Column, by: list[str], labels: pd.Series) -> Tally:
+def _tally(
+    values: pd.Series, column: Column, by: list[str], labels: pd.Series, is_random: bool
+) -> Tally:
     codes, distinct = pd.factorize(values, sort=True, use_na_sentinel=False)
     counts = pd.crosstab(labels, codes).loc[labels.unique()]
     counts.columns = pd.Index([None if pd.isna(each) else each for each in distinct], dtype=object)
     totals = counts.sum(axis=1)
     shares = counts.div(totals, axis=0)
     margin = 1.96 * np.sqrt((shares * (1 - shares)).div(totals, axis=0).to_numpy().max())
-    return Tally(column, by, counts, margin if totals.min() >= MIN_FOR_SHARES else None)
+    return Tally(column, by, counts, margin if totals.min() >= MIN_FOR_SHARES else None, is_random)
 
 
 def _lowest(runs: pd.DataFrame, spec: Spec, shown: Slice, event: Event) -> Lowest | None:
