@@ -192,4 +192,4 @@ def test_a_change_of_model_leaves_out_what_it_lacks(load):
 
 
 def test_a_measure_of_size_is_no_parameter(refusal):
-    assert "that is measured" in refusal("body: tippe\n", "body.diameter=30mm,40mm")
+    assert "that is measured" in refusal("", "body.diameter=30mm,40mm")
