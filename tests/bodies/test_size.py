@@ -42,6 +42,10 @@ BODIES = {
         [shape("box", width=10, depth=10, length=3, turn=45, x=2)],
         (10 * ROOT2, 3, 10 * ROOT2, 10 * ROOT2, 300),
     ),
+    "a rounded box that is turned": (
+        [shape("box", width=10, depth=10, length=4, turn=45, x=2, edge_radius=2)],
+        (6 * ROOT2 + 4, 4, 6 * ROOT2 + 4, 6 * ROOT2 + 4, 144 + np.pi * (48 + 32 / 3)),
+    ),
     "a disc beside another": (
         [DISC, shape("cylinder", radius=3, length=6, y=13, material="steel")],
         (26, 6, 20, 26, np.pi * (400 + 54)),

@@ -127,7 +127,7 @@ def _geometry(assembly: Assembly) -> Geometry:
         if mesh.geometry.supports and has_round_hull(triangles.vertices):
             outline = smooth_pieces(profile_of(triangles.vertices))
             return Geometry(supports_of(outline), triangles=triangles)
-    convex = Convex.of(triangles.vertices)
+    convex = Convex.of(triangles.vertices, exact=not mesh)
     if not mesh and (on_axis := [n for n, each in enumerate(shapes) if each.is_round]):
         with suppress(FieldError):  # then the hull is fitted, which serves any shape
             cells = cells_of([shapes[n] for n in on_axis], [is_matter[n] for n in on_axis])
@@ -146,9 +146,11 @@ def _hull(convex: Convex, shapes: Sequence[Placed]) -> contacts.Hull:
         bottom, top = placed.span
         for matrix in _placements(placed.shape):
             linear, shift = matrix[:, :3], matrix[:, 3]
-            corners.append(_corners(placed) @ linear.T + shift)
+            points = _corners(placed) @ linear.T + shift
             if isinstance(placed.shape, Box) and (edge := placed.shape.edge_radius):
-                ellipsoids += [contacts.Ellipsoid(it, edge**2 * np.eye(3)) for it in corners.pop()]
+                ellipsoids += [contacts.Ellipsoid(it, edge**2 * np.eye(3)) for it in points]
+            else:
+                corners.append(points)
             if isinstance(placed.shape, Sphere | Spheroid | Ellipsoid):
                 radius = placed.edges[-1].bulge
                 axes = linear * [radius, radius, (top - bottom) / 2]

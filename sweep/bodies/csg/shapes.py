@@ -13,6 +13,7 @@ from sweep.bodies.mass import Triangles
 from sweep.bodies.materials import MATERIALS, material_name
 from sweep.errors import FieldError, shown, suggestion
 from sweep.inputs.fields import FaultAt, Fields, NonNegative, Number, Whole
+from sweep.inputs.plausible import Plausible
 from sweep.inputs.units import number
 
 MAX_SHAPES = 100  # copies included
@@ -49,6 +50,13 @@ def _point(value: object) -> object:
     if not isinstance(value, list | tuple) or len(value) != 2:
         raise ValueError("each point is two numbers, [radius, z], written with decimal points")
     return value
+
+
+def _at_most(key: str, length: float, most: float, limit: str) -> None:
+    """Refuse a length that another limits. One that is far over may be in another unit."""
+    if length > most:
+        hint = Plausible(0, most).hint(length, "m") if length > 10 * most else ""
+        raise FaultAt(f"{key} can't exceed {limit}: {length:g} m is over {most:g} m{hint}", key)
 
 
 def _name(name: str) -> str:
@@ -155,8 +163,8 @@ class Box(_Standing):
 
     @model_validator(mode="after")
     def _has_room(self) -> Self:
-        if 2 * (self.edge_radius or 0) > min(self.width, self.depth, self.length):
-            raise FaultAt("edge_radius can't exceed half the shortest side", "edge_radius")
+        most = min(self.width, self.depth, self.length) / 2
+        _at_most("edge_radius", self.edge_radius or 0, most, "half the shortest side")
         return self
 
     @property
@@ -185,9 +193,7 @@ class Torus(_Centered):
 
     @model_validator(mode="after")
     def _has_a_hole(self) -> Self:
-        if self.tube_radius > self.radius:
-            message = "tube_radius can't exceed radius, that of the tube's centre"
-            raise FaultAt(message, "tube_radius")
+        _at_most("tube_radius", self.tube_radius, self.radius, "radius, that of the tube's centre")
         return self
 
     def edges(self, at: float) -> list[Edge]:

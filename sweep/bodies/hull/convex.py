@@ -89,7 +89,8 @@ class Convex:
     normals: Floats
 
     @classmethod
-    def of(cls, vertices: Floats) -> "Convex":
+    def of(cls, vertices: Floats, exact: bool = False) -> "Convex":
+        """Unless the vertices are `exact`, faces that rounding has creased are made plane again."""
         from scipy.spatial import ConvexHull
 
         hull = ConvexHull(vertices, qhull_options=QHULL_OPTIONS)
@@ -107,7 +108,7 @@ class Convex:
             return cls(solid.center, stretch, points[used], facets.reshape(-1, 3), normals)
 
         convex = around((vertices[hull.vertices] - solid.center) @ np.linalg.inv(stretch))
-        if (flattened := convex._flattened_points()) is not None:
+        if not exact and (flattened := convex._flattened_points()) is not None:
             convex = around(flattened)
         for _ in range(2):  # dropping a vertex can reveal that its neighbour is flat too
             convex = around(convex._prominent_points())
@@ -148,9 +149,14 @@ class Convex:
         from scipy.spatial import ConvexHull, QhullError
 
         points, facets, (start, end, smooth, _) = self.points, self.facets, self.edges
-        corners, chords = points[facets], self._key(start, end)[smooth]
-        curved = np.isin(self._key(facets, np.roll(facets, 1, axis=1)), chords).sum(axis=1)
-        areas = self._areas
+        corners, areas = points[facets], self._areas
+        chords = np.append(self._key(start, end)[smooth], len(points) ** 2)  # sorted, with an end
+
+        def is_chord(start: Indices, end: Indices) -> Mask:
+            keys = self._key(start, end)
+            return chords[np.searchsorted(chords, keys)] == keys
+
+        curved = is_chord(facets, np.roll(facets, 1, axis=1)).sum(axis=1)
         seen, flats = (curved > 1) | (areas < MIN_HALF_WIDTH**2 / 20), []
         for facet in np.argsort(-areas * ~seen, kind="stable")[:MAX_FLAT_TRIALS]:
             if seen[facet]:
@@ -165,7 +171,7 @@ class Convex:
                 continue
             rim = np.flatnonzero(in_plane)[polygon.vertices]
             sides = np.linalg.norm(points[rim] - points[np.roll(rim, 1)], axis=1)
-            sides = sides[np.isin(self._key(rim, np.roll(rim, 1)), chords)]
+            sides = sides[is_chord(rim, np.roll(rim, 1))]
             half_width = 2 * polygon.volume / polygon.area  # its area over half its perimeter
             if half_width > max(MIN_HALF_WIDTH, 2 * np.median(sides) if len(sides) else 0):
                 flats.append(Flat(normal, rim))
