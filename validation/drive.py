@@ -32,12 +32,17 @@ def simulate_ideal(*arguments, **parameters):
     return simulate(*arguments, **IDEAL | parameters)
 
 
+def _refuse_fallback(warning):
+    """A slower kernel would give the right numbers, and so hide that the fastest is broken."""
+    assert not warning.startswith("Using a slower kernel"), warning
+
+
 def simulate_config(config, overrides=()):
     sweep = load_sweep(config, overrides)
     rows = sweep.points.rows()
     runs = sweep.runs(rows)
     steps = sweep.steps(runs)
-    with open_engine() as engine:
+    with open_engine(warn=_refuse_fallback) as engine:
         summary, samples, _ = engine.simulate(sweep.settings, runs, steps)
     length = len(samples) // len(rows)
     paths = [

@@ -6,6 +6,7 @@ job's runs are packed into *blocks*, with one run in each *lane*: a SIMD lane, o
 call of the kernel advances one block by a *chunk* of time. JAX and LLVM are imported on demand.
 """
 
+import warnings
 from collections.abc import Callable
 from contextlib import closing
 from importlib.util import find_spec
@@ -19,7 +20,7 @@ __all__ = ["Engine", "Hardware", "LocalEngine", "SaveAt", "group_by_key", "open_
 
 
 def open_engine(
-    hardware: Hardware | None = None, warn: Callable[[str], None] = lambda message: None
+    hardware: Hardware | None = None, warn: Callable[[str], None] = warnings.warn
 ) -> "closing[Engine]":
     """The engine for this hardware, to be used in a `with`."""
     if hardware is None or hardware.scheduler is None:

@@ -81,7 +81,7 @@ def stored_result(
 def simulate(sweep: Sweep, row: pd.DataFrame, hardware: Hardware, observer: Observer) -> RunResult:
     """Simulate one row of parameters and `dt` in memory."""
     times = snapshot_times(sweep, 1, SNAPSHOT_MEMORY)
-    with open_engine(hardware) as engine:
+    with open_engine(hardware, observer.warn) as engine:
         finished = Evaluator(sweep, engine, observer).simulate(
             row, SaveAt(snapshots=times.tolist())
         )

@@ -1,5 +1,7 @@
 """The kernels agree, and one that doesn't, or that won't compile, falls back to a slower one."""
 
+from functools import partial
+
 import jax
 import numpy as np
 import pytest
@@ -13,7 +15,10 @@ from sweep.engine.kernels.fused.tracer import Trace
 from sweep.errors import SweepError
 from sweep.models.top import dynamics
 from sweep.models.top import step as top_step
+from sweep.report.observer import Observer
+from sweep.studies import one_run
 from tests.engine.jobs import SMALL, job_of, whole
+from validation.drive import simulate
 
 
 def verify(job):
@@ -77,6 +82,20 @@ def test_a_step_that_is_too_long_for_a_reduction_is_left_to_the_plain_loop():
 
     assert supports("tippe", SMALL)
     assert not supports("dreidel", [])
+    assert not supports("tippe", [*SMALL, "static_friction=0.6"])  # with its impacts unrolled
+
+
+def test_a_loop_inside_a_step_is_unrolled_in_a_reduction():
+    xp = xla._backend(partial(xla.fori_loop, steps_per_launch=1))
+
+    def step(factor, state, _):
+        return xp.fori_loop(
+            lambda factor, state, index: state * factor + index, factor, state, 0, 2
+        )
+
+    factors = np.arange(16, dtype=np.int32)
+    found = jax.jit(partial(xp.fori_loop, step))(factors, np.ones(16, np.int32), *np.int32([0, 2]))
+    assert np.array_equal(found, factors**2 * (factors**2 + 1) + 1)
 
 
 @pytest.mark.parametrize(
@@ -191,6 +210,15 @@ def test_auto_says_why_it_falls_back_from_a_faulty_kernel(machine_with, fault, w
         )
     with pytest.raises(SweepError, match="--kernel xla"):
         machine_with("fused", fused=fault)[0].run(job)
+
+
+def test_no_caller_falls_back_in_silence(monkeypatch):
+    monkeypatch.setattr(machine, "verify_once", lambda *_: "it is broken")
+    with pytest.raises(AssertionError, match="it is broken"):
+        simulate("tippe", 0.01)
+    config = load_sweep({"body": "tippe"})
+    with pytest.raises(UserWarning, match="it is broken"):  # the suite makes that warning an error
+        one_run.simulate(config, config.points.rows().assign(dt=1e-3), Hardware(), Observer())
 
 
 def test_a_kernel_that_fails_to_compile_after_its_trial_is_replaced(machine_with, monkeypatch):

@@ -26,7 +26,7 @@ from sweep.engine.kernels.interface import Signature
 from sweep.engine.kernels.jax_kernel import JaxKernel
 from sweep.engine.pytrees import tree_unflatten
 from sweep.engine.widths import WIDTHS
-from sweep.models.backend import Sample, Scalar, Step
+from sweep.models.backend import NUMPY, Backend, Sample, Scalar, Step
 from sweep.models.model import Instant
 
 # XLA reduces the copies in order, in one GPU thread, if their number is below 32 and no power of 2.
@@ -56,12 +56,22 @@ class Reduction(JaxKernel):
 
     def advance(self, signature: Signature, block: Any, begin: Instant, end: Instant) -> Any:
         steps = GPU_STEPS_PER_LAUNCH if signature.platform == "gpu" else 1
-        xp = replace(JAX, fori_loop=partial(fori_loop, steps_per_launch=steps))
+        xp = _backend(partial(fori_loop, steps_per_launch=steps))
         return signature.dynamics.advance(xp, block[0], block[1], begin, end)
 
     def observe(self, signature: Signature, block: Any, at: Instant) -> Sample:
         lanes = block[0], block[1], Instant(*(jnp.full(_width(block), each) for each in at))
         return map_lanes(lambda lane: signature.dynamics.observe(JAX, *lane), lanes)
+
+
+def _backend(time_loop: Callable[..., Any]) -> Backend:
+    """JAX with this loop over time. One of a fixed length is inside a step, and is unrolled."""
+
+    def loop(step: Step, constants: Any, state: Any, first: Scalar, stop: Scalar) -> Any:
+        chosen = NUMPY.fori_loop if isinstance(stop, int) else time_loop
+        return chosen(step, constants, state, first, stop)
+
+    return replace(JAX, fori_loop=loop)
 
 
 class _Operand(NamedTuple):
@@ -129,7 +139,7 @@ def _operations_per_step(signature: Signature) -> int:
         tree_unflatten(treedef, (jax.ShapeDtypeStruct((), dtype) for dtype, _ in leaves))
         for treedef, leaves in (signature.constants, signature.state)
     )
-    once = replace(JAX, fori_loop=lambda step, fixed, state, first, _: step(fixed, state, first))
+    once = _backend(lambda step, fixed, state, first, _: step(fixed, state, first))
     start = Instant(np.int32(0), None, None)
     with jax.enable_x64(signature.precision == "float64"):
         step = jax.make_jaxpr(partial(signature.dynamics.advance, once))
