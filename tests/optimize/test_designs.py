@@ -36,6 +36,12 @@ def _with_no_figure(request, monkeypatch):
         monkeypatch.setattr(OptimizeStudy, "plot", lambda *_: None)
 
 
+@pytest.fixture(autouse=True)
+def _with_few_rounds(monkeypatch):
+    """With budgets this small, later rounds find next to no new design."""
+    monkeypatch.setattr(search, "MAX_ROUNDS", 12)
+
+
 @pytest.fixture
 def drawn():
     """The search saves its figure."""
@@ -123,14 +129,14 @@ def test_a_winner_whose_neighbours_all_fail_has_no_worst_score(landscape, short)
 
 
 @pytest.mark.parametrize(("worst", "radius"), [(False, 0.011), (True, 0.012)])
-def test_conditions_are_averaged_or_taken_at_their_worst(landscape, worst, radius):
+def test_conditions_are_averaged_or_taken_at_their_worst(landscape, short, worst, radius):
     landscape(lambda r, h, friction: 50 + (r - 20 * friction) ** 2)
     changes = {"friction": [0.4, 0.45, 0.8], "body.can.length": 0.01}
-    found = sweep.optimize(CANS, changes, minimize="max_tilt", worst=worst, budget=100)
+    found = sweep.optimize(CANS, changes, minimize="max_tilt", worst=worst, budget=60)
     assert found.best["body.can.radius"] == pytest.approx(radius, abs=1.5e-4)
 
 
-def test_a_stopped_search_keeps_its_designs_and_resumes_to_the_same_answer(landscape):
+def test_a_stopped_search_keeps_its_designs_and_resumes_to_the_same_answer(landscape, short):
     calls, stop = [], 0
 
     def bowl(r, h, _):
@@ -140,13 +146,13 @@ def test_a_stopped_search_keeps_its_designs_and_resumes_to_the_same_answer(lands
         return 9 + (r - 12) ** 2 + (h - 12) ** 2
 
     landscape(bowl)
-    whole = sweep.optimize(CANS, minimize="max_tilt", budget=100, out="whole")
+    whole = sweep.optimize(CANS, minimize="max_tilt", budget=60, out="whole")
     count = len(calls)
     stop = count + 5
     with pytest.raises(KeyboardInterrupt):
-        sweep.optimize(CANS, minimize="max_tilt", budget=100)
+        sweep.optimize(CANS, minimize="max_tilt", budget=60)
     assert findings_of().cause == "stopped" and findings_of().lines()
-    resumed = sweep.optimize(CANS, minimize="max_tilt", budget=100)
+    resumed = sweep.optimize(CANS, minimize="max_tilt", budget=60)
     pd.testing.assert_frame_equal(resumed.designs, whole.designs)
     assert len(calls) - stop == count - 4
     assert len(resumed.results.answers()) == 1  # the stopped search is not kept beside it
@@ -255,9 +261,9 @@ def test_a_shape_may_have_the_name_of_a_measure():
     assert study.question(Observer()).columns == ["body.diameter", "body.diameter.radius"]
 
 
-def test_the_command_reports_the_winner_and_fails_if_there_is_none(capsys):
+def test_the_command_reports_the_winner_and_fails_if_there_is_none(capsys, short):
     Path("cans.yaml").write_text(json.dumps(CANS))
-    command = "optimize cans.yaml --minimize body.mass --budget 100"
+    command = "optimize cans.yaml --minimize body.mass --budget 50"
     assert say(command, capsys).endswith(say("show results/cans", capsys))
     assert stored("results/cans").values == pytest.approx(dict.fromkeys(SIZES, 0.005), rel=0.2)
     assert say(f"{command} --require 'body.mass>=0.03' --out none", capsys) == 1
@@ -310,6 +316,9 @@ def test_a_run_that_outlasts_the_duration_gets_more_time(short):
         ({}, {"require": "volume<=20"}, r"write 20cm\^3"),
         ({}, {"require": "a b c"}, "can't be read"),
         ({}, {"require": "body.mass<=3 s"}, "converts to kg"),
+        ({}, {"require": ["mass>=8 g", "mass<=5 g"]}, "both body.mass>=0.008 and body.mass<=0.005"),
+        ({}, {"require": ["height<=1 cm", "height>1 cm"]}, "can meet both"),
+        ({}, {"require": ["flipped", "flipped=false"]}, "can meet both"),
         ({}, {"event": "fell"}, "--event is one of"),
         ({"tilt": "1:30:1", "friction": "0.1:1:0.1"}, {}, "conditions for each design"),
         ({}, {"print_tolerance": 0.1}, "is in metres"),

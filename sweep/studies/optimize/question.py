@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -96,6 +97,12 @@ class Requirement(NamedTuple):
         """How far each value lies past the limit, as a share of it. It is negative within it."""
         strictness = 1e-9 if self.relation in ("<", ">") else 0
         return self.sign * (values - self.bound) / (abs(self.bound) or 1) + strictness
+
+    def excludes(self, other: "Requirement") -> bool:
+        """Whether no value meets both."""
+        middle = np.array((self.bound + other.bound) / 2)
+        are_opposed = self.column == other.column and self.sign != other.sign
+        return are_opposed and bool(self.excess(middle) > 0 or other.excess(middle) > 0)
 
     def violations(self, values: Floats) -> Floats:
         """Each value's constraint violation, squashed into [0, 1]: 0 if it holds, 1 for NaN."""
@@ -234,9 +241,13 @@ class Question:
         options = self.tolerance, self.budget, self.seed
         return hashlib.sha256(repr((problem, options)).encode()).hexdigest()[:32]
 
-    def rows(self, designs: pd.DataFrame) -> pd.DataFrame:
-        """The parameters of each design in each condition, under the design's index."""
-        conditions = self.conditions.rows()
+    @cached_property
+    def _condition_rows(self) -> pd.DataFrame:
+        return self.conditions.rows()
+
+    def rows(self, designs: pd.DataFrame, count: int | None = None) -> pd.DataFrame:
+        """Each design's parameters in all conditions, or the first `count`, under its index."""
+        conditions = self._condition_rows[:count]
         rows = conditions.iloc[np.tile(np.arange(len(conditions)), len(designs))]
         repeated = designs.loc[designs.index.repeat(len(conditions))]
         return pd.concat([rows.set_axis(repeated.index), repeated], axis=1)
@@ -250,6 +261,9 @@ class Question:
             )
         if self.event not in events:
             raise InputError(f"--event is one of {listing(events)} here, not {shown(self.event)}.")
+        for one, other in combinations(self.requirements, 2):
+            if one.excludes(other):
+                raise InputError(f"No design can meet both {one} and {other}. Change one of them.")
         if sweep.uncertainty:
             observer.warn("`uncertainty` is left out here. To allow for a number, make it an axis.")
         computed = mass_properties(self.design.build({}))

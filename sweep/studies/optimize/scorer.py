@@ -105,8 +105,7 @@ class Scorer:
         """Each design's `status` before any run, and the quantities that its body alone gives."""
         question, sweep = self.question, self.question.sweep
         designs = question.variables.frame(values)
-        rows = question.rows(designs)
-        rows = rows[~rows.index.duplicated()]
+        rows = question.rows(designs, count=1)
         rows = rows[sweep.possible(rows)]
         table = pd.DataFrame({"status": "impossible"}, designs.index)
         runs = sweep.runs(rows)

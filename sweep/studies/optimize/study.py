@@ -189,7 +189,7 @@ def _write(
     question, table, best = scorer.question, optimum.table, None
     if winner:
         row = [winner.design_id]
-        run = question.rows(table.loc[row, question.variables.names])[:1]
+        run = question.rows(table.loc[row, question.variables.names], count=1)
         run = run.assign(dt=question.sweep.steps(question.sweep.runs(run)))
         [run_id] = scorer.evaluator.store_probes(run, writer, "Storing the best design")
         table.loc[row, ["best", "run_id", "score"]] = True, run_id, winner.trials["score"][0]
