@@ -64,6 +64,12 @@ def suggestion(word: object, known: Iterable[str]) -> str:
     choices = [each for each in choices if each.startswith(prefix)]
     rests = [each.removeprefix(prefix) for each in choices]
     rest = typed.removeprefix(prefix)
+    # Nor does a shared last word: kinetic_friction is friction, and not static_friction.
+    qualifier, _, noun = rest.rpartition("_")
+    if qualifier and noun in rests:
+        others = {it.removesuffix(f"_{noun}"): it for it in rests if it.endswith(f"_{noun}")}
+        alike = difflib.get_close_matches(qualifier, others)
+        return f"did you mean {prefix}{others[alike[0]] if alike else noun}?"
     close = [
         each
         for each in difflib.get_close_matches(rest, rests)

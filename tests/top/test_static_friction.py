@@ -225,6 +225,15 @@ def test_stribeck_speed_needs_a_static_friction_and_its_unit():
         structures(static_friction=0.6, stribeck_speed=5)
 
 
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("kinetic", ""), ("sliding", ""), ("statik", "static_"), ("roll", "rolling_")],
+)
+def test_another_name_for_friction_is_not_taken_for_static_friction(typed, meant):
+    with pytest.raises(InputError, match=f"did you mean {meant}friction"):
+        structures(**{f"{typed}_friction": 0.3})
+
+
 def test_the_closed_form_of_the_flip_holds_for_any_friction_that_never_sticks():
     cases = [
         {"friction": 0.3, "static_friction": 0.5, "viscous_friction": 0, "slip_speed": 0.05},

@@ -46,7 +46,7 @@ class Regularization(NamedTuple):
 
     speed: Scalar  # the slip speed under which the force fades
     apply: Callable[[Scalar, Sliding], Sliding]  # takes the slip speed and the earlier laws' result
-    rubbing: Scalar = ZERO  # the mean speed at which a patch slides while its centre doesn't
+    pivot_slip: Scalar = ZERO  # the mean speed at which a patch slides while its centre doesn't
 
 
 # A contact's radii of curvature, and its normal impulse per unit mass.

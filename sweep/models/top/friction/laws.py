@@ -161,7 +161,7 @@ class Contensou(FrictionLaw):
             creep, torque = contensou(xp, speed, rim_speed)
             return Sliding(creep, radius * torque)
 
-        return Regularization(rim_speed, apply, rubbing=MEAN_RADIUS * rim_speed)
+        return Regularization(rim_speed, apply, pivot_slip=MEAN_RADIUS * rim_speed)
 
     def _patch_radius(self, xp: Backend, radii: Symmetric, load: Scalar) -> Scalar:
         """Hertz's radius for the geometric mean of the radii, or the fixed one."""

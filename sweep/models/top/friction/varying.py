@@ -21,10 +21,12 @@ class Curve(NamedTuple):
 
     friction: Friction
     contact: ContactMotion
-    rubbing: Scalar  # a patch that pivots slides at this speed too
+    pivot_slip: Scalar  # a patch that pivots slides at this speed too
 
     def at(self, xp: Backend, speed: Scalar) -> Scalar:
-        return self.friction.coefficient(xp, self.contact._replace(slip=Vec3(speed, self.rubbing)))
+        return self.friction.coefficient(
+            xp, self.contact._replace(slip=Vec3(speed, self.pivot_slip))
+        )
 
 
 class SlipHistory(NamedTuple):
@@ -74,8 +76,8 @@ def linearize(
     xp: Backend, friction: Friction, contact: ContactMotion, problem: ContactProblem
 ) -> tuple[Scalar, Scalar]:
     """The coefficient in this kick, and how fast it rises with the scaled slip."""
-    rubbing = sum((each.rubbing for each in friction.regularizations(xp, contact)), ZERO)
-    curve = Curve(friction, contact, rubbing)
+    pivot_slip = sum((each.pivot_slip for each in friction.regularizations(xp, contact)), ZERO)
+    curve = Curve(friction, contact, pivot_slip)
     smooth, struck = _in_smooth_motion(xp, curve, problem), problem.impact & (problem.shortfall > 0)
     return select_lazily(xp, struck, lambda: (_in_impact(xp, curve, problem), 0.0), smooth)
 
@@ -90,7 +92,7 @@ def _in_smooth_motion(xp: Backend, curve: Curve, problem: ContactProblem) -> tup
     mu = xp.where(own.is_stuck(xp, static, sliding, reach * share), static, sliding)
     # Contacts that share the load are judged together too, or the first to yield would overload the
     # others. If they are all stuck, their patches don't pivot either.
-    at_rest = curve._replace(rubbing=ZERO).at(xp, 0.0)
+    at_rest = curve._replace(pivot_slip=ZERO).at(xp, 0.0)
     all_stuck = (share < numerics.LONE_SHARE) & mean.is_stuck(xp, at_rest, sliding, mean.load)
     mu = xp.maximum(xp.where(all_stuck, at_rest, mu), sliding)
 
