@@ -212,12 +212,13 @@ def test_auto_says_why_it_falls_back_from_a_faulty_kernel(machine_with, fault, w
         machine_with("fused", fused=fault)[0].run(job)
 
 
+@pytest.mark.filterwarnings("error:Using a slower kernel")
 def test_no_caller_falls_back_in_silence(monkeypatch):
     monkeypatch.setattr(machine, "verify_once", lambda *_: "it is broken")
     with pytest.raises(AssertionError, match="it is broken"):
         simulate("tippe", 0.01)
     config = load_sweep({"body": "tippe"})
-    with pytest.raises(UserWarning, match="it is broken"):  # the suite makes that warning an error
+    with pytest.raises(UserWarning, match="it is broken"):
         one_run.simulate(config, config.points.rows().assign(dt=1e-3), Hardware(), Observer())
 
 

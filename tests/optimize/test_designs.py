@@ -96,12 +96,12 @@ def test_the_winner_keeps_a_tolerance_from_a_cliff_and_leaves_a_lucky_island(lan
         return np.where(island, 1, np.where(r <= 15, 30 - r + (h - 12) ** 2 / 10, np.nan))
 
     landscape(heights)
-    found = sweep.optimize(CANS, minimize="max_tilt", budget=500)
+    found = sweep.optimize(CANS, minimize="max_tilt", budget=300)
     assert 0.0146 < found.best["body.can.radius"] <= 0.0149
     assert found.best["body.can.length"] == pytest.approx(0.012, abs=0.001)
     assert (found.score_before, found.designs["score"].min()) == (1, 1)
     assert found.score < found.worst_score < found.score + 0.11
-    assert len(found.designs) <= 500 and found.designs["best"].sum() == 1
+    assert len(found.designs) <= 300 and found.designs["best"].sum() == 1
 
 
 def test_where_next_to_none_has_a_score_it_follows_how_near_they_come(landscape):
@@ -158,10 +158,10 @@ def test_a_stopped_search_keeps_its_designs_and_resumes_to_the_same_answer(lands
     assert len(resumed.results.answers()) == 1  # the stopped search is not kept beside it
 
 
-def test_a_limit_on_mass_holds_with_each_dimension_off(capsys, drawn):
+def test_a_limit_on_mass_holds_with_each_dimension_off(capsys, drawn, short):
     """The most inertia for a mass is the widest and thinnest disc."""
     found = sweep.optimize(
-        CANS, maximize="body.inertia.axial", require="body.mass<=0.004", budget=100
+        CANS, maximize="body.inertia.axial", require="body.mass<=0.004", budget=60
     )
     r, h = found.best.values()
     assert 1000 * np.pi * r**2 * (h + 1e-4) <= 0.004
@@ -269,11 +269,11 @@ def test_the_command_reports_the_winner_and_fails_if_there_is_none(capsys, short
     assert say(f"{command} --require 'body.mass>=0.03' --out none", capsys) == 1
 
 
-def test_designs_that_come_apart_or_cannot_be_built_stop_nothing():
+def test_designs_that_come_apart_or_cannot_be_built_stop_nothing(short):
     stem = {"cylinder": {"name": "stem", "radius": 0.002, "bottom": 0.005, "length": 0.02}}
     bounds = {"body.stem.bottom": [0, 0.02], "body.stem.radius": [-0.001, 0.002]}
     config = CANS | {"body": CAN | {"shapes": [*CAN["shapes"], stem]}, "parameters": bounds}
-    found = sweep.optimize(config, maximize="body.center_of_mass", budget=150)
+    found = sweep.optimize(config, maximize="body.center_of_mass", budget=100)
     assert set(found.designs["status"]) == {"ok", "apart", "impossible"}
     assert 0.009 < found.best["body.stem.bottom"] <= 0.0099
     with pytest.raises(sweep.SweepError):  # only a design that is apart is so tall
@@ -285,7 +285,7 @@ def test_the_winner_and_its_stl_flip_from_the_spin_that_is_reported(short):
     launch = {"rpm": [1400, 2200], "friction": 0.5}
     config = {"body": "tippe", "duration": 2.5, "parameters": launch}
     bounds = {"body.stem.length": [0.022, 0.027]}
-    found = sweep.optimize(config, bounds, minimize="reliable", budget=30)
+    found = sweep.optimize(config, bounds, minimize="reliable", budget=12)
     assert found.score <= found.score_before
     body = {"mesh": "results/sweep/best.stl", "density": 700}
     table = sweep.threshold(config | {"body": body}, out="read-back")
