@@ -158,10 +158,10 @@ def test_a_stopped_search_keeps_its_designs_and_resumes_to_the_same_answer(lands
     assert len(resumed.results.answers()) == 1  # the stopped search is not kept beside it
 
 
-def test_a_limit_on_mass_holds_with_each_dimension_off(capsys, drawn, short):
+def test_a_limit_on_mass_holds_with_each_dimension_off(capsys, drawn):
     """The most inertia for a mass is the widest and thinnest disc."""
     found = sweep.optimize(
-        CANS, maximize="body.inertia.axial", require="body.mass<=0.004", budget=60
+        CANS, maximize="body.inertia.axial", require="body.mass<=0.004", budget=100
     )
     r, h = found.best.values()
     assert 1000 * np.pi * r**2 * (h + 1e-4) <= 0.004
@@ -277,7 +277,7 @@ def test_designs_that_come_apart_or_cannot_be_built_stop_nothing(short):
     assert set(found.designs["status"]) == {"ok", "apart", "impossible"}
     assert 0.009 < found.best["body.stem.bottom"] <= 0.0099
     with pytest.raises(sweep.SweepError):  # only a design that is apart is so tall
-        sweep.optimize(config, minimize="body.mass", require="height>=35 mm", out="no")
+        sweep.optimize(config, minimize="body.mass", require="height>=35 mm", budget=100, out="no")
     assert findings_of("no").nearest_body["body.height"] == pytest.approx(0.03, abs=1e-4)
 
 
