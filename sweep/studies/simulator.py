@@ -64,7 +64,8 @@ def make_simulator(
         law = friction and _custom_law(friction, stated, names, known)
         if not law:
             _check_known(names, known, "")
-        own = model.differentiable(run, numbers, names, law)
+        # A copy: JAX caches its conversion of an array, and would reuse another precision's.
+        own = model.differentiable(run.take(np.arange(1)), numbers, names, law)
         needed = [name for name in sweep.points.varying if name not in own.replaced]
         if lacking := [name for name in needed if name not in names]:
             raise InputError(
@@ -129,10 +130,9 @@ def _custom_law(
         used = parameters_used(function, given)
     except KeyError as error:
         [name] = error.args
-        hint = "" if name in known else f"; {suggestion(name, given)}"
         raise InputError(
-            f"The friction function reads {shown(name)}, which has no value. Give the simulator's "
-            f"function one{hint or '.'}"
+            f"The friction function reads {shown(name)}, which has no value. Put it in the dict "
+            f"of parameters, which has {listing(list(map(str, names))) if names else 'none'}."
         ) from error
     _check_known(names, [*known, *used], ", and the friction function doesn't use it")
     return CustomLaw(function, given)

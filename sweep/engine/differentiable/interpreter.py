@@ -131,8 +131,8 @@ def interpret(traced: Any, inputs: Any) -> Any:
     """Evaluate a closed jaxpr. Its arguments and its results are rows, with a column for a lane."""
     program, (_, lanes) = Program(traced), inputs.shape
     address, preset = _allocate(program)
-    preset = jnp.array(preset, inputs.dtype)
-    registers = jnp.concatenate([inputs, jnp.repeat(preset[:, None], lanes, axis=1)])
+    rest = jnp.repeat(jnp.array(preset, inputs.dtype)[:, None], lanes, axis=1)
+    registers = jnp.concatenate([inputs, rest])
     arrays: dict[Value, Any] = {}
     for phase, operations in program.phases.items():
         if phase % 2 == 0:

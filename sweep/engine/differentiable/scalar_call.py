@@ -126,14 +126,12 @@ def _jvp(
     moving = [n for n, each in enumerate(tangents) if not isinstance(each, ad.Zero)]
 
     def linear(*groups: list[Scalar]) -> Any:
-        return _derivative(function, nearby(*groups[:count]), moving, groups[count:])
+        at = dict(enumerate(nearby(*groups[:count])))
+        varied = _of_some(function, at, moving)
+        return jax.jvp(varied, [at[n] for n in moving], list(groups[count:]))[1]
 
     count, slopes = len(primals), [tangents[n] for n in moving]
     return _bind(function, primals, sizes, nearby), _bind(linear, [*primals, *slopes], sizes)
-
-
-def _derivative(function: Function, at: Any, moving: list[int], tangents: Any) -> Any:
-    return jax.jvp(_of_some(function, at, moving), [at[n] for n in moving], list(tangents))[1]
 
 
 def _transpose(cotangents: Any, *operands: Any, function: Function, **_: Any) -> list[Any]:
@@ -152,12 +150,11 @@ def _transpose(cotangents: Any, *operands: Any, function: Function, **_: Any) ->
     return [found.get(n) for n in range(len(operands))]
 
 
-def _of_some(function: Function, fixed: Any, free: list[int]) -> Function:
+def _of_some(function: Function, fixed: dict[int, Any], free: list[int]) -> Function:
     """`function` of its operands at the indices `free`. The others are `fixed`, by their index."""
 
     def partial_function(*groups: list[Scalar]) -> Any:
-        every = dict(fixed if isinstance(fixed, dict) else enumerate(fixed))
-        every.update(zip(free, groups, strict=True))
+        every = fixed | dict(zip(free, groups, strict=True))
         return list(function(*(every[n] for n in sorted(every))))
 
     return partial_function

@@ -23,7 +23,7 @@ from sweep.models.top.launch.motion import from_launch, launch_steps, make_state
 from sweep.models.top.prepare import MassProperties, make_top, structures
 from sweep.models.top.smooth import angular_velocity
 from sweep.models.top.state import State, Top
-from sweep.models.vectors import TINY, ZERO, Vec3, is_zero
+from sweep.models.vectors import ZERO, Vec3, is_zero
 
 MASS = "body.mass"
 CENTER = {
@@ -43,7 +43,8 @@ TRIANGLE_SLACK = 1 + 1e-3  # on the triangle inequality of the moments, as for a
 # What a step's derivative is taken at, beyond its state. They are too small to matter otherwise.
 NUDGE_VELOCITY = Vec3(1e-10, 6e-11)  # m/s
 NUDGE_SPIN = Vec3(2e-8, 3e-8, 1e-7)  # rad/s
-NUDGE_LOSS = 1e-10  # in place of a friction law's constant that is 0
+# In place of a parameter that is given as 0, where the formulas have no slope but the motion has.
+LEAST_LOSS, LEAST_AIR = 1e-12, 1e-18
 
 # A round body's heading has no derivative at a smaller tilt, or within a few steps of the vertical.
 LEAST_POLE, POLE_STEPS = 1e-6, 3
@@ -86,19 +87,20 @@ class DifferentiableTop:
         }
         general = Runs({**run.parameters, **stated, **nonzero}, [body], run.subject_index)
         [(self._structure, _)] = structures(general, laws, forced=names)
-        self.launch_steps = len(launch_steps(make_top(general, self._structure, dt=1)))
+        self.launch_steps = len(launch_steps(is_level="slope" not in self._structure.terms))
         self.replaced = launch.replaced(general.with_values(dict.fromkeys(starts, 1)))
 
     def prepare(self, xp: Backend, values: Mapping[str, Scalar], dt: float) -> Top:
-        run = self._with(values)
-        if "air_density" in values:  # its powers have no slope at 0, but the torque has
-            run = self._with({**values, "air_density": values["air_density"] + TINY})
+        least = {it.name: LEAST_LOSS for law in self._structure.laws for it in law.parameters}
+        least["air_density"] = LEAST_AIR
+        run = self._with({k: v + xp.where(v == 0, least.get(k, 0), 0.0) for k, v in values.items()})
         return make_top(run, self._structure, dt, xp, self._masses(xp, values))
 
     def start(
         self, xp: Backend, values: Mapping[str, Scalar], constants: Top
     ) -> tuple[Constants, Carry, dict[str, Scalar]]:
-        inertia, first = self._inertia(xp, values), float(launch_steps(constants).start)
+        inertia = self._inertia(xp, values)
+        first = float(launch_steps(is_zero(constants.floor.slope)).start)
         motion, clearance = release(
             self._with(values), self._held(constants, LEAST_POLE), xp, inertia
         )
@@ -118,18 +120,13 @@ class DifferentiableTop:
         return Carry(from_launch(xp, (self._held(top, pole), first), last, count), count + 1, pole)
 
     def nudged(self, xp: Backend, constants: Constants, state: Carry) -> tuple[Constants, Carry]:
-        """Friction is a direction times a size, which is 0/0 with no slip, rolling or friction."""
+        """Friction is a direction times a size, which is 0/0 with no slip or no rolling."""
         (top, first), last = constants, state.state
         momentum = NUDGE_SPIN * (1 / top.inverse_inertia.base)
         first, last = (
             it._replace(velocity=it.velocity + NUDGE_VELOCITY, momentum=it.momentum + momentum)
             for it in (first, last)
         )
-        laws = tuple(
-            type(law)({name: _off_zero(xp, it) for name, it in law.constants.items()})
-            for law in top.friction.laws
-        )
-        top = top._replace(friction=top.friction._replace(laws=laws))
         return (top, first), state._replace(state=last)
 
     def sample(self, xp: Backend, constants: Constants, state: Carry, later: Scalar) -> Sample:
@@ -194,10 +191,10 @@ class DifferentiableTop:
         if not self._moves_center:
             return masses
         center, moved = self._center(xp, values), {CENTER.get(name) for name in values}
-        shift = (center - body.center)[:, None]
+        shift = (center - body.center.copy())[:, None]  # JAX would reuse another precision's
         shift = Vec3(*(each if n in moved else ZERO for n, each in enumerate(shift)))
         if triangles := body.geometry.triangles:
-            squares = ((triangles.vertices - center[None]) ** 2).sum(axis=1)
+            squares = ((triangles.vertices.copy() - center[None]) ** 2).sum(axis=1)
         else:
             r, z = np.vstack(body.geometry.section).T
             squares = (r + xp.sqrt(center[:2] @ center[:2])) ** 2 + (z - center[2]) ** 2
@@ -266,7 +263,3 @@ def _check_names(run: Runs, names: Sequence[str]) -> None:
         raise InputError(
             f"A quaternion needs all four of its parts. Give {', '.join(missing)} too."
         )
-
-
-def _off_zero(xp: Backend, value: Scalar) -> Scalar:
-    return value if is_zero(value) else value + xp.where(value == 0, NUDGE_LOSS, 0)

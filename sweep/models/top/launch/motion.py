@@ -121,19 +121,19 @@ def first_kick(xp: Backend, top: Top, launch: State) -> State:
     it would have no normal force to size the patch, and a rolling body would start to slip. On a
     slope, whole kicks at the launch's pose come first, and find what holds a body still.
     """
-    steps = launch_steps(top)
+    steps = launch_steps(is_zero(top.floor.slope))
     return xp.fori_loop(partial(from_launch, xp), (top, launch), launch, steps.start, steps.stop)
 
 
-def launch_steps(top: Top) -> range:
+def launch_steps(is_level: bool) -> range:
     """The indices of the kicks that `first_kick` takes. The trials begin at 0."""
-    return range(0 if is_zero(top.floor.slope) else -numerics.WARM_START_KICKS, 2 * TRIALS + 1)
+    return range(0 if is_level else -numerics.WARM_START_KICKS, 2 * TRIALS + 1)
 
 
 def from_launch(xp: Backend, constants: tuple[Top, State], last: State, index: Scalar) -> State:
     """One of the `launch_steps`, or after them an ordinary step, so that one program does both."""
     top, launch = constants
-    is_launched = index >= launch_steps(top).stop
+    is_launched = index >= launch_steps(is_zero(top.floor.slope)).stop
     span = launch.span._replace(steps=launch.span.steps + xp.where(index < 0, 1.0, 0))
     steps_on, returns = ((index > 0) & (index % 2 == odd) for odd in (1, 0))
     guess = select_lazily(xp, returns, partial(_taken_back, xp, top, last, launch), last.impulses)
