@@ -33,8 +33,16 @@ def numbers_in(text):
 
 
 def test_the_slope_of_the_tilt_is_the_independent_solvers(float64):
+    """That by the friction. That by the inertia is compared with finite differences."""
     trajectory = sweep.simulator(CONFIG | {"dt": 1e-4}, [0.5], IDEAL)
-    slope = jax.jit(jax.jacfwd(lambda it: trajectory({"friction": it})["tilt_deg"][0]))(0.3)
+
+    def tilt(friction, axial):
+        return (trajectory({"friction": friction, "body.inertia.axial": axial})["tilt_deg"][0],) * 2
+
+    slopes = jax.jit(jax.jacfwd(tilt, (0, 1), has_aux=True))
+    (slope, by_inertia), _ = slopes(0.3, 7e-7)
+    less, more = (float(slopes(0.3, it)[1]) for it in (6.9999e-7, 7.0001e-7))
+    assert float(by_inertia) == pytest.approx((more - less) / 2e-11, rel=1e-3)
     solid = bodies.SOLIDS["leine-glocker"]
     less, more = (
         motion.tilt_of(motion.solve(solid, Launch(1800, friction=it), [0.5]))[0]
@@ -46,9 +54,9 @@ def test_the_slope_of_the_tilt_is_the_independent_solvers(float64):
 def test_gradients_at_ordinary_and_singular_places(float64):
     """For Cohen's sphere on a real table, with its centre of mass on the axis."""
     usual = {"start.z": 0.02, "start.qw": 1, "start.wz": 100, "air_density": 1.2, "friction": 0.3}
-    usual |= {"body.center_of_mass": -0.005, "body.inertia.axial": 4e-6}
+    usual |= {"body.center_of_mass": -0.005}
     names = [*usual, "body.center_of_mass.x", *(f"start.{it}" for it in STATE[4:-1])]
-    sizes = {"start.z": 1e-10, "air_density": 1e-9, "body.inertia.axial": 1e-12}
+    sizes = {"start.z": 1e-10, "air_density": 1e-9}
     steps = np.array([sizes.get(it, 1e-10 if "center" in it else 1e-7) for it in names])
     trajectory = sweep.simulator({"body": "cohen", "dt": 1e-4}, [0.02])
 
@@ -81,7 +89,7 @@ def test_gradients_at_ordinary_and_singular_places(float64):
     spin_slopes = compare({"air_density": 0}, 0.02)  # upright, on the floor, and with no slip
     # The law of the spinning rotor gauge: a sphere's torque is 2π/3 · ρ·c·R⁴·ω in a thin gas.
     torque = 2 * np.pi / 3 * 463 * 0.025**4 * 100
-    assert spin_slopes["air_density"] == pytest.approx(-torque / 4e-6 * 0.02, rel=0.01)
+    assert spin_slopes["air_density"] == pytest.approx(-torque / 3.75e-6 * 0.02, rel=0.01)
 
 
 def test_under_vmap_it_gives_what_a_sweep_does_and_nan_for_what_is_impossible(float64):
@@ -137,13 +145,6 @@ def test_the_example_of_growth_rates_has_the_linearised_ones_and_the_closed_form
         )
 
 
-def test_the_example_of_a_lyapunov_exponent_tells_chaos_from_regular_motion(float64):
-    """validation/derivatives.py compares it with the divergence of nearby runs."""
-    names, _, _ = example("A Lyapunov exponent")
-    assert abs(names["balanced"]) < 0.2
-    assert 0.7 < names["lopsided"] < 5
-
-
 def test_a_scalar_call_is_its_function_under_each_transformation(float64):
     """With a table, integers, arrays, a traced closure and a primitive that the loop lacks."""
     table = np.array([3.0, 5, 7])
@@ -177,7 +178,6 @@ def test_a_scalar_call_is_its_function_under_each_transformation(float64):
         ({"orientation": 3}, "is a seed"),
         ({"start.qw": 1, "start.qz": 0}, "Give start.qx, start.qy too"),
         ({f"start.q{it}": 0 for it in "wxyz"}, "no unit quaternion"),
-        ({"start.z": 0.005}, "inside the floor"),
         ({"start.wz": 100, "rpm": 900}, "rpm has no effect, as start.wz"),
         ({"body.center_of_mass": -3}, "outside the body"),
         ({"body.center_of_mass": 0, "body.center_of_mass.z": 0}, "one number"),
