@@ -6,7 +6,7 @@ parameters:
   body.coin.length: [0.008, 0.01, 0.012, 0.014, 0.016]    # its diameter is 0.024
   orientation: 1:1024:1    # each is a random attitude
   drop: 0.15
-  rpm: 150
-  rpm_y: 400
+  rpm: 100
+  rpm_y: 100
   friction: 0.4
   restitution: 0.4

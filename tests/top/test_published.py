@@ -1,16 +1,21 @@
 """Against papers, and against a solver that shares no code with ours."""
 
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
 
 from sweep.models.backend import NUMPY
 from sweep.models.top import friction
 from validation import spheres
+from validation.cube.tosses import STATE, errors, read_tosses
 from validation.drive import simulate_config
 from validation.drive import simulate_ideal as simulate
 from validation.published import CONVERGED, LEINE_GLOCKER, RPM, leine_glocker_moments
 from validation.reference.friction import contensou
 
+TOSSES = Path(__file__).parents[3] / "shared" / "cases" / "measured" / "cube-tosses.parquet"
 COHEN = {"rpm": 100 * RPM, "tilt": np.degrees(0.1), "friction": 0.3, "patch_radius": 0}
 
 
@@ -66,3 +71,14 @@ def test_the_patch_follows_contensous_closed_forms():
     force, exact_torque = np.transpose([contensou(s) for s in slips])
     assert slips / creep == pytest.approx(force, rel=3e-4)
     assert torque == pytest.approx(exact_torque, rel=2e-3)
+
+
+@pytest.mark.skipif(not TOSSES.exists(), reason="the measured tosses are not part of the project")
+def test_the_bundled_cube_follows_the_measured_tosses():
+    tosses = read_tosses(TOSSES)
+    first_rows = pd.DataFrame(tosses[:, 0], columns=STATE)
+    _, paths = simulate_config("cube-toss", {"cases": first_rows, "duration": 1})
+    simulated = np.array([path[STATE].to_numpy()[: tosses.shape[1]] for path in paths])
+    position, rotation = errors(simulated, tosses).mean(axis=1)
+    assert position < 13.5  # the best published figure
+    assert rotation < 17  # chaos moves it by 0.3, and the published cube gives 18.2

@@ -3,7 +3,7 @@
 python -m validation.cube TOSSES.parquet
 
 Each engine is fitted to every other toss and scored on the rest, and then the other way round. It
-takes about ten minutes, most of them MuJoCo's, which needs the extra `benchmark`.
+takes about 15 minutes, half of them MuJoCo's, which needs the extra `benchmark`.
 """
 
 import sys
