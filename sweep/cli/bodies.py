@@ -1,4 +1,4 @@
-"""The commands that show, save and copy a body."""
+"""The commands that show, save and copy a body, and that track one in a video."""
 
 import json
 from pathlib import Path
@@ -62,6 +62,37 @@ def body(
         say(findings.lines("saved_files" if save else "report"))
 
 
+def track(
+    clip: Annotated[
+        Path, Argument(metavar="CLIP", parser=options.read_path, help="A video, as MP4 or MOV.")
+    ],
+    body: Annotated[
+        str, Option("--body", metavar="BODY", help="The top in it: a file or a bundled name.")
+    ],
+    fps: Annotated[
+        float | None,
+        options.quantity("RATE", "", "The frames a second it was filmed at. [default: the file's]"),
+    ] = None,
+    save: Annotated[
+        Path | None,
+        options.path("FILE", "The table, with a .png beside it. [default: <CLIP's name>-tilt.csv]"),
+    ] = None,
+    overwrite: options.OverwriteFile = False,
+) -> None:
+    """Read a top's tilt from a video, as a table for `sweep fit`.
+
+    It also saves a dozen frames with the fitted outline, so that you can see that it is right.
+    """
+    from sweep.cli.console import progress_bar, say
+    from sweep.studies.study import Context
+    from sweep.studies.track.study import TrackStudy
+
+    study = TrackStudy(clip, body, fps, save or Path(f"{clip.stem}-tilt.csv"), overwrite)
+    with progress_bar() as observer:
+        findings = study.run(Context(observer))
+    say(findings.lines())
+
+
 def init(
     name: Annotated[str, Argument(metavar="NAME", help="A bundled config or body, such as tippe.")],
 ) -> None:
@@ -76,4 +107,4 @@ def init(
     say(["Edit them, and then:", f"  {command(verb, files[0])}"])
 
 
-COMMANDS = (body, init)
+COMMANDS = (body, track, init)

@@ -1,0 +1,1 @@
+"""`sweep track`: the tilt of a round body in each frame of a video."""

@@ -1,0 +1,1 @@
+"""Simulated clips of tops, and the score of the tracker on them."""
