@@ -1,7 +1,7 @@
 """Simulated phone clips of a round body. It shares no drawing code with the tracker.
 
 The body is sphere-traced through a pinhole camera, in the part of the picture that it covers.
-Each row has its own time, which gives a rolling shutter, and each frame is a mean over its exposure.
+Each row has its own time, as with a rolling shutter, and each frame is a mean over its exposure.
 """
 
 from dataclasses import dataclass

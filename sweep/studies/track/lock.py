@@ -15,6 +15,7 @@ from sweep.studies.track.refine import Alignment
 
 MIN_AGREEMENT = 0.3  # of the silhouette, in the better frames of a clip
 IN_VIEW = 0.6  # of the clip's usual agreement: a frame with less is hidden, or was lost
+MIN_SEEN = 0.6  # of the frames. Another body may match from some sides, as a ball does
 PART = 25  # samples of the profile that are judged together
 MIN_PART = 0.25  # of the usual part's agreement
 MIN_MARGIN = 0.05  # of agreement, over the body turned end for end
@@ -42,6 +43,11 @@ def require_outline(fit: Alignment, seen: Array) -> None:
     """The silhouette has to be there, and so has each part of it: a ball is no tippe top."""
     if np.median(fit.agreement(fit.edges.outer)[seen]) < MIN_AGREEMENT:
         raise Untrackable(NO_OUTLINE)
+    if seen.mean() < MIN_SEEN:
+        raise Untrackable(
+            f"only {seen.mean():.0%} of its frames show the outline of this body. "
+            f"Cut the clip to the part in which the top spins in plain view. {ADVICE}"
+        )
     parts = part_agreements(fit, seen)
     if np.sort(parts)[:2].mean() < MIN_PART * np.median(parts):
         raise Untrackable(f"a part of this body's outline is not in the pictures. {ADVICE}")

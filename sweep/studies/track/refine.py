@@ -141,7 +141,7 @@ def find_stripes(crops: Crops, profile: Profile, poses: Poses, seen: Array) -> l
 
 
 def _edge_strength(crops: Crops, frame: int, at: Array, normal: Array) -> tuple[Array, Array]:
-    """The picture's slope along each normal, and from 0 to 1 how well its gradient lies that way."""
+    """The picture's slope along each normal, and how well its gradient lies that way, up to 1."""
     at = (at - crops.middles[frame] + HALF * (1 + 1j)).astype("c8")
     left, top = (int(np.clip(each.min() - 4, 0, 2 * HALF - 8)) for each in (at.real, at.imag))
     right, bottom = (int(max(each.max() + 5, 8)) for each in (at.real, at.imag))

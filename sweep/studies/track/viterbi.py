@@ -12,8 +12,8 @@ def best_path(scores: Array, row_cost: Array, column_cost: Callable[[int], Array
 
     A move costs row_cost[from, to] and column_cost(step)[from, to], which may vary by row too.
     """
-    totals, (steps, rows, columns) = scores.astype("f4"), scores.shape
-    row_cost = row_cost.astype("f4")
+    totals, row_cost = scores.astype("f4"), row_cost.astype("f4")
+    steps, _, columns = scores.shape
     for step in range(1, steps):
         moved = (totals[step - 1][:, :, None] - column_cost(step)).max(axis=1)
         totals[step] += (moved[:, None] - row_cost[:, :, None]).max(axis=0)
