@@ -16,12 +16,14 @@ if TYPE_CHECKING:
         Fit,
         Optimum,
         Results,
+        Track,
         body,
         fit,
         optimize,
         run,
         simulator,
         threshold,
+        track,
     )
 
 __all__ = [
@@ -32,12 +34,14 @@ __all__ = [
     "Optimum",
     "Results",
     "SweepError",
+    "Track",
     "body",
     "fit",
     "optimize",
     "run",
     "simulator",
     "threshold",
+    "track",
 ]
 
 if not TYPE_CHECKING:  # so that a type checker still sees a misspelt name

@@ -60,8 +60,8 @@ def test_the_import_is_light():
 
 def test_the_public_names_are_these():
     assert dir(sweep) == [
-        *("Body", "Check", "Fit", "InputError", "Optimum", "Results", "SweepError"),
-        *("body", "fit", "optimize", "run", "simulator", "threshold"),
+        *("Body", "Check", "Fit", "InputError", "Optimum", "Results", "SweepError", "Track"),
+        *("body", "fit", "optimize", "run", "simulator", "threshold", "track"),
     ]
     assert typing.get_type_hints(sweep.run)["return"] is sweep.Results
     assert not hasattr(sweep, "load_sweep")

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from sweep.api.video import track
+from sweep import track
 from sweep.cli import app
 from sweep.errors import InputError
 from validation.clips.cases import MADE_UP, built
@@ -86,7 +86,7 @@ def test_a_file_of_the_users_is_not_replaced(egg, tmp_path, name):
 def test_without_the_extra_the_rest_imports_and_the_message_says_what_to_install():
     program = (
         "import sys; sys.modules.update(av=None, cv2=None); import sweep.api, sweep.cli;"
-        "from sweep.api.video import track; track('top.mp4', 'egg')"
+        "sweep.track('top.mp4', 'egg')"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "pip install 'tippe-sweep[video]'" in done.stderr.splitlines()[-1]

@@ -12,8 +12,7 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from sweep.api.video import track
-from sweep.errors import InputError
+from sweep import InputError, track
 from validation.clips.cases import LAUNCHES, MADE_UP, case
 
 MAX_RMS, MIN_SHARE = 3, 0.9

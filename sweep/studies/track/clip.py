@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -79,7 +80,7 @@ def open_clip(path: Path, fps: float | None) -> Clip:
 
 def upright(frame: av.VideoFrame, longest: int) -> Image:
     """The picture as a player shows it, with no side longer than `longest`."""
-    picture = frame.to_ndarray(format="rgb24")
+    picture: NDArray[Any] = frame.to_ndarray(format="rgb24")
     if (factor := longest / max(picture.shape)) < 1:
         picture = cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
     turns = round(frame.rotation / 90) % 4

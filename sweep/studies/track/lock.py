@@ -13,7 +13,7 @@ from sweep.studies.track.contours import Array
 from sweep.studies.track.pose import Poses
 from sweep.studies.track.refine import Alignment
 
-MIN_AGREEMENT = 0.3  # of the silhouette, in the better frames of a clip
+MIN_AGREEMENT = 0.35  # of the silhouette, in the usual frame
 IN_VIEW = 0.6  # of the clip's usual agreement: a frame with less is hidden, or was lost
 MIN_SEEN = 0.6  # of the frames. Another body may match from some sides, as a ball does
 PART = 25  # samples of the profile that are judged together

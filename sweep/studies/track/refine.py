@@ -34,6 +34,7 @@ CANDIDATES = 3  # edges that are kept for each point
 FAINT = 4.0  # grey levels for each pixel: an edge of this slope counts half
 NOISE = 1.5  # pixels, of one point. Neighbours err together, so it is more than their scatter
 NEAR = 1.0  # pixels within which an edge supports a point
+ASIDE = 3.5  # pixels from a point, where only clutter would
 OWN = 5  # unknowns of each frame: x, y, radius, tilt and azimuth
 TILT = 3
 # Their usual second differences at 240 frames a second, in pixels and radians.
@@ -66,7 +67,7 @@ class Alignment:
         """The standard deviation of each tilt that the normal matrix implies."""
         count, solve = len(self.pull), splu(self.information).solve
         frames, variances = np.arange(0, count, 1 + count // 400), []
-        for index in frames * OWN + TILT:
+        for index in (frames * OWN + TILT).tolist():
             variances.append(solve(np.eye(1, self.information.shape[0], index)[0])[index])
         return np.sqrt(np.interp(np.arange(count), frames, variances))
 
@@ -109,7 +110,7 @@ def align(
             moved += (steps[:, None].astype("f4") @ slopes)[:, 0]
             poses = _stepped(poses, steps)
         observer.advance(1)
-    chance = sum(_nearest(found, moved + side, NEAR)[1] for side in (-3.5, 3.5)) / 2
+    chance = np.mean([_nearest(found, moved + side, NEAR)[1] for side in (-ASIDE, ASIDE)], axis=0)
     alone = np.linalg.solve(hessians[:, :OWN, :OWN] + np.diag(MAX_STEPS**-2), pulls[:, :OWN, None])
     support = _nearest(found, moved, NEAR)[1]
     return Alignment(poses, edges, support, chance, alone[:, TILT, 0], information)

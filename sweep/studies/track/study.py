@@ -54,7 +54,7 @@ class TrackStudy(Study[Track]):
         track = track_clip(self.clip, described.body, self.fps, context.observer)
         with saving(*paths, overwrite=self.overwrite, inputs=inputs) as (table, sheet):
             with table.open("w", encoding="utf-8", newline="") as file:
-                write_csv(Rows(list(track.table), [track.table]), file)
+                write_csv(Rows(list(track.table.columns), [track.table]), file)
             track.contact_sheet.save(sheet)
         return replace(track, saved=paths)
 
