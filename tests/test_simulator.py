@@ -58,7 +58,7 @@ def test_gradients_at_ordinary_and_singular_places(float64):
     names = [*usual, "body.center_of_mass.x", *(f"start.{it}" for it in STATE[4:-1])]
     sizes = {"start.z": 1e-10, "air_density": 1e-9}
     steps = np.array([sizes.get(it, 1e-10 if "center" in it else 1e-7) for it in names])
-    trajectory = sweep.simulator({"body": "cohen", "dt": 1e-4}, [0.02])
+    trajectory = sweep.simulator({"body": "cohen", "dt": 1e-4}, [0.01])
 
     @jax.jit
     @partial(jax.grad, has_aux=True)
@@ -89,7 +89,7 @@ def test_gradients_at_ordinary_and_singular_places(float64):
     spin_slopes = compare({"air_density": 0}, 0.02)  # upright, on the floor, and with no slip
     # The law of the spinning rotor gauge: a sphere's torque is 2π/3 · ρ·c·R⁴·ω in a thin gas.
     torque = 2 * np.pi / 3 * 463 * 0.025**4 * 100
-    assert spin_slopes["air_density"] == pytest.approx(-torque / 3.75e-6 * 0.02, rel=0.01)
+    assert spin_slopes["air_density"] == pytest.approx(-torque / 3.75e-6 * 0.01, rel=0.01)
 
 
 def test_under_vmap_it_gives_what_a_sweep_does_and_nan_for_what_is_impossible(float64):
@@ -146,24 +146,40 @@ def test_the_example_of_growth_rates_has_the_linearised_ones_and_the_closed_form
 
 
 def test_a_scalar_call_is_its_function_under_each_transformation(float64):
-    """With a table, integers, arrays, a traced closure and a primitive that the loop lacks."""
-    table = np.array([3.0, 5, 7])
+    """With tables, arrays, complex numbers, traced closures and a primitive that the loop lacks."""
+    table = np.array([[3.0, 5, 7], [2, 1, 4]])
 
-    def function(weights, x, y):
-        entry = jnp.asarray(table)[jnp.floor(abs(x)).astype("int32") % 3]
-        return jnp.where(x > y, entry * x**2, jnp.arcsinh(y) / x) + jnp.sin(weights * y).sum() * x
+    def function(weights, x, y, row):
+        column = jnp.floor(abs(x)).astype(int) % 3
+        entry = jnp.asarray(table)[row[None], column[None]][0] + jnp.asarray(table[0])[column]
+        wave = jnp.sin(weights * y).sum() * jax.lax.complex(x, y).imag
+        return jnp.where(x > y, entry * x**2, jnp.arcsinh(y) / x) + wave
 
-    def called(weights, x, y):
-        [found] = scalar_call(lambda it: (function(weights, *it),), Packed.of((x, y)))
+    def called(weights, x, y, row):
+        [found] = scalar_call(lambda it: (function(weights, *it, row),), Packed.of((x, y)))
         return found.vector[0]
 
     points = np.random.default_rng(0).normal(0, 2, (4, 8))
+    given = points[:2].T, *points[2:], np.arange(8) % 2
     found, expected = (
-        jax.jit(jax.vmap(jax.value_and_grad(it, (0, 1, 2))))(points[:2].T, *points[2:])
-        for it in (called, function)
+        jax.jit(jax.vmap(jax.value_and_grad(it, (0, 1, 2))))(*given) for it in (called, function)
     )
     for one, other in zip(*map(jax.tree.leaves, (found, expected)), strict=True):
         assert np.asarray(one) == pytest.approx(np.asarray(other), rel=1e-12)
+
+
+def test_only_a_cpu_gets_the_interpreter():
+    """`disable_jit` runs what the other platforms get."""
+
+    def product(x, y):
+        return scalar_call(lambda it: (it[0] * it[1] ** 2,), Packed.of((x, y)))[0].vector[0]
+
+    slopes, x = jax.jit(jax.vmap(jax.grad(product, 1), (0, None))), np.arange(3.0)
+    for platform in ("cpu", "cuda", "tpu"):
+        code = slopes.trace(x, 5.0).lower(lowering_platforms=(platform,)).as_text()
+        assert ("stablehlo.while" in code) == (platform == "cpu")
+    with jax.disable_jit():
+        assert slopes(x, 5.0).tolist() == [0, 10, 20]
 
 
 @pytest.mark.parametrize(

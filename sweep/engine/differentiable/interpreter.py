@@ -1,4 +1,4 @@
-"""A bytecode interpreter in XLA for a jaxpr of scalars. It compiles as fast for any length.
+"""A bytecode interpreter in XLA for a jaxpr of scalars. Its compile time hardly grows with length.
 
 A step has thousands of scalar operations, and its derivative three times as many. XLA would cut
 them into hundreds of fused loops that each recompute what they share, and take minutes to compile
@@ -33,6 +33,15 @@ ELEMENTWISE = {
 MAX_OPERANDS = 3
 
 
+def fits_register(dtype: Any) -> bool:
+    """Whether a float can stand for it. Complex numbers and random bits would be cut short."""
+    return any(jnp.issubdtype(dtype, it) for it in (jnp.floating, jnp.signedinteger, jnp.bool))
+
+
+def _is_scalar(array: Any) -> bool:
+    return array.size == 1 and fits_register(array.dtype)
+
+
 @dataclass(eq=False)
 class Value:
     """A variable of the jaxpr, once its calls are inlined."""
@@ -61,10 +70,13 @@ class Operation(NamedTuple):
     def apply(self, *given: Any) -> list[Any]:
         """The results in one lane, given each operand that is not a table."""
         rest, primitive = iter(given), self.equation.primitive
-        operands = [
-            it.constant if it.is_table else next(rest).astype(of.aval.dtype).reshape(of.aval.shape)
-            for it, of in zip(self.operands, self.equation.invars, strict=True)
-        ]
+
+        def read(value: Value, name: Any) -> Any:
+            if value.is_scalar:
+                return next(rest).astype(name.aval.dtype).reshape(name.aval.shape)
+            return value.constant if value.is_table else next(rest)
+
+        operands = map(read, self.operands, self.equation.invars)
         found = primitive.bind(*operands, **self.equation.params)
         return found if primitive.multiple_results else [found]
 
@@ -100,7 +112,7 @@ class Program:
     def _add(self, operation: Operation) -> list[Value]:
         """Put an operation in the earliest phase that can do it, and give its results."""
         equation, operands, results = operation
-        name, are_scalars = equation.primitive.name, [it.aval.size == 1 for it in equation.outvars]
+        name, are_scalars = equation.primitive.name, [_is_scalar(it.aval) for it in equation.outvars]
         if all(are_scalars) and all(it.is_scalar for it in operands):
             is_cast = name == "convert_element_type" and equation.params["new_dtype"].kind == "f"
             if is_cast or name in COPIES:
@@ -112,6 +124,7 @@ class Program:
             return list(map(self._constant, found))
         else:
             in_loop = name in LOOK_UPS and all(are_scalars) and operands[0].is_table
+            in_loop &= all(it.is_scalar for it in operands[1:])
         in_loop &= len(operands) <= MAX_OPERANDS
         if in_loop and (same := self._seen.setdefault((operation.kind, operands), results)):
             return same
@@ -122,9 +135,11 @@ class Program:
         return results
 
     def _constant(self, given: Any) -> Value:
+        if jnp.issubdtype(jax.typeof(given).dtype, jax.dtypes.prng_key):  # NumPy has no such type
+            return Value(is_scalar=False, constant=given)
         array = np.asarray(given)
         key = array.dtype, array.shape, array.tobytes()
-        return self._seen.setdefault(key, Value(is_scalar=array.size == 1, constant=array))
+        return self._seen.setdefault(key, Value(is_scalar=_is_scalar(array), constant=array))
 
 
 def interpret(traced: Any, inputs: Any) -> Any:
@@ -184,14 +199,16 @@ def _run_loop(operations: list[Operation], address: dict[Value, int], registers:
 
     def execute(registers: Any, instruction: Any) -> tuple[Any, None]:
         opcode, target, *sources = instruction
-        operands = (lax.dynamic_index_in_dim(registers, it, keepdims=False) for it in sources)
-        result = lax.switch(opcode, branches, *operands)
+        result = lax.switch(opcode, branches, registers, *sources)
         return lax.dynamic_update_index_in_dim(registers, result, target, 0), None
 
-    # On a CPU these attributes make the loop one function, with no dispatch for each instruction.
+    # These attributes make the loop one function, with no dispatch for each instruction.
     registers = jax.jit(lambda it: lax.scan(execute, it, tuple(code.T))[0])(registers)
     return set_xla_metadata(registers, xla_cpu_small_call="true", inlineable="false")
 
 
-def _branch(operation: Operation, *rows: Any) -> Any:
-    return jax.vmap(operation.apply)(*rows)[0].astype(rows[0].dtype).ravel()
+def _branch(operation: Operation, registers: Any, *sources: Any) -> Any:
+    """It reads its own operands, so that XLA fuses those reads and copies no row."""
+    used = sources[: sum(it.is_scalar for it in operation.operands)]
+    rows = (lax.dynamic_index_in_dim(registers, it, keepdims=False) for it in used)
+    return jax.vmap(operation.apply)(*rows)[0].astype(registers.dtype).ravel()

@@ -1,4 +1,4 @@
-"""A long function of scalars as one JAX primitive, which is lowered to `interpreter.py`.
+"""A long function of scalars as one JAX primitive, which a CPU runs in `interpreter.py`.
 
 JAX's own derivative of the interpreter would store every register after every instruction. So
 the primitive's derivative and its transpose are new calls of itself, with the derived functions.
@@ -16,7 +16,8 @@ import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from sweep.engine.differentiable.interpreter import interpret
+from sweep.engine.differentiable.interpreter import fits_register, interpret
+from sweep.errors import InputError
 from sweep.models.backend import Scalar
 
 # Takes a list of scalars for each operand of the primitive, and gives one for each result.
@@ -60,26 +61,44 @@ def scalar_call(
         layouts[:] = [(treedef, _types(leaves)) for leaves, treedef in results]
         return [_floats(leaves) for leaves, _ in results]
 
-    # A user's function may close over traced arrays, which become one more operand.
     examples = [[jnp.zeros(())] * len(each.types) for each in arguments]
-    converted, closure = jax.closure_convert(flat, *examples)
-    types = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in closure]
-
-    def whole(*groups: list[Scalar]) -> Any:
-        rest = iter(groups[-1])
-        arrays = (
-            jnp.array([next(rest) for _ in range(it.size)], it.dtype).reshape(it.shape)
-            for it in types
-        )
-        return converted(*groups[:-1], *arrays)
+    whole, closed = _closure_converted(flat, examples)
 
     def nearby(*groups: list[Scalar]) -> tuple[list[Scalar], ...]:
         return *(_floats(jax.tree.leaves(it)) for it in nudged(*unpacked(groups[:-1]))), groups[-1]
 
-    closed = jnp.concatenate([jnp.zeros(0), *(each.astype(float).ravel() for each in closure)])
     sizes = [len(kinds) for _, kinds in layouts]
     vectors = _bind(whole, [*(each.vector for each in arguments), closed], sizes, nearby)
     return [Packed(vector, *layout) for vector, layout in zip(vectors, layouts, strict=True)]
+
+
+def _closure_converted(function: Function, examples: Any) -> tuple[Function, Any]:
+    """Make the traced arrays that a user's function closes over its last operand, and give that.
+
+    `jax.closure_convert` would leave the integers behind.
+    """
+    traced, shapes = jax.make_jaxpr(function, return_shape=True)(*examples)
+    jaxpr, treedef = traced.jaxpr, jax.tree.structure(shapes)
+    closure = [it for it in traced.consts if isinstance(it, jax.core.Tracer)]
+    known = [None if isinstance(it, jax.core.Tracer) else it for it in traced.consts]
+    if others := [it.dtype for it in closure if not fits_register(it.dtype)]:
+        raise InputError(
+            f"The function closes over a traced {others[0]}. It can only close over traced floats, "
+            "signed integers and booleans, so compute those outside it."
+        )
+
+    def converted(*groups: list[Scalar]) -> Any:
+        rest = iter(groups[-1])
+
+        def rebuilt(aval: Any) -> Any:
+            return jnp.array([next(rest) for _ in range(aval.size)], aval.dtype).reshape(aval.shape)
+
+        pairs = zip(known, jaxpr.constvars, strict=True)
+        constants = [rebuilt(name.aval) if it is None else it for it, name in pairs]
+        found = jax.core.eval_jaxpr(jaxpr, constants, *jax.tree.leaves(groups[:-1]))
+        return jax.tree.unflatten(treedef, found)
+
+    return converted, jnp.concatenate([jnp.zeros(0), *(it.astype(float).ravel() for it in closure)])
 
 
 def _floats(leaves: list[Scalar]) -> list[Scalar]:
@@ -110,14 +129,24 @@ def _result_types(first: Any, *_: Any, sizes: tuple[int, ...], **__: Any) -> lis
     return [jax.core.ShapedArray((*first.shape[:-1], size), first.dtype) for size in sizes]
 
 
-@_call.def_impl
-def _evaluate(*operands: Any, function: Function, sizes: tuple[int, ...], **_: Any) -> list[Any]:
+def _interpreted(*operands: Any, function: Function, sizes: Sequence[int], **_: Any) -> list[Any]:
     batch = operands[0].shape[:-1]
     groups = [[jax.ShapeDtypeStruct((), each.dtype)] * each.shape[-1] for each in operands]
     inputs = jnp.concatenate(operands, axis=-1)
     inputs = inputs.reshape(math.prod(batch), inputs.shape[-1]).T
     results = interpret(jax.make_jaxpr(function)(*groups), inputs).T.reshape(*batch, sum(sizes))
     return jnp.split(results, list(accumulate(sizes[:-1])), axis=-1)
+
+
+def _inlined(*operands: Any, function: Function, **_: Any) -> list[Any]:
+    """For a GPU, where the interpreter would launch kernels for every instruction."""
+
+    def on_vectors(*vectors: Any) -> list[Any]:
+        return [Packed.of(group).vector for group in function(*map(list, vectors))]
+
+    for _axis in operands[0].shape[:-1]:
+        on_vectors = jax.vmap(on_vectors)
+    return on_vectors(*operands)
 
 
 def _jvp(
@@ -176,4 +205,6 @@ def _batch(axis: Any, operands: Any, axes: Any, **parameters: Any) -> tuple[Any,
 
 ad.primitive_jvps[_call], ad.primitive_transposes[_call] = _jvp, _transpose
 batching.fancy_primitive_batchers[_call] = _batch
-mlir.register_lowering(_call, mlir.lower_fun(_evaluate))
+_call.def_impl(_inlined)  # under `jax.disable_jit`
+mlir.register_lowering(_call, mlir.lower_fun(_inlined))
+mlir.register_lowering(_call, mlir.lower_fun(_interpreted), platform="cpu")
