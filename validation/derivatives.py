@@ -103,15 +103,18 @@ def report_times(body, overrides):
     def tilt(friction):
         return trajectory({"friction": friction})["tilt_deg"][0]
 
-    for label, function in (("function", jax.jit(tilt)), ("gradient", jax.jit(jax.grad(tilt)))):
+    cases = {
+        "function": (jax.jit(tilt), 0.3),
+        "gradient": (jax.jit(jax.grad(tilt)), 0.3),
+        "1,000 runs": (jax.jit(jax.vmap(tilt)), np.linspace(0.2, 0.5, 1000)),
+    }
+    for label, (function, friction) in cases.items():
         marks = [time.process_time()]
         for _ in range(2):
-            function(0.3).block_until_ready()
+            function(friction).block_until_ready()
             marks.append(time.process_time())
         first, second = np.diff(marks)
-        print(
-            f"{body} {label}: {first:.1f} s at first, then {1000 * second:.0f} ms for 1,000 steps"
-        )
+        print(f"{body}, {label}: {first:.1f} s at first, then {second:.3f} s for 1,000 steps")
 
 
 def main():
