@@ -2,10 +2,27 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+
+class Offsets(NamedTuple):
+    """Small changes to each run's subject, to first order, which spare building one for each run.
+
+    A number that is read of a subject moves by each weight times its change from `base` to the
+    corresponding one of `variants`.
+    """
+
+    base: Any
+    variants: Sequence[Any]
+    weights: NDArray[np.float64]  # (run, variant)
+
+    def of(self, read: Callable[[Any], Any]) -> NDArray[np.float64]:
+        """The change of `read(subject)` in each run, with the runs along the last axis."""
+        base, *others = np.nan_to_num([read(it) for it in (self.base, *self.variants)])
+        return np.asarray(np.moveaxis(others - base, 0, -1) @ self.weights.T)
 
 
 @dataclass(frozen=True)
@@ -15,6 +32,7 @@ class Runs:
     parameters: Mapping[str, NDArray[Any]]
     subjects: Sequence[Any]
     subject_index: NDArray[np.intp]  # for each run, into `subjects`
+    offsets: Offsets | None = None
 
     def __len__(self) -> int:
         return len(self.subject_index)
@@ -25,7 +43,8 @@ class Runs:
     def take(self, rows: NDArray[np.intp]) -> "Runs":
         used, index = np.unique(self.subject_index[rows], return_inverse=True)
         parameters = {name: values[rows] for name, values in self.parameters.items()}
-        return Runs(parameters, [self.subjects[each] for each in used], index)
+        offsets = self.offsets and self.offsets._replace(weights=self.offsets.weights[rows])
+        return Runs(parameters, [self.subjects[each] for each in used], index, offsets)
 
     def with_values(self, values: Mapping[str, Any]) -> "Runs":
         """A copy with these parameters replaced. Their values are repeated to fill the columns."""
@@ -35,4 +54,7 @@ class Runs:
     def of_subject(self, read: Callable[[Any], Any]) -> NDArray[Any]:
         """`read(subject)` for each run, as an array in which each component is contiguous."""
         each = np.moveaxis(np.array([read(subject) for subject in self.subjects]), 0, -1)
-        return np.moveaxis(each.take(self.subject_index, axis=-1), -1, 0)
+        each = each.take(self.subject_index, axis=-1)
+        if self.offsets and each.dtype.kind == "f" and self.offsets.weights.any():
+            each += self.offsets.of(read)
+        return np.moveaxis(each, -1, 0)

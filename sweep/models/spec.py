@@ -1,12 +1,14 @@
 """What a model declares about itself, so that the higher layers need not know its physics."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from sweep.inputs.plausible import ANY, Plausible
+from sweep.models.backend import Columns
+from sweep.models.runs import Runs
 
 Value = float | str
 Precision = Literal["float32", "float64"]
@@ -147,6 +149,42 @@ class DesignFiles(Protocol):
         """Replace the file names in a mapping by the files' data, and also return their paths."""
 
 
+class Prior(NamedTuple):
+    """What is known of a number before a measurement."""
+
+    name: str
+    shape: Literal["uniform", "log", "normal"]  # log is uniform in the logarithm
+    first: float  # the lower bound, or the mean of a normal distribution
+    second: float  # the upper bound, or the standard deviation
+
+
+class Experiment(Protocol):
+    """What a real experiment leaves to chance, so that a fit can integrate it out.
+
+    A `run` is one run of the config, whose subject is the design as it is written.
+    """
+
+    @property
+    def length_error(self) -> float:
+        """The standard deviation of a measured length, in metres."""
+
+    @property
+    def sizes(self) -> tuple[str, ...]:
+        """The keys of a design that size all of it. An uncertainty of one replaces that error."""
+
+    def priors(self, unstated: Collection[str], run: Runs) -> list[Prior]:
+        """The priors of those `unstated` parameters that differ from one experiment to another."""
+
+    def parameters(self, values: Columns) -> Columns:
+        """The parameters of runs, from columns in which some were drawn from `priors`."""
+
+    def mismeasured(self, design: Design, run: Runs) -> list[Any]:
+        """Subjects that are `alike`, and each have one length off by `length_error`."""
+
+    def alike(self, run: Runs, subject: Any) -> bool:
+        """Whether a subject's numbers correspond to those of the run's, as `Offsets` needs."""
+
+
 @dataclass(frozen=True)
 class SnapshotSpec:
     """The format of snapshots, which hold the state of every point of a run at some times."""
@@ -184,6 +222,8 @@ class Spec:
     revision: int = 1  # stored with the runs. Raise it when a correction changes results
     design_files: DesignFiles | None = None
     snapshots: SnapshotSpec | None = None
+    launch: tuple[str, ...] = ()  # the parameters that each measurement of a fit has its own of
+    experiment: Experiment | None = None
     # Runs are costly and their details chaotic, so studies make fewer, with looser tolerances.
     chaotic: bool = False
     # Times and values may be of any magnitude. So a run has a fixed number of samples by default, a

@@ -112,6 +112,7 @@ SPEC = Spec(
     trajectory=trajectory,
     outcomes=OUTCOMES,
     events=(Event("escaped", "escape_time", "escape"),),
+    launch=("x", "y", "speed", "angle"),
     along="speed",
     error_column="energy_drift",
     precision="float64",
