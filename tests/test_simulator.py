@@ -190,6 +190,7 @@ def test_only_a_cpu_gets_the_interpreter():
         ({"friction": [0.3, 0.4]}, "use jax.vmap"),
         ({"body.ball.radius": 0.02}, "changes the body's geometry"),
         ({"body.inertia.axial": 1e-5}, "no body has this inertia"),
+        ({"body.inertia.axial": 7, "body.inertia.transverse": 8}, "so much inertia"),
         ({"rpm": 20_000}, "need a finer step"),
         ({"orientation": 3}, "is a seed"),
         ({"start.qw": 1, "start.qz": 0}, "Give start.qx, start.qy too"),

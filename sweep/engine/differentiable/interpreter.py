@@ -22,7 +22,10 @@ from jax.interpreters.partial_eval import dce_jaxpr
 
 # Primitives by name. Any other, or one on arrays, is left to XLA, between two runs of the loop.
 CALLS = {"jit", "closed_call", "custom_jvp_call", "custom_vjp_call"}
-COPIES = {"broadcast_in_dim", "copy", "reshape", "slice", "squeeze", "stop_gradient", "transpose"}
+COPIES = {  # when they take and give one number
+    *("broadcast_in_dim", "copy", "reduce_sum", "reshape", "slice", "squeeze", "stop_gradient"),
+    "transpose",
+}
 LOOK_UPS = {"dynamic_slice", "gather"}  # in a constant table
 ELEMENTWISE = {
     *("add", "add_any", "sub", "mul", "div", "rem", "neg", "abs", "sign", "floor", "min", "max"),
@@ -112,7 +115,10 @@ class Program:
     def _add(self, operation: Operation) -> list[Value]:
         """Put an operation in the earliest phase that can do it, and give its results."""
         equation, operands, results = operation
-        name, are_scalars = equation.primitive.name, [_is_scalar(it.aval) for it in equation.outvars]
+        name, are_scalars = (
+            equation.primitive.name,
+            [_is_scalar(it.aval) for it in equation.outvars],
+        )
         if all(are_scalars) and all(it.is_scalar for it in operands):
             is_cast = name == "convert_element_type" and equation.params["new_dtype"].kind == "f"
             if is_cast or name in COPIES:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sweep.bodies.air import AirDrag, drag_about, outer_surface
+from sweep.bodies.builder import INERTIA_SLACK
 from sweep.bodies.hull.support import fibonacci_sphere
 from sweep.bodies.mass import Patches
 from sweep.errors import InputError
@@ -38,7 +39,6 @@ INERTIA_KEYS: list[list[tuple[str, ...]]] = [
 ]
 AXISYMMETRIC_MOMENTS = ("body.inertia.axial", "body.inertia.transverse")
 SINGULAR_AT_ZERO = ("contact_modulus", "floor_radius")  # 0 is off, yet their effect peaks near 0
-TRIANGLE_SLACK = 1 + 1e-3  # on the triangle inequality of the moments, as for a body's file
 
 # What a step's derivative is taken at, beyond its state. They are too small to matter otherwise.
 NUDGE_VELOCITY = Vec3(1e-10, 6e-11)  # m/s
@@ -144,8 +144,12 @@ class DifferentiableTop:
         if self._varies_mass:
             least, middle, greatest = xp.numpy.linalg.eigvalsh(self._inertia(xp, values)).T
             found[f"{MASS} must be above 0"] = values.get(MASS, np.ones(1)) <= 0
-            impossible = (least <= 0) | (greatest > (least + middle) * TRIANGLE_SLACK)
+            impossible = (least <= 0) | (greatest > (least + middle) * INERTIA_SLACK)
             found["no body has this inertia, as one moment exceeds the other two"] = impossible
+            shift = self._center(xp, values) - self._body.center.copy()
+            reach = self._body.reach + xp.sqrt(shift @ shift)  # or less
+            clause = "no body of this mass and size has so much inertia. Give it in kg m^2"
+            found[clause] = greatest > reach**2 * INERTIA_SLACK
         if self._moves_center:
             down, depths = self._extent
             is_outside = (depths <= down @ self._center(xp, values)).any(keepdims=True)
