@@ -5,6 +5,7 @@ from dataclasses import replace
 from sweep.models.rigid.spec import CRITERIA, LAUNCH, RIGID
 from sweep.models.spec import PLAUSIBLE_GRAVITY, Column, Event, Parameter, Spec
 from sweep.models.top import friction
+from sweep.models.top.experiment import OWN_TO_A_LAUNCH, TopExperiment
 from sweep.models.top.launch.parameters import SEED, START, launch_rpm
 
 PATCH_RADIUS, CONTACT_MODULUS, FLOOR = friction.Contensou.parameters
@@ -64,4 +65,6 @@ def make_spec(laws: friction.Laws) -> Spec:
         decays=("final_rpm", launch_rpm),
         error_column="energy_gain",
         converges=True,
+        launch=OWN_TO_A_LAUNCH,
+        experiment=TopExperiment(),
     )
