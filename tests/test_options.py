@@ -68,7 +68,7 @@ def test_a_tilde_that_is_no_home_is_a_name():
     Path("~p.csv").write_text("x,y,z,mass\n0,0,0,1\n")
     assert load_sweep({"model": "particles", "system": {"groups": [{"file": "~p.csv"}]}}).files
     DATA.to_csv("~d.csv", index=False)
-    assert question("~d.csv").measurement.name == "~d.csv"
+    assert question("~d.csv").measurements[0].name == "~d.csv"
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="others allow only Unicode in a file's name")
@@ -87,7 +87,7 @@ def question(data=DATA, delay=0, window=(None, None)):
 def test_a_bare_time_is_in_the_unit_of_the_data(ends):
     typed = parsed("fit tippe d.csv --from '{}' --to '{}'".format(*ends))
     for window in (typed["start"], typed["stop"]), as_window(*ends):
-        assert question(window=window).measurement.times[[0, -1]].tolist() == [0.1, 0.5]
+        assert question(window=window).measurements[0].times[[0, -1]].tolist() == [0.1, 0.5]
 
 
 def test_numbers_in_options():
@@ -111,7 +111,7 @@ def test_times_with_no_unit_that_are_frames_or_milliseconds():
     data = pd.DataFrame({"t": range(0, 1000, 20), "tilt_deg": range(50)})
     with pytest.raises(sweep.InputError, match="have no unit"):
         question(data)
-    assert question(data.rename(columns={"t": "t (s)"})).measurement.times[-1] == 980
+    assert question(data.rename(columns={"t": "t (s)"})).measurements[0].times[-1] == 980
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,12 @@ Selection = Annotated[
 ]
 Out = Annotated[Path | None, path("DIR", "The results folder. [default: results/<config's name>]")]
 Thresholds = Annotated[bool, Option("--thresholds", help="Only the thresholds, without the runs.")]
-Explain = Annotated[bool, Option("--explain", help="Add what theory says of the thresholds.")]
+Fit = Annotated[
+    Path | None, path("RESULTS", "Take the numbers that a fit found, and their uncertainty.")
+]
+Explain = Annotated[
+    bool, Option("--explain", help="Add the theory of a threshold, or what a fit integrated out.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Delete the folder's runs and answers.")]
 OverwriteFile = Annotated[
     bool, Option("--overwrite", help="Replace a file that is yours, or that you have edited.")

@@ -12,6 +12,7 @@ from sweep.errors import InputError
 def run(
     config: options.Config,
     overrides: options.Overrides = None,
+    fit: options.Fit = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the axes, runs and disk.")] = False,
@@ -24,9 +25,12 @@ def run(
     Repeating the command resumes it, and a wider grid computes only its new points.
     """
     from sweep.cli.console import run_study
+    from sweep.store import Results
+    from sweep.studies.fit.study import FitStudy
     from sweep.studies.run.study import DryRun, RunStudy
 
-    study = (DryRun if dry_run else RunStudy)(config, overrides or [])
+    fitted = FitStudy.require_stored(Results(fit)) if fit else None
+    study = (DryRun if dry_run else RunStudy)(config, overrides or [], fitted)
     run_study(study, device, kernel, scheduler, out, overwrite)
 
 
@@ -53,10 +57,7 @@ def threshold(
     sensitivity: Annotated[
         bool, Option("--sensitivity", help="Also show what small errors in the body would do.")
     ] = False,
-    fit: Annotated[
-        Path | None,
-        options.path("RESULTS", "Take the numbers that a fit found, and their uncertainty."),
-    ] = None,
+    fit: options.Fit = None,
     explain: options.Explain = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
@@ -90,11 +91,12 @@ def fit(
             help="A table of times and what was measured: text, xlsx or zip.",
         ),
     ],
-    overrides: Annotated[
+    more: Annotated[
         list[str] | None,
         Argument(
-            metavar="[NAME=VALUE]...",
-            help="The bounds of an unknown, as friction=0.1,0.8, or a known value, as drop=0.",
+            metavar="[DATA]... [NAME=VALUE]...",
+            help="Further launches of the same body on the same floor. Then the bounds of an "
+            "unknown, as friction=0.1,0.8, or a known value, as drop=0.",
         ),
     ] = None,
     column: options.DataColumns = None,
@@ -102,6 +104,7 @@ def fit(
     start: options.From = None,
     stop: options.To = None,
     seed: options.Seed = 0,
+    explain: options.Explain = False,
     out: Annotated[
         Path | None, options.path("DIR", "The results folder. [default: results/<DATA's name>]")
     ] = None,
@@ -110,18 +113,21 @@ def fit(
     kernel: options.KernelChoice = "auto",
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Fit friction, spin or other parameters to a measurement.
+    """Fit friction, spin or other parameters to one measurement or several.
 
     Each axis is an unknown, and its ends are its bounds. Each answer comes with an interval.
     """
     from sweep.cli.console import run_study
     from sweep.studies.fit.headers import read_choices
-    from sweep.studies.fit.study import FitStudy
+    from sweep.studies.fit.study import ExplainedFitStudy, FitStudy
 
     if "=" in str(data) and not data.exists():
         raise InputError("Give the data's file after the config: sweep fit CONFIG DATA NAME=VALUE.")
     columns = read_choices(column or [])
-    study = FitStudy(config, data, overrides or [], columns, delay, (start, stop), seed)
+    overrides = [each for each in more or [] if "=" in each and not Path(each).is_file()]
+    files = [data, *(options.read_path(each) for each in more or [] if each not in overrides)]
+    kind = ExplainedFitStudy if explain else FitStudy
+    study = kind(config, files, overrides, columns, delay, (start, stop), seed)
     run_study(study, device, kernel, scheduler, out, overwrite)
 
 

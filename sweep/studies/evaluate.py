@@ -61,13 +61,19 @@ class Evaluator:
 
         `names` picks stored or derived columns. By default all stored ones are given.
         """
+        return self.samples_of(*self._runs_and_steps(rows), times, names)
+
+    def samples_of(
+        self, runs: Runs, steps: Floats, times: ArrayLike, names: Sequence[str] | None
+    ) -> Columns:
+        """As `samples`, for runs that are built already."""
         rising, order = np.unique(np.asarray(times, float), return_inverse=True)
-        model, (runs, steps) = self.sweep.model, self._runs_and_steps(rows)
+        model = self.sweep.model
         derived = [each.name for each in model.derived if each.name in (names or ())]
         save = SaveAt(rising, columns=None if derived or names is None else tuple(names))
         table = self.with_settings(duration=rising[-1])._simulate(runs, steps, save).samples
         columns = zip(table.column_names, table.columns, strict=True)
-        found = {name: each.to_numpy().reshape(len(rows), -1) for name, each in columns}
+        found = {name: each.to_numpy().reshape(len(runs), -1) for name, each in columns}
         found |= model.derive(runs, steps, found, derived) if derived else {}
         return {name: found[name][:, order] for name in names or found}
 

@@ -46,7 +46,7 @@ def stored_findings(
         found, shown = [threshold_findings(results, arguments, explain)], "threshold"
     elif not arguments and (stored := stored_search(results)):
         search, result = stored
-        found, shown = [search.findings(result)], search.command
+        found, shown = [(search.explained if explain else search.findings)(result)], search.command
     else:
         selection, shown = read_selection(results, arguments), "threshold"
         found = [*filter(None, [threshold_findings_for_runs(results, selection, explain)])]

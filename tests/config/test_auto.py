@@ -56,9 +56,9 @@ def test_a_loss_that_others_switch_off_is_stored_as_0_and_not_reported(stated, e
 
 
 def test_a_fit_holds_it_fixed_but_takes_it_for_no_bound(load):
-    unknowns = Unknowns.of(load("", "friction=0.1,0.5"))
+    unknowns = Unknowns.of(load("", "friction=0.1,0.5", "patch_radius=auto"))
     assert unknowns.fixed["patch_radius"] == AUTO
-    assert unknowns.rows(np.zeros((2, 1)))["patch_radius"].isna().all()
+    assert unknowns.rows(np.zeros((2, len(unknowns.names))))["patch_radius"].isna().all()
     with pytest.raises(InputError, match="no bound"):
         Unknowns.of(load("", "patch_radius=auto,1mm"))
 

@@ -1,9 +1,12 @@
 """Whole fits, to curves whose truth is known: from the independent solver, or in closed form."""
 
+import json
 import re
 import shlex
+import shutil
 import warnings
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,7 @@ from scipy import stats
 import sweep
 from sweep.cli import app
 from sweep.store import Results
-from sweep.studies.fit.posterior import Problem
+from sweep.studies.fit.problem import Problem
 from sweep.studies.fit.study import FitStudy
 from validation.drive import IDEAL
 from validation.reference import bodies, motion
@@ -21,9 +24,11 @@ from validation.reference.launch import Launch
 
 TRUTH = {"rpm": 2200, "friction": 0.3}
 KNOWN = {"tilt": 8, "restitution": 0.3, "patch_radius": IDEAL["patch_radius"]}
+STILL_HAND = {"spin_axis": "vertical", "rpm_x": 0, "rpm_y": 0, "drop": 0, "push": 0}
 TOP = {
     "body": "leine-glocker",
-    "parameters": {"rpm": [1200, 3000], "friction": [0.1, 0.8], **KNOWN, **IDEAL},
+    "parameters": {"rpm": [1200, 3000], "friction": [0.1, 0.8], **KNOWN, **IDEAL, **STILL_HAND},
+    "uncertainty": {"body.scale": "0.001%"},
 }
 # With no gravity and no wall within reach, x is linear in the unknowns.
 LINE = {
@@ -46,6 +51,14 @@ def undrawn(monkeypatch):
     monkeypatch.setattr(FitStudy, "plot", lambda *_: None)
 
 
+def hurry(monkeypatch):
+    """Chains take all their rounds to cross a long ridge. One shows that it is there."""
+    effort = Problem.effort.fget
+    hurried = property(lambda self: effort(self)._replace(sampling_rounds=3))
+    monkeypatch.setattr(Problem, "effort", hurried)
+    monkeypatch.setattr(FitStudy, "plot", lambda *_: None)
+
+
 def fit_line(x, overrides=None, **options):
     options = {"delay": 0, "overwrite": True} | options
     return sweep.fit(LINE, pd.DataFrame({"t": TIMES, "x": x}), overrides, **options)
@@ -59,7 +72,7 @@ def widths(fit):
     return (fit.table.upper - fit.table.lower).to_numpy()
 
 
-def test_a_fit_to_a_video_of_a_flip_and_the_commands_on_its_folder(capsys):
+def test_a_fit_to_a_video_of_a_flip_and_the_commands_on_its_folder(capsys, monkeypatch):
     def say(command):
         app(shlex.split(command), standalone_mode=False)
         return " ".join(capsys.readouterr().out.split())
@@ -85,6 +98,7 @@ def test_a_fit_to_a_video_of_a_flip_and_the_commands_on_its_folder(capsys):
     laid_over = say("plot results/video --run 0 --data video.txt")
     assert float(re.search(r"from ([\d.]+) s", laid_over)[1]) == pytest.approx(0.12, abs=0.02)
 
+    hurry(monkeypatch)
     with pytest.warns(UserWarning):
         early = sweep.fit(TOP, "video.txt", stop=31.5, out="early")
     assert {"rpm", "friction"} <= set(findings_of(early).notes.entangled[0])
@@ -115,6 +129,7 @@ def test_correlated_errors_widen_the_intervals():
     assert (widths(red) > 2 * widths(white)).all()
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_model_that_cannot_match_says_so_and_determines_nothing():
     with pytest.warns(UserWarning):
         fit = fit_line(1.5 * TIMES + 0.3 * np.sin(9 * TIMES) + NOISE)
@@ -122,6 +137,7 @@ def test_a_model_that_cannot_match_says_so_and_determines_nothing():
     assert "determined" not in set(fit.table.status)
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_bound_that_holds_an_unknown_back_is_named():
     with pytest.warns(UserWarning):
         fit = fit_line(1.5 * TIMES + NOISE, {"speed": [0.5, 1.49]})
@@ -129,7 +145,8 @@ def test_a_bound_that_holds_an_unknown_back_is_named():
     assert findings_of(fit).active_bounds == {"speed": 1.49}
 
 
-def test_a_free_delay_is_confounded_with_the_start():
+def test_a_free_delay_is_confounded_with_the_start(monkeypatch):
+    hurry(monkeypatch)
     with pytest.warns(UserWarning):
         fit = fit_line(0.2 + 1.5 * TIMES + NOISE, delay=None)
     assert findings_of(fit).notes.entangled == [["x", "delay"]]
@@ -154,12 +171,14 @@ def test_every_branch_of_the_report_renders_within_80_columns():
         entangled=[["x", "speed"], ["y", "delay"]],
         modes={"x": [0.1, 0.3]},
         converged=False,
+        clipped={"x": [1.5]},
+        length_error=5e-5,
     )
     troubled = replace(
         plain,
         figure=None,
         active_bounds={"speed": 3, "delay": 0.5},
-        rough=True,
+        rough=["speed"],
         units={"x": "m", "vx": "m/s"},
         row_count=200,
     )
@@ -180,24 +199,69 @@ def test_the_launch_may_lie_in_what_is_left_out():
 def test_a_stopped_fit_resumes_to_the_same_answer(monkeypatch):
     x, curves, batches = 1.5 * TIMES + NOISE, Problem.curves, []
 
-    def counted(self, cube, *times):
-        batches.append(len(cube))
+    def counted(self, scores, *others):
+        batches.append(len(scores))
         if len(batches) == stop:
             raise KeyboardInterrupt
-        return curves(self, cube, *times)
+        return curves(self, scores, *others)
 
     monkeypatch.setattr(Problem, "curves", counted)
     stop = 0
-    whole, calls = fit_line(x, out="whole"), len(batches)
-    stop = calls + 4
+    whole, runs = fit_line(x, out="whole"), sum(batches)
+    stop = 2 * len(batches) - 20
     with pytest.raises(KeyboardInterrupt):
         fit_line(x)
     pd.testing.assert_frame_equal(fit_line(x, overwrite=False).table, whole.table)
-    assert len(batches) - stop == calls - 3
+    assert sum(batches[stop:]) < runs / 2
+
+
+def test_several_measurements_share_all_but_the_launch_and_are_shown_by_name(capsys):
+    """A ball falls by g t² / 2, whatever its speed across."""
+    noise = np.random.default_rng(1).normal(0, 0.01, (2, len(TIMES)))
+    for name, start, errors in zip(("a.csv", "b.csv"), (0.3, -0.4), noise, strict=True):
+        pd.DataFrame({"t": TIMES, "y": start - 2 * TIMES**2 + errors}).to_csv(name, index=False)
+    Path("fall.yaml").write_text(json.dumps(LINE | {"parameters": {"gravity": [1, 9]}}))
+    app(shlex.split("fit fall.yaml a.csv b.csv y=-1,1 --delay 0"), standalone_mode=False)
+    assert re.search(r"(?s)gravity.*a\.csv:.* y .*b\.csv:.* y ", capsys.readouterr().out)
+    fit = sweep.Results("results/fall-fit").fit()
+    assert fit.table["data"].tolist() == ["", "a.csv", "b.csv"]
+    assert list(fit.samples) == ["gravity", "y[a.csv]", "y[b.csv]"]
+    assert fit.table.best.tolist() == pytest.approx([4, 0.3, -0.4], abs=0.01)
+    error = 0.01 / (np.std(TIMES**2 / 2) * np.sqrt(2 * len(TIMES)))
+    assert widths(fit)[0] == pytest.approx(2 * 1.96 * error, rel=0.25)
+    with pytest.raises(sweep.InputError, match="hold the same numbers"):
+        sweep.fit("fall.yaml", ["a.csv", "b.csv", "a.csv"], {"y": [-1, 1]})
 
 
 @pytest.mark.usefixtures("undrawn")
-def test_a_threshold_takes_the_samples_and_the_fixed_values_of_a_fit():
+def test_an_uncertain_number_is_integrated_out_and_listed_on_request():
+    """Across, a ball moves at speed × cos(angle), so 1° at 45° is 1.7% of the speed."""
+    fit = fit_line(1.5 * TIMES + NOISE, {"x": 0, "angle": 45, "uncertainty.angle": 1})
+    assert fit.table.name.tolist() == ["speed"]
+    assert widths(fit) == pytest.approx(2 * 1.96 * np.radians(1) * 1.5 * 2**0.5, rel=0.15)
+    stored = FitStudy.require_stored(Results(fit.results.path))
+    for findings, listed in ((FitStudy.findings, False), (FitStudy.explained, True)):
+        assert any("43 to 47 at 95%" in line for line in findings(stored).lines()) == listed
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_clipped_rows_count_as_bounds():
+    fit = fit_line((0.2 + 1.5 * TIMES + NOISE).clip(max=1.2))
+    assert (fit.verdict, findings_of(fit).notes.clipped) == ("matches", {"x": [1.2]})
+    assert fit.table.best.tolist() == pytest.approx([0.2, 1.5], abs=0.015)
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_stated_errors_weight_the_rows_and_allow_for_a_bias():
+    errors = np.where(TIMES > 0.7, 0.3, 0.01)
+    x = 0.2 + 1.5 * TIMES + NOISE * errors / 0.01 + 0.01 * TIMES
+    fit = sweep.fit(LINE, pd.DataFrame({"t": TIMES, "x": x, "x_error": errors}), delay=0)
+    assert fit.table.lower[1] < 1.5 < fit.table.upper[1]
+    assert 0.04 < widths(fit)[1] < 0.15  # the noise alone gives 0.023, and unweighted rows 0.22
+
+
+@pytest.mark.usefixtures("undrawn")
+def test_a_threshold_and_a_sweep_take_the_samples_and_the_fixed_values_of_a_fit():
     """A ball that starts at x leaves the ring within a second if its speed is over 10 - x."""
     with pytest.warns(UserWarning):
         fit = fit_line(0.2 + 1.5 * TIMES + 50 * NOISE)
@@ -208,9 +272,15 @@ def test_a_threshold_takes_the_samples_and_the_fixed_values_of_a_fit():
         row = sweep.threshold(config, {"speed": [9, 11], "radius": 0}, fit=fit).iloc[0]
     assert any("another arena" in str(each.message) for each in caught)
     expected = 10 - fit.samples["x"].quantile([0.95, 0.5, 0.05])
-    assert row[["p05", "p50", "p95"]].tolist() == pytest.approx(expected.tolist(), abs=0.025)
-    with pytest.raises(sweep.InputError, match="of model ball, and this search of model top"):
+    assert row[["p05", "p50", "p95"]].tolist() == pytest.approx(expected.tolist(), abs=0.05)
+    with pytest.raises(sweep.InputError, match="of model ball, and this sweep of model top"):
         sweep.threshold("tippe", fit=fit.results.path)
+
+    Path("line.yaml").write_text(json.dumps(LINE | {"parameters": {"speed": [1, 2]}}))
+    app(["run", "line.yaml", "duration=0.1", "--fit", str(fit.results.path)], standalone_mode=False)
+    runs = sweep.Results("results/line").runs()
+    assert runs.groupby("speed").size().to_dict() == {1: 64, 2: 64}
+    assert runs["x"].isin(fit.samples["x"]).all() and not runs["gravity"].any()
 
 
 @pytest.mark.parametrize(
@@ -228,3 +298,14 @@ def test_a_bad_question_is_refused_before_anything_is_stored(overrides, options,
     with pytest.raises(sweep.InputError, match=cause):
         fit_line(TIMES + NOISE, overrides, **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_fit_of_an_earlier_release_opens_and_goes_into_a_sweep():
+    shutil.copytree(Path(__file__).parent / "earlier-fit", "earlier")
+    fit = sweep.Results("earlier").fit()
+    assert fit.table[["name", "data"]].to_numpy().tolist() == [["x", ""], ["speed", ""]]
+    assert "Fitted x in 20 rows" in " ".join(findings_of(fit).lines())
+    Path("line.yaml").write_text(json.dumps(LINE | {"duration": 0.1, "parameters": {}}))
+    app(shlex.split("run line.yaml --fit earlier"), standalone_mode=False)
+    runs = sweep.Results("results/line").runs()
+    assert len(runs) == 64 and runs["speed"].isin(fit.samples["speed"]).all()

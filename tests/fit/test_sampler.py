@@ -1,40 +1,90 @@
-"""The sampler and the model of the noise, against distributions that are known."""
+"""The search, the sampler and the model of the noise, against distributions that are known."""
 
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import signal, stats
+from scipy import signal
 
+from sweep.models.spec import Prior
+from sweep.report.observer import Observer
 from sweep.studies.fit import likelihood, study
-from sweep.studies.fit.likelihood import Misfit
-from sweep.studies.fit.sampler import Archive, Mixture, clipped_weights, resample
+from sweep.studies.fit.likelihood import Misfit, Noise, sample_times
+from sweep.studies.fit.problem import Ledger, Problem, probes
+from sweep.studies.fit.question import Unknowns
+from sweep.studies.fit.sampler import MAX_R_HAT, diagnose, sample_posterior
+from sweep.studies.fit.search import search
+
+TIMES = np.linspace(0, 1, 60)
 
 
-def sample(log_density, feasible=lambda points: np.ones(len(points), bool)):
-    rng, proposal = np.random.default_rng(0), None
-    archive = Archive(SimpleNamespace(names=["a", "b"], feasible=feasible), rng)
-    for _ in range(10):
-        archive.extend(proposal, 600, lambda points: {"log": log_density(points)})
-        log_weights = archive.scores["log"] - archive.log_density
-        proposal = Mixture.fit(archive.points, clipped_weights(log_weights, 60), rng)
-    return archive.points[resample(clipped_weights(log_weights, 1), 4000, rng)]
+@dataclass(frozen=True)
+class Formula(Problem):
+    """Its curve is a formula in a shared `a` and each measurement's own `b`, with normal priors."""
+
+    def curves(self, scores, times, names):
+        return {"x": self.evaluator.formula(scores[:, :1], scores[:, 1:2], times)}
 
 
-def test_a_narrow_ridge():
-    covariance = 0.01**2 * np.array([[1, 0.99], [0.99, 1]])
-    points = sample(stats.multivariate_normal([0.3, 0.6], covariance).logpdf)
-    assert points.mean(axis=0) == pytest.approx([0.3, 0.6], abs=0.001)
-    assert np.cov(points.T) == pytest.approx(covariance, rel=0.1)
+def posterior_of(formula, measured, folder):
+    spec = SimpleNamespace(launch=("b",), chaotic=False, converges=False, revision=1)
+    sweep = SimpleNamespace(model=SimpleNamespace(spec=spec), subject_keys=lambda _: ["body"])
+    priors = [Prior(name, "normal", 0, 1) for name in "ab"]
+    unknowns = Unknowns(sweep, priors, ["a", "b"], {}, None, {})
+    evaluator = SimpleNamespace(sweep=sweep, observer=Observer(), formula=formula)
+    misfits = [Misfit(["x"], TIMES, each[None], (0, 0), TIMES) for each in measured]
+    noises = [*map(Noise.plain, misfits)]
+    problem = Formula(evaluator, unknowns, misfits, noises, 0, Ledger(folder, 0))
+    return sample_posterior(problem, *search(problem))
 
 
-def test_two_modes_keep_their_shares_and_are_named():
-    one, other = (stats.multivariate_normal([x, 0.5], 0.02**2) for x in (0.2, 0.7))
-    points = sample(lambda it: np.logaddexp(one.logpdf(it), np.log(3) + other.logpdf(it)))
-    assert np.mean(points[:, 0] < 0.45) == pytest.approx(0.25, abs=0.03)
-    [(name, modes)] = study.modes(pd.DataFrame(points, columns=["a", "b"])).items()
-    assert (name, modes) == ("a", pytest.approx([0.2, 0.7], abs=0.01))
+def test_three_measurements_on_a_curved_ridge_have_the_posterior_of_a_quadrature(tmp_path):
+    def formula(a, b, t):
+        return 0.3 * a * t + (b + a**2 / 2) * np.cos(3 * t)
+
+    noise = np.random.default_rng(0).normal(0, 0.2, (3, len(TIMES)))
+    measured = formula(0.8, np.array([[-1], [0.2], [1]]), TIMES) + noise
+    found = posterior_of(formula, measured, tmp_path)
+
+    a, b = np.linspace(-1, 2.5, 200), np.linspace(-4, 4, 500)
+    curves, density = formula(a[:, None, None], b[:, None], TIMES), np.exp(-(a**2) / 2)
+    for each, noise in zip(measured, found.problem.noises, strict=True):
+        density *= ((each - curves) ** 2).sum(axis=-1) ** (-noise.count / 2) @ np.exp(-(b**2) / 2)
+    mean = np.average(a, weights=density)
+    deviation = np.average((a - mean) ** 2, weights=density) ** 0.5
+    assert found.points[:, 0].mean() == pytest.approx(mean, abs=0.2 * deviation)
+    assert found.points[:, 0].std() == pytest.approx(deviation, rel=0.12)
+    assert found.settled.all()
+
+
+def test_two_modes_are_both_kept_and_named_and_not_taken_for_settled(tmp_path):
+    def formula(a, b, t):
+        return a**2 * t + b
+
+    noise = np.random.default_rng(0).normal(0, 0.02, len(TIMES))
+    found = posterior_of(formula, [formula(1, 0, TIMES) + noise], tmp_path)
+    [(name, modes)] = study.modes(pd.DataFrame(found.points, columns=["a", "b"])).items()
+    assert (name, modes) == ("a", pytest.approx([-1, 1], abs=0.02))
+    assert found.settled.tolist() == [False, True]
+
+
+def test_r_hat_tells_chains_that_mix_from_those_that_remember_or_spread():
+    rng, origins = np.random.default_rng(0), np.arange(160) % 20
+    mixed, remembering, spreading = rng.normal(size=(3, 50, 160))
+    remembering += rng.normal(size=20)[origins]
+    chains = np.stack([mixed, remembering, spreading.cumsum(axis=0)], axis=-1)
+    r_hat, effective = diagnose(chains, origins)
+    assert (r_hat < MAX_R_HAT).tolist() == [True, False, False]
+    assert effective[0] > 4000 and effective[1] < 100
+
+
+def test_each_probe_has_the_same_effect_and_only_the_first_moves_the_first_score():
+    slopes = np.random.default_rng(0).normal(size=(5, 40)) * 10.0 ** np.arange(5)[:, None]
+    steps = probes(slopes @ slopes.T, effect=2, longest=1e6)
+    assert (steps @ slopes) @ (steps @ slopes).T == pytest.approx(4 * np.eye(5), abs=1e-6)
+    assert not steps[1:, 0].any()
 
 
 def test_correlated_unknowns_are_grouped_through_one_another():
@@ -43,18 +93,31 @@ def test_correlated_unknowns_are_grouped_through_one_another():
     assert study.confounded(samples) == [["a", "c", "ac"], ["b", "bb"]]
 
 
-def test_a_bound_and_an_infeasible_region_cut_the_posterior():
-    density = stats.multivariate_normal([0, 0.5], 0.05**2).logpdf
-    points = sample(density, feasible=lambda it: it[:, 1] > 0.5) - [0, 0.5]
-    assert points.mean(axis=0) == pytest.approx(0.05 * np.sqrt(2 / np.pi), rel=0.06)
-
-
 @pytest.mark.parametrize("memory", [0, 0.5, 0.9])
 def test_the_correlation_time_of_autoregressive_noise(memory):
-    errors = signal.lfilter([1], [1, -memory], np.random.default_rng(1).normal(size=20_000))
-    time = likelihood.NORMAL.correlation_time(errors, likelihood.NORMAL.scale(errors, 0.01))
-    assert time == pytest.approx((1 + memory) / (1 - memory), rel=0.15)
-    assert likelihood.is_white(errors) == (memory == 0)
+    rng = np.random.default_rng(1)
+    errors = signal.lfilter([1], [1, -memory], rng.normal(size=(40, 1000)))
+    time = np.median([likelihood.correlation_time(each) for each in errors])
+    exact = (1 + memory) / (1 - memory)
+    assert 0.85 * exact < time < 1.2 * exact
+    white = np.mean([likelihood.is_white(each) for each in errors])
+    assert white == pytest.approx(float(memory == 0), abs=0.1)
+
+
+def test_a_wobble_that_the_run_lacks_is_no_noise_though_neighbours_are_uncorrelated():
+    errors = np.random.default_rng(0).normal(size=240) + 1.5 * np.sin(np.pi / 2.03 * np.arange(240))
+    assert not likelihood.is_white(errors)
+    assert likelihood.correlation_time(errors) > 4
+
+
+def test_rows_count_for_nothing_along_an_error_of_the_simulation():
+    rng, swing = np.random.default_rng(0), np.sin(20 * TIMES) * (TIMES > 0.6)
+    misfit, residuals = Misfit(["x"], TIMES, TIMES[None], (0, 0), TIMES), rng.normal(0, 0.01, 60)
+    noise = Noise.of(misfit, residuals + swing, rng.normal(size=(50, 1)) * swing, 1)
+    assert noise.sizes == pytest.approx(0.01, rel=0.2)
+    plain, swung = (noise.log_likelihood(it, misfit) for it in (residuals, residuals + swing))
+    assert swung == pytest.approx(plain, abs=0.5)
+    assert noise.log_likelihood(residuals + swing[::-1], misfit) < plain - 50
 
 
 def test_a_glitch_is_an_outlier_and_a_swing_is_not():
@@ -70,5 +133,6 @@ def test_the_delay_of_a_chirp_is_found_between_the_samples(delay):
         return np.sin(20 * t**2 + 10 * t)
 
     elapsed = np.linspace(0, 1, 120) ** 1.2
-    misfit = Misfit(["x"], elapsed, chirp(delay + elapsed)[None], (0, 0.5), dt=0)
-    assert misfit.best_delays(chirp(misfit.times)[None, None])[0] == pytest.approx(delay, abs=1e-5)
+    times = sample_times([elapsed], [(0, 0.5)], dt=0)
+    misfit = Misfit(["x"], elapsed, chirp(delay + elapsed)[None], (0, 0.5), times)
+    assert misfit.best_delays(chirp(times)[None, None]) == pytest.approx(delay, abs=1e-5)

@@ -1,7 +1,7 @@
 """The findings of a fit: whether the model matches, and how well each unknown is determined."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,10 @@ from sweep.models.spec import Value
 from sweep.report.findings import Findings
 from sweep.report.text import HEADLINE
 from sweep.studies.body.made_of import made_of
-from sweep.studies.fit.posterior import MIN_EFFECTIVE
 from sweep.studies.fit.question import DELAY
-from sweep.studies.fit.stored import FIGURE, Notes, StoredFit
+from sweep.studies.fit.stored import FIGURE, Notes, StoredFit, tagged, untagged
 
+MUCH = 0.5  # of the rms of the residuals
 MAX_RELATIVE_ERROR = 0.5  # a larger one says less than the interval itself
 
 
@@ -25,10 +25,14 @@ class FitFindings(Findings):
     folder: Path
     figure: Path | None
     notes: Notes
-    estimates: pd.DataFrame  # a row for each unknown, with the columns of `stored.COLUMNS`
+    estimates: pd.DataFrame  # by label, a row for each unknown, with `stored.COLUMNS`
     relative_errors: dict[str, float]  # half of the interval over the value, where that is useful
     active_bounds: dict[str, float]  # the bounds that constrain an unknown and could be widened
-    rough: bool  # there were few effective samples
+    rough: list[str]  # the unknowns that would be determined if the chains agreed on them
+    unlisted: pd.DataFrame  # like `estimates`, for what was integrated out
+    excused: bool  # much of the residuals is within the error of the simulation or the tracker
+    explain: bool  # the report lists those too
+    subject: str
     units: dict[str, str]  # of the fitted columns
     times: "pd.Series[float]"  # of the fitted rows
     row_count: int  # with the rows that weren't fitted
@@ -51,31 +55,44 @@ class FitFindings(Findings):
         return [format(round(each, decimals) + 0.0, spec) for each in numbers]
 
 
-def fit_findings(fit: StoredFit) -> FitFindings:
-    table, figure = fit.table.set_index("name"), fit.folder / FIGURE
+def fit_findings(fit: StoredFit, explain: bool = False) -> FitFindings:
+    table, figure, unlisted = (
+        fit.table.set_axis(fit.labels),
+        fit.folder / FIGURE,
+        fit.notes.unlisted,
+    )
+    best = {it["name"]: it["best"] for it in unlisted}
+    best |= dict(zip(table["name"], table["best"], strict=True))
+    columns = fit.sweep.trajectory_columns
     relative = (table["upper"] - table["lower"]) / 2 / table["best"].abs()
-    has_scale = (table["lower"] * table["upper"] > 0) & (table.index != DELAY.name)
+    has_scale = (table["lower"] * table["upper"] > 0) & (table["name"] != DELAY.name)
     return FitFindings(
         folder=fit.folder,
         figure=figure if figure.exists() else None,
         notes=fit.notes,
-        estimates=fit.table,
+        estimates=table,
         relative_errors=dict(relative[has_scale & (relative < MAX_RELATIVE_ERROR)]),
         active_bounds=_active_bounds(fit),
-        rough=fit.notes.effective_samples < MIN_EFFECTIVE,
-        units={name: fit.sweep.trajectory_columns[name].unit for name in fit.notes.residuals},
+        rough=list(table.index[table["status"] == "rough"]),
+        unlisted=pd.DataFrame(unlisted, [tagged(it["name"], it["data"]) for it in unlisted]),
+        excused=any(it.excused > MUCH * it.rms for it in fit.notes.residuals.values()),
+        explain=explain,
+        subject=fit.sweep.model.spec.subject,
+        units={name: columns[untagged(name)[0]].unit for name in fit.notes.residuals},
         times=fit.data["t"][fit.data["fitted"]],
         row_count=len(fit.data),
         outdated=fit.notes.revision < fit.sweep.model.spec.revision,
         exact=_exact_values(fit),
         made_of=made_of(fit.sweep, fit.notes.fixed, fit.table["name"]),
-        assumptions=fit.sweep.assumptions(fit.notes.fixed | dict(table["best"])),
+        assumptions=fit.sweep.assumptions(fit.notes.fixed | best),
     )
 
 
 def sample_warnings(fit: StoredFit) -> list[str]:
-    """Warnings of errors that the spread of the samples doesn't cover, for `threshold --fit`."""
-    return fit_findings(fit).paragraphs("sample_warnings")
+    """Warnings of errors that the spread of the samples doesn't cover, for `--fit`."""
+    findings = fit_findings(fit)
+    rough = [name for name in findings.rough if name in fit.transferable]
+    return replace(findings, rough=rough).paragraphs("sample_warnings")
 
 
 def _active_bounds(fit: StoredFit) -> dict[str, float]:
@@ -92,11 +109,12 @@ def _active_bounds(fit: StoredFit) -> dict[str, float]:
 
 def _exact_values(fit: StoredFit) -> dict[str, Value]:
     """The fixed values to report: the body, main or changed parameters, guesses and the delay."""
-    spec, fixed = fit.sweep.model.spec, fit.sweep.effective(fit.notes.fixed, fit.samples.head(1))
+    varied = {untagged(str(label))[0]: each for label, each in fit.samples.head(1).items()}
+    spec, fixed = fit.sweep.model.spec, fit.sweep.effective(fit.notes.fixed, pd.DataFrame(varied))
     always = [
         it.name for n, it in enumerate(spec.parameters) if n < HEADLINE or it.default_is_typical
     ]
     names = {*always, *spec.non_default(fixed)}
     stated = {name: each for name, each in fixed.items() if name in names}
-    delay = {} if DELAY.name in fit.samples else {DELAY.name: fit.notes.delay}
+    delay = {} if DELAY.name in varied else {DELAY.name: fit.notes.delay}
     return {spec.subject: fixed[spec.subject]} | stated | delay

@@ -19,6 +19,7 @@ TIME = Column(
         *("zeit", "temps", "tiempo", "tempo", "tijd"),
     ),
 )
+ERROR = "_error"  # after the name of a quantity, it names a column of standard errors
 MAX_LISTED = 8  # headers in a message
 
 _IN_BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
@@ -35,6 +36,14 @@ class Source(NamedTuple):
     @property
     def label(self) -> str:
         return self.header or str(self.place + 1)
+
+
+def error_of(column: Column) -> Column:
+    """The column that states a quantity's standard error in each row."""
+    aliases = tuple(each + ERROR for each in column.aliases)
+    return Column(
+        column.name + ERROR, column.unit, f"stated error of {column.name}", aliases=aliases
+    )
 
 
 def read_choices(typed: Sequence[str]) -> dict[str, str]:
@@ -163,7 +172,8 @@ def _nothing_to_fit(headers: Sequence[str], time: Source, known: Mapping[str, Co
     others = [it or str(n + 1) for n, it in enumerate(headers) if n != time.place]
     if not others:
         return "it has only times. Add a column of what was measured"
-    offered = sorted((it for it in known.values() if it != TIME), key=lambda it: not it.aliases)
+    offered = [it for it in known.values() if it != TIME and not it.name.endswith(ERROR)]
+    offered.sort(key=lambda it: not it.aliases)
     header, unit = others[0], split_header(others[0])[1]
     suited = [it for it in offered if unit and converts(unit, it.unit)]
     names = ", ".join(it.name for it in suited or offered)

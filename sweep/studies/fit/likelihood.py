@@ -1,13 +1,13 @@
 """The likelihood of a measurement given simulated curves, and the verdict on the residuals.
 
-The noise is Student-t, of a scale that is estimated from the residuals. Correlated residuals count
-as fewer independent ones: the sampler divides the log-likelihood by their integrated
-autocorrelation time. Residuals run along the last axis of an array.
+The search takes the noise for Student-t, so that outliers have no say. The posterior drops those,
+and takes the rest for normal, with the covariance in `Noise`. Residuals run along the last axis of
+an array, with one column's rows after another's.
 """
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
@@ -15,16 +15,22 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from sweep.models.backend import Columns, Floats
+from sweep.models.backend import Floats
 from sweep.models.spec import Column
 
 NOISE_FLOOR = 1e-3  # the least noise, over a column's spread, as no simulation is more exact
 EM_STEPS = 5  # iterations of expectation-maximization for the scale of the noise
 NAN_PENALTY = 30  # where a curve has no value, it counts as this many spreads above the data
-GRID_TIMES = (1024, 4096)  # the fewest and the most samples of a curve, before `refinement`
+GRID_TIMES = (512, 4096)  # the fewest and the most samples of a curve, before `refinement`
 MAX_LAGS = 256  # trial delays in the scan for the best delay
 NEWTON_STEPS = 3  # Gauss-Newton steps on the delay, after the scan
-MAX_WINDOWS = 5  # the whole, its first half, and so on; see `Misfit.search_scores`
+LEAST_ERROR = 0.5  # of a column's median stated error: no row is trusted more
+ERROR_MARGIN = 2.0  # multiplies the samples of the simulation's error, as they only estimate it
+NOISE_STEPS = 5  # the noise is estimated from what the last estimate left of the residuals
+BIAS_TERMS = 4  # cosines over the range of a column's values
+SLOW = 0.3  # residuals whose neighbours correlate by more are no fast oscillation
+BAND = 8  # neighbouring frequencies of a periodogram
+CHANCE_PEAK = 3.2  # times the mean power. White noise has such a band once in 100 to 1000 series
 
 OUTLYING = 5  # an outlier is off by over this many scales of the noise
 MAX_OUTLIERS = 0.1  # of the rows
@@ -54,222 +60,292 @@ class StudentT:
         return np.sqrt(variance)
 
     def log_likelihood(self, residuals: Floats, scale: Floats, floor: float) -> Floats:
-        tails = np.log1p((residuals**2 + floor**2) / (self.dof * scale**2)).sum(axis=-1)
-        return -residuals.shape[-1] * np.log(scale[..., 0]) - (self.dof + 1) / 2 * tails
+        """That of each residual."""
+        tails = np.log1p((residuals**2 + floor**2) / (self.dof * scale**2))
+        return -np.log(scale) - (self.dof + 1) / 2 * tails
 
     def weights(self, residuals: Floats, scale: Floats) -> Floats:
         """The weights of iteratively reweighted least squares."""
         return (self.dof + 1) / (self.dof * scale**2 + residuals**2)
 
-    def correlation_time(self, residuals: Floats, scale: Floats) -> float:
-        """The integrated autocorrelation time in rows, by Geyer's initial positive sequence."""
-        weighted = residuals * self.weights(residuals, scale)
-        products = np.correlate(weighted, weighted, "full")[len(weighted) - 1 :]
-        if not products[0] > 0:
-            return 1.0
-        pairs = np.add.reduceat(products, np.arange(0, len(products), 2))
-        initial = np.minimum.accumulate(pairs).clip(0)
-        return float(max(1, 2 * initial.sum() / products[0] - 1))
-
 
 ROBUST = StudentT(5)  # an outlier has almost no influence
-NORMAL = StudentT(1000)
+
+
+def sample_times(
+    elapsed: Sequence[Floats], delays: Sequence[tuple[float, float]], dt: float, refinement: int = 1
+) -> Floats:
+    """The times of all rows or, if the delay is free, an even grid to interpolate in."""
+    pairs = list(zip(elapsed, delays, strict=True))
+    if all(low == high for low, high in delays):
+        return np.unique(np.concatenate([low + each for each, (low, _) in pairs]))
+    low, high = min(delays)[0], max(high + each[-1] for each, (_, high) in pairs)
+    interval = min(np.median(np.diff(np.unique(each))) for each in elapsed)
+    count = refinement * np.clip(2 * (high - low) / interval, *GRID_TIMES)
+    count = min(count, (high - low) / dt) if dt else count
+    return np.linspace(low, high, max(math.ceil(count), 16) + 1)
 
 
 @dataclass(frozen=True)
 class Misfit:
-    """Compares simulated curves, as arrays of (column, run, time) at `times`, with the data.
+    """Compares simulated curves, as arrays of (column, run, time) at `times`, with one measurement.
 
-    The delay only shifts a curve, so it costs no run: each curve is tried at every delay.
+    The delay only shifts a curve, so it costs no run.
     """
 
     names: list[str]  # of the measured columns
     elapsed: Floats  # the time of each row since the first
     values: Floats  # (column, row), with NaN for an empty cell
     delay: tuple[float, float]  # its bounds
-    dt: float  # the step of the simulation, or 0 if the model has none
-    refinement: int = 1  # multiplies the number of `times`
-    noise: StudentT = ROBUST
+    times: Floats
+    errors: Floats | None = None  # like `values`: the stated error of each, or NaN
+    clipped: Floats | None = None  # like `values`: 1 where the truth may be greater, -1 less
 
     @property
     def is_delay_fixed(self) -> bool:
         return self.delay[0] == self.delay[1]
 
     @cached_property
-    def times(self) -> Floats:
-        """The times of the rows or, if the delay is free, an even grid to interpolate in."""
-        if self.is_delay_fixed:
-            return self.delay[0] + self.elapsed
-        low, high = self.delay[0], self.delay[1] + self.elapsed[-1]
-        interval = np.median(np.diff(np.unique(self.elapsed)))
-        count = self.refinement * np.clip(2 * (high - low) / interval, *GRID_TIMES)
-        count = min(count, (high - low) / self.dt) if self.dt else count
-        return np.linspace(low, high, max(math.ceil(count), 16) + 1)
+    def _cells(self) -> tuple[NDArray[np.intp], ...]:
+        """The column and the row of each residual."""
+        return np.nonzero(~np.isnan(self.values))
 
     @cached_property
-    def measured(self) -> list[Floats]:
-        """Each column without its empty cells."""
-        return [each[~np.isnan(each)] for each in self.values]
+    def measured(self) -> Floats:
+        return self.values[self._cells]
 
     @cached_property
-    def counts(self) -> NDArray[np.intp]:
-        return np.array([len(each) for each in self.measured])
+    def columns(self) -> list[NDArray[np.intp]]:
+        """Which residuals belong to each column."""
+        return [np.flatnonzero(self._cells[0] == n) for n in range(len(self.names))]
+
+    @cached_property
+    def groups(self) -> list[NDArray[np.intp]]:
+        """Which residuals share a scale of noise. Components such as vx, vy and vz do."""
+        stems = np.array([re.sub(r"^([a-z]?)[wxyz](?=_|$)", r"\1*", it) for it in self.names])
+        return [np.flatnonzero(stems[self._cells[0]] == stem) for stem in np.unique(stems)]
 
     @cached_property
     def spreads(self) -> Floats:
-        return np.array([_robust_std(each) for each in self.measured])
+        return np.array([_robust_std(self.measured[each]) for each in self.columns])
 
     @cached_property
-    def _groups(self) -> list[int]:
-        """A group number for each column. Components such as vx, vy and vz share a noise scale."""
-        stems = [re.sub(r"^([a-z]?)[wxyz](?=_|$)", r"\1*", name) for name in self.names]
-        return [stems.index(each) for each in stems]
+    def progress(self) -> Floats:
+        """For each residual, the share of its column's rows that come before it."""
+        return np.concatenate([np.arange(len(each)) / len(each) for each in self.columns])
 
     @cached_property
-    def _floors(self) -> Floats:
-        return NOISE_FLOOR * self._group_means(self.spreads)
+    def stated_errors(self) -> Floats:
+        """The stated error of each residual's row, or NaN."""
+        return self.measured * np.nan if self.errors is None else self.errors[self._cells]
 
-    def residuals(self, curves: Floats, delays: Floats) -> list[Floats]:
-        """For each column, measured minus simulated, as an array of (run, row)."""
-        return [each for each, _ in self._residuals_and_slopes(self._finite(curves), delays)]
+    @cached_property
+    def sizes(self) -> Floats:
+        """What each residual is measured in: its group's spread, times its relative error."""
+        sizes = self.spreads[self._cells[0]]
+        for group in self.groups:
+            sizes[group] = sizes[group].mean()
+        for column in self.columns:
+            if not np.isnan(stated := self.stated_errors[column]).all():
+                relative = np.nan_to_num(stated / np.nanmedian(stated), nan=1)
+                sizes[column] *= relative.clip(min=LEAST_ERROR)
+        return sizes
 
-    def scales(self, residuals: list[Floats]) -> list[Floats]:
-        """The scale of the noise in each column."""
-        found = {}
-        for first in set(self._groups):
-            same = [it for it, group in zip(residuals, self._groups, strict=True) if group == first]
-            found[first] = self.noise.scale(np.concatenate(same, axis=-1), self._floors[first])
-        return [found[first] for first in self._groups]
+    def residuals(self, curves: Floats, delays: Floats) -> Floats:
+        """Measured minus simulated, as (run, residual). A clipped row that is passed has none."""
+        residuals = self.measured - self._interpolated(self._finite(curves), delays)
+        if self.clipped is None:
+            return residuals
+        return np.where(residuals * self.clipped[self._cells] < 0, 0, residuals)
 
-    def log_likelihoods(self, residuals: list[Floats]) -> Floats:
-        """An array of (run, column), which takes the rows as independent."""
-        columns = zip(residuals, self.scales(residuals), self._floors, strict=True)
-        return np.column_stack([self.noise.log_likelihood(*each) for each in columns])
+    @cached_property
+    def exact(self) -> NDArray[np.bool_]:
+        """Which residuals are of values, and not of bounds. Only those show the noise."""
+        return (
+            self.measured == self.measured
+            if self.clipped is None
+            else self.clipped[self._cells] == 0
+        )
 
-    def correlation_times(self, residuals: list[Floats], unknowns: int) -> Floats:
-        """One run's autocorrelation time by column, capped so that enough effective rows remain."""
-        pairs = zip(residuals, self.scales(residuals), strict=True)
-        times = self._group_means(np.array([self.noise.correlation_time(*it) for it in pairs]))
-        return np.maximum(1, times * min(1, (self.counts / times).sum() / (unknowns + 3)))
+    def scales(self, relative: Floats, used: NDArray[np.bool_] | bool = True) -> Floats:
+        """For residuals over their `sizes`, the robust scale of each, from those that are used."""
+        found, used = np.empty_like(relative), used & self.exact
+        for group in self.groups:
+            some = group[used[group]] if used[group].any() else group
+            found[..., group] = ROBUST.scale(relative[..., some], NOISE_FLOOR)
+        return found
 
-    def adapted_to(self, residuals: list[Floats]) -> "Misfit":
-        """Drop the outliers of the best run, and choose the noise model by its other residuals.
+    def scores(self, relative: Floats, used: NDArray[np.bool_] | bool = True) -> Floats:
+        """The robust log-likelihood of the residuals that are used."""
+        return ROBUST.log_likelihood(relative, self.scales(relative, used), NOISE_FLOOR) @ (
+            used & (self.progress < 1)
+        )
 
-        Correlated residuals are the model's error. Heavy tails would discount whole stretches of
-        it, so the noise is then taken as normal.
-        """
-        values = self.values.copy()
-        for column, errors in zip(values, residuals, strict=True):
-            column[np.flatnonzero(~np.isnan(column))[outliers(errors)]] = np.nan
-        noise = ROBUST if all(map(is_white, residuals)) else NORMAL
-        return replace(self, values=values, noise=noise)
+    def without_outliers(self, residuals: Floats) -> "Misfit":
+        """A copy that lacks the outliers of one run."""
+        values, relative = self.values.copy(), residuals / self.sizes
+        for column in (each[self.exact[each]] for each in self.columns):
+            wild = column[outliers(relative[column])]
+            values[self._cells[0][wild], self._cells[1][wild]] = np.nan
+        return replace(self, values=values)
 
-    def search_scores(self, curves: Floats, min_window: int | None) -> Columns:
-        """Each curve's best `delay`, its `log_likelihoods` there, and its `nested` score.
-
-        `nested` is the log-likelihood per row, averaged over all the data, their first half, their
-        first quarter and so on, down to `min_window` rows. A curve of the wrong frequency still
-        does well in a short window, so this score leads past the local optima of the whole.
-        """
-        windows, delays = self._windows(min_window), self.best_delays(curves, min_window)[0]
-        residuals = self.residuals(curves, delays)
-        by_window = [
-            self.log_likelihoods([it[:, :n] for it, n in zip(residuals, counts, strict=True)])
-            for counts in windows
-        ]
-        nested = np.mean(np.array(by_window) / windows[:, None], axis=(0, 2))
-        return {"delay": delays, "log_likelihoods": by_window[0], "nested": nested}
-
-    def posterior_scores(self, curves: Floats, uniforms: Floats, correlation: float) -> Columns:
-        """Each curve's `log_likelihoods` at a `delay` that is importance-sampled near its best.
-
-        The proposal is a truncated logistic distribution, whose density is `log_proposal`.
-        """
-        delays, errors = self.best_delays(curves)
-        log_proposal = np.zeros(len(delays))
-        if not self.is_delay_fixed:
-            widths = np.minimum(0.7 * errors * math.sqrt(correlation), np.ptp(self.delay))
-            low, high = (0.5 + np.tanh((end - delays) / widths / 2) / 2 for end in self.delay)
-            cdf = (low + uniforms * (high - low)).clip(1e-12, 1 - 1e-12)
-            delays = (delays + widths * np.log(cdf / (1 - cdf))).clip(*self.delay)
-            log_proposal = np.log(cdf * (1 - cdf) / (widths * (high - low)))
-        log_likelihoods = self.log_likelihoods(self.residuals(curves, delays))
-        return {"delay": delays, "log_likelihoods": log_likelihoods, "log_proposal": log_proposal}
-
-    def best_delays(self, curves: Floats, min_window: int | None = None) -> tuple[Floats, Floats]:
-        """Each curve's best delay and its standard error, by a scan and then Gauss-Newton."""
+    def best_delays(self, curves: Floats) -> Floats:
+        """Each curve's least-squares delay, by a scan and then Gauss-Newton."""
         if self.is_delay_fixed:
-            return np.full(curves.shape[1], self.delay[0]), np.zeros(curves.shape[1])
-        curves, row_weights = self._finite(curves), self._row_weights(min_window)
-        delays, stride = self._scan_delays(curves, row_weights)
+            return np.full(curves.shape[1], self.delay[0])
+        delays, stride = self._scan_delays(curves := self._finite(curves))
         for _ in range(NEWTON_STEPS):
-            gradient = np.zeros(len(delays))
-            hessian = np.full(len(delays), np.ptp(self.delay) ** -2)  # not 0 for a flat curve
-            compared = self._residuals_and_slopes(curves, delays)
-            scales = self.scales([residuals for residuals, _ in compared])
-            for (residuals, slopes), rows, scale in zip(compared, row_weights, scales, strict=True):
-                weighted = self.noise.weights(residuals, scale) * slopes
-                gradient += (weighted * residuals) @ rows
-                hessian += (weighted * slopes) @ rows
-            delays = (delays + np.clip(gradient / hessian, -stride, stride)).clip(*self.delay)
-        return delays, hessian**-0.5
+            now, later = (
+                self.residuals(curves, delays + it) / self.sizes for it in (0, stride / 8)
+            )
+            slopes = (now - later) / (stride / 8)
+            weighted = ROBUST.weights(now, self.scales(now)) * slopes
+            hessian = (weighted * slopes).sum(axis=1) + np.ptp(self.delay) ** -2  # never 0
+            change = (weighted * now).sum(axis=1) / hessian
+            delays = (delays + change.clip(-stride, stride)).clip(*self.delay)
+        return delays
 
-    def _scan_delays(self, curves: Floats, row_weights: list[Floats]) -> tuple[Floats, float]:
+    def _scan_delays(self, curves: Floats) -> tuple[Floats, float]:
         """Each curve's least-squares delay on an even grid, and the spacing of that grid."""
         interval = self.times[1] - self.times[0]
-        last = int(np.ptp(self.delay) / interval)
-        lags = np.unique(np.linspace(0, last, min(last + 1, MAX_LAGS)).round().astype(np.intp))
+        first, last = (int((end - self.times[0]) / interval) for end in self.delay)
+        lags = np.unique(np.linspace(first, last, MAX_LAGS).round().astype(np.intp))
         shifted = np.arange(len(self.times))[:, None] - lags
         errors = np.zeros((curves.shape[1], len(lags)))
-        for index, (curve, rows) in enumerate(zip(curves, row_weights, strict=True)):
-            middle, spread = np.median(self.measured[index]), self.spreads[index]
-            places = np.rint(self.elapsed[~np.isnan(self.values[index])] / interval).astype(np.intp)
+        for curve, column, spread in zip(curves, self.columns, self.spreads, strict=True):
+            middle = np.median(self.measured[column])
+            places = np.rint(self.elapsed[self._cells[1][column]] / interval).astype(np.intp)
             # Wild values on either side would decide a sum of squares.
-            values = ((self.measured[index] - middle) / spread).clip(-5, 5)
+            values = ((self.measured[column] - middle) / spread).clip(-5, 5)
             curve = ((curve - middle) / spread).clip(-5, 5)
             # Of (curve - value)², these two terms depend on the lag. Each is a matrix product.
-            for factor, weights in ((curve**2, rows), (curve, -2 * rows * values)):
+            for factor, weights in ((curve**2, None), (curve, -2 * values)):
                 on_grid = np.bincount(places, weights, len(shifted))
                 errors += factor @ (on_grid[shifted] * (shifted >= 0))
-        stride = interval * max(1, last / MAX_LAGS)
-        return self.delay[0] + lags[errors.argmin(axis=1)] * interval, stride
+        delays = self.times[0] + lags[errors.argmin(axis=1)] * interval
+        return delays.clip(*self.delay), interval * max(1, (last - first) / MAX_LAGS)
 
-    def _residuals_and_slopes(self, curves: Floats, delays: Floats) -> list[tuple[Floats, Floats]]:
-        """For each column, the residuals and the curves' slopes there, by linear interpolation."""
-        found, interval = [], self.times[1] - self.times[0]
-        for curve, values, measured in zip(curves, self.values, self.measured, strict=True):
-            if self.is_delay_fixed:
-                found.append((measured - curve[:, ~np.isnan(values)], np.zeros(1)))
-                continue
-            places = (delays[:, None] - self.times[0] + self.elapsed[~np.isnan(values)]) / interval
-            before = places.astype(np.intp).clip(0, len(self.times) - 2)
-            first, second = (np.take_along_axis(curve, it, axis=1) for it in (before, before + 1))
-            rise = second.astype(float) - first
-            found.append((measured - first - rise * (places - before), rise / interval))
-        return found
+    def _interpolated(self, curves: Floats, delays: Floats) -> Floats:
+        """The curves at the measured cells, by Lagrange's cubic through the four nearest times."""
+        column, row = self._cells
+        if self.is_delay_fixed:
+            return curves[
+                column, :, np.searchsorted(self.times, self.delay[0] + self.elapsed[row])
+            ].T
+        _, runs, count = curves.shape
+        interval = self.times[1] - self.times[0]
+        places = np.add.outer((delays - self.times[0]) / interval, self.elapsed[row] / interval)
+        first = (places.astype(np.intp) - 1).clip(0, count - 4)
+        x = (places - first).astype(curves.dtype)
+        first += np.add.outer(np.arange(runs) * count, column * runs * count)
+        flat = curves.ravel()
+        a, b, c, d = (flat[n:].take(first) for n in range(4))
+        bend = (a - b) + (c - b)
+        return a + x * (b - a + (x - 1) * (bend / 2 + (x - 2) * ((b - c) + (d - c) - bend) / 6))
 
     def _finite(self, curves: Floats) -> Floats:
         """The curves with each NaN or infinity replaced by a value far from the data."""
         if np.isfinite(curves.sum(dtype=float)):
             return curves
-        far = np.array([each.max() for each in self.measured]) + NAN_PENALTY * self.spreads
+        far = np.nanmax(self.values, axis=1) + NAN_PENALTY * self.spreads
         return np.where(np.isfinite(curves), curves, far[:, None, None])
 
-    def _windows(self, min_window: int | None) -> NDArray[np.intp]:
-        """The rows in each nested window, as (window, column). The first window is the whole."""
-        counts = self.counts >> np.arange(MAX_WINDOWS if min_window else 1)[:, None]
-        long_enough = np.sum(counts.max(axis=1) >= (min_window or 0))
-        return counts[: max(1, long_enough)].clip(self.counts.clip(max=3))
 
-    def _row_weights(self, min_window: int | None) -> list[Floats]:
-        """For each column, weights of its rows under which every window counts equally."""
-        return [
-            np.sum([(np.arange(counts[0]) < it) * counts[0] / it for it in counts], axis=0)
-            for counts in self._windows(min_window).T
-        ]
+@dataclass(frozen=True)
+class Noise:
+    """The covariance of a measurement's residuals: a diagonal, and a part of low rank.
 
-    def _group_means(self, by_column: Floats) -> Floats:
-        return np.array([by_column[np.equal(self._groups, it)].mean() for it in self._groups])
+    The diagonal is the noise, widened by its autocorrelation time. The rest is what no run can be
+    expected to match: the error of the simulation itself, which is large where the motion is
+    chaotic, and a tracker's bias. That is the Bayesian approximation error approach.
+    """
+
+    sizes: Floats  # the standard deviation of each residual's noise
+    times: Floats  # the autocorrelation time at each residual, in rows
+    axes: Floats  # (residual, axis): the principal axes of the part of low rank
+    shrinkage: Floats  # the share of a residual along each axis that is put down to that part
+    count: float  # of effective rows
+
+    @classmethod
+    def plain(cls, misfit: Misfit) -> "Noise":
+        ones = np.ones(len(misfit.sizes))
+        return cls(misfit.sizes, ones, np.empty((len(ones), 0)), np.empty(0), len(ones))
+
+    @classmethod
+    def of(cls, misfit: Misfit, residuals: Floats, errors: Floats, unknowns: int) -> "Noise":
+        """From the residuals of the best run, and samples of the simulation's error."""
+        factors = np.vstack([ERROR_MARGIN * errors / math.sqrt(len(errors)), *_biases(misfit)])
+        noise, exact = cls.plain(misfit), misfit.exact
+        for _ in range(NOISE_STEPS):
+            left, sizes, times = (
+                noise.discounted(residuals) / misfit.sizes,
+                *np.ones((2, len(exact))),
+            )
+            for group in misfit.groups:
+                own = [it[exact[it]] for it in misfit.columns if it[0] in group]
+                sizes[group] = math.sqrt(np.mean(left[np.concatenate(own)] ** 2) + NOISE_FLOOR**2)
+                times[group] = np.mean([correlation_time(left[each]) for each in own])
+            # Enough effective rows have to remain.
+            times = np.maximum(1, times * min(1, (exact / times).sum() / (unknowns + 3)))
+            sizes *= misfit.sizes
+            _, singular, axes = np.linalg.svd(factors / (sizes * times**0.5), full_matrices=False)
+            shrinkage = 1 - (1 + singular[singular > 0.1] ** 2) ** -0.5
+            count = max((exact / times).sum() - shrinkage.sum(), unknowns + 3)
+            noise = cls(sizes, times, axes[: len(shrinkage)].T, shrinkage, count)
+        return noise
+
+    def whitened(self, residuals: Floats) -> Floats:
+        scaled = residuals / (self.sizes * self.times**0.5)
+        rows = scaled.reshape(-1, scaled.shape[-1])
+        return scaled - ((rows @ self.axes * self.shrinkage) @ self.axes.T).reshape(scaled.shape)
+
+    def discounted(self, residuals: Floats) -> Floats:
+        """The residuals, less what the part of low rank accounts for."""
+        return self.whitened(residuals) * (self.sizes * self.times**0.5)
+
+    def squares(self, residuals: Floats, misfit: Misfit) -> Floats:
+        """The sum of squares of the whitened residuals, with a floor."""
+        floor = ((NOISE_FLOOR * misfit.sizes / self.sizes) ** 2 / self.times).sum()
+        return np.asarray((self.whitened(residuals) ** 2).sum(axis=-1) + floor)
+
+    def log_likelihood(self, residuals: Floats, misfit: Misfit) -> Floats:
+        """With the overall scale of the noise integrated out, under Jeffreys's prior."""
+        return -self.count / 2 * np.log(self.squares(residuals, misfit))
+
+
+def _biases(misfit: Misfit) -> Iterator[Floats]:
+    """For each column with stated errors, a bias of their size that is smooth in the value."""
+    for column in misfit.columns:
+        if not np.isnan(stated := misfit.stated_errors[column]).all():
+            values, terms = misfit.measured[column], np.zeros((BIAS_TERMS, len(misfit.measured)))
+            angles = np.pi * (values - values.min()) / (np.ptp(values) or 1)
+            terms[:, column] = np.cos(np.outer(np.arange(BIAS_TERMS), angles))
+            yield terms * np.nanmedian(stated) * math.sqrt(2 / BIAS_TERMS)
+
+
+def correlation_time(residuals: Floats) -> float:
+    """The integrated autocorrelation time in rows, or more if the residuals oscillate.
+
+    The first is by Geyer's initial positive sequence. It misses a wobble that the run lacks, which
+    shows as a peak in the periodogram.
+    """
+    products = np.correlate(residuals, residuals, "full")[len(residuals) - 1 :]
+    if not products[0] > 0:
+        return 1.0
+    pairs = np.add.reduceat(products, np.arange(0, len(products), 2))
+    initial = np.minimum.accumulate(pairs).clip(0)
+    return float(max(1, 2 * initial.sum() / products[0] - 1, _oscillation(residuals)))
+
+
+def _oscillation(residuals: Floats) -> float:
+    """The power in the strongest narrow band over the mean power, or 0 if that may be chance."""
+    power = abs(np.fft.rfft(residuals)[1:]) ** 2
+    if residuals[1:] @ residuals[:-1] > SLOW * (residuals @ residuals):
+        return 0.0  # the autocorrelation time measures that
+    if len(power) < 2 * BAND or not power.any():
+        return 0.0
+    peak = float(np.convolve(power, np.ones(BAND) / BAND, "valid").max() / power.mean())
+    return peak if peak > CHANCE_PEAK else 0.0
 
 
 @dataclass(frozen=True)
@@ -281,12 +357,14 @@ class Residual:
     rms: float
     systematic: float  # the part that neighbouring rows share; 0 if that may be chance
     spread: float  # the standard deviation of the data
+    excused: float = 0  # the part that is put down to the simulation's error, or to a bias
 
     @classmethod
-    def of(cls, residuals: Floats, measured: Floats, rows: int) -> "Residual":
+    def of(cls, residuals: Floats, discounted: Floats, measured: Floats, rows: int) -> "Residual":
         """Summarize residuals whose outliers were dropped. `rows` is the count before that."""
         rms, spread = float(np.sqrt(np.mean(residuals**2))), float(measured.std())
-        return cls(rows, rows - len(residuals), rms, _systematic(residuals), spread)
+        excused = math.sqrt(max(0, rms**2 - np.mean(discounted**2)))
+        return cls(rows, rows - len(residuals), rms, _systematic(discounted), spread, excused)
 
 
 def judge(columns: Sequence[Column], residuals: Sequence[Residual]) -> Verdict:
@@ -325,10 +403,14 @@ def is_white(residuals: Floats) -> bool:
 
 
 def _systematic(residuals: Floats) -> float:
-    """The rms of the correlated part, by von Neumann's ratio, which works on a dozen rows."""
+    """The rms of the correlated part, by von Neumann's ratio, or else of an oscillation."""
     squares, steps = residuals @ residuals, np.diff(residuals)
     shared, limit = squares - steps @ steps / 2, min(SIGNIFICANT / len(residuals) ** 0.5, 0.6)
-    return math.sqrt(shared / len(residuals)) if shared > limit * squares else 0.0
+    if shared > limit * squares:
+        return math.sqrt(shared / len(residuals))
+    return math.sqrt(
+        squares / len(residuals) * min(1, 2 * BAND * _oscillation(residuals) / len(residuals))
+    )
 
 
 def _robust_std(values: Floats) -> float:

@@ -17,12 +17,22 @@ from sweep.models.backend import Floats
 from sweep.models.spec import Column
 from sweep.report.observer import Observer
 from sweep.report.text import listing
-from sweep.studies.fit.headers import TIME, Source, find_sources, is_header, resolve_aliases
+from sweep.studies.fit.headers import (
+    ERROR,
+    TIME,
+    Source,
+    error_of,
+    find_sources,
+    is_header,
+    resolve_aliases,
+)
 
 MAX_BYTES = 20_000_000
 MAX_ROWS = 100_000
 MAX_FITTED_ROWS = 2000
 LIKE_RADIANS = 1.05 * math.pi  # angles that stay under this many degrees are probably radians
+MIN_CLIPPED = 4  # rows at an extreme, for each row at one of the next values, that show clipping
+MIN_LEVELS = 8  # with fewer distinct values, clipping can't be told from rounding
 VIDEOS = (".mp4", ".mov", ".avi", ".mkv", ".trk", ".trz")
 
 # [hours:]minutes:seconds, in three groups. An ISO date before it and a time zone are ignored.
@@ -67,6 +77,24 @@ class Measurement:
     def values(self) -> Floats:
         """The fitted values, indexed by column and row."""
         return self.table[self.names].to_numpy(float)[self.kept].T
+
+    @property
+    def errors(self) -> Floats:
+        """The stated error of each of `values`, or NaN."""
+        stated = self.table.reindex(columns=[name + ERROR for name in self.names]).to_numpy(float)
+        return np.where(stated > 0, stated, np.nan)[self.kept].T
+
+    @property
+    def clipped(self) -> Floats | None:
+        """For each of `values`, 1 or -1 if it is at the top or the bottom of a sensor's range."""
+        found = np.array([_clipped(each) for each in self.values])
+        return found if found.any() else None
+
+    @property
+    def range_ends(self) -> dict[str, list[float]]:
+        """The values at which each clipped column is clipped."""
+        ends = (np.unique(each[_clipped(each) != 0]).tolist() for each in self.values)
+        return {name: each for name, each in zip(self.names, ends, strict=True) if each}
 
     @property
     def skipped(self) -> float:
@@ -116,11 +144,12 @@ def read_measurement(
     source = data if isinstance(data, pd.DataFrame) else typed_path(data)
     name = printable(source.name) if isinstance(source, Path) else "the data"
     known = {TIME.name: TIME, **quantities}
+    known |= {name + ERROR: error_of(each) for name, each in quantities.items()}
     chosen = resolve_aliases(choices, known)
     spec = tables.TableSpec(lambda cell: is_header(cell, known, chosen), MAX_ROWS, MAX_BYTES)
     try:
         if isinstance(source, Path) and source.suffix.lower() in VIDEOS:
-            raise InputError("a table is needed. Track the video, as with Tracker, and export that")
+            raise InputError("a table is needed. Make one with `sweep track`, or with Tracker")
         table, sources = tables.read_table(
             source, spec, lambda it: _read_columns(it, known, chosen)
         )
@@ -130,8 +159,25 @@ def read_measurement(
     except InputError as error:
         place = printable(str(source)) if isinstance(source, Path) else "The data"
         raise InputError(f"{place}: {error}.") from None
-    columns = tuple(known[each] for each in table.columns if each != TIME.name)
+    columns = tuple(known[each] for each in table.columns if each in quantities)
+    if not columns:
+        raise InputError(f"{name} has errors, but no values that they belong to.")
     return Measurement(name, table, columns, sources, np.ones(len(table), bool))
+
+
+def _clipped(values: Floats) -> Floats:
+    """1 where values stay at their greatest, and -1 at their least, as no moving thing's do.
+
+    Coarse rounding repeats the values next to the extreme too, and a thing at rest reads 0.
+    """
+    found = np.zeros(len(values))
+    levels, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if len(levels) < MIN_LEVELS:
+        return found
+    for sign, level, (count, *others) in ((1, levels[-1], counts[::-1]), (-1, levels[0], counts)):
+        if level and count >= max(MIN_CLIPPED, MIN_CLIPPED * max(others[:3])):
+            found[values == level] = sign
+    return found
 
 
 def unit_option(column: Column, source: Source, unit: str) -> str:
@@ -218,6 +264,8 @@ def _in_model_unit(
             f"in {shown(header)}, {error}. Put it right with {unit_option(column, source, '...')}"
         ) from None
     largest = numbers.abs().quantile(0.98)
+    if column.name.endswith(ERROR):
+        return numbers * factor
     if column.unit == "deg" and factor == 1 and largest <= LIKE_RADIANS and not source.explicit:
         suspicion = f"stays under {max(largest, 0.01):.2f}, so it looks like radians"
         if not source.unit or source.header == column.name:

@@ -12,7 +12,7 @@ from sweep.report.plots.runs import PlottedRun
 from sweep.report.plots.style import Plot, shortened
 from sweep.report.text import value
 from sweep.store import Results
-from sweep.studies.fit.likelihood import Misfit
+from sweep.studies.fit.likelihood import Misfit, sample_times
 from sweep.studies.fit.measurement import Data, Measurement, read_measurement
 from sweep.studies.fit.question import read_delay
 from sweep.studies.run.plot import load_runs, plot_loaded_runs
@@ -81,7 +81,10 @@ def _best_delay(measurement: Measurement, bounds: tuple[float, float], run: Plot
     if not varying or not np.ptp(measurement.elapsed[within]):
         return bounds[0]
     names = [measurement.names[n] for n in varying]
-    misfit = Misfit(names, measurement.elapsed[within], values[varying], bounds, dt=0)
+    elapsed = measurement.elapsed[within]
+    misfit = Misfit(
+        names, elapsed, values[varying], bounds, sample_times([elapsed], [bounds], 0, 2)
+    )
     curves = [panel.curves[0] for panel in run.panels if isinstance(panel, Series)]
     simulated = np.array([np.interp(misfit.times, curves[n].x, curves[n].y) for n in varying])
-    return float(misfit.best_delays(simulated[:, None])[0][0])
+    return float(misfit.best_delays(simulated[:, None])[0])

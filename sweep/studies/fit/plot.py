@@ -12,9 +12,10 @@ from sweep.report.plots import style
 from sweep.report.plots.style import ACCENT, INK, LINE_COLORS, MAX_VECTORS, SMALL, Legend, Plot
 from sweep.report.text import assignments, counted, value
 from sweep.studies.fit.findings import FitFindings, fit_findings
-from sweep.studies.fit.stored import StoredFit
+from sweep.studies.fit.stored import StoredFit, rows_of, untagged
 
 BLUE = LINE_COLORS[0]
+CORNER_SIZE = 6  # unknowns, where several measurements share none
 CORNER_DOTS = 700  # samples in each scatter plot
 TITLES = {
     "matches": "the model matches",
@@ -26,7 +27,10 @@ TITLES = {
 
 def plot_fit(fit: StoredFit) -> Plot:
     findings = fit_findings(fit)
-    columns, count = findings.units, len(fit.table)
+    # Of several measurements, the corner plot has what they share.
+    table = findings.estimates
+    table = table[table["data"] == ""] if (table["data"] == "").any() else table.head(CORNER_SIZE)
+    columns, count = findings.units, len(table)
     corner = max(4.0, 1.3 * count)
     height = max(corner, 2.3 * len(columns)) + 1.3
     figure = Figure((6.0 + corner, height), layout="constrained")
@@ -37,16 +41,18 @@ def plot_fit(fit: StoredFit) -> Plot:
         legend |= _draw_column(fit, name, unit, above, below)
     stack[-1].set_xlabel("time (s)")
     left.align_ylabels(stack)
-    legend |= _draw_corner(fit, right)
+    legend |= _draw_corner(fit, list(table.assign(name=table.index).itertuples(index=False)), right)
     title = f"Fit to {style.shortened(fit.notes.source, 40)}: {TITLES[fit.notes.verdict]}"
     notes = [assignments({name: each}) for name, each in findings.exact.items()]
-    caption = f"the fit of {counted(count, 'unknown')} to {value(fit.notes.source)}"
+    caption = f"the fit of {counted(len(fit.table), 'unknown')} to {value(fit.notes.source)}"
     return Plot(style.add_heading_and_legend(figure, title, notes, legend), fit.sweep.name, caption)
 
 
-def _draw_column(fit: StoredFit, name: str, unit: str, above: Axes, below: Axes) -> Legend:
+def _draw_column(fit: StoredFit, label: str, unit: str, above: Axes, below: Axes) -> Legend:
     """Draw one quantity against time above, and its residuals below."""
-    curves, data = fit.curves, fit.data[fit.data["fitted"]]
+    name, source = untagged(label)
+    curves, data = rows_of(fit.curves, source), rows_of(fit.data[fit.data["fitted"]], source)
+    above.set_title(style.shortened(source, 40), loc="left", fontsize=SMALL, pad=2)
     band: dict[str, Any] = {"color": BLUE, "alpha": 0.3, "lw": 0}
     dots: dict[str, Any] = {"color": INK, "markersize": 3 if len(data) < 400 else 1.8, "mew": 0}
     legend: Legend = {}
@@ -63,7 +69,7 @@ def _draw_column(fit: StoredFit, name: str, unit: str, above: Axes, below: Axes)
     below.plot(data["t"], residuals, "o", **dots)
     above.set_ylabel(style.axis_label(name, unit))
     below.set_ylabel("residual")
-    summary = fit.notes.residuals[name]
+    summary = fit.notes.residuals[label]
     title = f"{value(summary.rms, 2)} {style.typeset_unit(unit)} rms"
     if summary.outliers:  # the axes leave them out, as they would flatten all the rest
         title += f", without {counted(summary.outliers, 'outlier')}"
@@ -76,9 +82,8 @@ def _draw_column(fit: StoredFit, name: str, unit: str, above: Axes, below: Axes)
     return legend | {"95% of the sampled runs": Patch(**band)}
 
 
-def _draw_corner(fit: StoredFit, panel: SubFigure) -> Legend:
+def _draw_corner(fit: StoredFit, rows: list[Any], panel: SubFigure) -> Legend:
     """Draw each unknown's histogram on the diagonal, and the samples of each pair below it."""
-    rows: list[Any] = list(fit.table.itertuples())
     grid = panel.subplots(len(rows), len(rows), sharex="col", squeeze=False)
     spans = [_span(fit, row) for row in rows]
     some, legend = fit.samples.head(CORNER_DOTS), Legend()
@@ -89,7 +94,7 @@ def _draw_corner(fit: StoredFit, panel: SubFigure) -> Legend:
             continue
         x, y = rows[across], rows[up]
         if across == up:
-            legend |= _draw_marginal(fit, x, spans[up], axes)
+            legend |= _draw_marginal(fit, x, spans[up], axes, up == 0)
         else:
             [legend["samples"]] = axes.plot(some[x.name], some[y.name], ".", **dots)
             axes.plot(x.best, y.best, "+", color=ACCENT)
@@ -107,7 +112,9 @@ def _draw_corner(fit: StoredFit, panel: SubFigure) -> Legend:
     return legend
 
 
-def _draw_marginal(fit: StoredFit, row: Any, span: tuple[float, float], axes: Axes) -> Legend:
+def _draw_marginal(
+    fit: StoredFit, row: Any, span: tuple[float, float], axes: Axes, is_top: bool
+) -> Legend:
     axes.hist(fit.samples[row.name], 24, range=span, color=BLUE, alpha=0.5, histtype="stepfilled")
     axes.axvline(row.best, color=ACCENT, linewidth=1)
     ends = [
@@ -115,7 +122,7 @@ def _draw_marginal(fit: StoredFit, row: Any, span: tuple[float, float], axes: Ax
     ]
     best, lower, upper = FitFindings.rounded(row)
     title = axes.set_title(f"{best}\n{lower} to {upper}", fontsize=SMALL - 2, pad=2, loc="left")
-    title.set_in_layout(row.Index == 0)
+    title.set_in_layout(is_top)
     axes.set_yticks([])
     axes.spines["left"].set_visible(False)
     return {"95% interval": ends[0]}

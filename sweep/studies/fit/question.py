@@ -1,8 +1,10 @@
 """The input of a fit: its unknowns, its measurement and its delay, checked before any run."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,9 @@ from sweep.config import limits
 from sweep.errors import InputError
 from sweep.inputs.plausible import Plausible
 from sweep.inputs.units import has_unit, number, require_one_unit
-from sweep.models.backend import Floats
-from sweep.models.spec import AUTO, Column, Value, in_column
+from sweep.models.backend import Columns, Floats
+from sweep.models.runs import Offsets, Runs
+from sweep.models.spec import AUTO, Column, Prior, Value, in_column
 from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.report.text import counted, listing
@@ -30,58 +33,119 @@ SUSPECT_DELAY = 10.0  # a longer delay is more likely in milliseconds
 MIN_VALUES = 3  # in each column. The total must also exceed the number of unknowns by this
 DIGITS = 7  # significant digits of each value that is tried, so that a user can type it again
 STEP_PROBES = 64  # random points within the bounds, and as many corners, that decide the step
+CORNER = 3.0  # the score of such a corner
+LENGTH = "error of length"  # and its number, is the name of an unknown
 
 
 @dataclass(frozen=True)
 class Unknowns:
-    """The parameters that are fitted, and the map from the unit cube to their values.
+    """The numbers that are fitted, and the map to their values from standard normal scores.
 
-    The map is logarithmic where both bounds are positive. On that scale, a product or a ratio
-    that the data fix is a straight ridge.
+    A *point* has a score for each prior. Those that need a subject built come first, then the
+    others that all measurements share, and last those of the launch.
     """
 
     sweep: Sweep = field(repr=False)  # the repr is part of a checkpoint's key
-    names: list[str]
-    low: Floats
-    high: Floats
+    priors: list[Prior]
+    listed: list[str]  # the config's axes, which are what was asked about
     fixed: dict[str, Value]  # all other parameters
+    run: Runs = field(repr=False)  # of the design as it is written
+    # The subject with a number one standard deviation off. Such errors are taken to first order.
+    variants: dict[str, Any] = field(repr=False)
 
     @classmethod
     def of(cls, sweep: Sweep) -> "Unknowns":
-        """Each axis of the sweep is an unknown, and its ends are its bounds."""
-        points, names = sweep.points, sweep.points.varying
-        if not names:
-            raise InputError("There is no unknown to fit. Give each its bounds, as NAME=LOW,HIGH.")
-        for name in names:
-            if AUTO in points.values(name):
-                raise InputError(f"auto is no bound for {name}. Give two numbers, or auto alone.")
-            if isinstance(points.values(name)[0], str) or sweep.is_seed(name):
-                raise InputError(
-                    f"{name} can't be fitted, as it is not a quantity. Give it one value."
-                )
-        low, high = search_bounds(points, names, "unknowns")
-        others = {it: points.values(it) for it in points.names if it not in names}
-        return cls(sweep, names, low, high, {name: it[0] for name, it in others.items() if it})
+        """The config's axes and `uncertainty`, and what the model's experiments leave open."""
+        points, listed, spec = sweep.points, sweep.points.varying, sweep.model.spec
+        priors = _bounded(sweep)
+        fixed = {it: points.values(it)[0] for it in points.names if points.values(it)}
+        design = sweep.designs[str(fixed[spec.subject])]
+        # An axis stands here at its upper end, which is not 0.
+        row = fixed | {each.name: each.second for each in priors}
+        built = sweep.subject_keys(row)[1:]
+        row = {name: in_column(each) for name, each in row.items() if name not in built}
+        run, variants = sweep.runs(pd.DataFrame([row])), {}
+        uncertain = [it for it in sweep.uncertainty if it not in (*listed, *sweep.replaced)]
+        priors += [_normal(sweep, name, fixed, run) for name in uncertain]
+        if experiment := spec.experiment:
+            unstated = [it for it in sweep.unstated if it not in (*listed, *uncertain)]
+            priors += experiment.priors(unstated, run)
+            keys = sweep.subject_keys(uncertain)[1:]
+            for name, _, mean, deviation in (it for it in priors if it.name in keys):
+                with suppress(InputError):  # then it is built for each value
+                    subject = design.build({name.partition(".")[2]: mean + deviation})
+                    if name not in fixed and experiment.alike(run, subject):
+                        variants[name] = subject
+            if not any(it.partition(".")[2] in experiment.sizes for it in keys):
+                for nth, subject in enumerate(experiment.mismeasured(design, run), 1):
+                    variants[name := f"{LENGTH} {nth}"] = subject
+                    priors.append(Prior(name, "normal", 0, experiment.length_error))
+        built = [it for it in sweep.subject_keys(it.name for it in priors) if it not in variants]
+        priors.sort(key=lambda it: (it.name in spec.launch, it.name not in built))
+        fixed = {k: v for k, v in fixed.items() if all(k != it.name for it in priors)}
+        return cls(sweep, priors, listed, fixed, run, variants)
 
-    def values(self, points: Floats) -> Floats:
-        linear = self.low + points * (self.high - self.low)
-        return np.where(self.low > 0, self.low * np.exp(points * self._log_ratios), linear)
+    @cached_property
+    def names(self) -> list[str]:
+        return [each.name for each in self.priors]
 
-    def log_prior(self, points: Floats) -> Floats:
-        """The log density in the cube, up to a constant, of a prior that is uniform in values."""
-        return points @ self._log_ratios
+    @cached_property
+    def shared(self) -> int:
+        """How many of them all measurements share."""
+        return sum(name not in self.sweep.model.spec.launch for name in self.names)
+
+    @cached_property
+    def built(self) -> int:
+        """How many of them need a subject built for each value, which is slow."""
+        return sum(it not in self.variants for it in self.sweep.subject_keys(self.names)[1:])
+
+    def values(self, points: Floats) -> Columns:
+        """The value of each, to so few digits that a user can type it again."""
+        found = {}
+        for prior, scores in zip(self.priors, points.T, strict=False):
+            values, parameter = (
+                from_scores(prior, scores),
+                self.sweep.model.spec.parameter(prior.name),
+            )
+            size, width = max(map(abs, prior[2:])), np.ptp(from_scores(prior, np.array([0, 1])))
+            digits = DIGITS + max(0, int(math.log10(size / width)) - 1)
+            values = values.round(digits - math.ceil(math.log10(size)))
+            found[prior.name] = values.clip(parameter.low, parameter.high) if parameter else values
+        return found
 
     def rows(self, points: Floats) -> pd.DataFrame:
-        """All parameters of the runs at these points. Narrow bounds get more digits."""
-        narrowest = np.max(np.maximum(abs(self.low), abs(self.high)) / (self.high - self.low))
-        digits = DIGITS + max(0, int(math.log10(narrowest)) - 1)
-        rounded = np.strings.mod(f"%.{digits}g", self.values(points)).astype(float)
-        rows = pd.DataFrame(rounded.clip(self.low, self.high), columns=self.names)
-        return rows.assign(**{name: in_column(each) for name, each in self.fixed.items()})
+        """All parameters of the runs at these points, with no error in the design's lengths."""
+        return pd.DataFrame(self._columns(points, left_out=self.lengths))
+
+    def runs(self, points: Floats) -> tuple[Runs, NDArray[np.bool_]]:
+        """The runs at those points that are feasible, and which points those are."""
+        feasible = self.feasible(points)
+        runs = self.sweep.runs(self._columns(points[feasible], left_out=self.variants))
+        if not (self.variants and (experiment := self.sweep.model.spec.experiment)):
+            return runs, feasible
+        weights = points[feasible][:, [self.names.index(name) for name in self.variants]]
+        if self.built:
+            alike = np.array([experiment.alike(self.run, it) for it in runs.subjects], bool)
+            weights = weights * alike[runs.subject_index, None]
+        offsets = Offsets(self.run.subjects[0], list(self.variants.values()), weights)
+        return replace(runs, offsets=offsets), feasible
+
+    @property
+    def lengths(self) -> list[str]:
+        """The errors of the design's lengths, which no config has a key for."""
+        return [name for name in self.names if name.startswith(f"{LENGTH} ")]
+
+    def _columns(self, points: Floats, left_out: Collection[str]) -> Columns:
+        columns = {name: np.full(len(points), in_column(it)) for name, it in self.fixed.items()}
+        columns |= {name: it for name, it in self.values(points).items() if name not in left_out}
+        experiment = self.sweep.model.spec.experiment
+        return experiment.parameters(columns) if experiment else columns
 
     def feasible(self, points: Floats) -> NDArray[np.bool_]:
-        """Which of these points give a body that can be built and simulated."""
-        return self.sweep.possible(self.rows(points))
+        """Which of these points give a subject that can be built and simulated."""
+        if not self.built:
+            return np.ones(len(points), bool)
+        return self.sweep.possible(pd.DataFrame(self._columns(points, left_out=self.variants)))
 
     def infeasible_error(self, example: Floats) -> InputError:
         """The error for bounds that hold hardly any feasible point, with one point's fault."""
@@ -94,10 +158,46 @@ class Unknowns:
             message += f" For one, {error}."
         return InputError(message)
 
-    @property
-    def _log_ratios(self) -> Floats:
-        positive = self.low > 0
-        return np.log(np.where(positive, self.high, 1) / np.where(positive, self.low, 1))
+
+def from_scores(prior: Prior, scores: Floats) -> Floats:
+    """The values that are as far into a prior as these scores are into a standard normal one."""
+    from scipy.special import ndtr
+
+    _, shape, first, second = prior
+    if shape == "normal":
+        return first + second * scores
+    shares = np.asarray(ndtr(scores))
+    return (
+        first * (second / first) ** shares if shape == "log" else first + (second - first) * shares
+    )
+
+
+def _bounded(sweep: Sweep) -> list[Prior]:
+    """Each axis of the sweep is an unknown, and its ends are its bounds."""
+    points, names = sweep.points, sweep.points.varying
+    if not names:
+        raise InputError("There is no unknown to fit. Give each its bounds, as NAME=LOW,HIGH.")
+    for name in names:
+        if AUTO in points.values(name):
+            raise InputError(f"auto is no bound for {name}. Give two numbers, or auto alone.")
+        if isinstance(points.values(name)[0], str) or sweep.is_seed(name):
+            raise InputError(f"{name} can't be fitted, as it is not a quantity. Give it one value.")
+    bounds = search_bounds(points, names, "unknowns").T.tolist()
+    return [Prior(name, "uniform", *ends) for name, ends in zip(names, bounds, strict=True)]
+
+
+def _normal(sweep: Sweep, name: str, fixed: Mapping[str, Value], run: Runs) -> Prior:
+    """The prior that `uncertainty` gives a number."""
+    mean, key = fixed.get(name), name.partition(".")[2]
+    if mean is None and name in sweep.subject_keys([name]):
+        mean = sweep.designs[str(fixed[sweep.model.spec.subject])].numbers().get(key)
+        mean = sweep.model.computed(run.subjects[0], key) if mean is None else mean
+    if mean is None or isinstance(mean, str) or math.isnan(mean):
+        raise InputError(f"{name} is uncertain, but has no value. Give it one, as {name}=VALUE.")
+    size, relative = sweep.uncertainty[name]
+    if relative and not mean:
+        raise InputError(f"{name} is 0, so a share of it is 0 too. Give an amount.")
+    return Prior(name, "normal", float(mean), float(size * abs(mean) if relative else size))
 
 
 @dataclass(frozen=True)
@@ -106,44 +206,42 @@ class Question:
 
     sweep: Sweep  # with the duration that the data need
     unknowns: Unknowns
-    measurement: Measurement
-    delay: tuple[float, float]  # its bounds, which are equal if it is fixed
+    measurements: list[Measurement]
+    delays: list[tuple[float, float]]  # the bounds of each one's, which are equal if it is fixed
 
     @classmethod
     def of(
-        cls, unknowns: Unknowns, measurement: Measurement, delay: object, observer: Observer
+        cls, unknowns: Unknowns, measurements: list[Measurement], delay: object, observer: Observer
     ) -> "Question":
-        sweep = unknowns.sweep
-        bounds = read_delay(delay, sweep, measurement.skipped)
-        if delay is None and bounds[1] - bounds[0] > 2 * DEFAULT_MAX_DELAY:
+        sweep, delays = unknowns.sweep, []
+        for measurement in measurements:
+            delays.append(bounds := read_delay(delay, sweep, measurement.skipped))
+            if delay is not None and not sweep.model.spec.scale_free:
+                _check_delay(delay, bounds[1], measurement)
+            _require_enough_values(measurement, unknowns.listed, bounds[0] != bounds[1])
+            if not sweep.model.spec.scale_free:
+                _check_time_unit(bounds[1], measurement, sweep.settings.duration)
+        if delay is None and (widest := max(map(np.ptp, delays))) > 2 * DEFAULT_MAX_DELAY:
             observer.warn(
                 "The launch may lie in what --from leaves out, so it is sought up to "
-                f"{bounds[1]:.3g} s before the first row that is fitted. If you know better, give "
+                f"{widest:.3g} s before the first row that is fitted. If you know better, give "
                 "--delay."
             )
-        if delay is not None and not sweep.model.spec.scale_free:
-            _check_delay(delay, bounds[1], measurement)
-        _require_enough_values(measurement, unknowns.names, free_delay=bounds[0] != bounds[1])
         if "duration" in sweep.overridden:
             observer.warn("The data set the duration of a fit. To use fewer of them, give --to.")
-        if exact := [name for name in sweep.uncertainty if name not in unknowns.names]:
-            observer.warn(
-                f"A fit takes {listing(exact)} as exact, whatever `uncertainty` says. To let a "
-                "number vary, give it bounds."
-            )
-        if not sweep.model.spec.scale_free:
-            _check_time_unit(bounds[1], measurement, sweep.settings.duration)
-        sweep = _with_duration(sweep, bounds[1] + measurement.elapsed[-1])
-        return cls(sweep, unknowns, measurement, bounds)
+        if twice := [name for name in sweep.uncertainty if name in unknowns.listed]:
+            observer.warn(f"The fit goes by the bounds of {listing(twice)}, not by `uncertainty`.")
+        ends = (high + it.elapsed[-1] for (_, high), it in zip(delays, measurements, strict=True))
+        return cls(_with_duration(sweep, max(ends)), unknowns, measurements, delays)
 
     def common_step(self) -> float:
         """The smallest `dt` that any run needs. All share it, so the misfit has no jumps in dt."""
         sweep, unknowns = self.sweep, self.unknowns
-        points = np.random.default_rng(0).random((2 * STEP_PROBES, len(unknowns.names)))
-        points[STEP_PROBES:] = points[STEP_PROBES:].round()  # corners
-        if not (feasible := unknowns.feasible(points)).any():
+        points = np.random.default_rng(0).normal(size=(2 * STEP_PROBES, len(unknowns.names)))
+        points[STEP_PROBES:] = CORNER * np.sign(points[STEP_PROBES:])
+        if not unknowns.feasible(points).any():
             raise unknowns.infeasible_error(points[0])
-        dt = float(sweep.steps(sweep.runs(unknowns.rows(points)[feasible])).min())
+        dt = float(sweep.steps(unknowns.runs(points)[0]).min())
         if dt and sweep.settings.duration / dt > limits.STEPS / 2:
             raise InputError(
                 f"{sweep.settings.duration:g} s in steps of {dt:g} s are too many steps to fit. "

@@ -1,171 +1,216 @@
-"""Adaptive multiple importance sampling (AMIS) in the unit cube.
+"""Sampling of the posterior by many Metropolis chains, whose steps are taken as one batch of runs.
 
-Each round is one wide batch of independent runs, which suits the engine better than a Markov chain.
-Its proposal is a mixture of Student-t distributions that is fitted to the weighted points so far.
-Every point is weighted as if it had been drawn from all proposals together, so none is wasted.
+The posterior is a thin, curved ridge. So each chain proposes along the axes of its own Gauss-Newton
+Hessian, which is renewed for each round. Given the shared scores the launches are independent, and
+some steps move them all at once and accept each by itself.
 """
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from sweep.models.backend import Columns, Floats
-from sweep.studies.fit.question import Unknowns
+from sweep.studies.fit.problem import Problem, probes
+from sweep.studies.fit.search import NEAR, Points, descend, ranked, with_noise
 
-DOF = 5  # tails heavier than the posterior's keep the importance weights bounded
-MAX_COMPONENTS = 8
-EM_STEPS = 8
-DEFENSIVE_SHARE = 0.1  # of the draws come from one wide component that covers all the points
-MIN_WIDTH = 1e-7  # of a component, so that its covariance stays positive definite
-MAX_FITTED = 2000  # points that a proposal is fitted to
-MAX_REJECTED = 50  # infeasible points for each feasible one, before the bounds are refused
+SAMPLES = 2000  # from the posterior, which are stored
+MAX_R_HAT = 1.1  # under this, the chains agree on an unknown
+MIN_EFFECTIVE = 100  # with fewer effective samples, an interval is rough
+WARM_UP = 2  # rounds, each with a new estimate of the noise, after which lost chains are replaced
+EFFECT, LONGEST_PROBE = 3.0, 0.15  # of the central differences; see `probes`
+ACCEPTANCE = 0.35  # the share of the proposals that their lengths are tuned to have accepted
+FIRST_LENGTH = 0.0  # the logarithm of a proposal's length, in standard deviations
+JITTER = 0.7  # by which that varies at random
+TUNING = 2.0  # its change from round to round, over the share of acceptances that was too many
+LISTED_SHARE, SOUGHT_SHARE = 0.25, 0.5  # of the joint steps follow such an unknown; see `Problem`
+LAUNCH_EVERY = 5  # steps, the launches move apart from the shared scores
+LAUNCH_MOVES = (1, 0.1)  # the longest of those moves, in turn: along the ridge, and across it
+MIN_FAMILY = 4  # chains that start from one point
+THINNING = 3  # steps for each that is kept
+DRIFT_WEIGHT = 4  # the halves of a run differ by only half of its whole drift
+TINY = 1e-30
+MAX_HALVINGS = 3  # of the time step
+MAX_STEP_ERROR = 0.25  # of the noise: the step is halved if that moves a typical row by more
+HAIR = 0.02  # in scores
+POLISHED = 8  # samples from which the best point is sought
 
 
 @dataclass(frozen=True)
-class Mixture:
-    """A mixture of multivariate Student-t distributions."""
+class Posterior:
+    problem: Problem  # with the noise and the time step that it was sampled with
+    points: Floats  # equally weighted samples
+    best: Floats
+    r_hat: Floats  # of each score
+    effective_samples: Floats  # likewise
+    converged: bool  # halving the time step no longer moves the curves
 
-    shares: Floats  # the mixing proportions
-    means: Floats
-    cholesky: Floats  # the factors of the scale matrices
+    @property
+    def settled(self) -> NDArray[np.bool_]:
+        return _settled(self.r_hat, self.effective_samples)
 
-    @classmethod
-    def fit(cls, points: Floats, weights: Floats, rng: Generator) -> "Mixture":
-        """Fit a mixture to weighted points, by expectation-maximization from a k-means++ start."""
-        points, weights = _thinned(points, weights, rng)
-        effective = effective_size(weights)
-        weights = weights * effective / weights.sum()  # now they sum to the effective sample size
-        whole = _components(points, weights[None])
-        count = int(np.clip(effective // (4 * (points.shape[1] + 2)), 1, MAX_COMPONENTS))
-        whitened = np.linalg.solve(whole.cholesky[0], (points - whole.means).T).T
-        members = _initial_clusters(whitened, weights, count, rng)
-        for _ in range(EM_STEPS):
-            members = members[(members @ weights) > 1]
-            mixture = _components(points, members * weights)
-            squares, log_peaks = mixture._mahalanobis(points)
-            log_densities = log_peaks - squares / 2
-            members = np.exp(log_densities - log_densities.max(axis=0))
-            members /= members.sum(axis=0)
-        # A small component gets more than its share, so that no second mode dies out by chance.
-        shares = np.sqrt(mixture.shares) / np.sqrt(mixture.shares).sum()
-        return cls(
-            np.append(shares * (1 - DEFENSIVE_SHARE), DEFENSIVE_SHARE),
-            np.concatenate([mixture.means, whole.means]),
-            np.concatenate([mixture.cholesky, whole.cholesky]),
+
+def sample_posterior(whole: Problem, problem: Problem, found: Points) -> Posterior:
+    """Sample from the points of a search. `whole` is the problem with its outliers."""
+    effort, halvings, converged = problem.effort, 0, True
+    found, fits = ranked(problem, found)
+    good = (fits > fits[0] - 2 * NEAR * len(problem.misfits) ** 0.5).sum()
+    origins = np.arange(effort.chains) % np.clip(good, 1, effort.chains // MIN_FAMILY)
+    chains, history = found.take(origins), []
+    lengths = np.full((effort.chains, 2 * problem.dimension + 2), FIRST_LENGTH)
+    for number in range(effort.sampling_rounds):
+        if number < WARM_UP:
+            problem, error = with_noise(whole, chains, effort.chains)
+            while not (converged := error < MAX_STEP_ERROR) and halvings < MAX_HALVINGS:
+                whole, halvings = whole.refined(), halvings + 1
+                problem, error = with_noise(whole, chains, effort.chains)
+        work = effort.chains * (effort.steps + 2 * problem.places.shape[1]) * len(problem.misfits)
+        compute = partial(_round, problem, chains, lengths)
+        done = problem.stage(f"Sampling, round {number + 1}", work, compute, *chains, lengths)
+        chains, lengths = Points(done["points"][-1], done["hessians"]), done["lengths"]
+        if number < WARM_UP:
+            order = _without_the_lost(done["log_likelihoods"], len(problem.misfits))
+            chains, lengths, origins = chains.take(order), lengths[order], origins[order]
+            continue
+        history.append(done["points"][::THINNING])
+        kept = np.concatenate(history[len(history) // 3 :])
+        r_hat, effective = diagnose(kept, origins)
+        if _settled(r_hat, effective)[problem.sought].all():
+            break
+    points = kept.reshape(-1, problem.dimension)
+    points = points[np.resize(np.random.default_rng(0).permutation(len(points)), SAMPLES)]
+    work = POLISHED * effort.iterations * (problem.places.shape[1] + 5) * len(problem.misfits) // 2
+    best = problem.stage("Finding the best run", work, partial(_best, problem, points), points)
+    return Posterior(problem, points, best["point"], r_hat, effective, converged)
+
+
+def _settled(r_hat: Floats, effective: Floats) -> NDArray[np.bool_]:
+    return (r_hat < MAX_R_HAT) & (effective >= MIN_EFFECTIVE)
+
+
+def diagnose(chains: Floats, origins: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """The nested R-hat and the effective sample size of each score, from (step, chain, score).
+
+    Many short chains need not each cross the posterior, but they must forget where they began. So
+    nested R-hat compares the families of chains that had the same origin (Margossian and others,
+    2024). Here it also compares the earlier steps with the later, as all may drift or spread.
+    """
+    total, means = chains.var(axis=(0, 1)) + TINY, chains.mean(axis=0)
+    _, family, sizes = np.unique(origins, return_inverse=True, return_counts=True)
+    count, families = len(means), len(sizes)
+    centres = np.array([means[family == each].mean(axis=0) for each in range(families)])
+    # By the analysis of variance: what the origin explains, beyond chance.
+    within = ((means - centres[family]) ** 2).sum(axis=0) / max(count - families, 1)
+    among = sizes @ (centres - means.mean(axis=0)) ** 2 / max(families - 1, 1)
+    remembered = ((among - within) * families / count).clip(0)
+    early, late = np.array_split(chains, 2)
+    drift = sum((it(early, axis=(0, 1)) - it(late, axis=(0, 1))) ** 2 for it in (np.mean, np.std))
+    r_hat = np.sqrt((total + DRIFT_WEIGHT * drift) / np.maximum(total - remembered, total / 100))
+    if families == 1:  # only chains that each cross the posterior show that there is no more of it
+        r_hat = np.maximum(r_hat, np.sqrt(total / (chains.var(axis=0).mean(axis=0) + TINY)))
+    variance_of_mean = within / count + remembered * (sizes @ sizes) / count**2
+    return r_hat, np.minimum(total / (variance_of_mean + TINY), len(chains) * count)
+
+
+def _without_the_lost(log_likelihoods: Floats, launches: int) -> NDArray[np.intp]:
+    """The chains from the best on, with copies in place of those in a far worse local optimum."""
+    means = log_likelihoods[len(log_likelihoods) // 2 :].mean(axis=0)
+    good = int((means > np.quantile(means, 0.9) - NEAR * launches**0.5).sum())
+    return np.argsort(-means)[np.arange(len(means)) % good]
+
+
+def _hessians(problem: Problem, chains: Points) -> Floats:
+    """Each measurement's Gauss-Newton Hessian at each chain, by central differences."""
+    steps = probes(chains.hessians, EFFECT, LONGEST_PROBE)
+    moves = np.array([steps, -steps]).transpose(0, 1, 3, 2, 4)
+    scores, found = chains.scores[:, problem.places], np.empty(steps.shape)
+    probed = zip(problem.residuals(scores), problem.residuals(scores[:, None] + moves), strict=True)
+    for index, (now, (ahead, behind)) in enumerate(probed):
+        noise = problem.noises[index]
+        slopes = np.linalg.inv(steps[:, index]) @ noise.whitened((ahead - behind) / 2)
+        variances = noise.squares(now, problem.misfits[index]) / noise.count
+        found[:, index] = slopes @ slopes.mT / variances[:, None, None]
+    return found
+
+
+def _directions(problem: Problem, hessians: Floats) -> tuple[Floats, Floats]:
+    """Each chain's directions for a joint step, one standard deviation long, and their odds."""
+    size = problem.dimension
+    covariances = np.linalg.inv(problem.joined(hessians) + np.eye(size))
+    variances, axes = np.linalg.eigh(covariances)
+    # A row of the covariance moves one score, and the others as far as they have to follow.
+    following = covariances / np.sqrt(np.diagonal(covariances, axis1=1, axis2=2))[..., None]
+    odds = np.full(2 * size, (1 - LISTED_SHARE - SOUGHT_SHARE) / (2 * size))
+    odds[problem.listed] += LISTED_SHARE / len(problem.listed)
+    odds[problem.sought] += SOUGHT_SHARE / len(problem.sought)
+    return np.hstack([following, (axes * np.sqrt(variances.clip(0))[:, None]).mT]), odds
+
+
+def _round(problem: Problem, chains: Points, lengths: Floats, rng: Generator) -> Columns:
+    """Some steps of every chain. `lengths` has the logarithm of each kind of proposal's length."""
+    hessians, points = _hessians(problem, chains), chains.scores
+    directions, odds = _directions(problem, hessians)
+    shared, count = problem.unknowns.shared, len(points)
+    own, everyone = problem.places[:, shared:], np.arange(count)
+    launch_moves = [probes(hessians[..., shared:, shared:], 1, it) for it in LAUNCH_MOVES]
+    likelihoods = problem.log_likelihoods(points)
+    tries, surplus = np.zeros((2, *lengths.shape))
+    visited, fits = [], []
+    for step in range(problem.effort.steps):
+        turn, phase = divmod(step, LAUNCH_EVERY)
+        if apart := bool(own.size and not phase):
+            kinds, moves = np.full(count, len(odds) + turn % 2), np.zeros(points.shape)
+            draws = rng.normal(size=(count, *own.shape)) / own.shape[1] ** 0.5
+            moves[:, own] = np.einsum("nli,nlij->nlj", draws, launch_moves[turn % 2])
+        else:
+            kinds = rng.choice(len(odds), count, p=odds)
+            moves = directions[everyone, kinds] * rng.choice([-1, 1], (count, 1))
+        reach = np.exp(lengths[everyone, kinds] + rng.uniform(-JITTER, JITTER, count))
+        trials = points + moves * reach[:, None]
+        tried, priors = problem.log_likelihoods(trials), (points**2 - trials**2) / 2
+        gains = tried - likelihoods + priors[:, own].sum(axis=-1)
+        if not apart:
+            gains = (gains.sum(axis=1) + priors[:, :shared].sum(axis=1))[:, None]
+        accepted = gains > -rng.exponential(size=gains.shape)
+        moved = np.zeros(points.shape, bool)
+        moved[:, problem.places] = accepted[..., None]
+        points, likelihoods = (
+            np.where(moved, trials, points),
+            np.where(accepted, tried, likelihoods),
         )
-
-    def draw(self, count: int, rng: Generator) -> Floats:
-        which = rng.choice(len(self.shares), count, p=self.shares)
-        steps = rng.standard_normal((count, self.means.shape[1]))
-        steps /= np.sqrt(rng.chisquare(DOF, (count, 1)) / DOF)
-        return self.means[which] + np.einsum("nij,nj->ni", self.cholesky[which], steps)
-
-    def log_density(self, points: Floats) -> Floats:
-        size = points.shape[1]
-        squares, log_peaks = self._mahalanobis(points)
-        constant = math.lgamma((DOF + size) / 2) - math.lgamma(DOF / 2)
-        constant -= size / 2 * math.log(DOF * math.pi)
-        each = log_peaks - (DOF + size) / 2 * np.log1p(squares / DOF)
-        largest = each.max(axis=0)
-        return constant + largest + np.log(np.exp(each - largest).sum(axis=0))
-
-    def _mahalanobis(self, points: Floats) -> tuple[Floats, Floats]:
-        """Squared distances as (component, point), and each component's log(share / volume)."""
-        whitened = (points - self.means[:, None]) @ np.linalg.inv(self.cholesky).transpose(0, 2, 1)
-        log_volumes = np.log(np.diagonal(self.cholesky, axis1=1, axis2=2)).sum(axis=1)
-        log_peaks = np.log(self.shares) - log_volumes
-        return np.einsum("kni,kni->kn", whitened, whitened), log_peaks[:, None]
+        tries[everyone, kinds] += 1
+        surplus[everyone, kinds] += np.exp(gains.clip(max=0)).mean(axis=1) - ACCEPTANCE
+        visited.append(points)
+        fits.append(likelihoods.sum(axis=1))
+    # The lengths of the next round follow what all chains found, and each one's own.
+    change = surplus.sum(axis=0) / (tries.sum(axis=0) + 5) + surplus / (tries + 10)
+    return {
+        "points": np.array(visited),
+        "log_likelihoods": np.array(fits),
+        "hessians": hessians,
+        "lengths": (lengths + TUNING * change).clip(-7, 1),
+    }
 
 
-class Archive:
-    """The points of all rounds, with their scores and the density that they were drawn from."""
+def _best(problem: Problem, points: Floats, rng: Generator) -> Columns:
+    """The most probable point that is found from the best of the samples, or from their mean.
 
-    def __init__(self, unknowns: Unknowns, rng: Generator) -> None:
-        self.points = np.empty((0, len(unknowns.names)))
-        self.log_density = np.empty(0)  # of the sum over all rounds of draws × proposal density
-        self.scores: Columns = {}
-        self._unknowns, self._rng = unknowns, rng
-        self._rounds: list[tuple[Mixture | None, int]] = []
+    Of many points a hair from it, that is taken which also follows the chaotic rows best.
+    """
+    effort = problem.effort
 
-    def extend(
-        self, proposal: Mixture | None, count: int, score: Callable[[Floats], Columns]
-    ) -> None:
-        """Draw and score `count` feasible points. With no proposal, they are uniform."""
-        new, draws = self._draw(proposal, count)
-        self._rounds.append((proposal, draws))
-        at_old = np.logaddexp(self.log_density, _log_density(proposal, draws, self.points))
-        at_new = np.logaddexp.reduce([_log_density(*each, new) for each in self._rounds])
-        self.points, self.log_density = np.vstack([self.points, new]), np.append(at_old, at_new)
-        for name, values in score(new).items():
-            self.scores[name] = np.concatenate([self.scores.get(name, values[:0]), values])
+    def order(some: Floats, judges: list[Problem]) -> NDArray[np.intp]:
+        fits = np.mean([it.log_likelihoods(some).sum(axis=1) for it in judges], axis=0)
+        return np.argsort((some**2).sum(axis=1) / 2 - fits)
 
-    def _draw(self, proposal: Mixture | None, count: int) -> tuple[Floats, int]:
-        """Rejection sampling. Gives the points, and the number of draws that they took."""
-        size, rng = self.points.shape[1], self._rng
-        found, rejected, draws = np.empty((0, size)), np.empty((0, size)), 0
-        while lacking := count - len(found):
-            tried = proposal.draw(4 * count, rng) if proposal else rng.random((count, size))
-            inside = np.flatnonzero(((tried > 0) & (tried < 1)).all(axis=1))[:lacking]
-            draws += inside[-1] + 1 if len(inside) == lacking else len(tried)
-            feasible = self._unknowns.feasible(tried[inside]) if len(inside) else np.empty(0, bool)
-            found = np.vstack([found, tried[inside][feasible]])
-            rejected = np.vstack([rejected, tried[inside][~feasible]])
-            if len(rejected) > MAX_REJECTED * (len(found) + 20):
-                raise self._unknowns.infeasible_error(rejected[0])
-        return found, int(draws)
-
-
-def clipped_weights(log_weights: Floats, count: int) -> Floats:
-    """Importance weights with the `count` largest clipped to 1, so that a few can't dominate."""
-    finite = np.sort(log_weights[np.isfinite(log_weights)])
-    return np.exp(np.minimum(log_weights - finite[-min(count, len(finite))], 0))
-
-
-def effective_size(weights: Floats) -> float:
-    """Kish's effective sample size."""
-    return float(weights.sum() ** 2 / (weights**2).sum())
-
-
-def resample(weights: Floats, count: int, rng: Generator) -> NDArray[np.intp]:
-    """Indices by systematic resampling, in a random order."""
-    marks = (np.arange(count) + rng.random()) / count * weights.sum()
-    return rng.permutation(np.searchsorted(np.cumsum(weights), marks).clip(max=len(weights) - 1))
-
-
-def _log_density(proposal: Mixture | None, draws: int, points: Floats) -> Floats:
-    return math.log(draws) + (proposal.log_density(points) if proposal else np.zeros(len(points)))
-
-
-def _thinned(points: Floats, weights: Floats, rng: Generator) -> tuple[Floats, Floats]:
-    """Drop the points of negligible weight, and resample the rest if they are too many."""
-    relevant = weights > 1e-4 * weights.max()
-    if relevant.sum() <= MAX_FITTED:
-        return points[relevant], weights[relevant]
-    chosen, counts = np.unique(resample(weights, MAX_FITTED, rng), return_counts=True)
-    return points[chosen], counts.astype(float)
-
-
-def _initial_clusters(points: Floats, weights: Floats, count: int, rng: Generator) -> Floats:
-    """Memberships of 0 or 1 as (cluster, point), by k-means++ seeding."""
-    squares: list[Floats] = []
-    for _ in range(count):
-        odds = weights * (np.min(squares, axis=0) + 1e-12 if squares else 1)
-        centre = points[rng.choice(len(points), p=odds / odds.sum())]
-        squares.append(((points - centre) ** 2).sum(axis=1))
-    return (np.argmin(squares, axis=0) == np.arange(count)[:, None]).astype(float)
-
-
-def _components(points: Floats, weights: Floats) -> Mixture:
-    """The maximization step. Covariances shrink toward the pooled one, most for few points."""
-    size, counts = points.shape[1], weights.sum(axis=1)
-    means = weights @ points / counts[:, None]
-    offsets = points - means[:, None]
-    scatters = (offsets * weights[..., None]).transpose(0, 2, 1) @ offsets
-    pooled = scatters.sum(axis=0) / counts.sum()
-    covariances = (scatters + size * pooled) / (counts + size)[:, None, None]
-    floor = np.diag(MIN_WIDTH**2 + 1e-10 * np.diag(pooled))
-    return Mixture(counts / counts.sum(), means, np.linalg.cholesky(covariances + floor))
+    start = np.vstack([points.mean(axis=0), points[: effort.chains]])
+    start = start[order(start, [problem])[: min(POLISHED, effort.starts)]]
+    found = descend(problem, start, None, 0 * start, [1.0] * (effort.iterations // 2))
+    steps = probes(problem.joined(found.hessians), 1, HAIR)[:, problem.unknowns.built :]
+    draws = rng.normal(size=(len(start), effort.chains // 2, steps.shape[1]))
+    near = found.scores[:, None] + draws @ steps / problem.dimension**0.5
+    tried = np.vstack([found.scores, start, *near])
+    strict = [replace(it, shrinkage=0 * it.shrinkage) for it in problem.noises]
+    return {"point": tried[order(tried, [problem, replace(problem, noises=strict)])[0]]}

@@ -1,9 +1,10 @@
 """A fit from start to end: search, sample, summarize the samples and store them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,29 @@ from sweep.config.arguments import Arguments
 from sweep.errors import InputError, require_seed
 from sweep.inputs.fields import typed_path
 from sweep.models.backend import Floats
+from sweep.models.spec import Prior
 from sweep.report.observer import Observer
+from sweep.report.text import listing
 from sweep.store import Writer
 from sweep.studies.fit.findings import fit_findings
 from sweep.studies.fit.headers import TIME
-from sweep.studies.fit.likelihood import Misfit, Residual, judge
+from sweep.studies.fit.likelihood import Residual, Verdict, judge
 from sweep.studies.fit.measurement import Data, Measurement, read_measurement
-from sweep.studies.fit.posterior import BATCH, Posterior, Problem, global_search, sample_posterior
+from sweep.studies.fit.problem import Ledger, Problem
 from sweep.studies.fit.question import DELAY, Question, Unknowns
-from sweep.studies.fit.stored import COLUMNS, FIGURE, FITTED, Notes, StoredFit, stored_fit
+from sweep.studies.fit.sampler import Posterior, sample_posterior
+from sweep.studies.fit.search import search, slow_motion
+from sweep.studies.fit.stored import (
+    COLUMNS,
+    FIGURE,
+    FITTED,
+    SOURCE,
+    Notes,
+    StoredFit,
+    stored_fit,
+    tagged,
+    unit_of,
+)
 from sweep.studies.study import Config, Context, Search
 
 if TYPE_CHECKING:
@@ -36,12 +51,15 @@ CONFOUNDED = 0.8  # the least Spearman rank correlation of two confounded unknow
 MODE_GAP = 0.4  # two modes have this share of the samples' range between them
 MIN_MODE = 0.05  # and each has at least this share of the samples
 CURVE_TIMES = 1200  # samples in each stored curve
+MAX_MEASUREMENTS = 8
+MAX_WIDENING = 2.0  # an interval on which the chains disagree is widened by R-hat, up to this
+VERDICTS: tuple[Verdict, ...] = ("matches", "approximate", "unclear", "mismatch")  # best first
 
 
 @dataclass(frozen=True)
 class FitStudy(Search[StoredFit]):
     config: Config
-    data: Data
+    data: Data | Sequence[Data]
     overrides: Arguments = ()
     columns: Mapping[str, object] = field(default_factory=dict)  # each quantity's header
     delay: object = None
@@ -52,20 +70,24 @@ class FitStudy(Search[StoredFit]):
     missing = "fit. `sweep fit CONFIG DATA` makes one."
     load = staticmethod(stored_fit)
     findings = staticmethod(fit_findings)
+    explained = staticmethod(partial(fit_findings, explain=True))
+
+    @property
+    def sources(self) -> list[Data]:
+        is_one = isinstance(self.data, str | bytes) or not isinstance(self.data, Sequence)
+        return [cast(Data, self.data)] if is_one else list(cast(Sequence[Data], self.data))
 
     def run(self, context: Context) -> StoredFit:
         question = self.question(context.observer)
-        sweep, data = question.sweep, question.measurement
-        file = None if isinstance(self.data, pd.DataFrame) else typed_path(self.data)
-        destination = context.start(sweep).protecting(file)
+        sweep, destination = question.sweep, context.start(question.sweep)
+        for each in self.sources:
+            file = None if isinstance(each, pd.DataFrame) else typed_path(each)
+            destination = destination.protecting(file)
         dt = question.common_step()
-        misfit = Misfit(data.names, data.elapsed, data.values, question.delay, dt)
         with self.checkpointed(context, sweep, destination) as (evaluator, writer, checkpoints):
-            rng = np.random.default_rng(self.seed)
-            problem = Problem(evaluator, question.unknowns, misfit, checkpoints, rng)
-            archives, best = global_search(problem)
-            posterior = sample_posterior(problem, archives, best)
-            fit = self._summarize(posterior, data, destination.path, writer)
+            problem = Problem.of(question, dt, evaluator, Ledger(checkpoints, self.seed))
+            posterior = sample_posterior(problem, *search(problem))
+            fit = _summarize(posterior, question.measurements, destination.path, writer)
             with writer.publishing(self.command) as draft:
                 fit.write(draft)
                 fit = self.load_and_draw(draft, writer, context.observer)
@@ -74,12 +96,22 @@ class FitStudy(Search[StoredFit]):
     def question(self, observer: Observer) -> Question:
         """Read and check all input."""
         require_seed(self.seed)
+        if not 1 <= len(sources := self.sources) <= MAX_MEASUREMENTS:
+            raise InputError(
+                f"A fit takes 1 to {MAX_MEASUREMENTS} measurements, not {len(sources)}."
+            )
         sweep = load_sweep(self.config, self.overrides, as_bounds=True)
-        name = Path(self.data).stem if isinstance(self.data, str | Path) else f"{sweep.name}-fit"
+        is_file = len(sources) == 1 and isinstance(sources[0], str | Path)
+        name = Path(str(sources[0])).stem if is_file else f"{sweep.name}-fit"
         unknowns = Unknowns.of(replace(sweep, name=name))
-        whole = read_measurement(self.data, sweep.trajectory_columns, self.columns, observer)
-        measurement = whole.between(*self.window).without_constants(observer).thinned()
-        return Question.of(unknowns, measurement, self.delay, observer)
+        measurements = [
+            read_measurement(each, sweep.trajectory_columns, self.columns, observer)
+            .between(*self.window)
+            .without_constants(observer)
+            .thinned()
+            for each in sources
+        ]
+        return Question.of(unknowns, _distinct(measurements), self.delay, observer)
 
     @staticmethod
     def plot(result: StoredFit, x: str | None, y: str | None, color: str | None) -> "Plot | None":
@@ -89,41 +121,101 @@ class FitStudy(Search[StoredFit]):
             raise InputError("--x and --color are for a diagram, and a fit has none.")
         return None if y else plot_fit(result)
 
-    def _summarize(
-        self, posterior: Posterior, data: Measurement, folder: Path, writer: Writer
-    ) -> StoredFit:
-        """The fit's tables. Its best run is stored on the way."""
-        problem, sweep = posterior.problem, posterior.problem.evaluator.sweep
-        names = [*problem.unknowns.names, DELAY.name][: problem.dimension]
-        samples = pd.DataFrame(posterior.values, columns=names)
-        table = _intervals(samples, posterior)
-        rows = np.sum(~np.isnan(data.values), axis=1).tolist()
-        residuals = list(map(Residual.of, posterior.residuals, problem.misfit.measured, rows))
-        notes = Notes(
-            source=data.name,
-            headers={name: data.sources[name].header for name in (TIME.name, *data.names)},
-            verdict=judge(data.columns, residuals),
-            residuals=dict(zip(data.names, residuals, strict=True)),
-            entangled=confounded(samples[table["name"][table["status"] != "determined"]]),
-            modes=modes(samples),
-            fixed=problem.unknowns.fixed,
-            delay=posterior.best.delay,
-            dt=problem.misfit.dt,
-            converged=posterior.converged,
-            effective_samples=posterior.effective_samples,
-            runs=sum(problem.round_sizes),
-            seed=self.seed,
+
+class ExplainedFitStudy(FitStudy):
+    """The same, with a report that also lists what was integrated out."""
+
+    findings = staticmethod(FitStudy.explained)
+
+
+def _distinct(measurements: list[Measurement]) -> list[Measurement]:
+    """The measurements, numbered if their names are the same. One may not count twice."""
+    for number, one in enumerate(measurements, 1):
+        for later, other in enumerate(measurements[number:], number + 1):
+            if np.array_equal(one.values, other.values, equal_nan=True):
+                raise InputError(
+                    f"Measurements {number} and {later}, {one.name} and {other.name}, hold the "
+                    "same numbers. Give each once."
+                )
+    if len({each.name for each in measurements}) == len(measurements):
+        return measurements
+    return [replace(each, name=f"{each.name} {n}") for n, each in enumerate(measurements, 1)]
+
+
+def _summarize(
+    posterior: Posterior, measurements: list[Measurement], folder: Path, writer: Writer
+) -> StoredFit:
+    """The fit's tables. The best run of each measurement is stored on the way."""
+    problem, best = posterior.problem, posterior.best[posterior.problem.places]
+    sweep, unknowns = problem.evaluator.sweep, problem.unknowns
+    tags = [each.name for each in measurements] if len(measurements) > 1 else [""]
+    estimates = list(_estimates(posterior, tags))
+    estimates.sort(key=lambda it: not it[0]["listed"])
+    samples = pd.DataFrame({tagged(row["name"], row["data"]): it for row, it in estimates})
+    table = pd.DataFrame([row for row, _ in estimates], samples.columns)
+    table, unlisted = table[table["listed"]], table[~table["listed"]]
+
+    residuals: dict[str, Residual] = {}
+    headers: dict[str, str] = {}
+    clipped: dict[str, list[float]] = {}
+    slowed, verdicts = {}, []
+    for index, (data, errors) in enumerate(zip(measurements, problem.residuals(best), strict=True)):
+        misfit, left = problem.misfits[index], problem.noises[index].discounted(errors)
+        rows, label = np.sum(~np.isnan(data.values), axis=1), partial(tagged, source=tags[index])
+        own = [
+            Residual.of(errors[it], left[it], misfit.measured[it], int(count))
+            for it, count in zip(misfit.columns, rows, strict=True)
+        ]
+        verdicts.append(judge(data.columns, own))
+        residuals |= dict(zip(map(label, data.names), own, strict=True))
+        headers |= {label(name): data.sources[name].header for name in (TIME.name, *data.names)}
+        clipped |= {label(name): ends for name, ends in data.range_ends.items()}
+        if verdicts[-1] != "matches" and (factor := slow_motion(problem.alone(index), errors)):
+            slowed[data.name] = factor
+    verdict = "mismatch" if slowed else max(verdicts, key=VERDICTS.index)
+    experiment = sweep.model.spec.experiment
+    notes = Notes(
+        source=listing([each.name for each in measurements]),
+        headers=headers,
+        verdict=verdict,
+        residuals=residuals,
+        entangled=confounded(samples[table.index[table["status"].isin(["loose", "at_bound"])]]),
+        modes=modes(samples[table.index[table["sought"]]]),
+        fixed=unknowns.fixed,
+        delay=float(problem.delays(0, best[:1])[0]),
+        dt=problem.dt,
+        converged=bool(posterior.converged),
+        effective_samples=float(posterior.effective_samples[problem.sought].min()),
+        runs=problem.ledger.runs,
+        seed=problem.ledger.seed,
+        unlisted=[
+            {str(key): each for key, each in row.items()}
+            for row in unlisted.drop(columns=["listed", "sought", "status"]).to_dict("records")
+        ],
+        length_error=experiment.length_error if experiment and unknowns.lengths else 0,
+        clipped=clipped,
+        slowed=slowed,
+    )
+    if verdict == "mismatch":  # then the samples mean nothing
+        table = table.assign(status=table["status"].replace(["determined", "rough"], "loose"))
+        notes = replace(notes, entangled=[], modes={})
+    rows = unknowns.rows(best).assign(dt=problem.dt)
+    ids = problem.evaluator.store_probes(rows, writer, "Storing the best run")
+    table = table.assign(
+        run_id=table[SOURCE.name].map({"": ids[0]} | dict(zip(tags, ids, strict=True)))
+    )
+    table = table[[each.name for each in COLUMNS]].reset_index(drop=True)
+    compared, curves = (
+        pd.concat(
+            [
+                make(posterior, index, data).assign(**{SOURCE.name: tag} if tag else {})
+                for index, (data, tag) in enumerate(zip(measurements, tags, strict=True))
+            ],
+            ignore_index=True,
         )
-        if notes.verdict == "mismatch":  # then the samples mean nothing
-            table["status"] = table["status"].replace("determined", "loose")
-            notes = replace(notes, entangled=[], modes={})
-        compared = _data_with_best_run(data, posterior)
-        best = problem.rows(posterior.best.point[None])
-        [run_id] = problem.evaluator.store_probes(best, writer, "Storing the best run")
-        units = [DELAY.unit if it == DELAY.name else sweep.model.spec.unit(it) for it in names]
-        table = table.assign(unit=units, run_id=run_id)[[each.name for each in COLUMNS]]
-        curves = _curves(data, posterior)
-        return StoredFit(folder, sweep, table, samples, compared, curves, notes)
+        for make in (_data_with_best_run, _curves)
+    )
+    return StoredFit(folder, sweep, table, samples, compared, curves, notes)
 
 
 def confounded(samples: pd.DataFrame) -> list[list[str]]:
@@ -149,50 +241,93 @@ def modes(samples: pd.DataFrame) -> dict[str, list[float]]:
     return found
 
 
-def _intervals(samples: pd.DataFrame, posterior: Posterior) -> pd.DataFrame:
-    """A row for each unknown, with its 95% credible interval and its status."""
-    problem, best = posterior.problem, posterior.best_values
-    bounds = np.column_stack([[problem.unknowns.low, problem.unknowns.high], problem.misfit.delay])
-    low, high = bounds[:, : problem.dimension]
-    lower, upper = samples.quantile(QUANTILES).to_numpy()
-    width = upper - lower
-    at_low, at_high = lower - low <= TOUCHING * width, high - upper <= TOUCHING * width
-    informative = width < INFORMATIVE * (high - low)
-    no_scale = (samples.columns == DELAY.name) | (lower * upper < 0)
-    narrow = (width <= NARROW * abs(best)) | (no_scale & (width <= NARROW_AT_ZERO * (high - low)))
-    status = np.select(
-        [~informative, at_low | at_high, narrow], ["loose", "at_bound", "determined"], "loose"
-    )
-    return pd.DataFrame({"name": samples.columns, "best": best, "status": status}).assign(
-        lower=np.where(at_low, low, np.minimum(lower, best)),
-        upper=np.where(at_high, high, np.maximum(upper, best)),
-        low_bound=low,
-        high_bound=high,
-    )
+def _estimates(posterior: Posterior, tags: list[str]) -> Iterator[tuple[dict[str, Any], Floats]]:
+    """Each unknown's row of the table and its samples, in the config's order for each launch."""
+    problem, unknowns = posterior.problem, posterior.problem.unknowns
+    order = [*unknowns.listed, DELAY.name, *unknowns.names]
+    points, found = np.vstack([posterior.best, posterior.points]), []
+    for index, places in enumerate(problem.places):
+        values = unknowns.values(points[:, places])
+        values[DELAY.name] = problem.delays(index, points[:, places])
+        for prior, place in zip(
+            [*unknowns.priors, problem.delay_prior(index)], places, strict=False
+        ):
+            is_shared = place < unknowns.shared
+            if prior.name in unknowns.lengths or (is_shared and index):
+                continue
+            best, samples = float(values[prior.name][0]), values[prior.name][1:]
+            settled = bool(posterior.settled[place])
+            is_widened = place in problem.listed and not settled
+            widening = min(posterior.r_hat[place], MAX_WIDENING) if is_widened else 1
+            row = {
+                "name": prior.name,
+                SOURCE.name: "" if is_shared else tags[index],
+                "unit": unit_of(unknowns.sweep.model.spec, prior.name),
+                "shape": prior.shape,
+                "listed": place in problem.listed,
+                "sought": place in problem.sought,
+            } | _interval(prior, best, samples, widening, settled)
+            found.append(((bool(row[SOURCE.name]), index, order.index(prior.name)), row, samples))
+    return ((row, samples) for _, row, samples in sorted(found, key=lambda it: it[0]))
 
 
-def _data_with_best_run(data: Measurement, posterior: Posterior) -> pd.DataFrame:
-    """The measured table, with the best run's values at the rows that were fitted."""
-    table, (point, delay) = data.table.assign(**{FITTED.name: data.kept}), posterior.best
-    simulated = posterior.problem.curves(point[None], delay + data.elapsed)[:, 0]
-    for name, values in zip(data.names, simulated, strict=True):
+def _interval(
+    prior: Prior, best: float, samples: Floats, widening: float, settled: bool
+) -> dict[str, Any]:
+    """An unknown's 95% credible interval and its status. A normal prior's bounds are at 95% too."""
+    low, high = prior.first, prior.second
+    lower, upper = np.median(samples) + widening * (
+        np.quantile(samples, QUANTILES) - np.median(samples)
+    )
+    lower, upper, width = min(lower, best), max(upper, best), upper - lower
+    if prior.shape == "normal":
+        low, high, at_low, at_high = low - 1.96 * high, low + 1.96 * high, False, False
+    else:
+        at_low, at_high = lower - low <= TOUCHING * width, high - upper <= TOUCHING * width
+    has_no_scale = prior.name == DELAY.name or lower * upper < 0
+    if width >= INFORMATIVE * (high - low):
+        status = "loose"
+    elif at_low or at_high:
+        status = "at_bound"
+    elif width <= max(NARROW * abs(best), has_no_scale * NARROW_AT_ZERO * (high - low)):
+        status = "determined" if settled else "rough"
+    else:
+        status = "loose"
+    return {
+        "best": best,
+        "lower": float(low if at_low else lower),
+        "upper": float(high if at_high else upper),
+        "status": status,
+        "low_bound": float(low),
+        "high_bound": float(high),
+    }
+
+
+def _data_with_best_run(posterior: Posterior, index: int, data: Measurement) -> pd.DataFrame:
+    """A measured table, with the best run's values at the rows that were fitted."""
+    problem, table = posterior.problem, data.table.assign(**{FITTED.name: data.kept})
+    best = posterior.best[None, problem.places[index]]
+    times = problem.delays(index, best) + data.elapsed
+    for name, [values] in problem.curves(best, times, data.names).items():
         table.loc[data.kept, f"best.{name}"] = values.astype(float)
     return table
 
 
-def _curves(data: Measurement, posterior: Posterior) -> pd.DataFrame:
-    """The best run and the 95% band of some sampled runs, against the measurement's times."""
-    problem, (point, delay) = posterior.problem, posterior.best
-    count = min(problem.settings.batch, BATCH)
-    elapsed, delays = np.linspace(0, data.elapsed[-1], CURVE_TIMES), posterior.delays[:count]
+def _curves(posterior: Posterior, index: int, data: Measurement) -> pd.DataFrame:
+    """The best run and the 95% band of some sampled runs, against a measurement's times."""
+    problem = posterior.problem
+    best = posterior.best[None, problem.places[index]]
+    some = posterior.points[: problem.effort.chains, problem.places[index]]
+    elapsed, delays = np.linspace(0, data.elapsed[-1], CURVE_TIMES), problem.delays(index, some)
     times = np.linspace(delays.min(), delays.max() + elapsed[-1], 2 * CURVE_TIMES)
-    problem.evaluator.observer.begin("Drawing the band", count)
-    sampled = problem.curves(posterior.points[:count], times)
-    best = problem.curves(point[None], delay + elapsed)[:, 0]
+    problem.evaluator.observer.begin("Drawing the band", len(some))
+    sampled = problem.curves(some, times, data.names)
+    best_runs = problem.curves(best, problem.delays(index, best) + elapsed, data.names)
     curves: dict[str, Floats] = {TIME.name: data.times[0] + elapsed}
-    for name, best_run, runs in zip(data.names, best, sampled, strict=True):
+    for name, runs in sampled.items():
         shifted = [np.interp(delays[n] + elapsed, times, run) for n, run in enumerate(runs)]
-        lower, upper = pd.DataFrame(shifted).quantile(QUANTILES).to_numpy()
-        curves[f"best.{name}"] = best_run.astype(float)
+        quantile = np.nanquantile if np.isnan(shifted).any() else np.quantile  # the first is slow
+        lower, upper = quantile(shifted, QUANTILES, axis=0)
+        curves[f"best.{name}"] = best_runs[name][0].astype(float)
         curves[f"lower.{name}"], curves[f"upper.{name}"] = lower, upper
     return pd.DataFrame(curves)

@@ -14,10 +14,13 @@ from sweep.config.arguments import Arguments
 from sweep.config.cases import CASES
 from sweep.engine.jobs import BatchKey, group_by_key
 from sweep.plan import Points, Sweep, Timing
+from sweep.report.observer import Observer
 from sweep.report.text import counted
 from sweep.store import Results, Writer
 from sweep.store.destination import Destination
 from sweep.studies.evaluate import Evaluator
+from sweep.studies.fit.stored import StoredFit
+from sweep.studies.fitted import load_with_samples
 from sweep.studies.run.findings import Preview, RunFindings, run_findings
 from sweep.studies.run.follow_up import follow_to_rest
 from sweep.studies.study import Config, Context, Study
@@ -34,12 +37,13 @@ class FinishedSweep(NamedTuple):
 class RunStudy(Study[FinishedSweep]):
     config: Config
     overrides: Arguments = ()
+    fit: StoredFit | None = None
 
     resumable = True
 
     def run(self, context: Context) -> FinishedSweep:
-        sweep = _load(self.config, self.overrides)
-        destination = context.start(sweep)
+        sweep = _load(self.config, self.overrides, self.fit, context.observer)
+        destination = context.start(sweep).protecting(self.fit.file if self.fit else None)
         computed = run_sweep(sweep, destination, context)
         return FinishedSweep(sweep, destination.path, computed, context)
 
@@ -53,9 +57,10 @@ class RunStudy(Study[FinishedSweep]):
 class DryRun(Study[Preview]):
     config: Config
     overrides: Arguments = ()
+    fit: StoredFit | None = None
 
     def run(self, context: Context) -> Preview:
-        sweep = _load(self.config, self.overrides)
+        sweep = _load(self.config, self.overrides, self.fit, context.observer)
         destination, points = context.start(sweep), sweep.points
         left_out = {*points.varying, *sweep.replaced}
         return Preview(
@@ -72,8 +77,10 @@ class DryRun(Study[Preview]):
         return result
 
 
-def _load(config: Config, overrides: Arguments) -> Sweep:
+def _load(config: Config, overrides: Arguments, fit: StoredFit | None, observer: Observer) -> Sweep:
     """Whoever hands a table to a bundled config may not know of its other axes."""
+    if fit:
+        return load_with_samples(config, overrides, fit, observer)
     sweep = load_sweep(config, overrides)
     axes = {name: it for name, it in sweep.points.axes.items() if name not in sweep.overridden}
     if not (axes and CASES in sweep.overridden and str(config) in bundled_configs()):

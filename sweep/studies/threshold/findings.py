@@ -21,7 +21,12 @@ from sweep.store import Results
 from sweep.store.results import Arguments
 from sweep.studies.body.made_of import made_of
 from sweep.studies.threshold.question import search_settings
-from sweep.studies.threshold.stored import require_thresholds, stored_thresholds, with_fixed
+from sweep.studies.threshold.stored import (
+    effective_fixed,
+    require_thresholds,
+    stored_thresholds,
+    with_fixed,
+)
 from sweep.studies.threshold.table import LEVELS, SIDES, Notes, read_islands
 
 MAX_ROWS = 24  # more thresholds are cross-tabulated, if they fill at least half of a grid
@@ -128,14 +133,12 @@ def summarize(
     single = {name: None if pd.isna(it) else it for name, it in first.items()}
     typical = sharp if len(sharp := found[found["status"] == "found"]) else found
     crosstab = _crosstab(table, notes)
-    stated = {name: each for name, each in notes.fixed.items() if each is not None}
-    stated = sweep.effective(stated, table)
     return ThresholdFindings(
         folder=folder,
         spec=sweep.model.spec,
         duration=sweep.settings.duration,
         made_of=made_of(sweep, notes.fixed, [*notes.axes, notes.along]),
-        held=text.main_values(sweep.model.spec, stated),
+        held=text.main_values(sweep.model.spec, effective_fixed(sweep, table, notes)),
         table=table,
         notes=notes,
         explain=explain,
@@ -215,7 +218,10 @@ def _sensitivity(found: pd.DataFrame, name: str) -> Sensitivity:
 def _as_text(table: pd.DataFrame, notes: Notes, columns: Formatted) -> pd.DataFrame:
     """The first MAX_LISTED rows as text: the axes that vary, and then these columns."""
     rows = table[:MAX_LISTED]
-    cells = {it: [parameter_value(each, 6) for each in rows[it]] for it in notes.varying(table)}
+    cells = {
+        name: [(parameter_value if name in notes.axes else value)(each, 6) for each in rows[name]]
+        for name in notes.varying(table, notes.named_by)
+    }
     for name, (column, to_text) in columns.items():
         cells[name] = ["-" if pd.isna(each) else to_text(each) for each in column[:MAX_LISTED]]
     return pd.DataFrame(cells)

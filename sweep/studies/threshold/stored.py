@@ -10,7 +10,8 @@ import pandas as pd
 
 from sweep.config import parse_selection
 from sweep.errors import InputError, shown, suggestion
-from sweep.models.spec import in_column
+from sweep.models.spec import Value, in_column
+from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.report.slices import matching
 from sweep.report.text import assignments, listing, parameter_value, value
@@ -77,6 +78,12 @@ def with_fixed(table: pd.DataFrame, notes: Notes) -> pd.DataFrame:
     return table.assign(**{name: in_column(it) for name, it in notes.fixed.items()})
 
 
+def effective_fixed(sweep: Sweep, table: pd.DataFrame, notes: Notes) -> dict[str, Value]:
+    """The fixed values that had an effect on the search."""
+    stated = {name: each for name, each in notes.fixed.items() if each is not None}
+    return sweep.effective(stated, table.assign(**{notes.along: notes.range[0]}))
+
+
 def describe_thresholds(results: Results) -> tuple[dict[str, Any], str] | None:
     """What the search was asked, and what it found."""
     if (stored := stored_thresholds(results)) is None:
@@ -86,7 +93,7 @@ def describe_thresholds(results: Results) -> tuple[dict[str, Any], str] | None:
         "event": notes.event,
         notes.along: notes.range,
         **{name: table[name].drop_duplicates().tolist() for name in notes.axes},
-        **notes.fixed,
+        **effective_fixed(results.sweep, table, notes),
         "tolerance": notes.tolerance,
         "sensitivity": bool(notes.nudges),
         "uncertain": list(notes.uncertain) or "none",

@@ -1,6 +1,5 @@
 """`sweep threshold`: find where an event starts along one parameter, for all other combinations."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,15 +8,14 @@ import pandas as pd
 
 from sweep.config import load_sweep
 from sweep.config.arguments import Arguments
-from sweep.errors import InputError
-from sweep.inputs.plausible import with_unit
 from sweep.plan import Points, Sweep
 from sweep.report.observer import Observer
-from sweep.report.text import assignments, listing, value
+from sweep.report.slices import run_names
+from sweep.report.text import value
 from sweep.store import Results, Writer
-from sweep.studies.fit.findings import sample_warnings
-from sweep.studies.fit.question import DELAY
+from sweep.store.index import case_labels, label_columns
 from sweep.studies.fit.stored import StoredFit
+from sweep.studies.fitted import load_with_fit
 from sweep.studies.soundness import caveats
 from sweep.studies.study import Config, Context, Study
 from sweep.studies.threshold import question
@@ -90,52 +88,13 @@ def _load_with_fit(
     sweep = load_sweep(config, overrides)
     if fit is None:
         return sweep, None
-    model, fitted_model = sweep.model.spec.name, fit.sweep.model.spec.name
-    if model != fitted_model:
-        raise InputError(f"The fit is of model {fitted_model}, and this search of model {model}.")
-    kept = [DELAY.name, question.choose_along(sweep, along), *sweep.overridden]
-    best = dict(zip(fit.table["name"], fit.table["best"].tolist(), strict=True))
-    best = {name: each for name, each in best.items() if name not in kept}
-    if not best:
-        raise InputError(
-            f"The fit found {listing(list(fit.table['name']))}, and the search takes none of them: "
-            "it keeps what it searches along, and what is given as NAME=VALUE."
-        )
-    # The fitted values hold only with what the fit took as exact, so that replaces the defaults.
-    defaults = {k: v for k, v in sweep.unstated.items() if k not in (*kept, *sweep.points.cases)}
-    taken = {k: v for k, v in fit.notes.fixed.items() if v != defaults.get(k, v)} | best
-    unit = sweep.model.spec.unit  # with their units, values of any size are taken
-    taken = {k: v if isinstance(v, str) else with_unit(v, unit(k)) for k, v in taken.items()}
-    if isinstance(overrides, Mapping):
-        sweep = load_sweep(config, {**overrides, **taken})
-    else:
-        sweep = load_sweep(config, [*overrides, *(f"{k}={v}" for k, v in taken.items())])
-    _warn_of_differences(sweep, fit, kept, observer)
-    for warning in sample_warnings(fit):
-        observer.warn(f"Of the fit: {warning}")
+    is_same = sweep.settings.model == fit.sweep.settings.model  # if not, that is the error
+    own = [question.choose_along(sweep, along)] if is_same else []
+    sweep, samples = load_with_fit(config, overrides, fit, own, observer)
     source = f"the fit to {value(fit.notes.source)}"
     if fit.notes.verdict == "mismatch":
         source += ", which the model did not match"
-    return sweep, Posterior(fit.samples[list(best)], source)
-
-
-def _warn_of_differences(sweep: Sweep, fit: StoredFit, kept: list[str], observer: Observer) -> None:
-    """Warn if the sweep changes what the fit held fixed, since the fitted values depend on that."""
-    subject, points = sweep.model.spec.subject, sweep.points
-    fitted = fit.sweep.designs[str(fit.notes.fixed[subject])]
-    if all(sweep.designs[str(name)].identity != fitted.identity for name in points.values(subject)):
-        observer.warn(f"The fit is of another {subject}, {value(fitted.name)}, than this search.")
-    differing = {
-        name: held
-        for name, held in fit.notes.fixed.items()
-        if name not in (subject, *kept)
-        and (name not in points.names or points.values(name) != (held,))
-    }
-    if differing:
-        observer.warn(
-            f"The fit took other values as exact than this search does. To take the same, add: "
-            f"{assignments(differing)}"
-        )
+    return sweep, Posterior(samples, source)
 
 
 def _with_stored_runs(prober: Prober, table: pd.DataFrame, writer: Writer) -> pd.DataFrame:
@@ -188,6 +147,14 @@ def _write(
 ) -> None:
     described = columns(sweep.model.spec.unit(notes.along), notes.nudges, shares is not None)
     table = table.assign(along=notes.along)[[*notes.axes, *(each.name for each in described)]]
+    if sweep.points.written and not sweep.points.cases.keys().isdisjoint(notes.axes):
+        cases = case_labels(sweep.points).take(sweep.points.first_cases(table)).to_pandas()
+        # A label gives way to the table's own columns, among which are the ids of runs.
+        own = [name for name in cases if name in table or str(name).endswith("run_id")]
+        table = cases.drop(columns=own).set_axis(table.index).join(table)
+        described += [each for each in label_columns(sweep.points) if each.name not in own]
+        names = [name for name in run_names(sweep.points, notes.axes) if name not in own]
+        notes = replace(notes, names=names)
     with writer.publishing("threshold") as draft:
         draft.write_table(NAME, table, described, asdict(notes))
         if shares is not None:

@@ -44,14 +44,19 @@ class Notes:
     uncertain: dict[str, str] = field(default_factory=dict)  # each uncertain number's spread
     advice: list[str] = field(default_factory=list)  # why this design never shows the event
     drawn: int = 0  # draws of the uncertain numbers, for each row
+    names: list[str] = field(default_factory=list)  # what reports call rows by, if there are cases
     revision: int = 1  # of the model. The store adds it
 
     def event_in(self, spec: Spec) -> Event:
         return next(each for each in spec.all_events if each.name == self.event)
 
-    def varying(self, table: pd.DataFrame) -> list[str]:
-        """The axes that have several values in these rows."""
-        return [name for name in self.axes if table[name].nunique(dropna=False) > 1]
+    @property
+    def named_by(self) -> list[str]:
+        return self.names or self.axes
+
+    def varying(self, table: pd.DataFrame, among: list[str] | None = None) -> list[str]:
+        """The axes, or the columns `among`, that have several values in these rows."""
+        return [name for name in among or self.axes if table[name].nunique(dropna=False) > 1]
 
     def formatted(self, threshold: float) -> str:
         """`1450`, or `>3000` for a threshold that has left the range."""
