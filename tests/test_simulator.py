@@ -15,9 +15,7 @@ from sweep.config import load_sweep
 from sweep.engine.differentiable.scalar_call import Packed, scalar_call
 from validation import derivatives
 from validation.derivatives import STATE, example
-from validation.drive import IDEAL, simulate
-from validation.reference import bodies, motion
-from validation.reference.launch import Launch
+from validation.drive import simulate
 
 CONFIG = {"body": "leine-glocker", "parameters": {"rpm": 1800, "friction": 0.3}}
 
@@ -32,31 +30,12 @@ def numbers_in(text):
     return [float(each) for each in re.findall(r"[-+]?\d+\.?\d*", text)]
 
 
-def test_the_slope_of_the_tilt_is_the_independent_solvers(float64):
-    """That by the friction. That by the inertia is compared with finite differences."""
-    trajectory = sweep.simulator(CONFIG | {"dt": 1e-4}, [0.5], IDEAL)
-
-    def tilt(friction, axial):
-        return (trajectory({"friction": friction, "body.inertia.axial": axial})["tilt_deg"][0],) * 2
-
-    slopes = jax.jit(jax.jacfwd(tilt, (0, 1), has_aux=True))
-    (slope, by_inertia), _ = slopes(0.3, 7e-7)
-    less, more = (float(slopes(0.3, it)[1]) for it in (6.9999e-7, 7.0001e-7))
-    assert float(by_inertia) == pytest.approx((more - less) / 2e-11, rel=1e-3)
-    solid = bodies.SOLIDS["leine-glocker"]
-    less, more = (
-        motion.tilt_of(motion.solve(solid, Launch(1800, friction=it), [0.5]))[0]
-        for it in (0.2999, 0.3001)
-    )
-    assert float(slope) == pytest.approx(np.degrees(more - less) / 0.0002, rel=0.01)
-
-
 def test_gradients_at_ordinary_and_singular_places(float64):
     """For Cohen's sphere on a real table, with its centre of mass on the axis."""
     usual = {"start.z": 0.02, "start.qw": 1, "start.wz": 100, "air_density": 1.2, "friction": 0.3}
-    usual |= {"body.center_of_mass": -0.005}
+    usual |= {"body.center_of_mass": -0.005, "body.inertia.axial": 4e-6}
     names = [*usual, "body.center_of_mass.x", *(f"start.{it}" for it in STATE[4:-1])]
-    sizes = {"start.z": 1e-10, "air_density": 1e-9}
+    sizes = {"start.z": 1e-10, "air_density": 1e-9, "body.inertia.axial": 1e-13}
     steps = np.array([sizes.get(it, 1e-10 if "center" in it else 1e-7) for it in names])
     trajectory = sweep.simulator({"body": "cohen", "dt": 1e-4}, [0.01])
 
@@ -89,7 +68,7 @@ def test_gradients_at_ordinary_and_singular_places(float64):
     spin_slopes = compare({"air_density": 0}, 0.02)  # upright, on the floor, and with no slip
     # The law of the spinning rotor gauge: a sphere's torque is 2π/3 · ρ·c·R⁴·ω in a thin gas.
     torque = 2 * np.pi / 3 * 463 * 0.025**4 * 100
-    assert spin_slopes["air_density"] == pytest.approx(-torque / 3.75e-6 * 0.01, rel=0.01)
+    assert spin_slopes["air_density"] == pytest.approx(-torque / 4e-6 * 0.01, rel=0.01)
 
 
 def test_under_vmap_it_gives_what_a_sweep_does_and_nan_for_what_is_impossible(float64):

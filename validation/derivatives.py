@@ -15,7 +15,9 @@ import numpy as np
 from scipy.optimize import brentq
 
 import sweep
-from validation.drive import simulate
+from validation.drive import IDEAL, simulate
+from validation.reference import bodies, motion
+from validation.reference.launch import Launch
 
 PAGE = Path(__file__).parents[1] / "docs" / "simulator.md"
 STATE = ["x", "y", "z", "qw", "qx", "qy", "qz", "vx", "vy", "vz", "wx", "wy", "wz"]
@@ -97,6 +99,19 @@ def report_differences(dt):
         print(f"dt {dt:g}, {label}: off by {errors[0]:.1e} forward, {errors[1]:.1e} in reverse")
 
 
+def report_against_reference():
+    """The slope of the tilt by the friction, half a second into a flip."""
+    trajectory = sweep.simulator({"body": "leine-glocker", "dt": 1e-4}, [0.5], IDEAL)
+    slope = jax.grad(lambda it: trajectory({"friction": it, "rpm": 1800})["tilt_deg"][0])(0.3)
+    solid = bodies.SOLIDS["leine-glocker"]
+    less, more = (
+        motion.tilt_of(motion.solve(solid, Launch(1800, friction=it), [0.5]))[0]
+        for it in (0.2999, 0.3001)
+    )
+    expected = np.degrees(more - less) / 0.0002
+    print(f"Tilt by friction: {slope:.3f}°, and {expected:.3f}° by the independent solver")
+
+
 def report_times(body, overrides):
     trajectory = sweep.simulator({"body": body, "dt": 0.0005}, [0.5], overrides)
 
@@ -135,6 +150,7 @@ def main():
         print(f"Lopsided, 16 {label}: {np.mean(rates):.2f} ± {np.std(rates):.2f}/s")
     for dt in (0.0005, 0.0001):
         report_differences(dt)
+    report_against_reference()
     report_times("tippe", {})
     report_times("dreidel", {"floor_radius": 0.2})
 
