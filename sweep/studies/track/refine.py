@@ -39,11 +39,12 @@ OWN = 5  # unknowns of each frame: x, y, radius, tilt and azimuth
 TILT = 3
 # Their usual second differences at 240 frames a second, in pixels and radians.
 ACCELERATIONS = np.array([0.1, 0.1, 0.005, np.radians(0.25), np.radians(0.7)])
-STRAY = np.radians(2)  # of a tilt from its trend
+STRAY = np.radians(4)  # of a tilt from its trend
 MAX_STEPS = np.array([3, 3, 2, 0.1, 0.3])
 # The camera's prior: the change of elevation and roll, the perspective, and the readout.
 CAMERA = np.array([0, 0, USUAL_PERSPECTIVE, 0, 0])
 CAMERA_SPREAD = np.array([np.radians(0.1), np.radians(0.1), 0.003, 0.05, 0.05])
+ONLY_TILT = np.eye(OWN + len(CAMERA))[TILT]
 STRIPE = 0.2  # the least prominence of a stripe's edge, in quality
 
 
@@ -104,14 +105,15 @@ def align(
             pulls = (weighted @ distance[..., None])[..., 0].astype(float)
             # Seen from the side, a lean towards the camera hardly shows, so the trend decides.
             firmness = seen / (STRAY**2 + (trend - poses.tilt) ** 2 / 9)
-            hessians[:, TILT, TILT] += firmness
-            pulls[:, TILT] += firmness * (trend - poses.tilt)
-            steps, information = _solve(poses, times, hessians, pulls)
+            held = hessians + np.multiply.outer(firmness, np.diag(ONLY_TILT))
+            drawn = pulls + np.outer(firmness * (trend - poses.tilt), ONLY_TILT)
+            steps = _solve(poses, times, held, drawn)[0]
             moved += (steps[:, None].astype("f4") @ slopes)[:, 0]
             poses = _stepped(poses, steps)
         observer.advance(1)
     chance = np.mean([_nearest(found, moved + side, NEAR)[1] for side in (-ASIDE, ASIDE)], axis=0)
-    alone = np.linalg.solve(hessians[:, :OWN, :OWN] + np.diag(MAX_STEPS**-2), pulls[:, :OWN, None])
+    information = _solve(poses, times, hessians, pulls)[1]  # the trend is a guess, and no evidence
+    alone = np.linalg.solve(held[:, :OWN, :OWN] + np.diag(MAX_STEPS**-2), pulls[:, :OWN, None])
     support = _nearest(found, moved, NEAR)[1]
     return Alignment(poses, edges, support, chance, alone[:, TILT, 0], information)
 

@@ -10,7 +10,7 @@ from sweep.bodies.body import Body
 from sweep.bodies.mass import Floats
 from sweep.report.observer import Observer
 from sweep.studies.track import lock
-from sweep.studies.track.clip import MIN_FRAMES, Clip, Untrackable
+from sweep.studies.track.clip import Clip, Untrackable
 from sweep.studies.track.contours import Array, Contours, Profile
 from sweep.studies.track.level import level, steady_tilts
 from sweep.studies.track.locate import locate
@@ -21,8 +21,8 @@ from sweep.studies.track.sheet import contact_sheet
 # A tilt's error has these parts, whose sizes are set by `python -m validation.clips`.
 BIAS = np.radians(0.5)  # with an outline whose agreement is `CLEAR` or more
 CLEAR = 0.6
-DEVIATIONS = 1.5  # times what the normal matrix gives
-MAX_ERROR = 5.0  # degrees: a frame with more is left out
+PULLS = 4  # times what single frames ask for, since an edge that is far off pulls little
+MAX_ERROR, MAX_USUAL_ERROR = 8, 3  # degrees: of a frame that is kept, and of a clip's median
 
 
 class Tilts(NamedTuple):
@@ -71,9 +71,9 @@ def read_tilts(clip: Clip, body: Body, observer: Observer) -> Tilts:
     if profile.symmetric:
         tilts = np.minimum(tilts, 180 - tilts)
     kept = seen & (errors < MAX_ERROR)
-    if kept.sum() < max(MIN_FRAMES, lock.MIN_SHARE * seen.sum()):
+    if np.median(errors[seen]) > MAX_USUAL_ERROR:
         raise Untrackable(
-            f"it doesn't fix the tilt to {MAX_ERROR:.0f}°. Move the camera closer, film in "
+            f"it doesn't fix the tilt to {MAX_USUAL_ERROR}°. Move the camera closer, film in "
             "brighter light, and draw a ring round the top."
         )
     sheet = contact_sheet(crops, fit, times, tilts, kept)
@@ -82,7 +82,7 @@ def read_tilts(clip: Clip, body: Body, observer: Observer) -> Tilts:
 
 def _errors(fit: Alignment, seen: Array, camera_errors: Floats, stray: Floats) -> Floats:
     """The pull of single frames grows where the tilt is jolted and the smooth path lags."""
-    pull = ndimage.gaussian_filter1d(fit.pull**2, 3)
-    own = DEVIATIONS * fit.tilt_deviations()
+    pull = PULLS**2 * ndimage.gaussian_filter1d(fit.pull**2, 4)
+    own = fit.tilt_deviations()
     bias = BIAS * max(1, CLEAR / float(np.median(fit.agreement(fit.edges.outer)[seen]))) ** 2
     return np.sqrt(bias**2 + own**2 + camera_errors**2 + stray**2 + pull)
