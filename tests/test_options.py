@@ -104,7 +104,7 @@ def test_a_delay_in_doubtful_units():
             question(delay=delay)
     with pytest.raises(sweep.InputError, match="100ms"):
         question(delay="100")
-    assert question(delay="100s").delay == (100, 100)
+    assert question(delay="100s").delays == [(100, 100)]
 
 
 def test_times_with_no_unit_that_are_frames_or_milliseconds():

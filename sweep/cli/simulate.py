@@ -113,7 +113,7 @@ def fit(
     kernel: options.KernelChoice = "auto",
     scheduler: options.Scheduler = None,
 ) -> None:
-    """Fit friction, spin or other parameters to one measurement or several.
+    """Fit friction, spin or other parameters to measurements.
 
     Each axis is an unknown, and its ends are its bounds. Each answer comes with an interval.
     """

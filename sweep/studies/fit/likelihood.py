@@ -29,6 +29,7 @@ ERROR_MARGIN = 2.0  # multiplies the samples of the simulation's error, as they 
 NOISE_STEPS = 5  # the noise is estimated from what the last estimate left of the residuals
 BIAS_TERMS = 4  # cosines over the range of a column's values
 SLOW = 0.3  # residuals whose neighbours correlate by more are no fast oscillation
+LAGS, CHANCE_PORTMANTEAU = 10, 27.0  # white noise exceeds this χ² once in 400 series
 BAND = 8  # neighbouring frequencies of a periodogram
 CHANCE_PEAK = 3.2  # times the mean power. White noise has such a band once in 100 to 1000 series
 
@@ -326,8 +327,7 @@ def _biases(misfit: Misfit) -> Iterator[Floats]:
 def correlation_time(residuals: Floats) -> float:
     """The integrated autocorrelation time in rows, or more if the residuals oscillate.
 
-    The first is by Geyer's initial positive sequence. It misses a wobble that the run lacks, which
-    shows as a peak in the periodogram.
+    The first is by Geyer's initial positive sequence. It misses a wobble that the run lacks.
     """
     products = np.correlate(residuals, residuals, "full")[len(residuals) - 1 :]
     if not products[0] > 0:
@@ -338,14 +338,20 @@ def correlation_time(residuals: Floats) -> float:
 
 
 def _oscillation(residuals: Floats) -> float:
-    """The power in the strongest narrow band over the mean power, or 0 if that may be chance."""
-    power = abs(np.fft.rfft(residuals)[1:]) ** 2
-    if residuals[1:] @ residuals[:-1] > SLOW * (residuals @ residuals):
-        return 0.0  # the autocorrelation time measures that
-    if len(power) < 2 * BAND or not power.any():
+    """How many rows count as one in a fast oscillation, or 0 if there may be none.
+
+    A steady one is a narrow peak of the periodogram. One that drifts fails the Box-Pierce test.
+    """
+    count, squares = len(residuals), residuals @ residuals
+    if count < 4 * BAND or not squares:
         return 0.0
-    peak = float(np.convolve(power, np.ones(BAND) / BAND, "valid").max() / power.mean())
-    return peak if peak > CHANCE_PEAK else 0.0
+    lagged = np.array([residuals[n:] @ residuals[:-n] for n in range(1, LAGS + 1)]) / squares
+    if lagged[0] > SLOW:
+        return 0.0  # the autocorrelation time measures that
+    power = abs(np.fft.rfft(residuals)[1:]) ** 2
+    peak = np.convolve(power, np.ones(BAND) / BAND, "valid").max() / (power.mean() or 1)
+    drifting = (1 + 2 * abs(lagged).sum()) * (count * lagged @ lagged > CHANCE_PORTMANTEAU)
+    return float(max(peak * (peak > CHANCE_PEAK), drifting))
 
 
 @dataclass(frozen=True)

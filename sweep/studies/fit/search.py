@@ -32,7 +32,7 @@ MANY, MOST = 0.25, 0.75  # shares of a round's starts that fit as well as the be
 SETTLED = 0.02  # in log-likelihood: the descent ends when no point can gain more
 ERROR_SAMPLES = 96  # of the simulation's error
 SLOW_MOTIONS = (8.0, 4.0, 2.0, 0.5)  # as from filming at 240 frames a second and reading 30
-MIN_CORRELATION, MIN_MISFIT = 2.0, 0.04  # in rows, and of the spread: a better fit is not doubted
+MIN_CORRELATION, MIN_MISFIT = 2.0, 0.03  # in rows, and of the spread: a better fit is not doubted
 FAR_BETTER = 1.25  # another time base must make the residuals smaller by this factor
 PULLS = 10.0 ** np.arange(0, 6, 0.5)  # the precisions that draw shared scores together, in turn
 
