@@ -1,5 +1,6 @@
 """`sweep.simulator` under JAX's transformations, and JAX's arrays as values."""
 
+import gc
 import math
 import re
 from functools import partial
@@ -24,6 +25,15 @@ CONFIG = {"body": "leine-glocker", "parameters": {"rpm": 1800, "friction": 0.3}}
 def float64():
     with jax.enable_x64():
         yield
+
+
+@pytest.fixture(autouse=True, scope="module")
+def rare_garbage_collection():
+    """Tracing makes millions of objects, and the collector would spend seconds scanning them."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    yield
+    gc.set_threshold(*usual)
 
 
 def numbers_in(text):
