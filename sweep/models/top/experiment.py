@@ -40,7 +40,7 @@ CONTACT = (
 # The angle from the nearer end of the axis to the vertical, by tilt. A top that is laid on its side
 # is spun about the vertical.
 LEAN = ((0, 30, 60, 120, 150, 180), (0, 30, 0, 0, -30, 0))
-OWN_TO_A_LAUNCH = tuple(dict.fromkeys(it.name for it in (*HAND, *START)))
+OWN_TO_A_LAUNCH = tuple(dict.fromkeys([it.name for it in HAND] + [it.name for it in START]))
 SAME_CORNER = 0.1  # of the reach: the corners of two bodies correspond if they are this near
 
 
