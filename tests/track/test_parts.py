@@ -1,5 +1,6 @@
 """The stages of the tracker, each against a closed form."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -7,11 +8,14 @@ import numpy as np
 import pytest
 
 from sweep.errors import InputError
+from sweep.report.observer import Observer
 from sweep.studies.track import lock
 from sweep.studies.track.clip import Untrackable, crop, open_clip
 from sweep.studies.track.contours import Contours, Profile
 from sweep.studies.track.level import level
+from sweep.studies.track.locate import HALF, Crops
 from sweep.studies.track.pose import Poses
+from sweep.studies.track.refine import align
 from validation.clips.cases import built
 
 TIMES = np.arange(480) / 240
@@ -30,9 +34,9 @@ def blank_clip(path, ticks, each_second):
     return path
 
 
-def precession(tilt, turns):
-    same = np.ones(len(TIMES))
-    azimuth = np.linspace(0, 2 * np.pi * turns, len(TIMES))
+def precession(tilt, turns, frames=None):
+    same = np.ones_like(TIMES[:frames])
+    azimuth = np.linspace(0, 2 * np.pi * turns, len(same))
     return Poses(0j * same, 50 * same, np.radians(tilt) * same, azimuth, np.radians(12), 0.05)
 
 
@@ -80,6 +84,18 @@ def test_the_outline_of_a_spheroid_is_an_ellipse():
     assert radii == pytest.approx(1, abs=0.003)
     assert (edges.outer.sum(axis=1) > 60).all()
     assert profile.symmetric and not Profile(built("hen-egg")).symmetric
+
+
+def test_a_plain_ball_says_nothing_of_the_tilt_of_a_tippe_top():
+    """Its stem points away from the camera, so the error has to be large."""
+    body, poses = built("tippe"), precession(102, 0, frames=40)
+    poses = replace(poses, azimuth=poses.azimuth - np.pi / 2)
+    radius = 50 * 0.015 / (body.reach - poses.perspective * body.center_of_mass)
+    ball = np.clip(radius + 0.5 - np.hypot(*np.mgrid[-HALF : HALF + 1, -HALF : HALF + 1]), 0, 1)
+    crops = Crops([np.dstack([200 * ball] * 3).astype("u1")] * 40, poses.centre)
+    fit = align(crops, Contours.of(Profile(body)), poses, TIMES[:40], ALL[:40], (1,), Observer())
+    assert fit.agreement().min() > 0.7
+    assert np.degrees(fit.tilt_deviations()).min() > 4
 
 
 @pytest.mark.parametrize(("tilt", "turns"), [(15, 1.3), (80, 50), (165, -4)])

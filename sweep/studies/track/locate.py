@@ -38,8 +38,6 @@ class Crops:
 
     pictures: list[Image]
     middles: Array  # of each in its frame, in the crops' pixels
-    size: complex  # of a frame, in the same pixels
-    zoom: float
 
     def about(self, frame: int, centre: complex, zoom: float, half: int) -> Image:
         """A part of one crop. `centre` is a place in the whole frame."""
@@ -60,7 +58,7 @@ def locate(clip: Clip, contours: Contours, observer: Observer) -> tuple[Crops, A
     for frame, middle in zip(clip.frames(), trail, strict=True):
         pictures.append(crop(upright(frame, LONGEST), middle, zoom, HALF))
         observer.advance(1)
-    crops = Crops(pictures, trail * zoom, complex(width, height) * zoom, zoom)
+    crops = Crops(pictures, trail * zoom)
     frames = np.arange(0, len(clip.times), max(1, round(clip.fps / SEARCH_RATE)))
     centres, radii = crops.middles[frames], np.full(len(frames), float(RADIUS))
     centres = _centres(matcher, crops, frames, centres, radii, matcher.radius, STRIDE)

@@ -22,7 +22,7 @@ ELEVATIONS = np.radians([6, 14, 22, 31, 42])
 MATCH_RADIUS, MATCH_STEP = 24, 5  # pixels and degrees
 BATCH = 64  # frames that are matched at once
 WINDOW = 6  # frames over which the precession is taken to be steady
-TILT_COST, AZIMUTH_COST, RATE_COST = 0.12, 0.01, 0.01  # of a cell's change, in units of score
+TILT_COST, AZIMUTH_COST, RATE_COST = 0.07, 0.01, 0.01  # of a cell's change, in units of score
 TILT_JUMP, RATE_JUMP = 8.0, 1.5  # the most that one costs, so that a path recovers after a hand
 
 

@@ -38,8 +38,8 @@ ASIDE = 3.5  # pixels from a point, where only clutter would
 OWN = 5  # unknowns of each frame: x, y, radius, tilt and azimuth
 TILT = 3
 # Their usual second differences at 240 frames a second, in pixels and radians.
-ACCELERATIONS = np.array([0.1, 0.1, 0.005, np.radians(0.25), np.radians(0.7)])
-STRAY = np.radians(4)  # of a tilt from its trend
+ACCELERATIONS = np.array([0.1, 0.1, 0.005, np.radians(0.6), np.radians(0.7)])
+STRAY = np.radians(7)  # of a tilt from its trend
 MAX_STEPS = np.array([3, 3, 2, 0.1, 0.3])
 # The camera's prior: the change of elevation and roll, the perspective, and the readout.
 CAMERA = np.array([0, 0, USUAL_PERSPECTIVE, 0, 0])

@@ -21,8 +21,8 @@ from sweep.studies.track.sheet import contact_sheet
 # A tilt's error has these parts, whose sizes are set by `python -m validation.clips`.
 BIAS = np.radians(0.5)  # with an outline whose agreement is `CLEAR` or more
 CLEAR = 0.6
-PULLS = 4  # times what single frames ask for, since an edge that is far off pulls little
-MAX_ERROR, MAX_USUAL_ERROR = 8, 3  # degrees: of a frame that is kept, and of a clip's median
+PULLS = 3  # times what single frames ask for, since an edge that is far off pulls little
+MAX_ERROR, MAX_USUAL_ERROR = 8, 4  # degrees: of a frame that is kept, and of a clip's median
 
 
 class Tilts(NamedTuple):
