@@ -15,7 +15,7 @@ from sweep.studies.fit.likelihood import Misfit, Noise, sample_times
 from sweep.studies.fit.problem import Ledger, Problem, probes
 from sweep.studies.fit.question import Unknowns
 from sweep.studies.fit.sampler import MAX_R_HAT, diagnose, sample_posterior
-from sweep.studies.fit.search import search
+from sweep.studies.fit.search import search, slow_motion
 
 TIMES = np.linspace(0, 1, 60)
 
@@ -30,6 +30,7 @@ class Formula(Problem):
 
 def posterior_of(formula, measured, folder):
     spec = SimpleNamespace(launch=("b",), chaotic=False, converges=False, revision=1)
+    spec.experiment = True
     sweep = SimpleNamespace(model=SimpleNamespace(spec=spec), subject_keys=lambda _: ["body"])
     priors = [Prior(name, "normal", 0, 1) for name in "ab"]
     unknowns = Unknowns(sweep, priors, ["a", "b"], {}, None, {})
@@ -68,6 +69,16 @@ def test_two_modes_are_both_kept_and_named_and_not_taken_for_settled(tmp_path):
     [(name, modes)] = study.modes(pd.DataFrame(found.points, columns=["a", "b"])).items()
     assert (name, modes) == ("a", pytest.approx([-1, 1], abs=0.02))
     assert found.settled.tolist() == [False, True]
+
+
+def test_times_that_are_four_times_too_long_are_named(tmp_path):
+    def formula(a, b, t):
+        return a * np.sin(24 * t) + b
+
+    measured = formula(1, 0, TIMES / 4) + np.random.default_rng(0).normal(0, 0.05, len(TIMES))
+    found = posterior_of(formula, [measured], tmp_path)
+    [residuals] = found.problem.residuals(found.best[found.problem.places])
+    assert slow_motion(found.problem, residuals) == 4
 
 
 def test_r_hat_tells_chains_that_mix_from_those_that_remember_or_spread():
