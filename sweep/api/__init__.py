@@ -1,6 +1,6 @@
 """The commands as functions. They print nothing: what a command warns of is a Python warning."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ def run(
     config: Config,
     overrides: Values | None = None,
     *,
+    fit: Fit | Results | str | Path | None = None,
     out: str | Path | None = None,
     overwrite: bool = False,
     device: Device = "auto",
@@ -49,6 +50,7 @@ def run(
     Args:
         config: A path, a bundled name such as `"tippe"`, or a dict with a config's keys.
         overrides: NAME=VALUE as a dict, such as `{"tilt": [2, 5]}`.
+        fit: A fit or its folder. Every run is repeated for 64 of its samples.
         out: The results folder. By default it is `results/<the config's name>`.
         overwrite: Delete the folder's stored runs and answers.
         device: `"auto"` takes the GPUs if JAX has any, and otherwise all CPU cores.
@@ -56,7 +58,8 @@ def run(
         scheduler: The address of a Dask cluster to run on.
     """
     context = as_context(device, kernel, scheduler, out, overwrite)
-    sweep, folder, *_ = RunStudy(config, as_values(overrides)).run(context)
+    fitted = None if fit is None else _as_fit(fit)._stored_now()
+    sweep, folder, *_ = RunStudy(config, as_values(overrides), fitted).run(context)
     return Results._of(Bookmark.after(sweep, folder, pinned=True))
 
 
@@ -99,7 +102,7 @@ def threshold(
 
 def fit(
     config: Config,
-    data: Data,
+    data: Data | Sequence[Data],
     overrides: Values | None = None,
     *,
     columns: Values | None = None,
@@ -118,6 +121,7 @@ def fit(
     Args:
         config, overrides, out, overwrite, device, kernel, scheduler: As for `sweep.run`.
         data: A path or a DataFrame, with times and one or more measured trajectory columns.
+            A list of them holds several launches of one body on one floor.
         columns: The header of each quantity in the data, such as `{"tilt_deg": "Angle"}`.
         delay: Seconds from the launch to the first row: two bounds, or one exact value.
         start, stop: Leave out the data before and after these times.
