@@ -108,6 +108,13 @@ def test_precession_shows_which_way_is_up(tilt, turns):
     assert lock.precessing(true, ALL, 240).all()
 
 
+def test_a_still_lean_of_twice_the_elevation_is_the_mirror_image_of_standing_upright():
+    poses = precession(24, 0)
+    away, sideways = (replace(poses, azimuth=poses.azimuth - it) for it in (np.pi / 2, 0))
+    assert lock.stood_up(away, 240).tilt == pytest.approx(0, abs=1e-6)
+    assert lock.stood_up(sideways, 240).tilt == pytest.approx(poses.tilt)
+
+
 @pytest.mark.parametrize(("tilt", "turns"), [(40, 0), (15, 0.5), (1, 20)])
 def test_an_axis_that_does_not_go_round_is_refused(tilt, turns):
     with pytest.raises(Untrackable, match="once round the vertical"):

@@ -20,7 +20,7 @@ PART = 25  # samples of the profile that are judged together
 MIN_PART = 0.25  # of the usual part's agreement
 MIN_MARGIN = 0.05  # of agreement, over the body turned end for end
 LEANING = np.radians(6)
-STILL_SECONDS, STILL_TURN = 0.8, np.radians(30)
+STILL_SECONDS, STILL_TURN = 0.4, np.radians(15)
 SECTORS, MIN_SECTORS = 8, 7  # of azimuth, that the axis has to be seen in
 MAX_ELEVATION, MAX_ROLL = np.radians([55, 20])
 MIN_SHARE = 0.5  # of the frames in view, that must pass each further test
@@ -73,15 +73,24 @@ def right_way_up(fit: Alignment, turned: Alignment, seen: Array, fps: float) -> 
     )
 
 
+def stood_up(poses: Poses, fps: float) -> Poses:
+    """Mirror in depth each stretch that leans and keeps still, if it then stands straighter.
+
+    The silhouette is the same either way, and it is all that a plain egg shows.
+    """
+    axes = poses.axes()
+    mirrored = abs(np.sin(poses.with_axes(axes * [[1], [1], [-1]]).tilt))
+    for frames in _still_stretches(poses, fps):
+        if np.median(mirrored[frames]) < 0.75 * np.median(abs(np.sin(poses.tilt[frames]))):
+            axes[2, frames] *= -1
+    return poses.with_axes(axes)
+
+
 def precessing(poses: Poses, seen: Array, fps: float) -> Array:
     """A top that leans precesses. An outline that leans and keeps still is at rest, or clutter."""
-    size = round(STILL_SECONDS * fps / 2)
-    turned = ndimage.maximum_filter1d(poses.azimuth, size)
-    turned -= ndimage.minimum_filter1d(poses.azimuth, size)
-    lean = abs(np.sin(poses.tilt))
-    still = ndimage.maximum_filter1d(
-        (turned < STILL_TURN / 2) & (lean > np.sin(LEANING)), size // 2
-    )
+    still, lean = _still(poses, fps), abs(np.sin(poses.tilt))
+    for frames in _still_stretches(poses, fps):
+        still[frames] = True
     reason = (
         "the axis isn't seen to go once round the vertical, and only that shows which way is up. "
         "Check --body, launch the top with a lean, and film it for longer."
@@ -99,6 +108,21 @@ def require_camera(poses: Poses) -> None:
             "the camera seems not to look at the top from the side and a little above. "
             "Check --body, and film level, from 10° to 30° above the table."
         )
+
+
+def _still(poses: Poses, fps: float) -> Array:
+    """The frames about which the axis leans, and hardly goes round."""
+    size = round(STILL_SECONDS * fps)
+    turned = ndimage.maximum_filter1d(poses.azimuth, size)
+    turned -= ndimage.minimum_filter1d(poses.azimuth, size)
+    leaning = abs(np.sin(poses.tilt)) > np.sin(LEANING)
+    return ndimage.maximum_filter1d((turned < STILL_TURN) & leaning, size // 2)
+
+
+def _still_stretches(poses: Poses, fps: float) -> list[Array]:
+    """Runs of frames, mostly still, in which the axis points towards the camera or away from it."""
+    still, changes = _still(poses, fps), np.flatnonzero(np.diff(poses.axes()[2] > 0)) + 1
+    return [it for it in np.split(np.arange(len(still)), changes) if still[it].mean() > 0.5]
 
 
 def _most(passed: Array, seen: Array, reason: str) -> Array:

@@ -45,13 +45,16 @@ class Poses:
 
     def seen_from(self, elevation: float, roll: float) -> "Poses":
         """The tilts and azimuths that give the same pictures to another camera."""
-        (x, y, depth), moved = self.axes(), replace(self, elevation=elevation, roll=roll)
-        elevations, rolls = moved._sight()
+        return replace(self, elevation=elevation, roll=roll).with_axes(self.axes())
+
+    def with_axes(self, axes: Floats) -> "Poses":
+        """The inverse of `axes`."""
+        (x, y, depth), (elevations, rolls) = axes, self._sight()
         across, sin, cos = (x + 1j * y) / np.exp(1j * rolls), np.sin(elevations), np.cos(elevations)
         lean = across.real + 1j * (depth * cos + across.imag * sin)
         tilt = np.arctan2(abs(lean), depth * sin - across.imag * cos)
         azimuth = self.azimuth + np.angle(lean / np.exp(1j * self.azimuth))
-        return replace(moved, tilt=tilt, azimuth=azimuth)
+        return replace(self, tilt=tilt, azimuth=azimuth)
 
     def _sight(self) -> tuple[Floats, Floats]:
         """The elevation and the roll of the line of sight, which turns as the top travels."""

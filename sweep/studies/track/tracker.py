@@ -55,7 +55,7 @@ def read_tilts(clip: Clip, body: Body, observer: Observer) -> Tilts:
     poses = better_poses(crops, fit.poses, painted, ticks)
     observer.advance(1)
     fit = aligned(painted, poses, np.ones(len(times), bool), 2, 1.5)
-    fit = aligned(painted, fit.poses, lock.in_view(fit), 1.2, 1)
+    fit = aligned(painted, lock.stood_up(fit.poses, clip.fps), lock.in_view(fit), 1.2, 1)
 
     seen = lock.in_view(fit)
     lock.require_outline(fit, seen)
