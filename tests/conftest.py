@@ -8,5 +8,6 @@ os.environ["JAX_COMPILATION_CACHE_DIR"] = str(CACHE / "jax")
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
 os.environ["JAX_NUMPY_RANK_PROMOTION"] = "raise"
 os.environ["JAX_NUMPY_DTYPE_PROMOTION"] = "strict"
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each core has a worker, and more threads only spin
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["XDG_STATE_HOME"] = str(CACHE / "state")  # where saved files are recorded
