@@ -1,4 +1,4 @@
-description: The hollow acrylic cube of the ContactNets tosses (Pfrommer, Halm and Posa, 2020).
+description: The acrylic cube of the ContactNets tosses (Pfrommer, Halm and Posa, 2020).
 # Its size is as the cameras saw it, 2% under the published one. The inertia and the edges are fitted.
 material: acrylic
 mass: 0.37

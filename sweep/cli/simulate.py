@@ -1,12 +1,15 @@
 """The commands that simulate. Each builds a study from its arguments, and runs it."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from sweep.cli import options
 from sweep.errors import InputError
+
+if TYPE_CHECKING:
+    from sweep.studies.fit.stored import StoredFit
 
 
 def run(
@@ -25,13 +28,18 @@ def run(
     Repeating the command resumes it, and a wider grid computes only its new points.
     """
     from sweep.cli.console import run_study
-    from sweep.store import Results
-    from sweep.studies.fit.study import FitStudy
     from sweep.studies.run.study import DryRun, RunStudy
 
-    fitted = FitStudy.require_stored(Results(fit)) if fit else None
+    fitted = _stored_fit(fit) if fit else None
     study = (DryRun if dry_run else RunStudy)(config, overrides or [], fitted)
     run_study(study, device, kernel, scheduler, out, overwrite)
+
+
+def _stored_fit(folder: Path) -> "StoredFit":
+    from sweep.store import Results
+    from sweep.studies.fit.study import FitStudy
+
+    return FitStudy.require_stored(Results(folder))
 
 
 def threshold(
@@ -70,11 +78,9 @@ def threshold(
     It searches the range of one axis, for every combination of the others.
     """
     from sweep.cli.console import run_study
-    from sweep.store import Results
-    from sweep.studies.fit.study import FitStudy
     from sweep.studies.threshold.study import ThresholdStudy
 
-    fitted = FitStudy.require_stored(Results(fit)) if fit else None
+    fitted = _stored_fit(fit) if fit else None
     study = ThresholdStudy(
         config, overrides or [], along, event, tolerance, sensitivity, fitted, explain
     )

@@ -143,7 +143,7 @@ def test_it_trusts_the_shares_of_thrown_coins_unless_the_step_biases_them(tmp_pa
     assert face.shares.bound < 1024**-0.5 < face.shares.changed
     vague = replace(found, columns={"face": face._replace(shares=face.shares._replace(bound=0.6))})
     assert (found.inconclusive, vague.inconclusive, vague.succeeded) == (False, True, False)
-    sweep.run("thick-coin", throws | {"dt": 0.016}, out=tmp_path / "coarse")
+    sweep.run("thick-coin", throws | {"dt": 0.016, "rpm_y": 600}, out=tmp_path / "coarse")
     assert check(tmp_path / "coarse").columns["face"].shares.biased
 
 

@@ -4,7 +4,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,11 +19,12 @@ from sweep.report.text import counted
 from sweep.store import Results, Writer
 from sweep.store.destination import Destination
 from sweep.studies.evaluate import Evaluator
-from sweep.studies.fit.stored import StoredFit
-from sweep.studies.fitted import load_with_samples
 from sweep.studies.run.findings import Preview, RunFindings, run_findings
 from sweep.studies.run.follow_up import follow_to_rest
 from sweep.studies.study import Config, Context, Study
+
+if TYPE_CHECKING:
+    from sweep.studies.fit.stored import StoredFit
 
 
 class FinishedSweep(NamedTuple):
@@ -37,7 +38,7 @@ class FinishedSweep(NamedTuple):
 class RunStudy(Study[FinishedSweep]):
     config: Config
     overrides: Arguments = ()
-    fit: StoredFit | None = None
+    fit: "StoredFit | None" = None
 
     resumable = True
 
@@ -57,7 +58,7 @@ class RunStudy(Study[FinishedSweep]):
 class DryRun(Study[Preview]):
     config: Config
     overrides: Arguments = ()
-    fit: StoredFit | None = None
+    fit: "StoredFit | None" = None
 
     def run(self, context: Context) -> Preview:
         sweep = _load(self.config, self.overrides, self.fit, context.observer)
@@ -77,9 +78,13 @@ class DryRun(Study[Preview]):
         return result
 
 
-def _load(config: Config, overrides: Arguments, fit: StoredFit | None, observer: Observer) -> Sweep:
+def _load(
+    config: Config, overrides: Arguments, fit: "StoredFit | None", observer: Observer
+) -> Sweep:
     """Whoever hands a table to a bundled config may not know of its other axes."""
     if fit:
+        from sweep.studies.fitted import load_with_samples  # a plain run needs none of `fit`
+
         return load_with_samples(config, overrides, fit, observer)
     sweep = load_sweep(config, overrides)
     axes = {name: it for name, it in sweep.points.axes.items() if name not in sweep.overridden}

@@ -10,7 +10,7 @@ import numpy as np
 
 from sweep.models.backend import NUMPY, Backend, Scalar
 from sweep.models.top.geometry.frames import Cache, Frame, Spatial, SurfacePoint
-from sweep.models.top.state import Impulses, Top
+from sweep.models.top.state import Impulses, State, Top
 from sweep.models.vectors import Quaternion, Symmetric, Vec3, is_zero
 
 
@@ -89,6 +89,13 @@ def contact_geometry(
         cache = cache._replace(corners=tuple(each.corner for each in found))
     axes = axes.seen_from(frame) if top.asymmetric else posed
     return ContactGeometry(frame, tuple(contacts), axes, top.inverse_inertia.tensor(axes), cache)
+
+
+def leaning_frame(xp: Backend, top: Top, state: State) -> Frame:
+    """`ContactGeometry.frame` alone."""
+    axes = Frame.of(state.orientation)
+    _, ground = top.floor.under(xp, state.position - axes.to_parent(top.offset))
+    return top.shape.pose(xp, axes.seen_from(ground), state.cache)[0].within(ground)
 
 
 def geometry_at(

@@ -10,7 +10,7 @@ from sweep.models.backend import NUMPY, Backend, Floats, Scalar
 from sweep.models.rigid.kinematics import Kinematics, tilted
 from sweep.models.runs import Runs
 from sweep.models.top import numerics
-from sweep.models.top.geometry.contacts import Contact, contact_geometry, geometry_at
+from sweep.models.top.geometry.contacts import Contact, geometry_at, leaning_frame
 from sweep.models.top.geometry.frames import Frame
 from sweep.models.top.launch.parameters import (
     POSITION,
@@ -147,10 +147,7 @@ def _taken_back(xp: Backend, top: Top, trial: State, launch: State) -> Impulses:
 
     They are relative to the way that a round body leans. That jumps if its axis passes the normal.
     """
-    there, here = (
-        contact_geometry(xp, top, it.position, it.orientation, it.cache).frame
-        for it in (trial, launch)
-    )
+    there, here = (leaning_frame(xp, top, it) for it in (trial, launch))
     heading = here.from_parent(there.x).horizontal
     turned = Frame.headed(heading).to_parent
     contacts, couple = trial.impulses
