@@ -1,7 +1,10 @@
+import gc
 import os
 from pathlib import Path
 
 CACHE = Path(__file__).parents[1] / ".pytest_cache"
+
+gc.set_threshold(100_000)  # as the command does: scanning the imported objects is slow
 
 # Before JAX is imported. Tests and the commands that they start share compiled programs, and a GPU.
 os.environ["JAX_COMPILATION_CACHE_DIR"] = str(CACHE / "jax")

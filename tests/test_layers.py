@@ -2,6 +2,7 @@
 
 import ast
 from collections import Counter
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -12,11 +13,16 @@ LAYERS = [
     *("engine", "plan", "models", "bodies", "environment", "inputs", "errors"),
 ]
 SOURCE = Path(__file__).parents[1] / "sweep"
-FILES = sorted(file.relative_to(SOURCE) for file in SOURCE.rglob("*.py"))
+FILES = dict.fromkeys(sorted(file.relative_to(SOURCE) for file in SOURCE.rglob("*.py")))
 MOST_FILES = 14  # in one folder, so that it can be taken in at a glance
 
 
+@cache
 def imports(file):
+    return list(imported_names(file))
+
+
+def imported_names(file):
     for node in ast.walk(ast.parse((SOURCE / file).read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)

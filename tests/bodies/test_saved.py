@@ -63,11 +63,9 @@ def test_a_body_reads_back(name, suffix):
     assert_same(saved(BODIES[name], f"top{suffix}"), BODIES[name])
 
 
-@pytest.mark.parametrize("file", ["tippe-printed.stl", "tippe-weighted.3mf"])
-def test_a_bundled_body_reads_back(file):
+def test_a_bundled_body_reads_back():
     """`python -m validation.saved_bodies` tries them all."""
-    name = Path(file).stem
-    assert_same(saved(name, f"my-{file}"), name)
+    assert_same(saved("tippe-printed", "my-top.stl"), "tippe-printed")
 
 
 def test_a_drawing_keeps_its_corners():

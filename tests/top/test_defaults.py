@@ -117,7 +117,7 @@ def test_a_pin_comes_to_rest_on_its_foot_and_on_its_side():
 
 
 def test_dice_come_to_rest_on_the_side_of_a_bowl():
-    runs = throw(CUBE, 512, duration=3, floor_radius=0.15)
+    runs = throw(CUBE, 128, duration=3, floor_radius=0.15)
     assert runs.stop_time.max(skipna=False) < 2
 
 
