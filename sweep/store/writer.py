@@ -208,7 +208,7 @@ def _is_sound(path: Path) -> bool:
 def _checksum(path: Path) -> dict[str, int]:
     crc = 0
     with path.open("rb") as file:
-        while block := file.read(2**24):
+        while block := file.read(2**18):  # small enough to stay in the cache
             crc = zlib.crc32(block, crc)
     return {"crc32": crc, "modified_ns": path.stat().st_mtime_ns}
 
