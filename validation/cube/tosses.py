@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
+from sweep.models.rigid import kinematics
+
 RATE = 148  # rows a second
 WIDTH, MASS = 0.1048, 0.37  # as published
 CORNERS = np.array(list(product((-1, 1), repeat=3)))
-STATE = ["x", "y", "z", "qw", "qx", "qy", "qz", "vx", "vy", "vz", "wx", "wy", "wz"]
+STATE = list(kinematics.STATE)
 POSITION, ATTITUDE, VELOCITY, SPIN = slice(0, 3), slice(3, 7), slice(7, 10), slice(10, 13)
 
 

@@ -19,7 +19,7 @@ from sweep.models.top.dynamics import sample
 from sweep.models.top.friction import Laws
 from sweep.models.top.geometry.shapes import RoundHull
 from sweep.models.top.launch import parameters as launch
-from sweep.models.top.launch.faults import NORMS, allowed_depth
+from sweep.models.top.launch.faults import NORMS, allowed_depth, distance_from_bowl_axis
 from sweep.models.top.launch.motion import from_launch, launch_steps, make_state, release, step_rate
 from sweep.models.top.prepare import MassProperties, make_top, structures
 from sweep.models.top.smooth import angular_velocity
@@ -169,9 +169,7 @@ class DifferentiableTop:
                     clause = f"to start it flat on this end, give tilt={tilt} in the overrides too"
                     found[clause] = (abs(lean) <= numerics.FLAT_TILT) & (run["gravity"] > 0)
         if values.keys() & launch.POSITION[:2] and "start.z" not in run.parameters:
-            x, y = launch.stated_or(xp, run, launch.POSITION[:2], (0.0, 0.0))
-            radius, slope = run["floor_radius"], xp.numpy.radians(run["slope"])
-            aside = xp.sqrt((x - radius * xp.sin(slope)) ** 2 + y**2)
+            radius, aside = run["floor_radius"], distance_from_bowl_axis(xp, run)
             clause = "start.x and start.y are beyond the bowl, with no floor under the body"
             found[clause] = (radius > 0) & (aside > radius - self._body.reach)
         return found

@@ -18,8 +18,6 @@ from sweep.studies.study import Context, Study
 if TYPE_CHECKING:
     from PIL import Image
 
-SUFFIXES = (".mp4", ".mov", ".m4v", ".mkv", ".avi", ".webm")
-
 
 @dataclass(frozen=True, eq=False)
 class Track(Findings):
@@ -60,10 +58,6 @@ class TrackStudy(Study[Track]):
 
     def findings(self, result: Track) -> Track:
         return result
-
-
-def is_clip(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES
 
 
 def track_clip(clip: Path, body: Body, fps: float | None, observer: Observer) -> Track:

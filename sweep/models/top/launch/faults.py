@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sweep.models.backend import Floats
+from sweep.models.backend import NUMPY, Backend, Floats, Scalar
 from sweep.models.runs import Runs
 from sweep.models.top.friction import Laws
 from sweep.models.top.launch.motion import release
-from sweep.models.top.launch.parameters import POSITION, QUATERNION, is_stated
+from sweep.models.top.launch.parameters import POSITION, QUATERNION, is_stated, stated_or
 from sweep.models.top.prepare import make_top, structures
 
 # How deep in the floor a measured pose may be: a share of the body's reach, or a camera's error.
@@ -23,6 +23,13 @@ def first_fault(runs: Runs, laws: Laws) -> tuple[int, str] | None:
 
 def allowed_depth(reach: Floats) -> Floats:
     return np.clip(CAMERA_ERROR, DEPTH_SHARE * reach, MAX_DEPTH_SHARE * reach)
+
+
+def distance_from_bowl_axis(xp: Backend, runs: Runs) -> Scalar:
+    """How far `start.x` and `start.y` are from the vertical through the bowl's centre."""
+    x, y = stated_or(xp, runs, POSITION[:2], (0.0, 0.0))
+    center = runs["floor_radius"] * xp.sin(xp.numpy.radians(runs["slope"]))
+    return xp.sqrt((x - center) ** 2 + y**2)
 
 
 def _quaternion_faults(runs: Runs) -> Iterator[tuple[int, str]]:
@@ -50,9 +57,7 @@ def _position_faults(runs: Runs, laws: Laws) -> Iterator[tuple[int, str]]:
             f"at most {1000 * allowed[row]:.2g} mm. start.z is the height of the centre of mass: "
             "check it and the body's size, or leave it out to set the body on the floor.",
         )
-    x, y = (np.nan_to_num(runs.parameters.get(name, 0)) for name in POSITION[:2])
-    radius = runs["floor_radius"]
-    aside = np.hypot(x - radius * np.sin(np.radians(runs["slope"])), y)
+    radius, aside = runs["floor_radius"], distance_from_bowl_axis(NUMPY, runs)
     is_moved = is_stated(runs, POSITION[0]) | is_stated(runs, POSITION[1])
     is_beyond = (radius > 0) & (aside > radius - reach) & is_moved & ~is_stated(runs, POSITION[2])
     for row in np.flatnonzero(is_beyond)[:1]:
@@ -64,6 +69,8 @@ def _position_faults(runs: Runs, laws: Laws) -> Iterator[tuple[int, str]]:
 
 
 def _clearance(runs: Runs, laws: Laws) -> Floats:
+    if "start.z" not in runs.parameters:  # the body is set on the floor
+        return runs["drop"]
     found = np.empty(len(runs))
     for structure, rows in structures(runs, laws):
         some = runs.take(rows)
