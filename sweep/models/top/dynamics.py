@@ -82,7 +82,7 @@ def _begin(runs: Runs, top: Top, motion: Kinematics, duration: float) -> tuple[C
     _, orientation, _, spin = top.floor.to_world(motion)
     constants = events.make_constants(runs, top, top.gravity, duration)
     detector = events.start_detector(orientation.haversine, energy(top, state))
-    return constants, Carry(first_kick(NUMPY, top, state), detector, events.start_reversal(spin.z))
+    return constants, Carry(first_kick(top, state), detector, events.start_reversal(spin.z))
 
 
 def sample(xp: Backend, top: Top, state: State, later: Scalar) -> Sample:

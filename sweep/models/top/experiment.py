@@ -35,7 +35,7 @@ CONTACT = (
     Prior("friction", "uniform", 0.05, 1),
     Prior("restitution", "uniform", 0.1, 0.8),
     Prior("patch_radius", "log", 2e-5, 2e-3),
-    Prior("contour_friction", "log", 1e-4, 5e-3),  # in place of the automatic patch's own
+    Prior("contour_friction", "log", 2e-5, 5e-3),  # in place of the automatic patch's own
 )
 # The angle from the nearer end of the axis to the vertical, by tilt. A top that is laid on its side
 # is spun about the vertical.
@@ -89,7 +89,7 @@ class TopExperiment:
             for definition in _with_a_length_changed(design.definition, self.length_error):
                 with suppress(InputError):
                     found.append(BodyDesign(design.name, definition).build({}))
-        found = [each for each in found if self.alike(run, each)]
+        found = [it for it in found if self.alike(run, it) and _differ(it, run.subjects[0])]
         has_outline = any("points" in it for it in _shapes(design.definition))
         if has_outline or not found:
             key = next(it for it in self.sizes if it in design.numbers())
@@ -110,6 +110,11 @@ class TopExperiment:
             a.spline is b.spline and np.allclose(a.corners, b.corners, 0, SAME_CORNER * body.reach)
             for a, b in zip(*slots, strict=True)
         )
+
+
+def _differ(one: Body, other: Body) -> bool:
+    """False if the length that was changed is idle, as is that of a cut which ends in the air."""
+    return not np.allclose(one.inertia.diagonal(), other.inertia.diagonal(), rtol=1e-9, atol=0)
 
 
 def _shapes(definition: dict[str, Any]) -> list[dict[str, Any]]:

@@ -25,7 +25,8 @@ GRID_TIMES = (512, 4096)  # the fewest and the most samples of a curve, before `
 MAX_LAGS = 256  # trial delays in the scan for the best delay
 NEWTON_STEPS = 3  # Gauss-Newton steps on the delay, after the scan
 LEAST_ERROR = 0.5  # of a column's median stated error: no row is trusted more
-ERROR_MARGIN = 2.0  # multiplies the samples of the simulation's error, as they only estimate it
+ERROR_MARGIN = 4.0  # multiplies the samples of the simulation's error, as they only estimate it
+RICHARDSON = 4 / 3  # the whole error of a second-order step, over what halving the step removes
 NOISE_STEPS = 5  # the noise is estimated from what the last estimate left of the residuals
 BIAS_TERMS = 4  # cosines over the range of a column's values
 SLOW = 0.3  # residuals whose neighbours correlate by more are no fast oscillation
@@ -263,51 +264,60 @@ class Noise:
 
     sizes: Floats  # the standard deviation of each residual's noise
     times: Floats  # the autocorrelation time at each residual, in rows
+    offsets: Floats  # the systematic part of the simulation's error
+    weights: Floats  # near 0 where that error is far greater than the noise, and else near 1
     axes: Floats  # (residual, axis): the principal axes of the part of low rank
     shrinkage: Floats  # the share of a residual along each axis that is put down to that part
     count: float  # of effective rows
 
     @classmethod
     def plain(cls, misfit: Misfit) -> "Noise":
-        ones = np.ones(len(misfit.sizes))
-        return cls(misfit.sizes, ones, np.empty((len(ones), 0)), np.empty(0), len(ones))
+        ones = np.ones(count := len(misfit.sizes))
+        return cls(misfit.sizes, ones, 0 * ones, ones, np.empty((count, 0)), np.empty(0), count)
 
     @classmethod
     def of(cls, misfit: Misfit, residuals: Floats, errors: Floats, unknowns: int) -> "Noise":
         """From the residuals of the best run, and samples of the simulation's error."""
         factors = np.vstack([ERROR_MARGIN * errors / math.sqrt(len(errors)), *_biases(misfit)])
+        # The samples span only some of the ways in which a chaotic run can go astray.
+        scatter, typical = errors.var(axis=0), np.median(errors, axis=0)
         noise, exact = cls.plain(misfit), misfit.exact
         for _ in range(NOISE_STEPS):
-            left, sizes, times = (
+            left, (sizes, times) = (
                 noise.discounted(residuals) / misfit.sizes,
-                *np.ones((2, len(exact))),
+                np.ones((2, len(exact))),
             )
             for group in misfit.groups:
                 own = [it[exact[it]] for it in misfit.columns if it[0] in group]
-                sizes[group] = math.sqrt(np.mean(left[np.concatenate(own)] ** 2) + NOISE_FLOOR**2)
+                squares = (np.sum(it[np.concatenate(own)] ** 2) for it in (left, noise.weights))
+                sizes[group] = math.sqrt(next(squares) / next(squares) + NOISE_FLOOR**2)
                 times[group] = np.mean([correlation_time(left[each]) for each in own])
-            # Enough effective rows have to remain.
-            times = np.maximum(1, times * min(1, (exact / times).sum() / (unknowns + 3)))
             sizes *= misfit.sizes
-            _, singular, axes = np.linalg.svd(factors / (sizes * times**0.5), full_matrices=False)
+            weights = sizes / np.sqrt(sizes**2 + scatter)
+            # Enough effective rows have to remain.
+            rows = exact * weights**2
+            times = np.maximum(1, times * min(1, (rows / times).sum() / (unknowns + 3)))
+            scaled = factors * weights / (sizes * times**0.5)
+            _, singular, axes = np.linalg.svd(scaled, full_matrices=False)
             shrinkage = 1 - (1 + singular[singular > 0.1] ** 2) ** -0.5
-            count = max((exact / times).sum() - shrinkage.sum(), unknowns + 3)
-            noise = cls(sizes, times, axes[: len(shrinkage)].T, shrinkage, count)
+            count = max((rows / times).sum() - shrinkage.sum(), unknowns + 3)
+            offsets = RICHARDSON * typical * weights**2
+            noise = cls(sizes, times, offsets, weights, axes[: len(shrinkage)].T, shrinkage, count)
         return noise
 
-    def whitened(self, residuals: Floats) -> Floats:
-        scaled = residuals / (self.sizes * self.times**0.5)
+    def whitened(self, changes: Floats) -> Floats:
+        scaled = changes * (self.weights / (self.sizes * self.times**0.5))
         rows = scaled.reshape(-1, scaled.shape[-1])
         return scaled - ((rows @ self.axes * self.shrinkage) @ self.axes.T).reshape(scaled.shape)
 
     def discounted(self, residuals: Floats) -> Floats:
-        """The residuals, less what the part of low rank accounts for."""
-        return self.whitened(residuals) * (self.sizes * self.times**0.5)
+        """The residuals, less what the simulation's error and a bias account for."""
+        return self.whitened(residuals - self.offsets) * (self.sizes * self.times**0.5)
 
     def squares(self, residuals: Floats, misfit: Misfit) -> Floats:
         """The sum of squares of the whitened residuals, with a floor."""
         floor = ((NOISE_FLOOR * misfit.sizes / self.sizes) ** 2 / self.times).sum()
-        return np.asarray((self.whitened(residuals) ** 2).sum(axis=-1) + floor)
+        return np.asarray((self.whitened(residuals - self.offsets) ** 2).sum(axis=-1) + floor)
 
     def log_likelihood(self, residuals: Floats, misfit: Misfit) -> Floats:
         """With the overall scale of the noise integrated out, under Jeffreys's prior."""

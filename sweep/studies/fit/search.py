@@ -308,7 +308,7 @@ def _drawn_together(problem: Problem, found: list[Points], rng: Generator) -> Co
     precisions = np.linalg.inv(covariances[..., :shared, :shared])
     common = np.linalg.solve(precisions.sum(axis=0), (precisions @ means).sum(axis=0))
     conflict = ((means - common).mT @ precisions @ (means - common)).sum(axis=0).ravel()
-    kept = np.argsort(conflict)[: 2 * effort.starts : 2]
+    kept = np.argsort(conflict)[: 2 * effort.starts : 3]
     points, hessians = np.empty((len(kept), problem.dimension)), []
     is_shared = np.arange(problem.places.shape[1]) < shared
     pulls = [np.where(is_shared, each, 1) for each in PULLS]

@@ -114,7 +114,7 @@ def make_state(top: Top, inertia: Scalar, motion: Kinematics, xp: Backend = NUMP
     )
 
 
-def first_kick(xp: Backend, top: Top, launch: State) -> State:
+def first_kick(top: Top, launch: State) -> State:
     """The half kick that takes the velocities half a step ahead of the pose.
 
     Its warm start is the next step's impulses, from trials of a half kick and a step. Without one,
@@ -122,7 +122,11 @@ def first_kick(xp: Backend, top: Top, launch: State) -> State:
     slope, whole kicks at the launch's pose come first, and find what holds a body still.
     """
     steps = launch_steps(is_zero(top.floor.slope))
-    return xp.fori_loop(partial(from_launch, xp), (top, launch), launch, steps.start, steps.stop)
+    advance = partial(NUMPY.fori_loop, partial(from_launch, NUMPY), (top, launch))
+    trial = advance(kicked := advance(launch, steps.start, 1), 1, 2)
+    # If every run is still in the air, further trials would only repeat these two.
+    is_airborne = not any(np.any(it.z) for each in (kicked, trial) for it in each.impulses.contacts)
+    return kicked if is_airborne else advance(trial, 2, steps.stop)
 
 
 def launch_steps(is_level: bool) -> range:
