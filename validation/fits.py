@@ -33,7 +33,7 @@ def measured_body(rng):
     ball, stem = off(0.015), off(0.004)
     shapes = [
         {"sphere": {"radius": ball, "z": 0}},
-        {"cylinder": {"radius": ball, "bottom": off(0.0105), "length": 0.006, "density": 0}},
+        {"cylinder": {"radius": ball, "bottom": off(0.0105), "length": 0.005, "density": 0}},
         {"sphere": {"radius": off(0.012), "z": off(0.0035), "density": 0}},
         {
             "cylinder": {

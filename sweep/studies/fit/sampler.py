@@ -33,7 +33,7 @@ THINNING = 3  # steps for each that is kept
 DRIFT_WEIGHT = 4  # the halves of a run differ by only half of its whole drift
 TINY = 1e-30
 MAX_HALVINGS = 3  # of the time step
-MAX_STEP_ERROR = 0.25  # of the noise: the step is halved if that moves a typical row by more
+MAX_STEP_ERROR = 0.5  # of the noise: the step is halved if that moves a typical row by more
 HAIR = 0.02  # in scores
 POLISHED = 8  # samples from which the best point is sought
 
@@ -150,7 +150,9 @@ def _directions(problem: Problem, hessians: Floats) -> tuple[Floats, Floats]:
 
 def _round(problem: Problem, chains: Points, lengths: Floats, rng: Generator) -> Columns:
     """Some steps of every chain. `lengths` has the logarithm of each kind of proposal's length."""
-    hessians, points = _hessians(problem, chains), chains.scores
+    points = chains.scores
+    _, distinct, copies = np.unique(points, axis=0, return_index=True, return_inverse=True)
+    hessians = _hessians(problem, chains.take(distinct))[copies]
     directions, odds = _directions(problem, hessians)
     shared, count = problem.unknowns.shared, len(points)
     own, everyone = problem.places[:, shared:], np.arange(count)

@@ -29,7 +29,9 @@ DRAWS_PER_SUBJECT = 16  # where subjects have to be built
 LOOSE = 0.3  # a score whose standard deviation is greater is drawn anew in each round
 NEAR = 6.0  # in log-likelihood: a point that is this near the best one fits as well
 MANY, MOST = 0.25, 0.75  # shares of a round's starts that fit as well as the best
-SETTLED = 0.02  # in log-likelihood: the descent ends when no point can gain more
+SETTLED = 0.1  # in log-likelihood: a point that can gain no more than this stops
+PATIENCE = 3  # iterations, over which a point's gain is averaged
+LEADING = 0.25  # the share of the points that go on however far behind they are
 ERROR_SAMPLES = 96  # of the simulation's error
 SLOW_MOTIONS = (8.0, 4.0, 2.0, 0.5)  # as from filming at 240 frames a second and reading 30
 MIN_CORRELATION, MIN_MISFIT = 2.0, 0.03  # in rows, and of the spread: a better fit is not doubted
@@ -117,17 +119,13 @@ def slow_motion(problem: Problem, residuals: Floats) -> float:
 def _first_round(problem: Problem, label: str) -> Points:
     effort = problem.effort
     work = effort.draws + _work(problem, effort.starts, effort.iterations)
-    return ranked(problem, Points(**problem.stage(label, work, partial(_from_the_prior, problem))))[
-        0
-    ]
+    found = Points(**problem.stage(label, work, partial(_from_the_prior, problem)))
+    return ranked(problem, found)[0]
 
 
 def ranked(problem: Problem, points: Points) -> tuple[Points, Floats]:
     """The points from the best to the worst, and their robust log-likelihoods."""
-    residuals = problem.residuals(points.scores[:, problem.places])
-    fits = np.zeros(len(points.scores))
-    for misfit, noise, each in zip(problem.misfits, problem.noises, residuals, strict=True):
-        fits += misfit.scores(noise.discounted(each) / misfit.sizes) / noise.times.mean()
+    fits = _fits(problem, _relative(problem, points.scores[:, problem.places]))
     # A typical point of the prior costs nothing, so that the search keeps its variety.
     fits -= np.maximum(points.scores**2 - 4, 0).sum(axis=1) / 2
     order = np.argsort(-fits, kind="stable")
@@ -174,47 +172,87 @@ def descend(
     """Levenberg-Marquardt, with an iteration for each of `windows`: the share of the rows it fits.
 
     It minimizes the robust misfit plus half of the squared distance from `anchors`, in which
-    each iteration's `pulls` weight the scores.
+    each iteration's `pulls` weight the scores. Once all rows are fitted, a point stops if it has
+    settled, or if it is behind and gains too slowly to catch up.
     """
-    points, places, size = start.copy(), problem.places, problem.places.shape[1]
-    everyone, damping = np.arange(len(points)), np.full(len(points), FIRST_DAMPING)
-    steps = np.broadcast_to(FIRST_PROBE * np.eye(size), (len(points), *places.shape, size))
+    count, size = len(start), problem.places.shape[1]
+    found = Points(start.copy(), np.empty((count, *problem.places.shape, size)))
+    damping, active = np.full(count, FIRST_DAMPING), np.arange(count)
+    gains, fits = np.full((PATIENCE, count), np.inf), np.zeros(count)
     for number, window in enumerate(windows):
+        steps = np.broadcast_to(FIRST_PROBE * np.eye(size), found.hessians.shape)
+        if (last := found.hessians if number else hessians) is not None:
+            steps = probes(last, EFFECT, LONGEST_PROBE)
         pull = pulls[number] if pulls else np.ones(problem.dimension)
-        steps = steps if hessians is None else probes(hessians, EFFECT, LONGEST_PROBE)
-        # The last probe takes all the steps at once, and so shows which rows are rough.
-        moves = np.concatenate([0 * steps[:, :, :1], steps, steps.sum(2, keepdims=True)], axis=2)
-        probed = _relative(problem, points[:, None, places] + moves.transpose(0, 2, 1, 3))
-        hessians, gradient = np.empty(steps.shape), (points - anchors) * pull
-        losses = []
-        for index, (misfit, each) in enumerate(zip(problem.misfits, probed, strict=True)):
-            now, changes = each[:, 0], each[:, 1:-1] - each[:, :1]
-            used = misfit.progress < max(window, MIN_WINDOW * len(misfit.names) / now.shape[1])
-            rough = _running_mean((each[:, -1] - now - changes.sum(axis=1)) ** 2)
-            scales = np.sqrt(misfit.scales(now, used) ** 2 + rough * now.shape[1] / size)
-            shares = used / problem.noises[index].times
-            weights = ROBUST.weights(now, scales) * shares
-            inverse, weighted = np.linalg.inv(steps[:, index]), changes * weights[:, None]
-            hessians[:, index] = inverse @ (weighted @ changes.mT) @ inverse.mT
-            gradient[:, places[index]] += (inverse @ (weighted @ now[..., None]))[..., 0]
-            losses.append((now, scales, shares))
-        tried = damping[:, None] * DAMPINGS
-        diagonal = (pull + tried[..., None])[..., None] * np.eye(problem.dimension)
-        matrices = problem.joined(hessians)[:, None] + diagonal
-        trials = points[:, None] - np.linalg.solve(matrices, gradient[:, None, :, None])[..., 0]
-        trials = np.concatenate([points[:, None], trials.clip(-MAX_SCORE, MAX_SCORE)], axis=1)
-        costs = ((trials - anchors[:, None]) ** 2 * pull).sum(axis=-1) / 2
-        reached = _relative(problem, trials[:, 1:, places])
-        for (now, scales, shares), each in zip(losses, reached, strict=True):
-            both = np.concatenate([now[:, None], each], axis=1)
-            costs -= ROBUST.log_likelihood(both, scales[:, None], NOISE_FLOOR) @ shares
-        chosen = costs.argmin(axis=1)
-        points = trials[everyone, chosen]
-        damping = (damping * np.array([100, *DAMPINGS])[chosen]).clip(0.1, 1e6)
-        if window == 1 and not pulls and np.ptp(costs, axis=1).max() < SETTLED:
-            break
-    assert hessians is not None
-    return Points(points, hessians)
+        own = (it[active] for it in (found.scores, steps, anchors, damping))
+        done = _iterate(problem, *own, pull=pull, window=window)
+        found.scores[active], found.hessians[active] = done.points
+        damping[active], fits[active] = done.damping, done.fits
+        if window == 1 and not pulls:
+            gains[number % PATIENCE, active] = done.gains
+            behind = (fits.max() - NEAR - fits) * (fits < np.quantile(fits, 1 - LEADING))
+            pace, left = gains.mean(axis=0), len(windows) - number
+            active = np.flatnonzero(pace * left > behind.clip(SETTLED))
+            if not len(active):
+                break
+    return found
+
+
+class Iteration(NamedTuple):
+    points: Points
+    damping: Floats
+    gains: Floats  # by how much each point's cost fell
+    fits: Floats  # its robust log-likelihood
+
+
+def _iterate(
+    problem: Problem,
+    points: Floats,
+    steps: Floats,
+    anchors: Floats,
+    damping: Floats,
+    pull: Floats,
+    window: float,
+) -> Iteration:
+    """One iteration of `descend`, with finite differences along `steps`."""
+    places, size = problem.places, problem.places.shape[1]
+    # The last probe takes all the steps at once, and so shows which rows are rough.
+    moves = np.concatenate([0 * steps[:, :, :1], steps, steps.sum(2, keepdims=True)], axis=2)
+    probed = _relative(problem, points[:, None, places] + moves.transpose(0, 2, 1, 3))
+    hessians, gradient, losses = np.empty(steps.shape), (points - anchors) * pull, []
+    for index, (misfit, each) in enumerate(zip(problem.misfits, probed, strict=True)):
+        now, changes = each[:, 0], each[:, 1:-1] - each[:, :1]
+        used = misfit.progress < max(window, MIN_WINDOW * len(misfit.names) / now.shape[1])
+        rough = _running_mean((each[:, -1] - now - changes.sum(axis=1)) ** 2)
+        scales = np.sqrt(misfit.scales(now, used) ** 2 + rough * now.shape[1] / size)
+        shares = used / problem.noises[index].times
+        weights = ROBUST.weights(now, scales) * shares
+        inverse, weighted = np.linalg.inv(steps[:, index]), changes * weights[:, None]
+        hessians[:, index] = inverse @ (weighted @ changes.mT) @ inverse.mT
+        gradient[:, places[index]] += (inverse @ (weighted @ now[..., None]))[..., 0]
+        losses.append((now, scales, shares))
+    diagonal = (pull + (damping[:, None] * DAMPINGS)[..., None])[..., None] * np.eye(len(pull))
+    matrices = problem.joined(hessians)[:, None] + diagonal
+    trials = points[:, None] - np.linalg.solve(matrices, gradient[:, None, :, None])[..., 0]
+    trials = np.concatenate([points[:, None], trials.clip(-MAX_SCORE, MAX_SCORE)], axis=1)
+    costs, tried = ((trials - anchors[:, None]) ** 2 * pull).sum(axis=-1) / 2, []
+    reached = _relative(problem, trials[:, 1:, places])
+    for (now, scales, shares), each in zip(losses, reached, strict=True):
+        tried.append(np.concatenate([now[:, None], each], axis=1))
+        costs -= ROBUST.log_likelihood(tried[-1], scales[:, None], NOISE_FLOOR) @ shares
+    chosen = np.arange(len(points)), costs.argmin(axis=1)
+    return Iteration(
+        Points(trials[chosen], hessians),
+        (damping * np.array([100, *DAMPINGS])[chosen[1]]).clip(0.1, 1e6),
+        costs[:, 0] - costs[chosen],
+        _fits(problem, [each[chosen] for each in tried]),
+    )
+
+
+def _fits(problem: Problem, relative: list[Floats]) -> Floats:
+    """The robust log-likelihood of each point, given each measurement's relative residuals."""
+    each = zip(problem.misfits, problem.noises, relative, strict=True)
+    return np.sum([misfit.scores(it) / noise.times.mean() for misfit, noise, it in each], axis=0)
 
 
 def _relative(problem: Problem, scores: Floats) -> list[Floats]:
