@@ -105,6 +105,7 @@ def fit(
     data: Data | Sequence[Data],
     overrides: Values | None = None,
     *,
+    fps: float | None = None,
     columns: Values | None = None,
     delay: Delay = None,
     start: float | str | None = None,
@@ -121,14 +122,16 @@ def fit(
     Args:
         config, overrides, out, overwrite, device, kernel, scheduler: As for `sweep.run`.
         data: A path or a DataFrame, with times and one or more measured trajectory columns.
-            A list of them holds several launches of one body on one floor.
+            A video of a top will do too. A list holds several launches of one body on one floor.
+        fps: The rate at which the videos were filmed, as for `sweep.track`.
         columns: The header of each quantity in the data, such as `{"tilt_deg": "Angle"}`.
         delay: Seconds from the launch to the first row: two bounds, or one exact value.
         start, stop: Leave out the data before and after these times.
         seed: The same seed gives the same answer.
     """
     window, seed = as_window(start, stop), as_whole(seed, "The seed")
-    study = FitStudy(config, data, as_values(overrides), as_values(columns), delay, window, seed)
+    values, headers, rate = as_values(overrides), as_values(columns), as_number(fps, "fps", "")
+    study = FitStudy(config, data, values, headers, delay, window, seed, rate)
     stored = study.run(as_context(device, kernel, scheduler, out, overwrite))
     for warning in study.findings(stored).paragraphs("warnings"):
         Observer().warn(warning)

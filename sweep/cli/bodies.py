@@ -69,10 +69,7 @@ def track(
     body: Annotated[
         str, Option("--body", metavar="BODY", help="The top in it: a file or a bundled name.")
     ],
-    fps: Annotated[
-        float | None,
-        options.quantity("RATE", "", "The frames a second it was filmed at. [default: the file's]"),
-    ] = None,
+    fps: options.FrameRate = None,
     save: Annotated[
         Path | None,
         options.path("FILE", "The table, with a .png beside it. [default: <CLIP's name>-tilt.csv]"),

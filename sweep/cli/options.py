@@ -107,6 +107,10 @@ KernelChoice = Annotated[
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 Seed = Annotated[int, whole("N", "The same random seed gives the same answer.")]
+FrameRate = Annotated[
+    float | None,
+    quantity("RATE", "", "The frames a second that a video was filmed at. [default: the file's]"),
+]
 DataColumns = Annotated[
     list[str] | None,
     Option(

@@ -94,7 +94,7 @@ def fit(
         Argument(
             metavar="DATA",
             parser=options.read_path,
-            help="A table of times and what was measured: text, xlsx or zip.",
+            help="A video of a top, or a table of times and what was measured.",
         ),
     ],
     more: Annotated[
@@ -105,6 +105,7 @@ def fit(
             "unknown, as friction=0.1,0.8, or a known value, as drop=0.",
         ),
     ] = None,
+    fps: options.FrameRate = None,
     column: options.DataColumns = None,
     delay: options.Delay = None,
     start: options.From = None,
@@ -133,7 +134,7 @@ def fit(
     overrides = [each for each in more or [] if "=" in each and not Path(each).is_file()]
     files = [data, *(options.read_path(each) for each in more or [] if each not in overrides)]
     kind = ExplainedFitStudy if explain else FitStudy
-    study = kind(config, files, overrides, columns, delay, (start, stop), seed)
+    study = kind(config, files, overrides, columns, delay, (start, stop), seed, fps)
     run_study(study, device, kernel, scheduler, out, overwrite)
 
 

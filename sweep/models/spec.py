@@ -172,8 +172,20 @@ class Experiment(Protocol):
     def sizes(self) -> tuple[str, ...]:
         """The keys of a design that size all of it. An uncertainty of one replaces that error."""
 
-    def priors(self, unstated: Collection[str], run: Runs) -> list[Prior]:
-        """The priors of those `unstated` parameters that differ from one experiment to another."""
+    def priors(self, unstated: Collection[str], sought: Collection[str], run: Runs) -> list[Prior]:
+        """The priors of those `unstated` parameters that differ from one experiment to another.
+
+        The parameters that are `sought` have priors of the config's.
+        """
+
+    def widened(self, prior: Prior, measured: Columns) -> Prior:
+        """One of those priors, or a wider one if these measured columns can't have begun in it."""
+
+    def folds(self, run: Runs, measured: Columns) -> dict[str, float]:
+        """The columns that a measurement can't tell from their mirror image, and about what value.
+
+        Such a measurement reads the lesser of the two.
+        """
 
     def parameters(self, values: Columns) -> Columns:
         """The parameters of runs, from columns in which some were drawn from `priors`."""

@@ -7,10 +7,12 @@ import shutil
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy import stats
 
 import sweep
@@ -142,7 +144,7 @@ def test_a_bound_that_holds_an_unknown_back_is_named():
     with pytest.warns(UserWarning):
         fit = fit_line(1.5 * TIMES + NOISE, {"speed": [0.5, 1.49]})
     assert fit.table.set_index("name").status["speed"] == "at_bound"
-    assert findings_of(fit).active_bounds == {"speed": 1.49}
+    assert (findings_of(fit).active_bounds, findings_of(fit).quotable) == ({"speed": 1.49}, [])
 
 
 def test_a_free_delay_is_confounded_with_the_start(monkeypatch):
@@ -177,6 +179,7 @@ def test_every_branch_of_the_report_renders_within_80_columns():
     troubled = replace(
         plain,
         figure=None,
+        quotable=[],
         active_bounds={"speed": 3, "delay": 0.5},
         rough=["speed"],
         units={"x": "m", "vx": "m/s"},
@@ -222,7 +225,9 @@ def test_several_measurements_share_all_but_the_launch_and_are_shown_by_name(cap
         pd.DataFrame({"t": TIMES, "y": start - 2 * TIMES**2 + errors}).to_csv(name, index=False)
     Path("fall.yaml").write_text(json.dumps(LINE | {"parameters": {"gravity": [1, 9]}}))
     app(shlex.split("fit fall.yaml a.csv b.csv y=-1,1 --delay 0"), standalone_mode=False)
-    assert re.search(r"(?s)gravity.*a\.csv:.* y .*b\.csv:.* y ", capsys.readouterr().out)
+    said = capsys.readouterr().out
+    assert re.search(r"From 2 measurements, gravity is [34]\.\d+ \S+ \(95% interval", said)
+    assert re.search(r"(?s) y .*a\.csv .* y .*b\.csv ", said)
     fit = sweep.Results("results/fall-fit").fit()
     assert fit.table["data"].tolist() == ["", "a.csv", "b.csv"]
     assert list(fit.samples) == ["gravity", "y[a.csv]", "y[b.csv]"]
@@ -261,6 +266,37 @@ def test_stated_errors_weight_the_rows_and_allow_for_a_bias():
 
 
 @pytest.mark.usefixtures("undrawn")
+def test_correlated_errors_of_the_stated_size_are_no_fault_of_the_model():
+    drifting = np.convolve(NOISE, np.ones(10), "same")
+    data = pd.DataFrame({"t": TIMES, "x": 1.5 * TIMES + 0.01 * drifting / drifting.std()})
+    assert sweep.fit(LINE, data.assign(x_error=0.01), delay=0).verdict == "matches"
+
+
+def test_a_clip_is_tracked_as_the_configs_body_and_its_frames_are_kept(monkeypatch):
+    """The tracker is stood in for by the independent solver. tests/track has the real one."""
+    times, asked = np.arange(50) / 120, []
+    states = motion.solve(bodies.SOLIDS["leine-glocker"], Launch(**TRUTH, **KNOWN), times)
+    tilts = np.degrees(motion.tilt_of(states)) + 50 * NOISE[:50]
+
+    def track_clip(clip, body, fps, _):
+        asked.append((clip.name, body.name, fps))
+        table = pd.DataFrame({"t": times, "tilt_deg": tilts, "tilt_deg_error": 0.5})
+        return SimpleNamespace(table=table, contact_sheet=Image.new("RGB", (4, 3)))
+
+    hurry(monkeypatch)
+    monkeypatch.setattr("sweep.studies.fit.study.track_clip", track_clip)
+    Path("Spin.MOV").touch()
+    with pytest.raises(sweep.InputError, match=r"no file lost\.mp4"):
+        sweep.fit(TOP, ["Spin.MOV", "lost.mp4"])
+    with pytest.raises(sweep.InputError, match="For model ball, give a table"):
+        sweep.fit(LINE, "Spin.MOV")
+    fit = sweep.fit(TOP, "Spin.MOV", {"rpm": TRUTH["rpm"]}, fps=120, delay=0)
+    assert asked == [("Spin.MOV", "leine-glocker", 120)]
+    assert fit.table.lower[0] < TRUTH["friction"] < fit.table.upper[0]
+    assert [Image.open(it).size for it in findings_of(fit).contact_sheets] == [(4, 3)]
+
+
+@pytest.mark.usefixtures("undrawn")
 def test_a_threshold_and_a_sweep_take_the_samples_and_the_fixed_values_of_a_fit():
     """A ball that starts at x leaves the ring within a second if its speed is over 10 - x."""
     with pytest.warns(UserWarning):
@@ -291,6 +327,7 @@ def test_a_threshold_and_a_sweep_take_the_samples_and_the_fixed_values_of_a_fit(
         ({}, {"delay": [0.5, 0.1]}, "two that rise"),
         ({}, {"stop": 0.025}, "3 values to fit"),
         ({}, {"columns": {"z": "x"}}, "'z' is not a trajectory column"),
+        ({}, {"fps": 240}, "none of the data is one"),
         ({"arena.radius": [-2, -1]}, {}, "radius"),
     ],
 )

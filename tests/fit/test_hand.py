@@ -1,13 +1,16 @@
 """What a fit takes for unknown of a top that is launched by hand, and measured with calipers."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from sweep.config import load_sweep
 from sweep.models.backend import NUMPY
 from sweep.models.top.launch.parameters import attitude_and_spin
 from sweep.models.top.prepare import make_top, structures
+from sweep.report.observer import Observer
 from sweep.studies.fit.question import Unknowns
+from sweep.studies.fit.study import FitStudy
 
 LAUNCH = {"rpm", "tilt", "spin_axis", "rpm_x", "rpm_y", "drop", "push", "start.vy"}
 CONTACT = {"restitution", "patch_radius", "contour_friction"}
@@ -26,6 +29,7 @@ def unknowns_of(parameters, body="tippe", **keys):
         ({"drop": 0, "spin_axis": "vertical"}, {"drop", "spin_axis"}),
         ({"push": 0}, {"push", "start.vy"}),
         ({"patch_radius": "auto"}, {"patch_radius", "contour_friction"}),
+        ({"patch_radius": 2e-4}, {"patch_radius", "contour_friction"}),
         ({"start.z": 0.02}, {"drop"}),
         ({"release": "rolling"}, {"start.vy"}),
     ],
@@ -34,7 +38,28 @@ def test_what_is_stated_is_exact_and_the_rest_is_unknown(stated, exact):
     unknowns = unknowns_of(stated)
     assert {*unknowns.names} - {*unknowns.lengths} == {"friction", *LAUNCH, *CONTACT} - exact
     assert {*unknowns.names[unknowns.shared :]} == LAUNCH - exact
-    assert (unknowns.listed, len(unknowns.lengths)) == (["friction"], 8)
+    assert (unknowns.listed, len(unknowns.lengths)) == (["friction"], 7)
+
+
+def test_the_rolling_loss_stays_unknown_beside_a_patch_that_is_sought():
+    assert "contour_friction" in unknowns_of({"patch_radius": [1e-4, 1e-3]}).names
+
+
+@pytest.mark.parametrize(
+    ("body", "stated", "tilts", "greatest", "folded"),
+    [
+        ("tippe", {}, (30, 89), 20, False),
+        ("egg", {}, (86, 10), 104, True),
+        ("egg", {}, (86, 170), 108, False),
+        ("egg", {"tilt": [80, 90]}, (86, 10), 90, True),
+    ],
+)
+def test_an_egg_may_be_launched_lying_and_read_by_either_end(body, stated, tilts, greatest, folded):
+    data = pd.DataFrame({"t": np.linspace(0, 1, 77), "tilt_deg": np.linspace(*tilts, 77)})
+    config = {"body": body, "parameters": {"friction": [0.1, 0.8], **stated}}
+    unknowns = FitStudy(config, data).question(Observer()).unknowns
+    assert unknowns.priors[unknowns.names.index("tilt")].second == pytest.approx(greatest, abs=1)
+    assert unknowns.folds == ({"tilt_deg": 90} if folded else {})
 
 
 @pytest.mark.parametrize("tilt", [12, 170])

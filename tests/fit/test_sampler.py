@@ -125,10 +125,17 @@ def test_rows_count_for_nothing_along_an_error_of_the_simulation():
     rng, swing = np.random.default_rng(0), np.sin(20 * TIMES) * (TIMES > 0.6)
     misfit, residuals = Misfit(["x"], TIMES, TIMES[None], (0, 0), TIMES), rng.normal(0, 0.01, 60)
     noise = Noise.of(misfit, residuals + swing, rng.normal(size=(50, 1)) * swing, 1)
-    assert noise.sizes == pytest.approx(0.01, rel=0.2)
+    assert noise.sizes == pytest.approx(residuals[swing == 0].std(), rel=0.05)
     plain, swung = (noise.log_likelihood(it, misfit) for it in (residuals, residuals + swing))
     assert swung == pytest.approx(plain, abs=0.5)
     assert noise.log_likelihood(residuals + swing[::-1], misfit) < plain - 50
+
+
+def test_the_systematic_error_of_a_second_order_step_is_corrected_for():
+    misfit, whole = Misfit(["x"], TIMES, TIMES[None], (0, 0), TIMES), 0.01 * TIMES**2
+    halving_removes = np.tile(whole - whole / 4, (20, 1))
+    noise = Noise.of(misfit, whole + np.resize([0.01, -0.01], 60), halving_removes, 1)
+    assert noise.discounted(whole) == pytest.approx(0, abs=1e-12)
 
 
 def test_a_glitch_is_an_outlier_and_a_swing_is_not():

@@ -41,6 +41,9 @@ CONTACT = (
 # is spun about the vertical.
 LEAN = ((0, 30, 60, 120, 150, 180), (0, 30, 0, 0, -30, 0))
 OWN_TO_A_LAUNCH = tuple(dict.fromkeys([it.name for it in HAND] + [it.name for it in START]))
+FIRST_ROWS = 5
+LYING = 70  # degrees. A body whose measured tilt begins beyond this may have been launched so
+SAME_ENDS = 0.02  # of the reach: the two ends of a body look alike if they differ by less
 SAME_CORNER = 0.1  # of the reach: the corners of two bodies correspond if they are this near
 
 
@@ -50,7 +53,7 @@ class TopExperiment:
     length_error = 5e-5
     sizes = ("scale", "row_height")
 
-    def priors(self, unstated: Collection[str], run: Runs) -> list[Prior]:
+    def priors(self, unstated: Collection[str], sought: Collection[str], run: Runs) -> list[Prior]:
         idle = set(replaced(run))
         has_velocity = any(is_stated(run, name)[0] for name in VELOCITY)
         if "push" in unstated and run["release"][0] == "free" and not has_velocity:
@@ -59,13 +62,29 @@ class TopExperiment:
             idle.add(SPIN_AXIS.name)
         if not is_asymmetric(run.subjects[0]):
             idle.add("phase")
-        if not {"patch_radius", "contact_modulus"} <= {*unstated}:
+        if "contact_modulus" not in unstated or "patch_radius" not in {*unstated, *sought}:
             idle |= {"patch_radius", "contour_friction"}
         if "rolling_friction" not in unstated:
             idle.add("contour_friction")
         if not run["gravity"][0]:  # it never lands
             idle |= {it.name for it in CONTACT} | {"drop"}
         return [it for it in (*HAND, *CONTACT) if it.name in unstated and it.name not in idle]
+
+    def widened(self, prior: Prior, measured: Columns) -> Prior:
+        if prior.name != "tilt" or "tilt_deg" not in measured:
+            return prior
+        first = float(np.median(measured["tilt_deg"][:FIRST_ROWS]))
+        return prior._replace(second=min(180, first + prior.second)) if first > LYING else prior
+
+    def folds(self, run: Runs, measured: Columns) -> dict[str, float]:
+        [body] = run.subjects
+        if not body.is_round or measured.get("tilt_deg", np.array(180)).max() > 90:
+            return {}
+        # If the ends are alike, turning the body over only moves it along its axis.
+        tilts = np.linspace(0, np.pi / 2, 46)
+        gain = body.heights(tilts) - body.heights(np.pi - tilts)
+        is_alike = abs(gain - gain[0] * np.cos(tilts)).max() < SAME_ENDS * body.reach
+        return {"tilt_deg": 90} if is_alike else {}
 
     def parameters(self, values: Columns) -> Columns:
         """An axis of spin between the two becomes a spin about the body's axis and a wobble."""

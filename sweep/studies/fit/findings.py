@@ -12,8 +12,9 @@ from sweep.report.findings import Findings
 from sweep.report.text import HEADLINE
 from sweep.studies.body.made_of import made_of
 from sweep.studies.fit.question import DELAY
-from sweep.studies.fit.stored import FIGURE, Notes, StoredFit, tagged, untagged
+from sweep.studies.fit.stored import CONTACT_SHEET, FIGURE, Notes, StoredFit, tagged, untagged
 
+MAX_QUOTED = 3  # unknowns in the first sentence
 MUCH = 0.5  # of the rms of the residuals
 MAX_RELATIVE_ERROR = 0.5  # a larger one says less than the interval itself
 
@@ -24,8 +25,10 @@ class FitFindings(Findings):
 
     folder: Path
     figure: Path | None
+    contact_sheets: list[Path]
     notes: Notes
     estimates: pd.DataFrame  # by label, a row for each unknown, with `stored.COLUMNS`
+    quotable: list[str]  # the labels of those that the first sentence gives
     relative_errors: dict[str, float]  # half of the interval over the value, where that is useful
     active_bounds: dict[str, float]  # the bounds that constrain an unknown and could be widened
     rough: list[str]  # the unknowns that would be determined if the chains agreed on them
@@ -69,8 +72,10 @@ def fit_findings(fit: StoredFit, explain: bool = False) -> FitFindings:
     return FitFindings(
         folder=fit.folder,
         figure=figure if figure.exists() else None,
+        contact_sheets=sorted(fit.folder.glob(f"{CONTACT_SHEET}-?.png")),
         notes=fit.notes,
         estimates=table,
+        quotable=_quotable(fit, table),
         relative_errors=dict(relative[has_scale & (relative < MAX_RELATIVE_ERROR)]),
         active_bounds=_active_bounds(fit),
         rough=list(table.index[table["status"] == "rough"]),
@@ -92,7 +97,15 @@ def sample_warnings(fit: StoredFit) -> list[str]:
     """Warnings of errors that the spread of the samples doesn't cover, for `--fit`."""
     findings = fit_findings(fit)
     rough = [name for name in findings.rough if name in fit.transferable]
-    return replace(findings, rough=rough).paragraphs("sample_warnings")
+    return replace(findings, rough=rough, quotable=[]).paragraphs("sample_warnings")
+
+
+def _quotable(fit: StoredFit, table: pd.DataFrame) -> list[str]:
+    """The first few determined unknowns that all measurements share, unless all are in doubt."""
+    if fit.notes.verdict in ("unclear", "mismatch") or fit.notes.modes or _active_bounds(fit):
+        return []
+    is_shared = (table["data"] == "") & (table["name"] != DELAY.name)
+    return list(table.index[is_shared & (table["status"] == "determined")][:MAX_QUOTED])
 
 
 def _active_bounds(fit: StoredFit) -> dict[str, float]:

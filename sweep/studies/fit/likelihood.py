@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -376,11 +376,18 @@ class Residual:
     excused: float = 0  # the part that is put down to the simulation's error, or to a bias
 
     @classmethod
-    def of(cls, residuals: Floats, discounted: Floats, measured: Floats, rows: int) -> "Residual":
-        """Summarize residuals whose outliers were dropped. `rows` is the count before that."""
-        rms, spread = float(np.sqrt(np.mean(residuals**2))), float(measured.std())
-        excused = math.sqrt(max(0, rms**2 - np.mean(discounted**2)))
-        return cls(rows, rows - len(residuals), rms, _systematic(discounted), spread, excused)
+    def of(cls, misfit: Misfit, noise: Noise, residuals: Floats, column: int, rows: int) -> Self:
+        """Summarize one column of a run's residuals. `rows` is its count with the outliers."""
+        own = misfit.columns[column]
+        left, stated = noise.discounted(residuals)[own], np.nan_to_num(misfit.stated_errors[own])
+        rms, systematic = float(np.sqrt(np.mean(residuals[own] ** 2))), _systematic(left)
+        # A tracker's errors are correlated, so the model isn't blamed for their stated size.
+        tracking = min(systematic, float(np.median(stated)))
+        excused = math.sqrt(max(0, rms**2 - np.mean(left**2)) + tracking**2)
+        systematic = math.sqrt(systematic**2 - tracking**2)
+        return cls(
+            rows, rows - len(own), rms, systematic, float(misfit.measured[own].std()), excused
+        )
 
 
 def judge(columns: Sequence[Column], residuals: Sequence[Residual]) -> Verdict:

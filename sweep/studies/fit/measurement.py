@@ -33,7 +33,8 @@ MAX_FITTED_ROWS = 2000
 LIKE_RADIANS = 1.05 * math.pi  # angles that stay under this many degrees are probably radians
 MIN_CLIPPED = 4  # rows at an extreme, for each row at one of the next values, that show clipping
 MIN_LEVELS = 8  # with fewer distinct values, clipping can't be told from rounding
-VIDEOS = (".mp4", ".mov", ".avi", ".mkv", ".trk", ".trz")
+CLIPS = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm")
+TRACKER_PROJECTS = (".trk", ".trz")
 
 # [hours:]minutes:seconds, in three groups. An ISO date before it and a time zone are ignored.
 _CLOCK = r"^(?:\d{4}-\d\d-\d\d[ T])?(?:(\d+):)?(\d+):(\d\d(?:\.\d*)?)(?:Z|[-+]\d\d:\d\d)?$"
@@ -135,6 +136,18 @@ class Measurement:
         return replace(self, columns=tuple(it for it in self.columns if varies[it.name]))
 
 
+def is_clip(data: Data) -> bool:
+    return isinstance(data, str | Path) and Path(data).suffix.lower() in CLIPS
+
+
+def tracked(clip: Path, table: pd.DataFrame, quantities: Mapping[str, Column]) -> Measurement:
+    """The measurement in the table that the tracker made of a clip."""
+    columns = tuple(quantities[name] for name in table.columns if name in quantities)
+    units = {TIME.name: TIME.unit} | {each.name: each.unit for each in columns}
+    sources = {name: Source(n, name, unit, True) for n, (name, unit) in enumerate(units.items())}
+    return Measurement(printable(clip.name), table, columns, sources, np.ones(len(table), bool))
+
+
 def read_measurement(
     data: Data, quantities: Mapping[str, Column], choices: Mapping[str, object], observer: Observer
 ) -> Measurement:
@@ -148,7 +161,7 @@ def read_measurement(
     chosen = resolve_aliases(choices, known)
     spec = tables.TableSpec(lambda cell: is_header(cell, known, chosen), MAX_ROWS, MAX_BYTES)
     try:
-        if isinstance(source, Path) and source.suffix.lower() in VIDEOS:
+        if isinstance(source, Path) and source.suffix.lower() in (*CLIPS, *TRACKER_PROJECTS):
             raise InputError("a table is needed. Make one with `sweep track`, or with Tracker")
         table, sources = tables.read_table(
             source, spec, lambda it: _read_columns(it, known, chosen)

@@ -139,6 +139,8 @@ class Problem:
             for name, each in self.evaluator.samples_of(runs, steps, times, names).items():
                 found[name] = found[name].astype(each.dtype, copy=False)
                 found[name][feasible] = each
+        for name, fold in self.unknowns.folds.items():
+            found[name] = fold - abs(found[name] - fold)
         return found
 
     def batches(self, scores: Floats) -> Iterator[tuple[int, Floats, Floats]]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ class Unknowns:
     run: Runs = field(repr=False)  # of the design as it is written
     # The subject with a number one standard deviation off. Such errors are taken to first order.
     variants: dict[str, Any] = field(repr=False)
+    folds: dict[str, float] = field(default_factory=dict)  # see `Experiment.folds`
 
     @classmethod
     def of(cls, sweep: Sweep) -> "Unknowns":
@@ -69,7 +71,7 @@ class Unknowns:
         priors += [_normal(sweep, name, fixed, run) for name in uncertain]
         if experiment := spec.experiment:
             unstated = [it for it in sweep.unstated if it not in (*listed, *uncertain)]
-            priors += experiment.priors(unstated, run)
+            priors += experiment.priors(unstated, [*listed, *uncertain], run)
             keys = sweep.subject_keys(uncertain)[1:]
             for name, _, mean, deviation in (it for it in priors if it.name in keys):
                 with suppress(InputError):  # then it is built for each value
@@ -84,6 +86,26 @@ class Unknowns:
         priors.sort(key=lambda it: (it.name in spec.launch, it.name not in built))
         fixed = {k: v for k, v in fixed.items() if all(k != it.name for it in priors)}
         return cls(sweep, priors, listed, fixed, run, variants)
+
+    def given(self, measurements: list[Measurement]) -> "Unknowns":
+        """A copy that allows for how these measurements begin, and for what they can't show."""
+        if not (experiment := self.sweep.model.spec.experiment):
+            return self
+        priors, folds = self.priors, []
+        for each in measurements:
+            columns = zip(each.names, each.values, strict=True)
+            measured = {name: values[~np.isnan(values)] for name, values in columns}
+            widened = map(experiment.widened, self.priors, repeat(measured))
+            priors = list(map(max, priors, widened))  # they differ in the upper bound alone
+            folds.append(experiment.folds(self.run, measured))
+        stated = [*self.listed, *self.sweep.uncertainty]
+        priors = [a if a.name in stated else b for a, b in zip(self.priors, priors, strict=True)]
+        return replace(self, priors=priors, folds=min(folds, key=len))
+
+    def subject(self) -> Any:
+        """The subject, with those of its numbers that the config fixes."""
+        [(name, changes)] = self.sweep.variants(pd.DataFrame([self.fixed]))
+        return self.sweep.designs[name].build(changes)
 
     @cached_property
     def names(self) -> list[str]:
@@ -208,6 +230,7 @@ class Question:
     unknowns: Unknowns
     measurements: list[Measurement]
     delays: list[tuple[float, float]]  # the bounds of each one's, which are equal if it is fixed
+    contact_sheets: Mapping[str, Any] = field(default_factory=dict)  # images, by file name
 
     @classmethod
     def of(

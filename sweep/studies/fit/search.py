@@ -184,8 +184,8 @@ def descend(
         if (last := found.hessians if number else hessians) is not None:
             steps = probes(last, EFFECT, LONGEST_PROBE)
         pull = pulls[number] if pulls else np.ones(problem.dimension)
-        own = (it[active] for it in (found.scores, steps, anchors, damping))
-        done = _iterate(problem, *own, pull=pull, window=window)
+        points, own_anchors = found.scores[active], anchors[active]
+        done = _iterate(problem, points, steps[active], own_anchors, damping[active], pull, window)
         found.scores[active], found.hessians[active] = done.points
         damping[active], fits[active] = done.damping, done.fits
         if window == 1 and not pulls:

@@ -19,6 +19,7 @@ from sweep.studies.fit.sampler import MIN_EFFECTIVE
 
 TABLE, SAMPLES, DATA, CURVES = "fit", "fit_samples", "data", "fit_curves"
 FIGURE = "fit.png"
+CONTACT_SHEET = "contact-sheet"  # and the number of its clip among the data, names a PNG
 CURVE_MEANINGS = {
     "best": "in the best run",
     "lower": "which 2.5% of the sampled runs are under",

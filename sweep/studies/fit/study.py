@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 import pandas as pd
 
+from sweep.bodies.body import Body
 from sweep.config import load_sweep
 from sweep.config.arguments import Arguments
-from sweep.errors import InputError, require_seed
+from sweep.errors import InputError, printable, require_seed
 from sweep.inputs.fields import typed_path
 from sweep.models.backend import Floats
 from sweep.models.spec import Prior
@@ -21,13 +22,14 @@ from sweep.store import Writer
 from sweep.studies.fit.findings import fit_findings
 from sweep.studies.fit.headers import TIME
 from sweep.studies.fit.likelihood import Residual, Verdict, judge
-from sweep.studies.fit.measurement import Data, Measurement, read_measurement
+from sweep.studies.fit.measurement import Data, Measurement, is_clip, read_measurement, tracked
 from sweep.studies.fit.problem import Ledger, Problem
-from sweep.studies.fit.question import DELAY, Question, Unknowns
+from sweep.studies.fit.question import DELAY, Question, Unknowns, read_delay
 from sweep.studies.fit.sampler import Posterior, sample_posterior
 from sweep.studies.fit.search import search, slow_motion
 from sweep.studies.fit.stored import (
     COLUMNS,
+    CONTACT_SHEET,
     FIGURE,
     FITTED,
     SOURCE,
@@ -38,8 +40,11 @@ from sweep.studies.fit.stored import (
     unit_of,
 )
 from sweep.studies.study import Config, Context, Search
+from sweep.studies.track.study import track_clip
 
 if TYPE_CHECKING:
+    from PIL.Image import Image
+
     from sweep.report.plots.style import Plot
 
 QUANTILES = [0.025, 0.975]
@@ -65,6 +70,7 @@ class FitStudy(Search[StoredFit]):
     delay: object = None
     window: tuple[float | None, float | None] = (None, None)  # --from and --to
     seed: int = 0
+    fps: float | None = None  # at which the clips among the data were filmed
 
     command, figure, best_run = "fit", FIGURE, "the best run of the fit"
     missing = "fit. `sweep fit CONFIG DATA` makes one."
@@ -90,6 +96,8 @@ class FitStudy(Search[StoredFit]):
             fit = _summarize(posterior, question.measurements, destination.path, writer)
             with writer.publishing(self.command) as draft:
                 fit.write(draft)
+                for name, image in question.contact_sheets.items():
+                    image.save(draft.path / name)
                 fit = self.load_and_draw(draft, writer, context.observer)
         return replace(fit, folder=destination.path)
 
@@ -104,14 +112,38 @@ class FitStudy(Search[StoredFit]):
         is_file = len(sources) == 1 and isinstance(sources[0], str | Path)
         name = Path(str(sources[0])).stem if is_file else f"{sweep.name}-fit"
         unknowns = Unknowns.of(replace(sweep, name=name))
-        measurements = [
-            read_measurement(each, sweep.trajectory_columns, self.columns, observer)
-            .between(*self.window)
-            .without_constants(observer)
-            .thinned()
-            for each in sources
-        ]
-        return Question.of(unknowns, _distinct(measurements), self.delay, observer)
+        read, sheets = self._read(unknowns, observer)
+        measurements = _distinct(
+            [each.between(*self.window).without_constants(observer).thinned() for each in read]
+        )
+        question = Question.of(unknowns.given(measurements), measurements, self.delay, observer)
+        return replace(question, contact_sheets=sheets)
+
+    def _read(
+        self, unknowns: Unknowns, observer: Observer
+    ) -> "tuple[list[Measurement], dict[str, Image]]":
+        """Each measurement, and the clips' contact sheets. Tracking is slow, so it comes last."""
+        sweep, sources = unknowns.sweep, dict(enumerate(self.sources))
+        quantities, sheets = sweep.trajectory_columns, {}
+        clips = {n: typed_path(str(each)) for n, each in sources.items() if is_clip(each)}
+        read = {
+            n: read_measurement(each, quantities, self.columns, observer)
+            for n, each in sources.items()
+            if n not in clips
+        }
+        if not clips and self.fps is not None:
+            raise InputError("--fps is the frame rate of a video, and none of the data is one.")
+        if clips and not isinstance(body := unknowns.subject(), Body):
+            model = sweep.model.spec.name
+            raise InputError(f"A video gives the tilt of a top. For model {model}, give a table.")
+        if missing := [clip for clip in clips.values() if not clip.is_file()]:
+            raise InputError(f"There is no file {printable(str(missing[0]))}.")
+        read_delay(self.delay, sweep, 0)
+        for n, clip in clips.items():
+            track = track_clip(clip, body, self.fps, observer)
+            read[n] = tracked(clip, track.table, quantities)
+            sheets[f"{CONTACT_SHEET}-{n + 1}.png"] = track.contact_sheet
+        return [read[n] for n in sources], sheets
 
     @staticmethod
     def plot(result: StoredFit, x: str | None, y: str | None, color: str | None) -> "Plot | None":
@@ -160,12 +192,9 @@ def _summarize(
     clipped: dict[str, list[float]] = {}
     slowed, verdicts = {}, []
     for index, (data, errors) in enumerate(zip(measurements, problem.residuals(best), strict=True)):
-        misfit, left = problem.misfits[index], problem.noises[index].discounted(errors)
+        misfit, noise = problem.misfits[index], problem.noises[index]
         rows, label = np.sum(~np.isnan(data.values), axis=1), partial(tagged, source=tags[index])
-        own = [
-            Residual.of(errors[it], left[it], misfit.measured[it], int(count))
-            for it, count in zip(misfit.columns, rows, strict=True)
-        ]
+        own = [Residual.of(misfit, noise, errors, n, int(count)) for n, count in enumerate(rows)]
         verdicts.append(judge(data.columns, own))
         residuals |= dict(zip(map(label, data.names), own, strict=True))
         headers |= {label(name): data.sources[name].header for name in (TIME.name, *data.names)}
