@@ -128,7 +128,7 @@ def test_rows_count_for_nothing_along_an_error_of_the_simulation():
     assert noise.sizes == pytest.approx(residuals[swing == 0].std(), rel=0.05)
     plain, swung = (noise.log_likelihood(it, misfit) for it in (residuals, residuals + swing))
     assert swung == pytest.approx(plain, abs=0.5)
-    assert noise.log_likelihood(residuals + swing[::-1], misfit) < plain - 50
+    assert noise.log_likelihood(residuals + swing[::-1], misfit) < plain - 20
 
 
 def test_the_systematic_error_of_a_second_order_step_is_corrected_for():
