@@ -12,11 +12,13 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import sweep
+from sweep.studies.fit.study import FitStudy
 
 CONFIG = {"body": "tippe", "parameters": {"rpm": [1200, 3000], "friction": [0.1, 0.8]}}
 FRAME_RATE, SECONDS = 120, 2
@@ -85,7 +87,8 @@ def experiment(seed, count):
             launches.append(random_launch(rng))
             films.append(film(body, floor | launches[-1], rng, Path(folder, str(number))))
         began = time.process_time()
-        fit = sweep.fit(CONFIG, films, out=Path(folder, "fit"))
+        with mock.patch.object(FitStudy, "plot", return_value=None):  # nobody sees the figure
+            fit = sweep.fit(CONFIG, films, out=Path(folder, "fit"))
     order = {"friction": 0, "rpm": 1, "delay": 2}
     table = fit.table.sort_values("name", kind="stable", key=lambda names: names.map(order))
     table = table[["name", "lower", "upper", "status"]]

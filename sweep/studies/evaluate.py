@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sweep.engine import Engine
 from sweep.engine.jobs import Batch, BatchKey, JobResult, SaveAt, group_by_key
+from sweep.engine.pytrees import as_index
 from sweep.models.backend import Columns, Floats
 from sweep.models.runs import Runs
 from sweep.plan import Sweep
@@ -75,7 +76,7 @@ class Evaluator:
         columns = zip(table.column_names, table.columns, strict=True)
         found = {name: each.to_numpy().reshape(len(runs), -1) for name, each in columns}
         found |= model.derive(runs, steps, found, derived) if derived else {}
-        return {name: found[name][:, order] for name in names or found}
+        return {name: found[name][:, as_index(order)] for name in names or found}
 
     def store_probes(self, rows: pd.DataFrame, writer: Writer, activity: str) -> NDArray[np.int64]:
         """Make sure that these rows, with their `dt`, are stored as runs. Return their ids."""
