@@ -10,10 +10,11 @@ import pytest
 from sweep.errors import InputError
 from sweep.report.observer import Observer
 from sweep.studies.track import lock
-from sweep.studies.track.clip import Untrackable, crop, open_clip
+from sweep.studies.track.clip import Clip, Untrackable, crop, open_clip
 from sweep.studies.track.contours import Contours, Profile
-from sweep.studies.track.level import level
+from sweep.studies.track.level import level, steadied
 from sweep.studies.track.locate import HALF, Crops
+from sweep.studies.track.matching import whitening
 from sweep.studies.track.pose import Poses
 from sweep.studies.track.refine import align
 from validation.clips.cases import built
@@ -61,6 +62,35 @@ def test_a_doubtful_clock_is_refused(tmp_path, frames, rate, fps, message):
         open_clip(blank_clip(tmp_path / "a.mp4", range(frames), rate), fps)
 
 
+def test_a_speed_ramp_in_the_timestamps_is_refused(tmp_path):
+    ticks = np.r_[0:30, 30:300:8]
+    with pytest.raises(InputError, match="30 frames a second in one part and 240 in another"):
+        open_clip(blank_clip(tmp_path / "a.mov", ticks, 240), 240)
+
+
+@pytest.mark.parametrize(
+    ("turns", "rise", "fast", "at"), [(3, 0, slice(20), r"0\.\d"), (0, 45, slice(-15, None), "15")]
+)
+def test_a_speed_ramp_in_the_motion_is_refused(tmp_path, turns, rise, fast, at):
+    def filmed(steps):
+        t = steps.cumsum() / 240
+        return replace(
+            precession(15, 0), tilt=np.radians(15 + rise * t), azimuth=2 * np.pi * turns * t
+        )
+
+    clip, steps = Clip(tmp_path, TIMES, 240, 30), np.ones(len(TIMES))
+    lock.require_even_speed(filmed(steps), ALL, clip)
+    steps[fast] = 8
+    with pytest.raises(Untrackable, match=f"change speed {at}.*normal speed"):
+        lock.require_even_speed(filmed(steps), ALL, clip)
+
+
+def test_on_a_grainy_table_hue_counts_for_more_than_brightness():
+    grain = np.random.default_rng(0).normal(128, 25, (1, 60, 60, 1)).repeat(3, axis=3)
+    hue, brightness = np.linalg.norm(whitening(grain) @ [[1, 1], [0, 1], [-1, 1]], axis=0)
+    assert hue > 5 * brightness
+
+
 @pytest.mark.parametrize("contents", [b"", b"t,tilt_deg\n0,5\n"])
 def test_a_file_that_is_no_video_is_refused(tmp_path, contents):
     (tmp_path / "a.mp4").write_bytes(contents)
@@ -92,7 +122,9 @@ def test_a_plain_ball_says_nothing_of_the_tilt_of_a_tippe_top():
     poses = replace(poses, azimuth=poses.azimuth - np.pi / 2)
     radius = 50 * 0.015 / (body.reach - poses.perspective * body.center_of_mass)
     ball = np.clip(radius + 0.5 - np.hypot(*np.mgrid[-HALF : HALF + 1, -HALF : HALF + 1]), 0, 1)
-    crops = Crops([np.dstack([200 * ball] * 3).astype("u1")] * 40, poses.centre)
+    crops = Crops(
+        [np.dstack([200 * ball] * 3).astype("u1")] * 40, poses.centre, np.eye(3, dtype="f4")
+    )
     fit = align(crops, Contours.of(Profile(body)), poses, TIMES[:40], ALL[:40], (1,), Observer())
     assert fit.agreement().min() > 0.7
     assert np.degrees(fit.tilt_deviations()).min() > 4
@@ -108,11 +140,19 @@ def test_precession_shows_which_way_is_up(tilt, turns):
     assert lock.precessing(true, ALL, 240).all()
 
 
-def test_a_still_lean_of_twice_the_elevation_is_the_mirror_image_of_standing_upright():
-    poses = precession(24, 0)
-    away, sideways = (replace(poses, azimuth=poses.azimuth - it) for it in (np.pi / 2, 0))
-    assert lock.stood_up(away, 240).tilt == pytest.approx(0, abs=1e-6)
-    assert lock.stood_up(sideways, 240).tilt == pytest.approx(poses.tilt)
+def test_a_stretch_that_is_mirrored_in_depth_is_turned_back():
+    true = precession(20, 3)
+    axes = true.axes()
+    axes[2, 100:300] *= -1
+    assert np.degrees(abs(true.with_axes(axes).tilt - true.tilt)).max() > 20
+    assert steadied(true.with_axes(axes), TIMES, ALL).tilt == pytest.approx(true.tilt, abs=0.01)
+
+
+def test_an_axis_leans_through_the_upright():
+    start = precession(2, 0)
+    moved = start.leaned(np.radians(-5), np.radians(4))
+    assert np.degrees(moved.tilt) == pytest.approx(5, abs=0.02)
+    assert moved.azimuth == pytest.approx(np.arctan2(4, -3), abs=0.002)
 
 
 @pytest.mark.parametrize(("tilt", "turns"), [(40, 0), (15, 0.5), (1, 20)])

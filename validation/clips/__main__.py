@@ -81,7 +81,7 @@ def main(seeds, folder, wrong):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--first", type=int, default=114, help="the first seed")
+    parser.add_argument("--first", type=int, default=126, help="the first seed")
     parser.add_argument("--count", type=int, default=2 * len(LAUNCHES))
     parser.add_argument("--folder", help="keeps the clips for next time, and the contact sheets")
     parser.add_argument("--wrong", action="store_true")

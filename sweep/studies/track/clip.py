@@ -9,6 +9,7 @@ from typing import Any
 import av
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from sweep.bodies.mass import Floats
@@ -21,6 +22,11 @@ MAX_PLAYBACK_RATE = 65  # a file at this rate or under may be slow motion, and n
 MIN_FPS, MAX_FPS = 20, 10_000
 SAME_RATE = 0.02  # 239.76 and 240 are one rate
 DROPPED = 1.6  # a gap of this many usual ones has lost a frame
+RAMP = 1.8  # a stretch of frames that is this many times as dense as another plays at another speed
+UNCUT = (
+    "Phones export slow motion with its start and end at normal speed. Copy the original file "
+    "from the phone, or slow the whole clip before you export it."
+)
 
 
 class Untrackable(Exception):
@@ -33,6 +39,11 @@ class Clip:
     times: Floats  # real seconds since the first frame
     fps: float  # as filmed
     saved_fps: float  # as the file plays
+
+    @property
+    def ticks(self) -> Floats:
+        """The times in frames."""
+        return self.times * self.fps
 
     def frames(self) -> Iterator[av.VideoFrame]:
         count = 0
@@ -61,6 +72,12 @@ def open_clip(path: Path, fps: float | None) -> Clip:
             "Give the part of a clip from the launch to a few seconds after it."
         )
     gaps = np.diff(stamps)
+    stretches = np.median(sliding_window_view(gaps, MIN_FRAMES - 1), axis=1)
+    if stretches.max() > max(RAMP * stretches.min(), 1 / MAX_PLAYBACK_RATE):
+        raise InputError(
+            f"{path} has {1 / stretches.max():.0f} frames a second in one part and "
+            f"{1 / stretches.min():.0f} in another, so its clock may not be the real one. {UNCUT}"
+        )
     saved = 1 / gaps[gaps < DROPPED * np.median(gaps)].mean()
     if fps is None and saved <= MAX_PLAYBACK_RATE:
         raise InputError(

@@ -14,7 +14,7 @@ from sweep.bodies.mass import Floats
 from sweep.report.observer import Observer
 from sweep.studies.track.clip import Clip, Image, Untrackable, crop, upright
 from sweep.studies.track.contours import Array, Contours
-from sweep.studies.track.matching import Matcher
+from sweep.studies.track.matching import Matcher, whitening
 from sweep.studies.track.viterbi import smooth_path
 
 LONGEST = 1920  # pixels: a larger picture is shrunk to this
@@ -38,6 +38,7 @@ class Crops:
 
     pictures: list[Image]
     middles: Array  # of each in its frame, in the crops' pixels
+    colours: Array  # from `whitening`
 
     def about(self, frame: int, centre: complex, zoom: float, half: int) -> Image:
         """A part of one crop. `centre` is a place in the whole frame."""
@@ -51,18 +52,19 @@ def locate(clip: Clip, contours: Contours, observer: Observer) -> tuple[Crops, A
     height, width = next(iter(keys.values())).shape[:2]
     trail, patch = _moving_patch(motion, max(width, height) / max(motion.shape[1:]))
     trail = np.interp(clip.times, block_times, trail)
-    matcher = Matcher(contours, SEARCH_RADIUS, SEARCH_STEP)
+    colours = whitening([crop(keys[it], trail[it], 2 * RADIUS / patch, HALF) for it in keys])
+    matcher = Matcher(contours, colours, SEARCH_RADIUS, SEARCH_STEP)
     radius = _radius(matcher, keys, trail, patch, observer)
     zoom, pictures = RADIUS / radius, []
     observer.begin("Reading the clip", len(clip.times))
     for frame, middle in zip(clip.frames(), trail, strict=True):
         pictures.append(crop(upright(frame, LONGEST), middle, zoom, HALF))
         observer.advance(1)
-    crops = Crops(pictures, trail * zoom)
+    crops = Crops(pictures, trail * zoom, colours)
     frames = np.arange(0, len(clip.times), max(1, round(clip.fps / SEARCH_RATE)))
     centres, radii = crops.middles[frames], np.full(len(frames), float(RADIUS))
     centres = _centres(matcher, crops, frames, centres, radii, matcher.radius, STRIDE)
-    matcher = Matcher(contours, CLOSER_RADIUS, SEARCH_STEP)
+    matcher = Matcher(contours, colours, CLOSER_RADIUS, SEARCH_STEP)
     radii = _radii(matcher, crops, frames, centres)
     centres = _centres(matcher, crops, frames, centres, radii, 4, 1)
     centres, radii = (np.interp(clip.times, clip.times[frames], it) for it in (centres, radii))
@@ -128,17 +130,19 @@ def _radius(
 ) -> float:
     """The bounding radius in pixels at which the body best matches the key frames.
 
-    A longer outline is less likely to match by chance, so it counts for more.
+    A longer outline is less likely to match by chance, so it counts for more, as long as it fits
+    in the patch that moves.
     """
 
     def score(radius: float) -> float:
         zoom, half = matcher.radius / radius, matcher.half + matcher.radius
         squares = (crop(picture, trail[index], zoom, half) for index, picture in keys.items())
         observer.advance(1)
-        return radius**0.5 * sum(float(matcher.by_place(it, STRIDE).max()) for it in squares)
+        total = sum(float(matcher.by_place(it, STRIDE).max()) for it in squares)
+        return min(radius, patch / 2) ** 0.5 * total
 
     largest = min(1.5 * patch, 0.6 * min(next(iter(keys.values())).shape[:2]))
-    radii = np.geomspace(min(0.22 * patch, largest / 3), largest, 26)
+    radii = np.geomspace(min(0.22 * patch, largest / 3), largest, 22)
     observer.begin("Measuring the top", len(radii))
     radius = max(radii, key=score)
     if radius < MIN_RADIUS:

@@ -15,16 +15,18 @@ from sweep.studies.track.clip import Image
 from sweep.studies.track.contours import SPACING, USUAL_PERSPECTIVE, Array, Contours
 
 ORIENTATIONS = 8
-FAINT = 6.0  # grey levels for each pixel: an edge of this slope counts half
-EXPECTED = 0.1  # is taken from each point's response, so that an edge that is missing costs
-INNER = 0.7  # the weight of an edge inside the silhouette
+FAINT = 2.5  # times the clutter's slope: an edge of this slope counts half
+QUIET = 0.45  # grey levels for each pixel: the least slope that clutter is taken to have
+EXPECTED = 0.08  # is taken from each point's response, so that an edge that is missing costs
+SURROUND = 7  # pixels. The mean response over these is taken off too, so texture gains nothing
+INNER = 0.6  # the weight of an edge inside the silhouette
 
 
 class Matcher:
     """Views `step` degrees apart, of a body whose bounding radius is `radius` pixels."""
 
-    def __init__(self, contours: Contours, radius: int, step: int) -> None:
-        self.radius, self.half = radius, radius + 2
+    def __init__(self, contours: Contours, colours: Array, radius: int, step: int) -> None:
+        self.colours, self.radius, self.half = colours, radius, radius + 2
         grid = np.radians(np.mgrid[0:181:step, 0:360:step])
         self.shape, side = grid.shape[1:], 2 * self.half + 1
         edges = contours.seen(grid[0].ravel(), grid[1].ravel(), USUAL_PERSPECTIVE)
@@ -44,14 +46,14 @@ class Matcher:
     def by_place(self, picture: Image, stride: int) -> Array:
         """The best view's score at each place in the picture that has room for the body."""
         side = 2 * self.half + 1
-        windows = sliding_window_view(_responses(picture), (side, side), (1, 2))
+        windows = sliding_window_view(_responses(picture, self.colours), (side, side), (1, 2))
         windows = windows[:, ::stride, ::stride].transpose(0, 3, 4, 1, 2)
         scores = self._views @ windows.reshape(self._views.shape[1], -1)
         return scores.max(axis=0).reshape(windows.shape[3:])
 
     def by_view(self, pictures: Sequence[Image], stride: int) -> Array:
         """scores[picture, angle, direction], each at its best place."""
-        responses = np.stack([_responses(each) for each in pictures], axis=-1)
+        responses = np.stack([_responses(each, self.colours) for each in pictures], axis=-1)
         side, best = 2 * self.half + 1, np.float32(-np.inf)
         corners = range(0, responses.shape[1] - side + 1, stride)
         for y in corners:
@@ -61,17 +63,33 @@ class Matcher:
         return best.T.reshape(-1, *self.shape)
 
 
-def gradients(picture: Image, blur: float) -> tuple[Array, Array]:
+def whitening(pictures: Sequence[Image]) -> Array:
+    """The mixing of colours after which clutter has a slope of 1 in each.
+
+    Grain and shadows change mostly the brightness, so a change of hue comes to count for more.
+    The covariance is a Student's t estimate, which the few real edges hardly move.
+    """
+    slopes = np.reshape([_gradients(each, 0.9) for each in pictures], (-1, 3))[::7]
+    covariance = 4 * np.eye(3)
+    for _ in range(8):
+        weights = 6 / (3 + (slopes @ np.linalg.inv(covariance) * slopes).sum(axis=1))
+        covariance = (slopes.T * weights) @ slopes / len(slopes) + 0.02 * np.eye(3)
+    return np.linalg.inv(np.linalg.cholesky(covariance + QUIET**2 * np.eye(3))).astype("f4")
+
+
+def _gradients(picture: Array, blur: float) -> tuple[Array, Array]:
     """The slopes of each colour along x and along y."""
     smooth = cv2.GaussianBlur(picture.astype("f4"), (0, 0), blur)
     return cv2.Scharr(smooth, -1, 1, 0, scale=1 / 32), cv2.Scharr(smooth, -1, 0, 1, scale=1 / 32)
 
 
-def _responses(picture: Image) -> Array:
+def _responses(picture: Image, colours: Array) -> Array:
     """For each orientation, a map that is high on such edges, and whose mean on clutter is low."""
-    gx, gy = gradients(picture, 0.6)
+    gx, gy = _gradients(cv2.transform(picture.astype("f4"), colours), 0.6)
     xx, yy, xy = (each @ np.ones(3, "f4") for each in (gx * gx, gy * gy, gx * gy))
     cos, sin = np.array([xx - yy, 2 * xy]) / (xx + yy + FAINT**2)
     doubled = np.linspace(0, 2 * np.pi, ORIENTATIONS, endpoint=False, dtype="f4")[:, None, None]
     agreement = np.maximum(cos * np.cos(doubled) + sin * np.sin(doubled), 0)
-    return agreement**2 - ((cos**2 + sin**2) / 4 + EXPECTED)
+    responses = agreement**2 - (cos**2 + sin**2) / 4
+    surround = np.array([cv2.blur(each, (SURROUND, SURROUND)) for each in responses])
+    return responses - np.maximum(surround, 0) - EXPECTED

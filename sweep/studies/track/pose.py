@@ -9,9 +9,10 @@ from typing import Any
 
 import cv2
 import numpy as np
-from scipy import ndimage
+from scipy import integrate, ndimage
 
 from sweep.bodies.mass import Floats
+from sweep.studies.track.clip import Clip
 from sweep.studies.track.contours import USUAL_PERSPECTIVE, Array, Contours, Edges
 from sweep.studies.track.locate import Crops
 from sweep.studies.track.matching import Matcher
@@ -22,6 +23,7 @@ ELEVATIONS = np.radians([6, 14, 22, 31, 42])
 MATCH_RADIUS, MATCH_STEP = 24, 5  # pixels and degrees
 BATCH = 64  # frames that are matched at once
 WINDOW = 6  # frames over which the precession is taken to be steady
+STEADY = 0.08  # seconds over which its rate is smoothed
 TILT_COST, AZIMUTH_COST, RATE_COST = 0.07, 0.01, 0.01  # of a cell's change, in units of score
 TILT_JUMP, RATE_JUMP = 8.0, 1.5  # the most that one costs, so that a path recovers after a hand
 
@@ -32,7 +34,7 @@ class Poses:
 
     centre: Array  # of mass, in the crops' pixels
     radius: Floats  # of the bounding sphere, in the same
-    tilt: Floats  # it may pass through 0 or π
+    tilt: Floats
     azimuth: Floats  # unwrapped
     elevation: float  # of the camera above the table, as seen from the top
     roll: float = 0.0
@@ -55,6 +57,31 @@ class Poses:
         tilt = np.arctan2(abs(lean), depth * sin - across.imag * cos)
         azimuth = self.azimuth + np.angle(lean / np.exp(1j * self.azimuth))
         return replace(self, tilt=tilt, azimuth=azimuth)
+
+    def leaned(self, further: Any, sideways: Any) -> "Poses":
+        """The axis moved by small angles. Unlike the azimuth, these are regular when upright."""
+        sin, cos = np.sin(self.tilt + further), np.cos(self.tilt + further)
+        lean = sin + 1j * sideways
+        return replace(self, tilt=np.arctan2(abs(lean), cos), azimuth=self.azimuth + np.angle(lean))
+
+    def mixed(self, other: "Poses", frames: Array) -> "Poses":
+        """These poses, with the other's in some frames."""
+        other = other.seen_from(self.elevation, self.roll)
+        centre, radius, tilt, azimuth = (
+            np.where(frames, getattr(other, it), getattr(self, it))
+            for it in ("centre", "radius", "tilt", "azimuth")
+        )
+        return replace(self, centre=centre, radius=radius, tilt=tilt, azimuth=azimuth)
+
+    def precession(self, times: Floats) -> Floats:
+        """Its rate in radians a second, without the nutation."""
+        size = max(5, round(STEADY / np.median(np.diff(times))))
+        rate = ndimage.median_filter(np.gradient(self.azimuth, times), size)
+        return ndimage.gaussian_filter1d(rate, size / 4)
+
+    def phase(self, times: Floats) -> Floats:
+        """The angle of that precession."""
+        return integrate.cumulative_trapezoid(self.precession(times), times, initial=0)
 
     def _sight(self) -> tuple[Floats, Floats]:
         """The elevation and the roll of the line of sight, which turns as the top travels."""
@@ -84,10 +111,10 @@ def view_of(axes: Floats) -> tuple[Floats, Floats]:
 
 
 def first_poses(
-    crops: Crops, centres: Array, radii: Floats, contours: Contours, ticks: Floats
+    crops: Crops, centres: Array, radii: Floats, contours: Contours, clip: Clip
 ) -> Poses:
-    """Search with only a rough centre, and for the camera too. `ticks` is the time in frames."""
-    scores = _match(crops, centres, radii, contours)
+    """Search with only a rough centre, and for the camera too."""
+    scores, ticks = _match(crops, centres, radii, contours), clip.ticks
     starts = np.unique(np.linspace(0, len(ticks) - WINDOW, 30).astype(int))
 
     def evidence(elevation: float) -> float:
@@ -95,18 +122,18 @@ def first_poses(
         return sum(float(_score_rates(*each).max()) for each in grids)
 
     elevation = max(ELEVATIONS, key=evidence)
-    return Poses(centres, radii, *_best_axes(_on_grid(scores, elevation, 0), ticks), elevation)
+    return Poses(centres, radii, *_best_axes(_on_grid(scores, elevation, 0), clip), elevation)
 
 
-def better_poses(crops: Crops, poses: Poses, contours: Contours, ticks: Floats) -> Poses:
+def search_again(crops: Crops, poses: Poses, contours: Contours, clip: Clip) -> Poses:
     """Search again, now that the centres and the camera are known."""
     scores = _match(crops, poses.centre, poses.radius, contours)
-    tilt, azimuth = _best_axes(_on_grid(scores, poses.elevation, poses.roll), ticks)
+    tilt, azimuth = _best_axes(_on_grid(scores, poses.elevation, poses.roll), clip)
     return replace(poses, tilt=tilt, azimuth=azimuth)
 
 
 def _match(crops: Crops, centres: Array, radii: Floats, contours: Contours) -> Array:
-    matcher, scores = Matcher(contours, MATCH_RADIUS, MATCH_STEP), []
+    matcher, scores = Matcher(contours, crops.colours, MATCH_RADIUS, MATCH_STEP), []
     for first in range(0, len(centres), BATCH):
         pictures = [
             crops.about(each, centres[each], MATCH_RADIUS / radii[each], matcher.half + 1)
@@ -132,8 +159,10 @@ def _score_rates(grids: Array, ticks: Floats) -> Array:
     return total.max(axis=(1, 2))
 
 
-def _best_axes(grids: Array, ticks: Floats) -> tuple[Floats, Floats]:
+def _best_axes(grids: Array, clip: Clip) -> tuple[Floats, Floats]:
     """First the rate of precession, which changes slowly, and then the tilts and azimuths."""
+    # At a lower rate, the same motion has fewer frames to pay for it.
+    grids, ticks = grids * max(1, 240 / clip.fps), clip.ticks
     turns, starts = _wrapped(distances(len(AZIMUTHS))), np.arange(0, len(ticks) - 2, WINDOW)
     by_rate = np.array([[_score_rates(grids[it:][:WINDOW], ticks[it:])] for it in starts])
     rate_cost = np.minimum(RATE_COST * turns**2, RATE_JUMP)
