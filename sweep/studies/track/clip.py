@@ -39,6 +39,7 @@ class Clip:
     times: Floats  # real seconds since the first frame
     fps: float  # as filmed
     saved_fps: float  # as the file plays
+    turns: int = 0  # quarter turns, of the rotation tag
 
     @property
     def ticks(self) -> Floats:
@@ -66,6 +67,8 @@ def open_clip(path: Path, fps: float | None) -> Clip:
     with _opened(path) as file:
         packets = (it for it in file.demux(video=0) if not it.is_discard)
         stamps = np.unique([float(it.pts * it.time_base) for it in packets if it.pts is not None])
+    with _opened(path) as file:
+        turns = next((round(it.rotation / 90) % 4 for it in file.decode(video=0)), 0)
     if not MIN_FRAMES <= len(stamps) <= MAX_FRAMES:
         raise InputError(
             f"{path} has {len(stamps):,} frames, and sweep tracks {MIN_FRAMES} to {MAX_FRAMES:,}. "
@@ -92,15 +95,14 @@ def open_clip(path: Path, fps: float | None) -> Clip:
             f"{path} has {saved:.0f} frames a second, so it wasn't filmed at {fps:g}. "
             "Leave --fps out, or give the camera's rate."
         )
-    return Clip(path, (stamps - stamps[0]) * saved / fps, float(fps), float(saved))
+    return Clip(path, (stamps - stamps[0]) * saved / fps, float(fps), float(saved), turns)
 
 
-def upright(frame: av.VideoFrame, longest: int) -> Image:
+def upright(frame: av.VideoFrame, turns: int, longest: int) -> Image:
     """The picture as a player shows it, with no side longer than `longest`."""
     picture: NDArray[Any] = frame.to_ndarray(format="rgb24")
     if (factor := longest / max(picture.shape)) < 1:
         picture = cv2.resize(picture, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
-    turns = round(frame.rotation / 90) % 4
     codes = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)
     return np.asarray(cv2.rotate(picture, codes[turns - 1]) if turns else picture, np.uint8)
 

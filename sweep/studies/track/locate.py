@@ -58,7 +58,7 @@ def locate(clip: Clip, contours: Contours, observer: Observer) -> tuple[Crops, A
     zoom, pictures = RADIUS / radius, []
     observer.begin("Reading the clip", len(clip.times))
     for frame, middle in zip(clip.frames(), trail, strict=True):
-        pictures.append(crop(upright(frame, LONGEST), middle, zoom, HALF))
+        pictures.append(crop(upright(frame, clip.turns, LONGEST), middle, zoom, HALF))
         observer.advance(1)
     crops = Crops(pictures, trail * zoom, colours)
     frames = np.arange(0, len(clip.times), max(1, round(clip.fps / SEARCH_RATE)))
@@ -81,9 +81,11 @@ def _watch(clip: Clip, observer: Observer) -> tuple[Array, Floats, dict[int, Ima
     observer.begin("Finding the top", count)
     for index, frame in enumerate(clip.frames()):
         if index in wanted:
-            keys[index] = upright(frame, LONGEST)
+            keys[index] = upright(frame, clip.turns, LONGEST)
         if index in glances:
-            small.append((clip.times[index], cv2.blur(upright(frame, MOTION_SIZE), (3, 3))))
+            small.append(
+                (clip.times[index], cv2.blur(upright(frame, clip.turns, MOTION_SIZE), (3, 3)))
+            )
         if len(small) == 5:
             changes = [cv2.absdiff(a, b) for (_, a), (_, b) in pairwise([*small, small[0]])]
             motion.append(cv2.cvtColor(np.max(changes, axis=0), cv2.COLOR_RGB2GRAY) > CHANGE)
