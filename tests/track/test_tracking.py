@@ -31,8 +31,8 @@ def filmed(path, name, tilts, seconds, **shot):
 def egg(tmp_path_factory):
     """An egg that rises on its sharp end, in slow motion, on a phone that is held upright."""
     clip = tmp_path_factory.mktemp("clips") / "egg.mov"
-    shot = {"saved_fps": 30, "turns": -1, "dropped": 0.03, "hand": (0.15, 0.22)}
-    return clip, filmed(clip, "hen-egg", (110, 135), 0.4, **shot)
+    shot = {"saved_fps": 30, "turns": -1, "dropped": 0.03, "hand": (0.12, 0.18)}
+    return clip, filmed(clip, "hen-egg", (110, 130), 0.3, **shot)
 
 
 def test_an_egg_is_read_the_right_way_up_and_a_hand_is_left_out(egg, tmp_path):

@@ -55,12 +55,13 @@ def locate(clip: Clip, contours: Contours, observer: Observer) -> tuple[Crops, A
     colours = whitening([crop(keys[it], trail[it], 2 * RADIUS / patch, HALF) for it in keys])
     matcher = Matcher(contours, colours, SEARCH_RADIUS, SEARCH_STEP)
     radius = _radius(matcher, keys, trail, patch, observer)
-    zoom, pictures = RADIUS / radius, []
+    # One block, since small ones between the whole frames would keep the freed memory in use.
+    zoom, pictures = RADIUS / radius, np.empty((len(trail), 2 * HALF + 1, 2 * HALF + 1, 3), "u1")
     observer.begin("Reading the clip", len(clip.times))
-    for frame, middle in zip(clip.frames(), trail, strict=True):
-        pictures.append(crop(upright(frame, clip.turns, LONGEST), middle, zoom, HALF))
+    for index, frame in enumerate(clip.frames()):
+        pictures[index] = crop(upright(frame, clip.turns, LONGEST), trail[index], zoom, HALF)
         observer.advance(1)
-    crops = Crops(pictures, trail * zoom, colours)
+    crops = Crops(list(pictures), trail * zoom, colours)
     frames = np.arange(0, len(clip.times), max(1, round(clip.fps / SEARCH_RATE)))
     centres, radii = crops.middles[frames], np.full(len(frames), float(RADIUS))
     centres = _centres(matcher, crops, frames, centres, radii, matcher.radius, STRIDE)
