@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 LAYERS = [
-    *("__main__", "cli", "__init__", "api", "replay", "studies", "store", "report", "config"),
-    *("engine", "plan", "models", "bodies", "environment", "inputs", "errors"),
+    *("__main__", "cli", "__init__", "api", "page", "replay", "studies", "store", "report"),
+    *("config", "engine", "plan", "models", "bodies", "environment", "inputs", "errors"),
 ]
 SOURCE = Path(__file__).parents[1] / "sweep"
 FILES = dict.fromkeys(sorted(file.relative_to(SOURCE) for file in SOURCE.rglob("*.py")))

@@ -53,6 +53,7 @@ def said(line):
         "show PATH",
         "plot r --data=PATH",
         *(f"{name} r --save=PATH" for name in ("plot", "body", "replay", "play", "export")),
+        "report r --save=PATH",
     ],
 )
 def test_every_path_is_read_as_a_shell_would(home, line):

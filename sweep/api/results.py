@@ -40,6 +40,7 @@ from sweep.studies.optimize.stored import StoredOptimum
 from sweep.studies.optimize.study import OptimizeStudy
 from sweep.studies.snapshots.cloud import stored_cloud
 from sweep.studies.snapshots.export import Export, snapshot_at
+from sweep.studies.study import Context
 from sweep.studies.threshold.stored import (
     require_own_thresholds,
     select_thresholds,
@@ -352,3 +353,30 @@ class Results:
             ).figure
 
         return self._bookmark.read(read)
+
+    def report(
+        self,
+        save: str | Path | None = None,
+        *,
+        title: str | None = None,
+        run: int | Iterable[int] = (),
+        check: bool | None = None,
+        overwrite: bool = False,
+    ) -> Path:
+        """Write the HTML page that `sweep report` writes, and return its path.
+
+        Args:
+            save: An .html file. By default it has the config's name.
+            title: A heading of your own.
+            run: One id or several, to play in place of typical runs.
+            check: Whether to run `check` for the page. By default it does for runs and thresholds,
+                unless the model's runs are costly.
+            overwrite: Replace a file that is yours, or that you have edited.
+        """
+        from sweep.page.document import save_page
+
+        path = None if save is None else typed_path(save)
+        options = [as_whole(each) for each in as_several(run)], check, title, overwrite
+        return self._bookmark.read(
+            lambda stored: save_page(without_foreign_thresholds(stored), path, Context(), *options)
+        )

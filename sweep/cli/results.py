@@ -170,4 +170,42 @@ def export(
     say(paragraph(f"Saved {save}: {said}", indent="  "))
 
 
-COMMANDS = (show, plot, export)
+def report(
+    results: options.ResultsFolder,
+    save: Annotated[
+        Path | None, options.path("FILE", "An .html file. [default: <config's name>.html]")
+    ] = None,
+    title: Annotated[str | None, Option(metavar="TEXT", help="A heading of your own.")] = None,
+    run: Annotated[
+        list[int] | None,
+        options.whole("RUN_ID", "A run to play, in place of typical ones. Repeat it for up to 6."),
+    ] = None,
+    check: Annotated[
+        bool | None,
+        Option(
+            "--check/--no-check",
+            help="Run `sweep check` for it. [default: for runs and thresholds, but not of rubble]",
+        ),
+    ] = None,
+    overwrite: options.OverwriteFile = False,
+) -> None:
+    """Write a page to hand in, with a map and animations.
+
+    It is one HTML file of whatever the folder holds, and needs no network.
+    """
+    from rich.filesize import decimal
+
+    from sweep.cli.console import progress_bar, say
+    from sweep.page.document import save_page
+    from sweep.report.text import paragraph
+    from sweep.store import Results
+    from sweep.studies.study import Context
+
+    stored = Results(results)
+    with progress_bar() as observer:
+        path = save_page(stored, save, Context(observer), run or [], check, title, overwrite)
+    size = decimal(path.stat().st_size)
+    say(paragraph(f"Saved {path}: a page of {size}, to open in a browser", indent="  "))
+
+
+COMMANDS = (show, plot, report, export)

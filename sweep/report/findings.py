@@ -11,6 +11,9 @@ globals in `_environment`. Indentation in a template is ignored, and an empty li
     {{ lines | verbatim }}       prints a list of lines as they are, such as a drawing
 
 Pass a user's text through `value`, which escapes control characters. `row` does so itself.
+
+The HTML page renders the same macros as `blocks`. It leaves out a line that has a `command`, with
+any line before it that ends in a colon, and a line over a table with no full stop is its caption.
 """
 
 import re
@@ -28,6 +31,7 @@ from rich.filesize import decimal
 
 from sweep.engine import cache as disk_cache
 from sweep.report import text
+from sweep.report.blocks import COMMAND, SET_ASIDE, Block, Table, Verbatim, read_blocks
 from sweep.report.phase_map import phase_map
 
 _CELL_END = "\t"  # `text.value` escapes any tab within a cell
@@ -50,6 +54,13 @@ class Findings:
     def paragraphs(self, macro: str) -> list[str]:
         """The same with each paragraph on one line, for a warning, an error or a caption."""
         return [line for line in self.lines(macro, sys.maxsize) if line]
+
+    def blocks(self, macro: str = "report") -> list[Block]:
+        """The same as paragraphs and tables, without the terminal's map and commands."""
+        set_aside: list[Block] = []
+        hidden = {"command": lambda *_: COMMAND, "phase_map": lambda *_: []}
+        data = vars(self) | hidden | {"findings": self, "set_aside": set_aside}
+        return read_blocks(render(self.template, macro, **data), set_aside)
 
 
 def render(template: str, macro: str, /, *arguments: Any, **data: Any) -> list[str]:
@@ -90,8 +101,8 @@ def _environment() -> jinja2.Environment:
         "paragraph": _paragraph,
         "listing": _listing,
         "table": _table,
-        "folded_table": lambda block: _verbatim(text.folded_table(_rows(block))),
-        "verbatim": _verbatim,
+        "folded_table": _folded_table,
+        "verbatim": _drawing,
         "number": lambda number, spec=",": format(number, spec),
         "filesize": decimal,
     }
@@ -121,8 +132,31 @@ def _rows(block: str) -> list[list[str]]:
     return [line.split(_CELL_END) for line in block.split("\n") if line]
 
 
-def _table(block: str, left: Sequence[int] = (), indent: str = "  ") -> str:
-    return _verbatim(indent + line for line in text.table(_rows(block), left))
+@jinja2.pass_context
+def _table(context: Context, block: str, left: Sequence[int] = (), indent: str = "  ") -> str:
+    if (rows := _rows(block)) and "set_aside" in context:
+        return _set_aside(context, Table.of(rows, left))
+    return _verbatim(indent + line for line in text.table(rows, left))
+
+
+@jinja2.pass_context
+def _folded_table(context: Context, block: str) -> str:
+    header, *rows = _rows(block)
+    if "set_aside" in context:
+        return _set_aside(context, Table(rows, [0], header))
+    return _verbatim(text.folded_table([header, *rows]))
+
+
+@jinja2.pass_context
+def _drawing(context: Context, lines: Sequence[str]) -> str:
+    if lines and "set_aside" in context:
+        return _set_aside(context, Verbatim(list(lines)))
+    return _verbatim(lines)
+
+
+def _set_aside(context: Context, block: Block) -> str:
+    context["set_aside"].append(block)
+    return f"{SET_ASIDE}{len(context['set_aside']) - 1}\n"
 
 
 def _verbatim(lines: Iterable[str]) -> str:

@@ -35,6 +35,7 @@ class Manifest:
     # The parameters' defaults when the folder was made. One that is missing had its legacy value.
     defaults: dict[str, Value] = field(default_factory=dict)
     inputs: tuple[str, ...] = ()  # the SHA-256 of each file that its sweeps were read from
+    versions: dict[str, str] = field(default_factory=dict, compare=False)  # that last wrote it
     # The id survives a move and more runs, and changes when the folder starts afresh.
     id: str = field(default_factory=lambda: uuid4().hex)
 
@@ -147,6 +148,7 @@ def read_manifest(folder: Folder) -> Manifest:
             tables=dict(stored.get("tables", FORMAT_1_TABLES)),
             defaults=dict(stored.get("defaults", {})),
             inputs=tuple(stored.get("inputs", ())),
+            versions=dict(stored.get("versions", {})),
             id=_id(stored),
         )
     except (ValueError, KeyError, TypeError, AttributeError) as error:

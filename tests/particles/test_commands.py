@@ -53,6 +53,15 @@ def test_a_fast_shot_disrupts_the_pile_and_a_slow_one_does_not(stored):
     assert stored.check().trusted
 
 
+def test_the_report_plays_the_cloud(stored, opened, tmp_path):
+    page = opened(stored.report(tmp_path / "impact.html", run=1))
+    first = page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
+    page.get_by_label("Time", exact=True).press("End")
+    assert page.locator(".readout").inner_text().startswith("1500.0 s, kinetic energy")
+    assert page.locator("canvas").evaluate("canvas => canvas.toDataURL()") != first
+    assert "not checked" in page.locator("#check").inner_text()
+
+
 def test_the_snapshots_add_up_to_the_trajectory(stored):
     everything = pd.read_parquet(stored.path / "particles")
     assert list(everything)[:9] == ["run_id", "t", "particle", "x", "y", "z", "vx", "vy", "vz"]

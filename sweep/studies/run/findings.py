@@ -37,6 +37,7 @@ MAX_LOWEST = 32  # values of y, in the table of lowest values
 MAX_ASSUMED = 8  # designs whose assumptions are reported, since each has to be built
 MAX_VARIANTS = 16  # rows of a tally
 MIN_FOR_SHARES = 30  # runs. Fewer are counted, and not given as shares
+ON_THE_MAP = "on this map"  # the label of a row of the lowest values
 RARE = 0.1  # of the runs: a design that shows an event less often gets advice
 
 
@@ -104,7 +105,8 @@ class RunFindings(Findings):
     timing: Timing | None
     event: Event
     outcomes: dict[Outcome, int]
-    unmapped: int  # runs that showed `event`, if it is no outcome
+    eventful: int  # runs that showed `event`
+    unmapped: int  # the same, if it is no outcome
     durations: list[Duration]
     followed: Followed | None
     tallies: list[Tally]
@@ -190,7 +192,8 @@ def run_findings(
         timing=results.timing,
         event=event,
         outcomes={it: int(counts[it.name]) for it in spec.outcomes if counts.get(it.name)},
-        unmapped=int(happened(runs, event).sum()) if event == unmapped else 0,
+        eventful=(eventful := int(happened(runs, event).sum())),
+        unmapped=eventful if event == unmapped else 0,
         durations=_durations(runs, sweep.model, unmapped, sweep.settings.duration),
         followed=follow_up and _followed(follow_up, sweep, unmapped),
         tallies=tallies,
@@ -289,7 +292,7 @@ def _lowest(runs: pd.DataFrame, spec: Spec, shown: Slice, event: Event) -> Lowes
     hits = hits.sort_values(x, key=abs if by_magnitude else None, kind="stable")
     if y is None or runs[y].nunique() > MAX_LOWEST:
         return Lowest(by_magnitude, hits[x].iloc[0], None)
-    groups = {"on this map": hits[hits.index.isin(shown.runs.index)]}
+    groups = {ON_THE_MAP: hits[hits.index.isin(shown.runs.index)]}
     if len(shown.runs) < len(runs):
         groups["in any run"] = hits
     by_y = pd.DataFrame(

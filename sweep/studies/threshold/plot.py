@@ -47,7 +47,7 @@ _THEORY: dict[str, Any] = {  # thin, so that a threshold that agrees with it sti
 }
 _BAND: dict[str, Any] = {"facecolor": (1, 1, 1, 0.45), "edgecolor": ACCENT, "hatch": "/////"}
 _GAP: dict[str, Any] = {"facecolor": "#bdbdbd", "edgecolor": ACCENT}
-_STATUSES = (  # a map draws them like the outcomes of runs, whose symbols pick the markers
+STATUSES = (  # a map draws them like the outcomes of runs, whose symbols pick the markers
     Outcome("found", ".", ""),
     Outcome("ragged", "~", ""),
     Outcome("window", "^", ""),
@@ -300,7 +300,7 @@ def _plot_map(
     if plane.x is None:
         raise InputError("A map takes several thresholds, and there is only one.")
     event = notes.event_in(spec)
-    return diagram_plot(Diagram(sweep, plane, event, None, known[color], _STATUSES, "threshold"))
+    return diagram_plot(Diagram(sweep, plane, event, None, known[color], STATUSES, "threshold"))
 
 
 def _searched_points(rows: pd.DataFrame, notes: Notes) -> Points:

@@ -1,0 +1,173 @@
+"""The whole page: its topics, the bodies, the runs to play and the check, written as one file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import pandas as pd
+from markupsafe import Markup
+from matplotlib.figure import Figure
+from plotly.offline import get_plotlyjs
+from rich.filesize import decimal
+
+from sweep.bodies.design import BodyDesign
+from sweep.errors import InputError, require_writable
+from sweep.page.clips import Clip, clip_of
+from sweep.page.parts import Picture, prose
+from sweep.page.topics import Topic, topics_of
+from sweep.plan import Sweep
+from sweep.report import blocks, text
+from sweep.report.files import require_replaceable, saving
+from sweep.report.plots import style
+from sweep.store import Results
+from sweep.store.manifest import TOOL, package_versions
+from sweep.studies.body.plot import draw_section
+from sweep.studies.body.study import body_findings
+from sweep.studies.check.study import CheckStudy
+from sweep.studies.study import Context
+from sweep.studies.threshold.stored import stored_thresholds
+
+SUFFIXES = (".html", ".htm")
+MAX_CLIPS, MAX_BODIES = 6, 4
+SECTION_SIZE = (4.4, 4.6)  # inches
+_VIEWS = {"xz": "Section through the axis", "xy": "Level section through the centre of mass"}
+
+
+class DrawnBody(NamedTuple):
+    name: str
+    description: str
+    sections: list[Picture]
+    properties: list[blocks.Block]
+
+
+class Verdict(NamedTuple):
+    trusted: bool
+    report: list[blocks.Block]  # the last is the verdict itself
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    sweep: Sweep
+    topics: list[Topic]
+    bodies: list[DrawnBody]
+    clips: list[Clip]
+    check: Verdict | None
+    is_checkable: bool  # a fit and a design come with their own test of the step
+    versions: dict[str, str]  # that computed the results
+
+    def html(self) -> str:
+        def source(*names: str) -> Markup:
+            return Markup("\n".join((files(__package__) / it).read_text("utf-8") for it in names))
+
+        has_chart = any(each.chart for each in self.topics)
+        template = _environment().get_template("page.html")
+        return template.render(
+            **vars(self),
+            version=package_versions()[TOOL],
+            css=source("page.css"),
+            plotly=Markup(get_plotlyjs()) if has_chart else "",
+            script=source("chart.js", "player.js", "page.js"),
+        )
+
+
+def save_page(
+    results: Results,
+    path: Path | None,
+    context: Context,
+    run_ids: Sequence[int] = (),
+    check: bool | None = None,
+    title: str | None = None,
+    overwrite: bool = False,
+) -> Path:
+    """Write the page, by default under the config's name, and return its path."""
+    which = f"-answer-{results.answer.resolve().name}" if results.answer else ""
+    path = path or Path(f"{results.sweep.name}{which}.html")
+    require_writable(path, SUFFIXES)
+    require_replaceable(path, overwrite=overwrite)
+    html = page_of(results, context, run_ids, check, title).html()
+    with saving(path, overwrite=overwrite) as [staged]:
+        staged.write_text(html, encoding="utf-8")
+    return path
+
+
+def page_of(
+    results: Results,
+    context: Context,
+    run_ids: Sequence[int] = (),
+    check: bool | None = None,
+    title: str | None = None,
+) -> Page:
+    """`run_ids` replace the runs that are played. By default it checks, unless runs are costly."""
+    sweep, observer = results.sweep, context.observer
+    if len(set(run_ids)) > MAX_CLIPS:
+        raise InputError(f"A page plays up to {MAX_CLIPS} runs, not {len(set(run_ids))}.")
+    chosen = {run_id: str(results.run(run_id)["outcome"]) for run_id in run_ids}
+    observer.begin("Drawing", 1)
+    topics = topics_of(results)
+    chosen = chosen or {run: why for topic in topics for run, why in topic.chosen.items()}
+    observer.begin("Animating", min(len(chosen), MAX_CLIPS))
+    clips = []
+    for run_id, why in list(chosen.items())[:MAX_CLIPS]:
+        clips.append(clip_of(results, run_id, why, observer))
+        observer.advance(1)
+    is_checkable = bool(clips and (sweep.points.count or stored_thresholds(results)))
+    if check is None:
+        check = is_checkable and not sweep.model.spec.chaotic
+    found = CheckStudy(results).run(context) if check else None
+    return Page(
+        title=text.plain(title) if title else topics[0].title,
+        sweep=sweep,
+        topics=topics,
+        bodies=drawn_bodies(sweep, topics[0].subjects),
+        clips=clips,
+        check=Verdict(found.succeeded, prose(found)) if found else None,
+        is_checkable=is_checkable,
+        versions=results.manifest.versions,
+    )
+
+
+def drawn_bodies(sweep: Sweep, rows: pd.DataFrame) -> list[DrawnBody]:
+    """Each design among these rows that is a body, as the first of its rows has it."""
+    subject, drawn = sweep.model.spec.subject, []
+    for name, changes in sweep.variants(rows.drop_duplicates(subject).head(MAX_BODIES)):
+        if isinstance(design := sweep.designs[name], BodyDesign):
+            findings = body_findings(design.changed(changes), sweep.model)
+            views = ["xz"] if findings.body.section else list(_VIEWS)
+            description = text.plain(design.file.description or "")
+            if changes:
+                numbers = {f"{subject}.{key}": float(f"{it:.6g}") for key, it in changes.items()}
+                description += f" It is drawn with {text.assignments(numbers)}."
+            sections = [_section(findings.design, view) for view in views]
+            drawn.append(
+                DrawnBody(text.value(name), description, sections, prose(findings, "properties"))
+            )
+    return drawn
+
+
+def _section(design: BodyDesign, view: str) -> Picture:
+    figure = Figure(SECTION_SIZE, layout="constrained")
+    legend = draw_section(figure.subplots(), design, view)
+    style.add_heading_and_legend(figure, "", [], legend)
+    return Picture.of(figure, f"{_VIEWS[view]}, with lengths in mm")
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("sweep", "page"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"value": text.value, "counted": text.counted, "filesize": decimal}
+    environment.tests |= {
+        "paragraph": lambda block: isinstance(block, blocks.Paragraph),
+        "table": lambda block: isinstance(block, blocks.Table),
+    }
+    return environment
