@@ -1,7 +1,8 @@
 """The tracker's errors on simulated clips: python -m validation.clips
 
 Each clip has its own body, launch, light, table and camera. With --wrong, each is tracked as
-another body, and has to be refused.
+another body, and has to be refused. With --by-hand, each is of a tippe top that is dropped with a
+wobble, as in `validation.fits`.
 """
 
 import argparse
@@ -53,10 +54,10 @@ def summarize(rows):
         print(f"correlation of the errors after {lag:.3f} s: {correlation:.2f}")
 
 
-def main(seeds, folder, wrong):
+def main(seeds, folder, wrong, by_hand):
     scored, failed = [], False
     for seed in seeds:
-        name, shot, clip, truth = case(seed, folder)
+        name, shot, clip, truth = case(seed, folder, by_hand)
         named = MISTAKEN_FOR[name] if wrong else name
         print(f"{seed} {name:9} {shot.paint:7} {shot.fps} fps, {shot.elevation:2.0f}° up:", end=" ")
         try:
@@ -85,7 +86,8 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=2 * len(LAUNCHES))
     parser.add_argument("--folder", help="keeps the clips for next time, and the contact sheets")
     parser.add_argument("--wrong", action="store_true")
+    parser.add_argument("--by-hand", action="store_true")
     asked = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         seeds = range(asked.first, asked.first + asked.count)
-        sys.exit(int(main(seeds, asked.folder or scratch, asked.wrong)))
+        sys.exit(int(main(seeds, asked.folder or scratch, asked.wrong, asked.by_hand)))

@@ -11,6 +11,7 @@ import sweep
 from sweep.studies.body.study import BodyStudy
 from sweep.studies.study import Context
 from validation.clips.render import Shot, film
+from validation.fits import random_launch
 
 _TURN = np.linspace(0, np.pi, 41)
 _HEN = np.c_[0.0215 * np.sin(_TURN) * (1 + 0.15 * np.cos(_TURN)), -0.0285 * np.cos(_TURN)]
@@ -34,13 +35,15 @@ def built(name):
     return BodyStudy(MADE_UP.get(name, name)).run(Context()).body
 
 
-def motion(name, rng, seconds=SECONDS):
+def motion(name, rng, seconds=SECONDS, by_hand=False):
     launch = {
         key: rng.uniform(*bounds)
         for key, bounds in zip(("rpm", "tilt", "friction"), LAUNCHES[name], strict=True)
     }
     if name.endswith("top"):
         launch["spin_axis"] = "body"
+    if by_hand:
+        launch |= {k: v for k, v in random_launch(rng).items() if k not in ("rpm", "tilt")}
     config = {"body": MADE_UP.get(name, name), "duration": seconds, "sample_rate": 1000}
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
         return sweep.run(config | {"parameters": launch}, out=Path(folder, "run")).trajectory(0)
@@ -69,10 +72,12 @@ def random_shot(seed, rng):
     )
 
 
-def case(seed, folder):
+def case(seed, folder, by_hand=False):
     """The body's name, the shot, the clip and its truth. A clip in the folder is used again."""
-    name, rng = list(LAUNCHES)[seed % len(LAUNCHES)], np.random.default_rng(seed)
-    shot, clip = random_shot(seed, rng), Path(folder, f"{seed}-{name}.mp4")
+    name = "tippe" if by_hand else list(LAUNCHES)[seed % len(LAUNCHES)]
+    rng, label = np.random.default_rng(seed), "by-hand" if by_hand else name
+    shot, clip = random_shot(seed, rng), Path(folder, f"{seed}-{label}.mp4")
     if not (truth := clip.with_suffix(".csv")).exists():
-        film(clip, built(name).section, motion(name, rng), shot).to_csv(truth, index=False)
+        moving = motion(name, rng, by_hand=by_hand)
+        film(clip, built(name).section, moving, shot).to_csv(truth, index=False)
     return name, shot, clip, pd.read_csv(truth)

@@ -42,6 +42,7 @@ OWN = 5  # unknowns of each frame: x, y, radius, and the axis's moves in tilt an
 TILT = 3
 # The usual second differences at 240 frames a second: of x, y and radius, and of the unit axis.
 ACCELERATIONS = np.array([0.1, 0.1, 0.005, 0.01, 0.01, 0.01])
+NUTATION = 1.2  # times the axis's median one is usual, if that is more
 ROUND, ROUND_SECONDS = 1.5, 0.2  # the lean in depth is within this many times that across
 STRAY = np.radians(7)  # of a tilt from its trend
 MAX_STEPS = np.array([3, 3, 2, 0.15, 0.15])
@@ -267,9 +268,12 @@ def _smoothness(poses: Poses, times: Floats) -> tuple[Any, Floats]:
     slopes[:, TILT:-1, -1] = np.c_[-turn.imag, turn.real]
     bend = _second_differences(times)
     accelerations = bend @ state
-    squares = (accelerations / ACCELERATIONS) ** 2
+    # A launch by hand may leave a nutation, whose accelerations are far greater and never stop.
+    usual, nutation = ACCELERATIONS.copy(), np.linalg.norm(accelerations[:, TILT:], axis=1)
+    usual[TILT:] = usual[TILT:].clip(NUTATION * np.median(nutation))
+    squares = (accelerations / usual) ** 2
     squares[:, TILT:] = squares[:, TILT:].sum(axis=1, keepdims=True)
-    weights = ACCELERATIONS**-2 / np.sqrt(1 + squares)  # a soft L1 loss, so that jolts survive
+    weights = usual**-2 / np.sqrt(1 + squares)  # a soft L1 loss, so that jolts survive
     design = sparse.kron(bend, sparse.eye_array(len(ACCELERATIONS)), "csr")
     design = design @ sparse.bsr_array((slopes, np.arange(count), np.arange(count + 1))).tocsr()
     weighted = design.T @ sparse.diags_array(weights.ravel())

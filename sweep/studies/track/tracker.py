@@ -23,6 +23,7 @@ TIE = 0.015  # of agreement. A path has to be this much better than the likelier
 BIAS = np.radians(0.45)  # over the outline's agreement
 PULLS = 1.5  # times what single frames ask for, since an edge that is far off pulls little
 JOLTS = 3.5  # times the quick changes of the tilt, of which the smooth path follows only a part
+STEADY = 2.0  # times their median square: quick changes up to this are a steady nutation
 SINGLES, MAX_SINGLE = 1.5, np.radians(6)  # times the spread of a single frame, and its limit
 SLOW = 40  # radians a second. A faster precession shows all sides before the tilt has changed
 MAX_ERROR, MAX_USUAL_ERROR = 8, 4  # degrees: of a frame that is kept, and of a clip's median
@@ -85,7 +86,7 @@ def read_tilts(clip: Clip, body: Body, observer: Observer) -> Tilts:
     if np.median(errors[seen]) > MAX_USUAL_ERROR:
         raise Untrackable(
             f"it doesn't fix the tilt to {MAX_USUAL_ERROR}°. Move the camera closer, film in "
-            "brighter light, and draw a ring round the top."
+            "brighter light, draw a ring round the top, and launch it with less wobble."
         )
     sheet = contact_sheet(crops, fit, times, tilts, kept)
     return Tilts(tilts, errors, kept, np.degrees(poses.elevation), profile.symmetric, sheet)
@@ -104,13 +105,16 @@ def _errors(fit: Alignment, seen: Array, poses: Poses, clip: Clip) -> Floats:
         jolts = jolts - ndimage.gaussian_filter1d(jolts, 0.02 * clip.fps, mode="nearest")
     single = mean(np.minimum(fit.spread, MAX_SINGLE) ** 2, 0.04)
     slow = 1 / (1 + (poses.precession(clip.times) / SLOW) ** 2)
+    # The path follows a nutation, which lasts while the precession is fast. The rest is a jolt.
+    quick = mean(jolts**2, 0.04)
+    jolted = (quick - STEADY * (1 - slow) * np.median((quick * (slow < 0.5))[seen])).clip(0)
     # A tilt that strays from its trend may be the mirror image in depth, unless it is plain to see.
     stray = mean((poses.tilt - steady_tilts(poses, clip.times, seen)) ** 2, 0.1)
     return np.sqrt(
         fit.tilt_deviations() ** 2
         + bias**2
         + PULLS**2 * mean(fit.pull**2, 0.02)
-        + np.minimum(JOLTS**2 * mean(jolts**2, 0.04), 36 * single)
+        + np.minimum(JOLTS**2 * jolted, 36 * single)
         + (SINGLES * slow) ** 2 * single
         + np.minimum(stray, 9 * single)
     )
