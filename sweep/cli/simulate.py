@@ -125,13 +125,14 @@ def fit(
     Each axis is an unknown, and its ends are its bounds. Each answer comes with an interval.
     """
     from sweep.cli.console import run_study
+    from sweep.config.bundled import is_file
     from sweep.studies.fit.headers import read_choices
     from sweep.studies.fit.study import ExplainedFitStudy, FitStudy
 
-    if "=" in str(data) and not data.exists():
+    if "=" in str(data) and not is_file(data):
         raise InputError("Give the data's file after the config: sweep fit CONFIG DATA NAME=VALUE.")
     columns = read_choices(column or [])
-    overrides = [each for each in more or [] if "=" in each and not Path(each).is_file()]
+    overrides = [each for each in more or [] if "=" in each and not is_file(Path(each))]
     files = [data, *(options.read_path(each) for each in more or [] if each not in overrides)]
     kind = ExplainedFitStudy if explain else FitStudy
     study = kind(config, files, overrides, columns, delay, (start, stop), seed, fps)

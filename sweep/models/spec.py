@@ -178,8 +178,11 @@ class Experiment(Protocol):
         The parameters that are `sought` have priors of the config's.
         """
 
-    def widened(self, prior: Prior, measured: Columns) -> Prior:
-        """One of those priors, or a wider one if these measured columns can't have begun in it."""
+    def widened(self, prior: Prior, measured: Columns, times: Columns) -> Prior:
+        """One of those priors, with a higher upper bound if the measurement needs that.
+
+        `measured` has the values of each column, and `times` has their times.
+        """
 
     def folds(self, run: Runs, measured: Columns) -> dict[str, float]:
         """The columns that a measurement can't tell from their mirror image, and about what value.

@@ -285,11 +285,16 @@ def test_a_clip_is_tracked_as_the_configs_body_and_its_frames_are_kept(monkeypat
 
     hurry(monkeypatch)
     monkeypatch.setattr("sweep.studies.fit.study.track_clip", track_clip)
-    Path("Spin.MOV").touch()
-    with pytest.raises(sweep.InputError, match=r"no file lost\.mp4"):
-        sweep.fit(TOP, ["Spin.MOV", "lost.mp4"])
-    with pytest.raises(sweep.InputError, match="For model ball, give a table"):
-        sweep.fit(LINE, "Spin.MOV")
+    Path("Spin.MOV").write_text("no video")
+    for config, data, columns, cause in (
+        (TOP, "Spin.MOV", {}, "can't be read as a video"),
+        (TOP, ["Spin.MOV", "./Spin.MOV"], {}, "given twice"),
+        (TOP, "Spin.MOV", {"tilt_deg": 2}, "--column is for a table"),
+        (LINE, "Spin.MOV", {}, "For model ball, give a table"),
+    ):
+        with pytest.raises(sweep.InputError, match=cause):
+            sweep.fit(config, data, columns=columns)
+    monkeypatch.setattr("sweep.studies.fit.study.require_trackable", lambda *_: None)
     fit = sweep.fit(TOP, "Spin.MOV", {"rpm": TRUTH["rpm"]}, fps=120, delay=0)
     assert asked == [("Spin.MOV", "leine-glocker", 120)]
     assert fit.table.lower[0] < TRUTH["friction"] < fit.table.upper[0]

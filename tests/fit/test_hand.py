@@ -49,6 +49,7 @@ def test_the_rolling_loss_stays_unknown_beside_a_patch_that_is_sought():
     ("body", "stated", "tilts", "greatest", "folded"),
     [
         ("tippe", {}, (30, 89), 20, False),
+        ("peg-top", {}, (27, 20), 47, False),
         ("egg", {}, (86, 10), 104, True),
         ("egg", {}, (86, 170), 108, False),
         ("egg", {"tilt": [80, 90]}, (86, 10), 90, True),
@@ -60,6 +61,21 @@ def test_an_egg_may_be_launched_lying_and_read_by_either_end(body, stated, tilts
     unknowns = FitStudy(config, data).question(Observer()).unknowns
     assert unknowns.priors[unknowns.names.index("tilt")].second == pytest.approx(greatest, abs=1)
     assert unknowns.folds == ({"tilt_deg": 90} if folded else {})
+
+
+def test_the_launch_is_judged_by_the_rows_that_are_left_out_and_by_a_measured_spin():
+    t = np.linspace(0, 1, 77)
+    data = pd.DataFrame({"t": t, "tilt_deg": 86 - 80 * t, "spin_rpm": 4400 - 100 * t})
+    config = {"body": "egg", "parameters": {"friction": [0.1, 0.8]}}
+    priors = FitStudy(config, data, window=(0.4, None)).question(Observer()).unknowns.priors
+    greatest = {each.name: each.second for each in priors}
+    assert greatest["tilt"] > 86 and greatest["rpm"] > 4400
+
+
+def test_a_top_that_lies_still_is_no_clipped_sensor():
+    data = pd.DataFrame({"t": np.arange(90) / 90, "tilt_deg": np.arange(90).clip(max=48)})
+    config = {"body": "peg-top", "parameters": {"friction": [0.1, 0.8]}}
+    assert FitStudy(config, data).question(Observer()).measurements[0].clipped is None
 
 
 @pytest.mark.parametrize("tilt", [12, 170])

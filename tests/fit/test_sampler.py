@@ -79,6 +79,10 @@ def test_times_that_are_four_times_too_long_are_named(tmp_path):
     found = posterior_of(formula, [measured], tmp_path)
     [residuals] = found.problem.residuals(found.best[found.problem.places])
     assert slow_motion(found.problem, residuals) == 4
+    # With a swing that no time base explains, the clock is not to blame.
+    found = posterior_of(formula, [measured + 0.7 * np.sin(25 * TIMES)], tmp_path)
+    [residuals] = found.problem.residuals(found.best[found.problem.places])
+    assert slow_motion(found.problem, residuals) == 0
 
 
 def test_r_hat_tells_chains_that_mix_from_those_that_remember_or_spread():

@@ -42,7 +42,10 @@ CONTACT = (
 LEAN = ((0, 30, 60, 120, 150, 180), (0, 30, 0, 0, -30, 0))
 OWN_TO_A_LAUNCH = tuple(dict.fromkeys([it.name for it in HAND] + [it.name for it in START]))
 FIRST_ROWS = 5
-LYING = 70  # degrees. A body whose measured tilt begins beyond this may have been launched so
+EARLY = 0.25  # s, of a measurement. It may begin twice as long after the launch
+LEANING = 18  # degrees. A launch that must have leant by this much needs a wider prior
+LYING = 70  # degrees. So does a measurement that begins beyond this, however fast it rises
+SPIN_MARGIN = 1.5  # a launch may be faster than a measured spin by this factor
 SAME_ENDS = 0.02  # of the reach: the two ends of a body look alike if they differ by less
 SAME_CORNER = 0.1  # of the reach: the corners of two bodies correspond if they are this near
 
@@ -70,11 +73,21 @@ class TopExperiment:
             idle |= {it.name for it in CONTACT} | {"drop"}
         return [it for it in (*HAND, *CONTACT) if it.name in unstated and it.name not in idle]
 
-    def widened(self, prior: Prior, measured: Columns) -> Prior:
-        if prior.name != "tilt" or "tilt_deg" not in measured:
+    def widened(self, prior: Prior, measured: Columns, times: Columns) -> Prior:
+        if prior.name == "rpm" and "spin_rpm" in measured:
+            fastest = SPIN_MARGIN * np.quantile(measured["spin_rpm"], 0.95)
+            return prior._replace(second=max(prior.second, float(f"{fastest:.2g}")))
+        if prior.name != "tilt" or len(measured.get("tilt_deg", ())) < FIRST_ROWS:
             return prior
-        first = float(np.median(measured["tilt_deg"][:FIRST_ROWS]))
-        return prior._replace(second=min(180, first + prior.second)) if first > LYING else prior
+        tilts, elapsed = measured["tilt_deg"], times["tilt_deg"] - times["tilt_deg"][0]
+        early = slice(max(FIRST_ROWS, int(np.searchsorted(elapsed, EARLY))))
+        first = float(np.median(tilts[:FIRST_ROWS]))
+        # The least that the launch's tilt can have been, if it has risen as it does now.
+        rate, start = np.polyfit(elapsed[early], tilts[early], 1)
+        least = start - max(rate, 0) * 2 * EARLY
+        if first < LYING and least < LEANING:
+            return prior
+        return prior._replace(second=min(180, round(first + prior.second)))
 
     def folds(self, run: Runs, measured: Columns) -> dict[str, float]:
         [body] = run.subjects

@@ -33,6 +33,7 @@ class FitFindings(Findings):
     active_bounds: dict[str, float]  # the bounds that constrain an unknown and could be widened
     rough: list[str]  # the unknowns that would be determined if the chains agreed on them
     unlisted: pd.DataFrame  # like `estimates`, for what was integrated out
+    guessed_launch: dict[str, list[float]]  # the bounds that were taken for its main numbers
     excused: bool  # much of the residuals is within the error of the simulation or the tracker
     explain: bool  # the report lists those too
     subject: str
@@ -66,7 +67,8 @@ def fit_findings(fit: StoredFit, explain: bool = False) -> FitFindings:
     )
     best = {it["name"]: it["best"] for it in unlisted}
     best |= dict(zip(table["name"], table["best"], strict=True))
-    columns = fit.sweep.trajectory_columns
+    columns, spec = fit.sweep.trajectory_columns, fit.sweep.model.spec
+    main = [it.name for it in spec.parameters[:HEADLINE] if it.name in spec.launch]
     relative = (table["upper"] - table["lower"]) / 2 / table["best"].abs()
     has_scale = (table["lower"] * table["upper"] > 0) & (table["name"] != DELAY.name)
     return FitFindings(
@@ -80,6 +82,9 @@ def fit_findings(fit: StoredFit, explain: bool = False) -> FitFindings:
         active_bounds=_active_bounds(fit),
         rough=list(table.index[table["status"] == "rough"]),
         unlisted=pd.DataFrame(unlisted, [tagged(it["name"], it["data"]) for it in unlisted]),
+        guessed_launch={
+            it["name"]: [it["low_bound"], it["high_bound"]] for it in unlisted if it["name"] in main
+        },
         excused=any(it.excused > MUCH * it.rms for it in fit.notes.residuals.values()),
         explain=explain,
         subject=fit.sweep.model.spec.subject,
@@ -109,8 +114,11 @@ def _quotable(fit: StoredFit, table: pd.DataFrame) -> list[str]:
 
 
 def _active_bounds(fit: StoredFit) -> dict[str, float]:
+    # The other numbers of a hand's launch can make up for one another, so their bounds do no harm.
+    main = [it for it in fit.notes.unlisted if it["name"] == fit.sweep.model.spec.along]
+    rows: list[Any] = [*fit.table.to_dict("records"), *main]
     found = {}
-    for row in fit.table[fit.table["status"] == "at_bound"].to_dict("records"):
+    for row in (it for it in rows if it.get("status") == "at_bound"):
         name = row["name"]
         bound = row["low_bound"] if row["lower"] == row["low_bound"] else row["high_bound"]
         parameter = fit.sweep.model.spec.parameter(name)

@@ -163,11 +163,9 @@ class Misfit:
     @cached_property
     def exact(self) -> NDArray[np.bool_]:
         """Which residuals are of values, and not of bounds. Only those show the noise."""
-        return (
-            self.measured == self.measured
-            if self.clipped is None
-            else self.clipped[self._cells] == 0
-        )
+        if self.clipped is None:
+            return np.ones(len(self.measured), bool)
+        return np.asarray(self.clipped[self._cells] == 0)
 
     def scales(self, relative: Floats, used: NDArray[np.bool_] | bool = True) -> Floats:
         """For residuals over their `sizes`, the robust scale of each, from those that are used."""
@@ -179,9 +177,8 @@ class Misfit:
 
     def scores(self, relative: Floats, used: NDArray[np.bool_] | bool = True) -> Floats:
         """The robust log-likelihood of the residuals that are used."""
-        return ROBUST.log_likelihood(relative, self.scales(relative, used), NOISE_FLOOR) @ (
-            used & (self.progress < 1)
-        )
+        each = ROBUST.log_likelihood(relative, self.scales(relative, used), NOISE_FLOOR)
+        return np.asarray(each @ np.broadcast_to(used, len(self.measured)))
 
     def without_outliers(self, residuals: Floats) -> "Misfit":
         """A copy that lacks the outliers of one run."""
@@ -289,8 +286,9 @@ class Noise:
             )
             for group in misfit.groups:
                 own = [it[exact[it]] for it in misfit.columns if it[0] in group]
-                squares = (np.sum(it[np.concatenate(own)] ** 2) for it in (left, noise.weights))
-                sizes[group] = math.sqrt(next(squares) / next(squares) + NOISE_FLOOR**2)
+                used = np.concatenate(own)
+                variance = np.sum(left[used] ** 2) / np.sum(noise.weights[used] ** 2)
+                sizes[group] = math.sqrt(variance + NOISE_FLOOR**2)
                 times[group] = np.mean([correlation_time(left[each]) for each in own])
             sizes *= misfit.sizes
             weights = sizes / np.sqrt(sizes**2 + scatter)

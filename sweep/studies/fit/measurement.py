@@ -33,7 +33,7 @@ MAX_FITTED_ROWS = 2000
 LIKE_RADIANS = 1.05 * math.pi  # angles that stay under this many degrees are probably radians
 MIN_CLIPPED = 4  # rows at an extreme, for each row at one of the next values, that show clipping
 MIN_LEVELS = 8  # with fewer distinct values, clipping can't be told from rounding
-CLIPS = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm")
+CLIPS = (".mp4", ".mov", ".m4v", ".avi", ".mkv", ".webm", ".mts")
 TRACKER_PROJECTS = (".trk", ".trz")
 
 # [hours:]minutes:seconds, in three groups. An ISO date before it and a time zone are ignored.
@@ -88,13 +88,20 @@ class Measurement:
     @property
     def clipped(self) -> Floats | None:
         """For each of `values`, 1 or -1 if it is at the top or the bottom of a sensor's range."""
-        found = np.array([_clipped(each) for each in self.values])
+        found = self._clipping
         return found if found.any() else None
+
+    @property
+    def _clipping(self) -> Floats:
+        """No angle is clipped: one that stays at an extreme is that of a body at rest."""
+        pairs = zip(self.columns, self.values, strict=True)
+        return np.array([_clipped(each) * (column.unit != "deg") for column, each in pairs])
 
     @property
     def range_ends(self) -> dict[str, list[float]]:
         """The values at which each clipped column is clipped."""
-        ends = (np.unique(each[_clipped(each) != 0]).tolist() for each in self.values)
+        pairs = zip(self.values, self._clipping, strict=True)
+        ends = (np.unique(each[clipping != 0]).tolist() for each, clipping in pairs)
         return {name: each for name, each in zip(self.names, ends, strict=True) if each}
 
     @property

@@ -139,7 +139,8 @@ class Problem:
             for name, each in self.evaluator.samples_of(runs, steps, times, names).items():
                 found[name] = found[name].astype(each.dtype, copy=False)
                 found[name][feasible] = each
-        for name, fold in self.unknowns.folds.items():
+        for name in self.unknowns.folds.keys() & found.keys():
+            fold = self.unknowns.folds[name]
             found[name] = fold - abs(found[name] - fold)
         return found
 

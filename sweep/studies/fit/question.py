@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -91,16 +90,21 @@ class Unknowns:
         """A copy that allows for how these measurements begin, and for what they can't show."""
         if not (experiment := self.sweep.model.spec.experiment):
             return self
-        priors, folds = self.priors, []
-        for each in measurements:
-            columns = zip(each.names, each.values, strict=True)
-            measured = {name: values[~np.isnan(values)] for name, values in columns}
-            widened = map(experiment.widened, self.priors, repeat(measured))
-            priors = list(map(max, priors, widened))  # they differ in the upper bound alone
-            folds.append(experiment.folds(self.run, measured))
-        stated = [*self.listed, *self.sweep.uncertainty]
-        priors = [a if a.name in stated else b for a, b in zip(self.priors, priors, strict=True)]
-        return replace(self, priors=priors, folds=min(folds, key=len))
+        priors, stated = (
+            {it.name: it for it in self.priors},
+            (*self.listed, *self.sweep.uncertainty),
+        )
+        folds, unfolded = dict[str, float](), set[str]()
+        for each in measurements:  # with the rows that aren't fitted, which may show the launch
+            rows = {it: each.table[[TIME.name, it]].dropna().to_numpy() for it in each.names}
+            times, values = ({name: it[:, n] for name, it in rows.items()} for n in (0, 1))
+            for prior in (it for it in self.priors if it.name not in stated):
+                wider = experiment.widened(prior, values, times)
+                priors[prior.name] = max(priors[prior.name], wider, key=lambda it: it.second)
+            folds |= (own := experiment.folds(self.run, values))
+            unfolded |= values.keys() - own.keys()
+        folds = {name: each for name, each in folds.items() if name not in unfolded}
+        return replace(self, priors=list(priors.values()), folds=folds)
 
     def subject(self) -> Any:
         """The subject, with those of its numbers that the config fixes."""

@@ -15,7 +15,7 @@ from numpy.random import Generator
 
 from sweep.errors import InputError
 from sweep.models.backend import Columns, Floats
-from sweep.studies.fit.likelihood import NOISE_FLOOR, ROBUST, Noise, is_white, sample_times
+from sweep.studies.fit.likelihood import NOISE_FLOOR, ROBUST, Misfit, Noise, is_white, sample_times
 from sweep.studies.fit.problem import Problem, probes
 
 FIRST_PROBE = 1e-3  # the step of the first finite differences, in scores
@@ -34,8 +34,9 @@ PATIENCE = 3  # iterations, over which a point's gain is averaged
 LEADING = 0.25  # the share of the points that go on however far behind they are
 ERROR_SAMPLES = 96  # of the simulation's error
 SLOW_MOTIONS = (8.0, 4.0, 2.0, 0.5)  # as from filming at 240 frames a second and reading 30
-MIN_CORRELATION, MIN_MISFIT = 2.0, 0.03  # in rows, and of the spread: a better fit is not doubted
+MIN_CORRELATION, MIN_MISFIT = 2.0, 0.02  # in rows, and of the spread: a better fit is not doubted
 FAR_BETTER = 1.25  # another time base must make the residuals smaller by this factor
+NEARLY = 2.0  # and bring them within this factor of a good fit's, as its search is short
 PULLS = 10.0 ** np.arange(0, 6, 0.5)  # the precisions that draw shared scores together, in turn
 
 
@@ -96,24 +97,35 @@ def search_one(problem: Problem, activity: str) -> tuple[Problem, Points]:
 def slow_motion(problem: Problem, residuals: Floats) -> float:
     """The factor by which a measurement's times seem too long, or 0, given its best `residuals`.
 
-    Only a model of real experiments is asked, and only where the best run is poor.
+    Only a model of real experiments is asked, and only where the best run is poor. The other time
+    base has to fit well, and far better than the given one does after the same search.
     """
     [misfit], [noise] = problem.misfits, problem.noises
     relative = residuals / misfit.sizes
     if not problem.unknowns.sweep.model.spec.experiment or problem.unknowns.built:
         return 0
-    if noise.times.max() < MIN_CORRELATION or np.std(relative) < MIN_MISFIT:
+    if noise.times.max() < MIN_CORRELATION or _is_close(misfit, relative):
         return 0
-    factor, record = 0.0, misfit.scores(relative) + len(relative) * np.log(FAR_BETTER)
-    for each in SLOW_MOTIONS:
+    factor, record = 0.0, misfit.scores(relative)
+    for each in (1, *SLOW_MOTIONS):
         elapsed = misfit.elapsed / each
         times = sample_times([elapsed], [misfit.delay], problem.dt)
         other = replace(misfit, elapsed=elapsed, times=times)
         trial = replace(problem, misfits=[other], noises=[Noise.plain(other)])
         best = _first_round(trial, f"Trying the times × {1 / each:g}").scores[:1, None]
-        if (score := other.scores(trial.residuals(best)[0][0] / other.sizes)) > record:
+        score = other.scores(left := trial.residuals(best)[0][0] / other.sizes)
+        if each == 1:
+            record = max(record, score) + len(left) * np.log(FAR_BETTER)
+        elif score > record and _is_close(other, left, NEARLY):
             factor, record = each, score
     return factor
+
+
+def _is_close(misfit: Misfit, relative: Floats, margin: float = 1) -> bool:
+    """Whether the typical residual is small, or within its scatter or its stated error."""
+    stated = np.median(np.nan_to_num(misfit.stated_errors / misfit.sizes))
+    scatter = np.median(abs(np.diff(relative)))
+    return bool(np.median(abs(relative)) < margin * max(MIN_MISFIT, scatter, stated))
 
 
 def _first_round(problem: Problem, label: str) -> Points:
@@ -322,9 +334,8 @@ def _from_the_best(problem: Problem, found: Points, rng: Generator) -> Columns:
     shape = effort.starts, effort.draws // effort.starts, problem.dimension
     fresh, own = rng.normal(size=shape), parents.scores[:, None]
     # The errors of the subject stay, since the scores that the data fix would have to follow them.
-    anew = (deviations > LOOSE) & ~np.isin(
-        [*problem.unknowns.names, ""], [*problem.unknowns.variants]
-    )[: shape[2]]
+    anew = deviations > LOOSE
+    anew[..., [problem.unknowns.names.index(name) for name in problem.unknowns.variants]] = False
     reach = rng.choice([0, 0.03], (shape[0], 1, 1))
     draws = np.where(anew, fresh, own + fresh * reach * (deviations <= LOOSE))
     draws[..., : problem.unknowns.built] = own[..., : problem.unknowns.built]

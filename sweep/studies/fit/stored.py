@@ -68,7 +68,7 @@ class Notes:
     effective_samples: float  # the fewest of any unknown that the sampler goes on for
     runs: int
     seed: int
-    # What was integrated out: rows like the table's, with the `shape` of the prior for a status.
+    # What was integrated out: rows like the table's, with the `shape` of the prior too.
     unlisted: list[dict[str, Any]] = field(default_factory=list)
     length_error: float = 0  # that was allowed for in each of the design's lengths
     clipped: dict[str, list[float]] = field(default_factory=dict)  # the ends of a sensor's range

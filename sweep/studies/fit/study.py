@@ -12,7 +12,7 @@ import pandas as pd
 from sweep.bodies.body import Body
 from sweep.config import load_sweep
 from sweep.config.arguments import Arguments
-from sweep.errors import InputError, printable, require_seed
+from sweep.errors import InputError, require_seed
 from sweep.inputs.fields import typed_path
 from sweep.models.backend import Floats
 from sweep.models.spec import Prior
@@ -40,7 +40,7 @@ from sweep.studies.fit.stored import (
     unit_of,
 )
 from sweep.studies.study import Config, Context, Search
-from sweep.studies.track.study import track_clip
+from sweep.studies.track.study import require_trackable, track_clip
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -124,21 +124,27 @@ class FitStudy(Search[StoredFit]):
     ) -> "tuple[list[Measurement], dict[str, Image]]":
         """Each measurement, and the clips' contact sheets. Tracking is slow, so it comes last."""
         sweep, sources = unknowns.sweep, dict(enumerate(self.sources))
-        quantities, sheets = sweep.trajectory_columns, {}
+        quantities, sheets = sweep.trajectory_columns, dict[str, Any]()
         clips = {n: typed_path(str(each)) for n, each in sources.items() if is_clip(each)}
         read = {
             n: read_measurement(each, quantities, self.columns, observer)
             for n, each in sources.items()
             if n not in clips
         }
-        if not clips and self.fps is not None:
-            raise InputError("--fps is the frame rate of a video, and none of the data is one.")
-        if clips and not isinstance(body := unknowns.subject(), Body):
+        if not clips:
+            if self.fps is not None:
+                raise InputError("--fps is the frame rate of a video, and none of the data is one.")
+            return list(read.values()), sheets
+        if self.columns and not read:
+            raise InputError("--column is for a table, and all of the data are videos.")
+        if not isinstance(body := unknowns.subject(), Body):
             model = sweep.model.spec.name
             raise InputError(f"A video gives the tilt of a top. For model {model}, give a table.")
-        if missing := [clip for clip in clips.values() if not clip.is_file()]:
-            raise InputError(f"There is no file {printable(str(missing[0]))}.")
+        if len({clip.resolve() for clip in clips.values()}) < len(clips):
+            raise InputError("A video is given twice. Give each once.")
         read_delay(self.delay, sweep, 0)
+        for clip in clips.values():
+            require_trackable(clip, body, self.fps)
         for n, clip in clips.items():
             track = track_clip(clip, body, self.fps, observer)
             read[n] = tracked(clip, track.table, quantities)
@@ -219,7 +225,7 @@ def _summarize(
         seed=problem.ledger.seed,
         unlisted=[
             {str(key): each for key, each in row.items()}
-            for row in unlisted.drop(columns=["listed", "sought", "status"]).to_dict("records")
+            for row in unlisted.drop(columns=["listed", "sought"]).to_dict("records")
         ],
         length_error=experiment.length_error if experiment and unknowns.lengths else 0,
         clipped=clipped,

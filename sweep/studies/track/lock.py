@@ -15,8 +15,8 @@ from sweep.studies.track.pose import Poses
 from sweep.studies.track.refine import Alignment
 
 MIN_AGREEMENT = 0.24  # of the silhouette, in the usual frame
-USABLE = 0.3  # the same, of a frame that may still be brought into line
-IN_VIEW = 0.45  # of the clip's usual agreement: a frame with less is hidden, or was lost
+USABLE = 0.3  # of the clip's usual agreement: a frame with more may be brought into line
+IN_VIEW = 0.45  # likewise: a frame with less is hidden, or was lost
 MIN_RUN = 8  # frames on end. Fewer may be a chance match
 MIN_SEEN = 0.6  # of the frames. Another body may match from some sides, as a ball does
 PART = 25  # samples of the profile that are judged together

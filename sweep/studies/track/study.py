@@ -1,7 +1,8 @@
-"""The study behind `sweep track`. Only `track_clip` imports the libraries of the extra `video`."""
+"""The study behind `sweep track`. It imports the libraries of the extra `video` only for a clip."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,8 @@ from sweep.studies.study import Context, Study
 
 if TYPE_CHECKING:
     from PIL import Image
+
+    from sweep.studies.track.clip import Clip
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,21 +63,30 @@ class TrackStudy(Study[Track]):
         return result
 
 
-def track_clip(clip: Path, body: Body, fps: float | None, observer: Observer) -> Track:
-    """Track a body through a clip that was filmed at `fps`, or by default at the file's rate."""
+def require_trackable(clip: Path, body: Body, fps: float | None) -> "Clip":
+    """Open a clip, and refuse what can be refused without a look at its frames."""
     try:
-        from sweep.studies.track.clip import Untrackable, open_clip
-        from sweep.studies.track.tracker import read_tilts
+        import_module("sweep.studies.track.tracker")
     except ModuleNotFoundError as error:
         raise InputError(
             f"Videos need the module {error.name}. Install it: pip install 'tippe-sweep[video]'"
         ) from None
+    from sweep.studies.track.clip import open_clip
+
     if not body.section:
         raise InputError(
             f"Only a solid of revolution can be tracked, and {body.name} is not one. "
             "If its outside is round, describe that with round shapes or a profile."
         )
-    opened = open_clip(clip, fps)
+    return open_clip(clip, fps)
+
+
+def track_clip(clip: Path, body: Body, fps: float | None, observer: Observer) -> Track:
+    """Track a body through a clip that was filmed at `fps`, or by default at the file's rate."""
+    opened = require_trackable(clip, body, fps)
+    from sweep.studies.track.clip import Untrackable
+    from sweep.studies.track.tracker import read_tilts
+
     try:
         tilts = read_tilts(opened, body, observer)
     except Untrackable as reason:
