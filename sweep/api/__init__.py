@@ -48,7 +48,8 @@ def run(
     """Simulate the runs of a config that its folder lacks, as `sweep run` does.
 
     Args:
-        config: A path, a bundled name such as `"tippe"`, or a dict with a config's keys.
+        config: A path, a bundled name such as `"tippe"`, or a dict with a config's keys. The path
+            of a results folder repeats its sweep.
         overrides: NAME=VALUE as a dict, such as `{"tilt": [2, 5]}`.
         fit: A fit or its folder. Every run is repeated for 64 of its samples.
         out: The results folder. By default it is `results/<the config's name>`.

@@ -25,7 +25,8 @@ def run(
 ) -> None:
     """Simulate every run of a config, and map the outcomes.
 
-    Repeating the command resumes it, and a wider grid computes only its new points.
+    Repeating the command resumes it, and a wider grid computes only its new points. Given a
+    results folder in place of a config, it repeats that sweep in another folder.
     """
     from sweep.cli.console import run_study
     from sweep.studies.run.study import DryRun, RunStudy

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import sweep
 from sweep.config import load_sweep
 from sweep.store import Results, tables
 from sweep.store.destination import Destination
@@ -135,3 +136,19 @@ def test_summaries_are_whole_when_they_span_several_row_groups(run, folder, monk
     runs = runs_in(folder)
     assert list(runs.run_id) == list(range(8))
     assert list(runs.in_grid) == list(runs.tilt > 2)
+
+
+def test_a_sweep_is_repeated_from_its_manifest_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cases.csv").write_text("rpm,who\n900,first\n2400,second\n")
+    overrides = {"duration": 0.2, "friction": [0.2, 0.4], "body.stem.length": 0.025}
+    config = {"body": "tippe", "cases": "cases.csv", "labels": ["who"]}
+    first = sweep.run(config, overrides, out="first")
+    (tmp_path / "cases.csv").unlink()
+    (tmp_path / "mailed").mkdir()
+    (tmp_path / "mailed/manifest.json").write_bytes((first.path / "manifest.json").read_bytes())
+    again = sweep.run("mailed")
+    assert again.path.name == "sweep-repeat" and len(again.cases()) == 4
+    pd.testing.assert_frame_equal(again.cases(), first.cases())
+    with pytest.raises(sweep.InputError, match="repeated as it is"):
+        sweep.run("mailed", {"tilt": 3})

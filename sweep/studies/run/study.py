@@ -1,6 +1,7 @@
 """Simulating a sweep into a results folder, and the preview of that for `--dry-run`."""
 
 import time
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,13 +12,17 @@ from numpy.typing import NDArray
 
 from sweep.config import bundled_configs, load_sweep
 from sweep.config.arguments import Arguments
+from sweep.config.bundled import is_file
 from sweep.config.cases import CASES
 from sweep.engine.jobs import BatchKey, group_by_key
+from sweep.errors import InputError
+from sweep.inputs.fields import typed_path
 from sweep.plan import Points, Sweep, Timing
 from sweep.report.observer import Observer
-from sweep.report.text import counted
+from sweep.report.text import command, counted
 from sweep.store import Results, Writer
 from sweep.store.destination import Destination
+from sweep.store.folder import Folder
 from sweep.studies.evaluate import Evaluator
 from sweep.studies.run.findings import Preview, RunFindings, run_findings
 from sweep.studies.run.follow_up import follow_to_rest
@@ -81,12 +86,20 @@ class DryRun(Study[Preview]):
 def _load(
     config: Config, overrides: Arguments, fit: "StoredFit | None", observer: Observer
 ) -> Sweep:
-    """Whoever hands a table to a bundled config may not know of its other axes."""
+    """The sweep of a config, of a results folder, or of a config with a fit's samples."""
+    if not isinstance(config, Mapping) and is_file(Folder(path := typed_path(config)).manifest):
+        if overrides or fit:
+            raise InputError(
+                f"{path} is repeated as it is. To change it, start from the config on its page: "
+                f"{command('report', path)}"
+            )
+        return _stored_sweep(Results(path))
     if fit:
         from sweep.studies.fitted import load_with_samples  # a plain run needs none of `fit`
 
         return load_with_samples(config, overrides, fit, observer)
     sweep = load_sweep(config, overrides)
+    # Whoever hands a table to a bundled config may not know of its other axes.
     axes = {name: it for name, it in sweep.points.axes.items() if name not in sweep.overridden}
     if not (axes and CASES in sweep.overridden and str(config) in bundled_configs()):
         return sweep
@@ -95,6 +108,18 @@ def _load(
         f"each, give {' '.join(f'{name}=VALUE' for name in axes)}."
     )
     return replace(sweep, warnings=(*sweep.warnings, warning))
+
+
+def _stored_sweep(results: Results) -> Sweep:
+    """A folder's latest grid, under a name that gives it a folder of its own."""
+    sweep = results.sweep
+    if not results.manifest.grids:
+        raise InputError(
+            f"{results.path} holds a search, and no sweep. Its page has the command that repeats "
+            f"it: {command('report', results.path)}"
+        )
+    used = {str(it): sweep.designs[str(it)] for it in sweep.points.values(sweep.model.spec.subject)}
+    return replace(sweep, name=f"{sweep.name}-repeat", designs=used)
 
 
 def run_sweep(sweep: Sweep, destination: Destination, context: Context) -> int:
