@@ -90,15 +90,14 @@ class Unknowns:
         """A copy that allows for how these measurements begin, and for what they can't show."""
         if not (experiment := self.sweep.model.spec.experiment):
             return self
-        priors, stated = (
-            {it.name: it for it in self.priors},
-            (*self.listed, *self.sweep.uncertainty),
-        )
+        priors = {it.name: it for it in self.priors}
+        stated = {*self.listed, *self.sweep.uncertainty}
+        guessed = [it for it in self.priors if it.name not in stated]
         folds, unfolded = dict[str, float](), set[str]()
         for each in measurements:  # with the rows that aren't fitted, which may show the launch
             rows = {it: each.table[[TIME.name, it]].dropna().to_numpy() for it in each.names}
             times, values = ({name: it[:, n] for name, it in rows.items()} for n in (0, 1))
-            for prior in (it for it in self.priors if it.name not in stated):
+            for prior in guessed:
                 wider = experiment.widened(prior, values, times)
                 priors[prior.name] = max(priors[prior.name], wider, key=lambda it: it.second)
             folds |= (own := experiment.folds(self.run, values))
