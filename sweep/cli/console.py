@@ -95,9 +95,11 @@ def run_study(
     scheduler: str | None = None,
     out: Path | None = None,
     overwrite: bool = False,
+    explain: bool = False,
 ) -> None:
     """Run a study under a progress bar, and print its report."""
     from sweep.engine import Hardware
+    from sweep.report.findings import shown
     from sweep.store import how_to_resume
     from sweep.studies.study import Context, Search
 
@@ -110,6 +112,6 @@ def run_study(
             remark(f"Stopped. {how_to_resume(overwrite and not isinstance(study, Search))}")
         raise
     findings = study.findings(result)
-    say(findings.lines())
+    say(shown([findings], explain))
     if not findings.succeeded:
         raise Exit(1)

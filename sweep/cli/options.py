@@ -89,7 +89,7 @@ Fit = Annotated[
     Path | None, path("RESULTS", "Take the numbers that a fit found, and their uncertainty.")
 ]
 Explain = Annotated[
-    bool, Option("--explain", help="Add the theory of a threshold, or what a fit integrated out.")
+    bool, Option("--explain", help="Give the whole report, and not only what fits a screen.")
 ]
 Overwrite = Annotated[bool, Option("--overwrite", help="Delete the folder's runs and answers.")]
 OverwriteFile = Annotated[

@@ -35,7 +35,7 @@ def show(
     """
     from sweep.cli.console import say
     from sweep.report.files import WRITERS
-    from sweep.report.text import sections
+    from sweep.report.findings import shown
     from sweep.store import Results
     from sweep.studies.answers import list_answers
     from sweep.studies.show import answer_rows, stored_findings, stored_rows
@@ -52,8 +52,8 @@ def show(
     elif answers:
         WRITERS[form](answer_rows(stored), sys.stdout)
     elif form == "text":
-        found = stored_findings(stored, arguments, thresholds, explain, x, y, color)
-        say(sections(each.lines() for each in found))
+        found = stored_findings(stored, arguments, thresholds, x, y, color)
+        say(shown(found, explain))
     else:
         WRITERS[form](stored_rows(stored, arguments, thresholds), sys.stdout)
 

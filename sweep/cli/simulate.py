@@ -16,6 +16,7 @@ def run(
     config: options.Config,
     overrides: options.Overrides = None,
     fit: options.Fit = None,
+    explain: options.Explain = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Show the axes, runs and disk.")] = False,
@@ -33,7 +34,7 @@ def run(
 
     fitted = _stored_fit(fit) if fit else None
     study = (DryRun if dry_run else RunStudy)(config, overrides or [], fitted)
-    run_study(study, device, kernel, scheduler, out, overwrite)
+    run_study(study, device, kernel, scheduler, out, overwrite, explain)
 
 
 def _stored_fit(folder: Path) -> "StoredFit":
@@ -82,10 +83,8 @@ def threshold(
     from sweep.studies.threshold.study import ThresholdStudy
 
     fitted = _stored_fit(fit) if fit else None
-    study = ThresholdStudy(
-        config, overrides or [], along, event, tolerance, sensitivity, fitted, explain
-    )
-    run_study(study, device, kernel, scheduler, out, overwrite)
+    study = ThresholdStudy(config, overrides or [], along, event, tolerance, sensitivity, fitted)
+    run_study(study, device, kernel, scheduler, out, overwrite, explain)
 
 
 def fit(
@@ -128,16 +127,15 @@ def fit(
     from sweep.cli.console import run_study
     from sweep.config.bundled import is_file
     from sweep.studies.fit.headers import read_choices
-    from sweep.studies.fit.study import ExplainedFitStudy, FitStudy
+    from sweep.studies.fit.study import FitStudy
 
     if "=" in str(data) and not is_file(data):
         raise InputError("Give the data's file after the config: sweep fit CONFIG DATA NAME=VALUE.")
     columns = read_choices(column or [])
     overrides = [each for each in more or [] if "=" in each and not is_file(Path(each))]
     files = [data, *(options.read_path(each) for each in more or [] if each not in overrides)]
-    kind = ExplainedFitStudy if explain else FitStudy
-    study = kind(config, files, overrides, columns, delay, (start, stop), seed, fps)
-    run_study(study, device, kernel, scheduler, out, overwrite)
+    study = FitStudy(config, files, overrides, columns, delay, (start, stop), seed, fps)
+    run_study(study, device, kernel, scheduler, out, overwrite, explain)
 
 
 def optimize(
@@ -178,6 +176,7 @@ def optimize(
         ),
     ] = None,
     seed: options.Seed = 0,
+    explain: options.Explain = False,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     device: options.DeviceChoice = "auto",
@@ -204,7 +203,7 @@ def optimize(
         budget=budget,
         seed=seed,
     )
-    run_study(study, device, kernel, scheduler, out, overwrite)
+    run_study(study, device, kernel, scheduler, out, overwrite, explain)
 
 
 def check(
@@ -218,6 +217,7 @@ def check(
         ),
     ] = None,
     seed: options.Seed = 0,
+    explain: options.Explain = False,
     device: options.DeviceChoice = "auto",
     kernel: options.KernelChoice = "auto",
     scheduler: options.Scheduler = None,
@@ -232,7 +232,8 @@ def check(
     from sweep.studies.check.study import CheckStudy
 
     columns = [name for each in column or [] for name in each.split(",")]
-    run_study(CheckStudy(Results(results), columns, seed), device, kernel, scheduler)
+    study = CheckStudy(Results(results), columns, seed)
+    run_study(study, device, kernel, scheduler, explain=explain)
 
 
 COMMANDS = (run, threshold, fit, optimize, check)

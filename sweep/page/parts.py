@@ -16,7 +16,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from sweep.report.blocks import Block, Paragraph, Table
+from sweep.report.blocks import Block, Table
 from sweep.report.files import Rows, write_csv
 from sweep.report.findings import Findings
 from sweep.report.text import value
@@ -29,18 +29,13 @@ _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "sweep"}
 
 def prose(findings: Findings, macro: str = "report") -> list[Block]:
     """A macro's text without any path, since a page leaves the machine."""
-    fields: dict[str, Any] = {"folder": Path()} if hasattr(findings, "folder") else {}
+    fields: dict[str, Any] = {}
     for name, each in vars(findings).items():
         if isinstance(each, Path):
-            fields.setdefault(name, None)
+            fields[name] = None
         elif isinstance(each, list) and any(isinstance(it, Path) for it in each):
             fields[name] = []
-    blocks = replace(findings, **fields).blocks(macro)  # type: ignore[type-var]
-    return [_without_folder(it) if isinstance(it, Paragraph) else it for it in blocks]
-
-
-def _without_folder(paragraph: Paragraph) -> Paragraph:
-    return Paragraph(re.sub(r"^\.: (.)", lambda found: found[1].upper(), paragraph.text))
+    return replace(findings, **fields).blocks(macro)  # type: ignore[type-var]
 
 
 def packed(data: bytes) -> str:

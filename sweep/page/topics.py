@@ -84,7 +84,7 @@ def topics_of(results: Results) -> list[Topic]:
     if fit := FitStudy.load(results):
         topics.append(_fit(fit))
     if stored_thresholds(results):
-        topics.append(_thresholds(results, threshold_findings(results, explain=True)))
+        topics.append(_thresholds(results, threshold_findings(results)))
     if results.sweep.points.count and (findings := run_findings(results, {})).run_count:
         topics.append(_runs(results, findings))
     if not topics:
@@ -269,7 +269,7 @@ def _fit(fit: StoredFit) -> Topic:
     return Topic(
         "The fit",
         f"A fit of {_named(subjects, sweep.model.spec)} to {value(fit.notes.source)}",
-        *_texts(FitStudy.explained(fit), None),
+        *_texts(FitStudy.findings(fit), None),
         recipes.fit_recipe(fit),
         subjects,
         pictures=[_picture(plot_fit(fit))],

@@ -4,6 +4,10 @@ A template is a set of macros. `report` is the whole report, and the others are 
 see the fields of the findings by name, the object itself as `findings`, and the filters and
 globals in `_environment`. Indentation in a template is ignored, and an empty line starts a section.
 
+`report` begins with the macro `answer`, and has to fit a screen. So it sees `detail`, which `shown`
+lowers from 3 to 0 until it does: at 0, give only the answer and the warnings. What belongs only to
+--explain and to the HTML page goes under `{% if explain %}`, and there `detail` is 3.
+
     {% filter paragraph %}       joins its lines, and wraps them to the terminal's width
     {{ items | listing }}        joins a list, or the lines of a macro, as "a, b and c"
     {% filter table(left=[0]) %} aligns lines of {{ row(cell, cell) }}; so does `folded_table`
@@ -14,6 +18,7 @@ Pass a user's text through `value`, which escapes control characters. `row` does
 
 The HTML page renders the same macros as `blocks`. It leaves out a line that has a `command`, with
 any line before it that ends in a colon, and a line over a table with no full stop is its caption.
+There each path among the fields is None, so test a path before you print it.
 """
 
 import re
@@ -21,6 +26,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from functools import cache
 from importlib.resources import files
+from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -34,6 +40,7 @@ from sweep.report import text
 from sweep.report.blocks import COMMAND, SET_ASIDE, Block, Table, Verbatim, read_blocks
 from sweep.report.phase_map import phase_map
 
+DETAILS = (3, 2, 1, 0)
 _CELL_END = "\t"  # `text.value` escapes any tab within a cell
 
 
@@ -47,9 +54,11 @@ class Findings:
         """If not, the command's exit status is 1."""
         return True
 
-    def lines(self, macro: str = "report", width: int = text.WIDTH) -> list[str]:
-        """The lines that one macro of the template gives."""
-        return render(self.template, macro, **vars(self), findings=self, width=width)
+    def lines(
+        self, macro: str = "report", width: int = text.WIDTH, detail: int | None = None
+    ) -> list[str]:
+        """The lines that one macro of the template gives. With no `detail`, it explains all."""
+        return render(self.template, macro, **self._data(detail), width=width)
 
     def paragraphs(self, macro: str) -> list[str]:
         """The same with each paragraph on one line, for a warning, an error or a caption."""
@@ -59,8 +68,24 @@ class Findings:
         """The same as paragraphs and tables, without the terminal's map and commands."""
         set_aside: list[Block] = []
         hidden = {"command": lambda *_: COMMAND, "phase_map": lambda *_: []}
-        data = vars(self) | hidden | {"findings": self, "set_aside": set_aside}
+        data = self._data(None) | hidden | {"set_aside": set_aside}
         return read_blocks(render(self.template, macro, **data), set_aside)
+
+    def _data(self, detail: int | None) -> dict[str, Any]:
+        level = DETAILS[0] if detail is None else detail
+        return vars(self) | {"findings": self, "detail": level, "explain": detail is None}
+
+
+def shown(parts: Sequence[Findings], explain: bool = False) -> list[str]:
+    """The reports, in the most detail that fits a screen. The last is the first to be shortened."""
+    if explain:
+        return text.sections(each.lines() for each in parts)
+    report = cache(lambda index, detail: parts[index].lines(detail=detail))
+    for details in product(DETAILS, repeat=len(parts)):
+        lines = text.sections(map(report, range(len(parts)), details))
+        if len(lines) <= text.HEIGHT:
+            break
+    return lines
 
 
 def render(template: str, macro: str, /, *arguments: Any, **data: Any) -> list[str]:

@@ -11,7 +11,7 @@ import pandas as pd
 from sweep.models.spec import AUTO, Spec, Value
 
 HEADLINE = 4  # reports name this many of a model's first parameters, even at their defaults
-WIDTH = 80
+WIDTH, HEIGHT = 80, 23  # the prompt takes the last line of 24
 
 
 def plain(text: object) -> str:

@@ -35,7 +35,6 @@ def stored_findings(
     results: Results,
     arguments: Arguments = (),
     thresholds: bool = False,
-    explain: bool = False,
     x: str | None = None,
     y: str | None = None,
     color: str | None = None,
@@ -43,13 +42,13 @@ def stored_findings(
     """The findings of a stored search or of the matching runs, and a list of any other answers."""
     found: list[Findings]
     if thresholds:
-        found, shown = [threshold_findings(results, arguments, explain)], "threshold"
+        found, shown = [threshold_findings(results, arguments)], "threshold"
     elif not arguments and (stored := stored_search(results)):
         search, result = stored
-        found, shown = [(search.explained if explain else search.findings)(result)], search.command
+        found, shown = [search.findings(result)], search.command
     else:
         selection, shown = read_selection(results, arguments), "threshold"
-        found = [*filter(None, [threshold_findings_for_runs(results, selection, explain)])]
+        found = [*filter(None, [threshold_findings_for_runs(results, selection)])]
         if results.sweep.points.count or not found:
             found.insert(0, run_findings(results, selection, x, y, color))
     if arguments or results.answer:

@@ -106,11 +106,6 @@ class Search(Study[Result]):
         """Its figure. None leaves it to the figure of the best run, with the columns `y`."""
 
     @classmethod
-    def explained(cls, result: Result) -> Findings:
-        """The findings with whatever --explain adds."""
-        return cls.findings(result)
-
-    @classmethod
     def require_stored(cls, results: Results) -> Result:
         if (result := cls.load(results)) is None:
             raise InputError(f"{results.path} holds no {cls.missing}")

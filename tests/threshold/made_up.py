@@ -13,8 +13,8 @@ SWEEP = load_sweep("tippe", ["duration=6"])
 AXES = ["tilt", "friction", "body.inertia.transverse"]
 
 
-def findings_of(table, notes, explain=False):
-    return summarize(Path("out"), SWEEP, table, notes, explain)
+def findings_of(table, notes):
+    return summarize(Path("out"), SWEEP, table, notes)
 
 
 def made_up(seed, lengths):

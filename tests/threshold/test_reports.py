@@ -121,7 +121,7 @@ def test_any_report_renders_and_fits_the_terminal(lengths, count):
         table, notes = made_up(seed, lengths)
         if len(lengths) > 2:  # a list of quantiles isn't folded, so it has room for two axes
             notes = replace(notes, uncertain={})
-        lines = findings_of(table, notes, explain=bool(seed % 2)).lines()
+        lines = findings_of(table, notes).lines(detail=None if seed % 2 else 3)
         # The legend of `failed` can be a column or two over.
         assert max(len(it) for it in lines if not it.startswith("  failed  failed")) <= 80
         assert len(lines) < 200

@@ -35,7 +35,6 @@ class FitFindings(Findings):
     unlisted: pd.DataFrame  # like `estimates`, for what was integrated out
     guessed_launch: dict[str, list[float]]  # the bounds that were taken for its main numbers
     excused: bool  # much of the residuals is within the error of the simulation or the tracker
-    explain: bool  # the report lists those too
     subject: str
     units: dict[str, str]  # of the fitted columns
     times: "pd.Series[float]"  # of the fitted rows
@@ -59,7 +58,7 @@ class FitFindings(Findings):
         return [format(round(each, decimals) + 0.0, spec) for each in numbers]
 
 
-def fit_findings(fit: StoredFit, explain: bool = False) -> FitFindings:
+def fit_findings(fit: StoredFit) -> FitFindings:
     table, figure, unlisted = (
         fit.table.set_axis(fit.labels),
         fit.folder / FIGURE,
@@ -86,7 +85,6 @@ def fit_findings(fit: StoredFit, explain: bool = False) -> FitFindings:
             it["name"]: [it["low_bound"], it["high_bound"]] for it in unlisted if it["name"] in main
         },
         excused=any(it.excused > MUCH * it.rms for it in fit.notes.residuals.values()),
-        explain=explain,
         subject=fit.sweep.model.spec.subject,
         units={name: columns[untagged(name)[0]].unit for name in fit.notes.residuals},
         times=fit.data["t"][fit.data["fitted"]],

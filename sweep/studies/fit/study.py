@@ -76,7 +76,6 @@ class FitStudy(Search[StoredFit]):
     missing = "fit. `sweep fit CONFIG DATA` makes one."
     load = staticmethod(stored_fit)
     findings = staticmethod(fit_findings)
-    explained = staticmethod(partial(fit_findings, explain=True))
 
     @property
     def sources(self) -> list[Data]:
@@ -158,12 +157,6 @@ class FitStudy(Search[StoredFit]):
         if x or color is not None:
             raise InputError("--x and --color are for a diagram, and a fit has none.")
         return None if y else plot_fit(result)
-
-
-class ExplainedFitStudy(FitStudy):
-    """The same, with a report that also lists what was integrated out."""
-
-    findings = staticmethod(FitStudy.explained)
 
 
 def _distinct(measurements: list[Measurement]) -> list[Measurement]:

@@ -82,7 +82,6 @@ class ThresholdFindings(Findings):
     held: dict[str, Value]  # the fixed parameters that are main ones, or not at their defaults
     table: pd.DataFrame
     notes: Notes
-    explain: bool
     single: Row | None  # the row, if there is only one, with None for its nulls
     islands: list[list[float]]  # of a single row: the two ends of each, or its one value
     verdict: Verdict
@@ -100,16 +99,12 @@ class ThresholdFindings(Findings):
     example: Row | None  # a row whose runs the report offers to replay, without its nulls
 
 
-def threshold_findings(
-    results: Results, arguments: Arguments = (), explain: bool = False
-) -> ThresholdFindings:
+def threshold_findings(results: Results, arguments: Arguments = ()) -> ThresholdFindings:
     """The findings on the thresholds that match NAME=VALUE. It is an error if there are none."""
-    return summarize(results.path, results.sweep, *require_thresholds(results, arguments), explain)
+    return summarize(results.path, results.sweep, *require_thresholds(results, arguments))
 
 
-def threshold_findings_for_runs(
-    results: Results, selection: Selection, explain: bool
-) -> ThresholdFindings | None:
+def threshold_findings_for_runs(results: Results, selection: Selection) -> ThresholdFindings | None:
     """The findings to show beside runs, or None if the selection picks out no thresholds."""
     if (stored := stored_thresholds(results)) is None:
         return None
@@ -117,12 +112,10 @@ def threshold_findings_for_runs(
     if not set(selection) <= {*notes.axes, *notes.fixed}:
         return None
     table = table.loc[matching(with_fixed(table, notes), selection).index]
-    return summarize(results.path, results.sweep, table, notes, explain) if len(table) else None
+    return summarize(results.path, results.sweep, table, notes) if len(table) else None
 
 
-def summarize(
-    folder: Path, sweep: Sweep, table: pd.DataFrame, notes: Notes, explain: bool = False
-) -> ThresholdFindings:
+def summarize(folder: Path, sweep: Sweep, table: pd.DataFrame, notes: Notes) -> ThresholdFindings:
     """The findings on some rows of a table of thresholds."""
     found, short = table.dropna(subset="threshold"), table[table["status"] == "too_short"]
     edgeless = table[["threshold", "longer_threshold"]].isna().all(axis=1)
@@ -141,7 +134,6 @@ def summarize(
         held=text.main_values(sweep.model.spec, effective_fixed(sweep, table, notes)),
         table=table,
         notes=notes,
-        explain=explain,
         single=single if len(table) == 1 else None,
         islands=read_islands(single["islands"]),
         verdict=_verdict(table, common, never_seen),

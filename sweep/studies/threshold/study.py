@@ -40,7 +40,6 @@ class ThresholdStudy(Study[ThresholdResult]):
     tolerance: float | None = None
     sensitivity: bool = False
     fit: StoredFit | None = None
-    explain: bool = False
 
     def run(self, context: Context) -> ThresholdResult:
         observer = context.observer
@@ -74,7 +73,7 @@ class ThresholdStudy(Study[ThresholdResult]):
         return ThresholdResult(sweep, destination.path)
 
     def findings(self, result: ThresholdResult) -> ThresholdFindings:
-        return threshold_findings(Results(result.folder), (), self.explain)
+        return threshold_findings(Results(result.folder))
 
 
 def _load_with_fit(
