@@ -4,6 +4,7 @@ Lines take the Okabe-Ito colours and times take viridis, which colour-blind read
 Whatever differs in colour also differs in marker or in dashes, for printing in grey.
 """
 
+import io
 import math
 import textwrap
 import warnings
@@ -24,6 +25,7 @@ from sweep.report.text import labelled, value
 FORMATS = (".png", ".svg", ".pdf")
 SIZE = (7.2, 5.2)  # inches
 DPI = 200
+SCREEN_DPI = 100  # of CSS pixels. A notebook gets half as many again, for a sharp screen
 TIME_COLORS = "viridis"
 LINE_COLORS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#000000")
 DASHES = ("-", (0, (4, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
@@ -36,6 +38,13 @@ CHARACTERS_PER_INCH = 13
 _LEGEND_KEY = 7  # characters: the room for a label's symbol, and the gap after the label
 
 Legend = dict[str, Any]  # each label's artist or tuple of artists, or None if nothing was drawn
+
+
+class DisplayableFigure(Figure):
+    """A figure that a notebook shows. matplotlib's own needs pyplot's inline back end for that."""
+
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
+        return screen_png(self), {"width": round(SCREEN_DPI * self.get_figwidth())}
 
 
 class Plot(NamedTuple):
@@ -95,9 +104,14 @@ def shortened(name: object, most: int = 28, digits: int = 6) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
 
 
+def blank_figure(size: tuple[float, float] = SIZE) -> Figure:
+    """A figure with no axes yet. pyplot doesn't know of it, so a notebook shows it only once."""
+    return DisplayableFigure(size, layout="constrained")
+
+
 def new_figure(size: tuple[float, float] = SIZE) -> tuple[Figure, Axes]:
     """A figure with one pair of axes, in the common style."""
-    figure = Figure(size, layout="constrained")
+    figure = blank_figure(size)
     style_axes(axes := figure.subplots())
     return figure, axes
 
@@ -143,6 +157,15 @@ def save_figure(figure: Figure, path: Path, warn: Callable[[str], None]) -> None
     lacking = "The font lacks some characters of a name, so the figure shows boxes for them."
     for message in dict.fromkeys(lacking if "Glyph" in each else each for each in messages):
         warn(message)
+
+
+def screen_png(figure: Figure) -> bytes:
+    """It keeps its own background, so that its text can be read on a dark page too."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # the boxes are there to be seen
+        options: Any = {"dpi": 1.5 * SCREEN_DPI, "transparent": False, "facecolor": "auto"}
+        figure.savefig(file := io.BytesIO(), format="png", **options)
+    return file.getvalue()
 
 
 def _legend_columns(labels: list[str], width: int) -> int:
