@@ -19,6 +19,7 @@ def body(
         list[str] | None,
         Argument(metavar="[NAME=VALUE]...", help="Such as body.stem.length=0.03."),
     ] = None,
+    explain: options.Explain = False,
     as_json: Annotated[bool, Option("--json", help="Print JSON, in SI units.")] = False,
     save: Annotated[
         Path | None,
@@ -37,6 +38,7 @@ def body(
     """
     from sweep.bodies.materials import MATERIALS
     from sweep.cli.console import progress_bar, read_stdin, remark, say
+    from sweep.report.findings import shown
     from sweep.studies.body.findings import catalogue_lines, material_lines
     from sweep.studies.body.study import BodyStudy, bundled_descriptions
     from sweep.studies.study import Context
@@ -59,7 +61,7 @@ def body(
         say([json.dumps(findings.to_dict(), indent=2)])
         remark(" ".join(findings.lines("saved_files")))
     else:
-        say(findings.lines("saved_files" if save else "report"))
+        say(findings.lines("saved_files") if save else shown([findings], explain))
 
 
 def track(

@@ -59,15 +59,24 @@ class ProgressBar(Observer):
         remark(f"warning: {message}")
 
     def read(self, files: Sequence[Path]) -> None:
-        here, paths = Path.cwd(), [file.resolve() for file in files]
-        nearby = (it.relative_to(here) if it.is_relative_to(here) else it for it in paths)
-        say(paragraph(f"Read {listing([value(str(each)) for each in nearby])}", indent="  "))
+        if files:
+            remark(f"Read {listing([value(_short_name(each.resolve())) for each in files])}")
 
     def begin(self, activity: str, work: float) -> None:
         self._progress.reset(self._task, total=work, description=plain(activity))
 
     def advance(self, work: float) -> None:
         self._progress.advance(self._task, work)
+
+
+def _short_name(path: Path) -> str:
+    from sweep.config.bundled import bundled_root
+
+    if path.is_relative_to(Path.cwd()) and not path.is_relative_to(sys.prefix):
+        return str(path.relative_to(Path.cwd()))
+    if path.parent.parent == bundled_root():
+        return f"the bundled {path.parent.name}/{path.name}"
+    return str(path)
 
 
 @contextmanager

@@ -71,7 +71,9 @@ def _read_time(typed: str) -> float:
         return read_time(typed)
 
 
-Config = Annotated[str, Argument(metavar="CONFIG", help="A YAML file, or a bundled name: tippe.")]
+Config = Annotated[
+    str, Argument(metavar="CONFIG", help="A YAML file, a bundled name such as tippe, or a body.")
+]
 Overrides = Annotated[
     list[str] | None,
     Argument(metavar="[NAME=VALUE]...", help="Such as duration=8, tilt=2,5 or rpm=600:3000:100."),

@@ -39,7 +39,8 @@ from sweep.plan import Sweep
 
 SECTIONS = ("parameters", "sobol", UNCERTAINTY)  # these can't be overridden as a whole
 TABLE_KEYS = (CASES, LABELS)
-_BODY_SUFFIXES = (".stl", ".obj", ".3mf")
+_MESH_SUFFIXES, _DRAWING_SUFFIX = (".stl", ".obj", ".3mf"), ".txt"
+_BODY_KEYS = {"shapes", "mesh", "drawing"}
 
 
 def load_sweep(
@@ -47,24 +48,44 @@ def load_sweep(
 ) -> Sweep:
     """The sweep of a config, which is a path, a bundled name or a dict.
 
+    A body's file or name stands for a config that has only that body, at its suggested launch.
     With `as_bounds`, the axes are the bounds of a search, and may include designs that can't exist.
     """
     if isinstance(config, Mapping):
         return _load_config("sweep", python_entry(config, "config"), overrides, as_bounds)
     bundled = bundled_configs()
-    path = find_file(str(config), Path(), bundled, "config")
-    if path.suffix.lower() in _BODY_SUFFIXES:
-        raise InputError(
-            f"{printable(str(path))} is a body, not a config. Give it to a config, as in "
-            f"`tippe body={printable(str(config))}`, or try it with `sweep play`."
-        )
-    sweep = _load_config(path.stem, read_yaml(path), overrides, as_bounds)
+    is_bundled_body = str(config) in bundled_designs().keys() - bundled.keys()
+    path = find_file(
+        str(config), Path(), bundled_designs() if is_bundled_body else bundled, "config"
+    )
+    if (root := _read_config(path)) is None:
+        return load_design_sweep(str(config), overrides, as_bounds=as_bounds)
+    sweep = _load_config(path.stem, root, overrides, as_bounds)
     warnings = unused_copy(path) if path == bundled.get(str(config)) else []
     return replace(sweep, files=(path, *sweep.files), warnings=(*warnings, *sweep.warnings))
 
 
+def _read_config(path: Path) -> Entry | None:
+    """None if the file is a body: a mesh, a drawing, or YAML with only a body's keys."""
+    if (suffix := path.suffix.lower()) in _MESH_SUFFIXES:
+        return None
+    try:
+        root = read_yaml(path)
+    except InputError:
+        if suffix == _DRAWING_SUFFIX:
+            return None
+        raise
+    if not isinstance(root.value, dict):
+        return None if suffix == _DRAWING_SUFFIX else root
+    is_config = not _BODY_KEYS & root.value.keys() or {*SECTIONS, *SETTINGS} & root.value.keys()
+    return root if is_config else None
+
+
 def load_design_sweep(
-    design: str | Mapping[str, Any], overrides: Arguments = (), stdin_text: str | None = None
+    design: str | Mapping[str, Any],
+    overrides: Arguments = (),
+    stdin_text: str | None = None,
+    as_bounds: bool = False,
 ) -> Sweep:
     """The sweep of one design at its suggested launch. The design `-` is in `stdin_text`."""
     changes = _read_overrides(overrides)
@@ -80,7 +101,8 @@ def load_design_sweep(
         name = _add_design_from(designs, designs.find(design, Path()))
     written, designs.handed = designs.entries[name], name
     launch = _launch(designs.by_name[name].definition.get("launch"), written, spec)
-    return _assemble(name, written, {}, launch, changes, designs)
+    # A fit would take a suggestion for a launch that was measured.
+    return _assemble(name, written, {}, {} if as_bounds else launch, changes, designs, as_bounds)
 
 
 def copy_bundled(name: str, folder: Path) -> list[Path]:
@@ -205,8 +227,8 @@ def _read_overrides(overrides: Arguments) -> dict[str, Entry]:
 def _check_top_level(top: Mapping[str, Entry], spec: Spec) -> None:
     if spec.design_files and (design_key := top.get(spec.design_files.IDENTIFYING_KEY)):
         raise design_key.error(
-            f"this is a {spec.subject}, not a config. "
-            f"Try it with `sweep play`, or name it in a config's {spec.subject}."
+            f"this is a key of a {spec.subject}, not of a config. "
+            f"Indent it under `{spec.subject}:`, or give the {spec.subject} a file of its own."
         )
     for key, entry in top.items():
         if spec.parameter(key) or key.startswith(f"{spec.subject}.") or is_group(key, spec):

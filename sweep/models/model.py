@@ -202,6 +202,10 @@ class Model(ABC):
         """Sentences on how theory expects a subject to move, and why."""
         return []
 
+    def expects_event(self, subject: Any) -> bool:
+        """Whether a subject is made for the main event, so that a report says if none happens."""
+        return False
+
     def advice(self, subject: Any, sought: bool = False) -> list[str]:
         """Sentences on why a subject misses the main event. A threshold search sets `sought`."""
         return []

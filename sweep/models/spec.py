@@ -97,6 +97,7 @@ class Event:
     name: str  # flipped
     time: str  # flip_time
     verb: str  # flip
+    until: str = ""  # what a run did until a terminal event: stayed up
 
 
 class Design(Protocol):

@@ -27,7 +27,7 @@ PHOTO_PIXELS = 1400  # along the longer side
 _SVG: Any = {"svg.fonttype": "none", "svg.hashsalt": "sweep"}
 
 
-def prose(findings: Findings, macro: str = "report") -> list[Block]:
+def prose(findings: Findings, macro: str = "report", detail: int | None = None) -> list[Block]:
     """A macro's text without any path, since a page leaves the machine."""
     fields: dict[str, Any] = {}
     for name, each in vars(findings).items():
@@ -35,7 +35,7 @@ def prose(findings: Findings, macro: str = "report") -> list[Block]:
             fields[name] = None
         elif isinstance(each, list) and any(isinstance(it, Path) for it in each):
             fields[name] = []
-    return replace(findings, **fields).blocks(macro)  # type: ignore[type-var]
+    return replace(findings, **fields).blocks(macro, detail)  # type: ignore[type-var]
 
 
 def packed(data: bytes) -> str:

@@ -16,7 +16,7 @@ from sweep.plan import Sweep
 from sweep.plan.points import CASE
 from sweep.report.blocks import Block, Verbatim
 from sweep.report.findings import Findings
-from sweep.report.observer import Observer
+from sweep.report.observer import Quiet
 from sweep.report.plots.style import Plot, outcome_swatches
 from sweep.report.slices import choose_slice, happened, is_wide, main_result, matching, typical_run
 from sweep.report.text import assignments, listing, value
@@ -67,13 +67,6 @@ class Topic:
     chosen: dict[int, str] = field(default_factory=dict)  # runs to play, and why
     datasets: list[Dataset] = field(default_factory=list)
     files: list[Download] = field(default_factory=list)
-
-
-class _Quiet(Observer):
-    """For a figure, whose warnings are hints to the user of `sweep plot`."""
-
-    def warn(self, message: str) -> None:
-        pass
 
 
 def topics_of(results: Results) -> list[Topic]:
@@ -138,7 +131,7 @@ def _runs(results: Results, findings: RunFindings) -> Topic:
         dataset = dataset._replace(remark=f"{remark} sweep show --format csv prints them all.")
     figures = []
     with suppress(InputError):
-        figures.append(_picture(plot_results(results, (), _Quiet())))
+        figures.append(_picture(plot_results(results, (), Quiet())))
     chart = _run_chart(runs, sweep, findings, [plane.x, plane.y, *plane.pooled])
     # Shares over a seed, and thresholds over the runs, are only in the figure.
     adds = not chart or stored_thresholds(results) or any(map(sweep.is_seed, points.varying))
@@ -147,7 +140,7 @@ def _runs(results: Results, findings: RunFindings) -> Topic:
     return Topic(
         "The runs",
         f"A {'run' if len(every) == 1 else 'sweep'} of {_named(subjects, spec)}",
-        *_texts(_without_map(findings), "heading"),
+        *_texts(without_map(findings), "heading"),
         recipes.run_recipe(sweep),
         subjects,
         pictures=figures if adds else [],
@@ -159,7 +152,7 @@ def _runs(results: Results, findings: RunFindings) -> Topic:
     )
 
 
-def _without_map(findings: RunFindings) -> RunFindings:
+def without_map(findings: RunFindings) -> RunFindings:
     """The findings without what refers to the terminal's map: its symbols, and its one slice."""
     outcomes = {replace(it, symbol=""): count for it, count in findings.outcomes.items()}
     if (lowest := findings.lowest) and lowest.by_y is not None and findings.map:

@@ -13,6 +13,7 @@ lowers from 3 to 0 until it does: at 0, give only the answer and the warnings. W
     {% filter table(left=[0]) %} aligns lines of {{ row(cell, cell) }}; so does `folded_table`
     {{ count | number(".1f") }}  formats a number; by default with commas between its thousands
     {{ lines | verbatim }}       prints a list of lines as they are, such as a drawing
+    {% filter beside(lines) %}   puts its lines to the right of those
 
 Pass a user's text through `value`, which escapes control characters. `row` does so itself.
 
@@ -64,11 +65,11 @@ class Findings:
         """The same with each paragraph on one line, for a warning, an error or a caption."""
         return [line for line in self.lines(macro, sys.maxsize) if line]
 
-    def blocks(self, macro: str = "report") -> list[Block]:
+    def blocks(self, macro: str = "report", detail: int | None = None) -> list[Block]:
         """The same as paragraphs and tables, without the terminal's map and commands."""
         set_aside: list[Block] = []
         hidden = {"command": lambda *_: COMMAND, "phase_map": lambda *_: []}
-        data = self._data(None) | hidden | {"set_aside": set_aside}
+        data = self._data(detail) | hidden | {"set_aside": set_aside}
         return read_blocks(render(self.template, macro, **data), set_aside)
 
     def _data(self, detail: int | None) -> dict[str, Any]:
@@ -83,7 +84,7 @@ def shown(parts: Sequence[Findings], explain: bool = False) -> list[str]:
     report = cache(lambda index, detail: parts[index].lines(detail=detail))
     for details in product(DETAILS, repeat=len(parts)):
         lines = text.sections(map(report, range(len(parts)), details))
-        if len(lines) <= text.HEIGHT:
+        if text.height(lines) <= text.HEIGHT:
             break
     return lines
 
@@ -128,6 +129,7 @@ def _environment() -> jinja2.Environment:
         "table": _table,
         "folded_table": _folded_table,
         "verbatim": _drawing,
+        "beside": _beside,
         "number": lambda number, spec=",": format(number, spec),
         "filesize": decimal,
     }
@@ -137,7 +139,7 @@ def _environment() -> jinja2.Environment:
 
 def _sentence(block: str) -> str:
     """A line that starts with punctuation continues the line before it without a space."""
-    return re.sub(r"\n+", " ", re.sub(r"\n+(?=[,.:;)](\s|$))", "", block.strip("\n")))
+    return re.sub(r" *\n[\n ]*", " ", re.sub(r"\n+(?=[,.:;)](\s|$))", "", block.strip("\n")))
 
 
 @jinja2.pass_context
@@ -177,6 +179,10 @@ def _drawing(context: Context, lines: Sequence[str]) -> str:
     if lines and "set_aside" in context:
         return _set_aside(context, Verbatim(list(lines)))
     return _verbatim(lines)
+
+
+def _beside(block: str, drawing: Sequence[str]) -> str:
+    return _verbatim(text.beside(drawing, block.splitlines()))
 
 
 def _set_aside(context: Context, block: Block) -> str:

@@ -39,7 +39,9 @@ def cut(values: pd.Series, most: int) -> Cells:
     return Cells(index * most // len(distinct), labels, True)
 
 
-def phase_map(shown: Slice, spec: Spec, color: Column | None = None) -> list[str]:
+def phase_map(
+    shown: Slice, spec: Spec, color: Column | None = None, most_rows: int = MAX_ROWS
+) -> list[str]:
     """With `color`, a cell that has a value of that column shows it as a digit."""
     if shown.x is None:
         return []
@@ -47,7 +49,8 @@ def phase_map(shown: Slice, spec: Spec, color: Column | None = None) -> list[str
     # Sampled points need several to a cell, or the map is mostly holes.
     count = len(runs)
     sparse = shown.y is not None and runs[shown.y].nunique() * runs[shown.x].nunique() > 4 * count
-    most_rows = int(np.clip(np.sqrt(len(runs) / 6), 4, MAX_ROWS)) if sparse else MAX_ROWS
+    if sparse:
+        most_rows = int(np.clip(np.sqrt(count / 6), 4, most_rows))
     rows = cut(runs[shown.y], most_rows) if shown.y else Cells(np.zeros(count, int), [""], False)
     margin = max(map(len, rows.labels)) + 2
     room = WIDTH - margin - 3

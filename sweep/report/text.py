@@ -4,6 +4,7 @@ import math
 import shlex
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import pandas as pd
@@ -48,12 +49,12 @@ def seconds(time: float, decimals: int) -> str:
     return f"{time:.{decimals}f} s" if plain_enough else f"{time:.4g} s"
 
 
-def assignments(values: Mapping[str, Any]) -> str:
+def assignments(values: Mapping[str, Any], digits: int = 10) -> str:
     """`rpm=1500 tilt=2,5`"""
 
     def typed(item: Any) -> str:
         items = item if isinstance(item, tuple | list) else [item]
-        shown = [parameter_value(each) for each in items]
+        shown = [parameter_value(each, digits) for each in items]
         return ",".join(shown if len(shown) <= 6 else [*shown[:2], "...", shown[-1]])
 
     return " ".join(f"{value(name)}={typed(item)}" for name, item in values.items())
@@ -99,6 +100,16 @@ def paragraph(text: str, indent: str = "", width: int = WIDTH) -> list[str]:
 def sections(parts: Iterable[Sequence[str]]) -> list[str]:
     """The lines of the parts that have any, with an empty line between them."""
     return [line for part in parts if part for line in ("", *part)][1:]
+
+
+def height(lines: Iterable[str]) -> int:
+    """The rows that a terminal needs for these lines, of which it wraps the long ones."""
+    return sum(max(1, math.ceil(len(line) / WIDTH)) for line in lines)
+
+
+def beside(left: Sequence[str], right: Sequence[str]) -> list[str]:
+    width = max(map(len, left))
+    return [f"  {one:{width}} {other}" for one, other in zip_longest(left, right, fillvalue="")]
 
 
 def table(rows: Sequence[Sequence[str]], left: Sequence[int] = ()) -> list[str]:

@@ -76,7 +76,10 @@ RIGID = Spec(
     trajectory=lambda designs: TRAJECTORY,
     outcomes=OUTCOMES,
     events=(Event("flipped", "flip_time", "flip"), Event("rose", "rise_time", "rise")),
-    terminal_events=(Event("fell", "fall_time", "fall"), Event("stopped", "stop_time", "stop")),
+    terminal_events=(
+        Event("fell", "fall_time", "fall", until="stayed up"),
+        Event("stopped", "stop_time", "stop", until="kept moving"),
+    ),
     durations=("inverted_time", "fall_time", "stop_time"),
     decays=("final_rpm", itemgetter("rpm")),
     along="rpm",

@@ -85,6 +85,9 @@ class TopModel(RigidModel):
     def describe(self, subject: Body) -> list[str]:
         return [*verdict.expectations(subject), *checks.classic_advice(subject)]
 
+    def expects_event(self, subject: Body) -> bool:
+        return verdict.resembles_tippe_top(subject)
+
     def advice(self, subject: Body, sought: bool = False) -> list[str]:
         return [*verdict.why_no_flip(subject, sought), *checks.classic_advice(subject)]
 

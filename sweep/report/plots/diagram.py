@@ -119,7 +119,7 @@ def diagram_plot(diagram: Diagram) -> Plot:
     plane, color, spec = diagram.slice, diagram.color, diagram.sweep.model.spec
     spec = replace(spec, outcomes=diagram.outcomes or spec.outcomes)
     shading = Shading(plane.runs, spec, diagram.event, color)
-    figure = Figure(SIZE, layout="constrained")
+    figure = style.blank_figure(SIZE)
     assert plane.x is not None
     if plane.y is None:
         kind, legend = f"{diagram.event.verb} time", _draw_line(figure, diagram, shading, plane.x)

@@ -143,7 +143,7 @@ def _lay_out(
     height = max(1.45 * series, 4.2 * squares, 3.2) + 1.2 + extra
     above = _IMAGE_ROW if images else 0
     size = 10.5 if (series and squares) or images else 7.2, height + above
-    figure = Figure(size, layout="constrained")
+    figure = style.blank_figure(size)
     widths = [width for width, count in ((1.15, series), (1, squares)) if count]
     columns: GridSpecBase
     if images:

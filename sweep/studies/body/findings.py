@@ -12,7 +12,7 @@ from sweep.bodies.materials import GPA, MATERIALS, OTHER_NAMES
 from sweep.report.findings import Findings, render
 from sweep.report.text import WIDTH
 from sweep.studies.body.made_of import composition, material_words
-from sweep.studies.body.section import cross_section, three_sections
+from sweep.studies.body.section import cross_section, sketch, three_sections
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class BodyFindings(Findings):
     files: Sequence[Path]  # that the body was read from
     expectations: Sequence[str]  # the model's sentences on what theory expects
     numbers: Sequence[str]  # the parameters that a user can override
-    simulation: str  # a command to suggest if theory has no answer, or empty
+    simulation: Sequence[str]  # the words of a command to suggest if theory has no answer
     saved: Mapping[Path, str] = field(default_factory=dict)  # each file written, and its contents
 
     @property
@@ -57,6 +57,9 @@ class BodyFindings(Findings):
     @property
     def views(self) -> dict[str, list[str]]:
         return three_sections(self.body)
+
+    def sketch(self, rows: int) -> list[str]:
+        return sketch(self.body, rows)
 
     def to_dict(self) -> dict[str, Any]:
         """The data of `--json`, in SI units."""

@@ -29,7 +29,7 @@ def plot_body(design: BodyDesign) -> Figure:
     body, listed = design.build({}), _shape_lines(design)
     views = ["xz"] if body.section else ["xz", "xy"]
     widths = [4.8] * len(views) + ([3.4] if listed else [])
-    figure = Figure((sum(widths), 5.6), layout="constrained")
+    figure = style.blank_figure((sum(widths), 5.6))
     panels = figure.subplots(1, len(widths), width_ratios=widths, squeeze=False)[0]
     legend: Legend = {}
     for axes, view in zip(panels, views, strict=False):

@@ -43,21 +43,37 @@ def three_sections(body: Body, row_height: float = 0) -> dict[str, list[str]]:
     for view in ("xz", "yz", "xy"):
         shown = ["xyz".index(axis) for axis in view]
         loops = sliced(solid, shown, 1 / row_height, 1e-6)
-        cells, (column, row) = _shaded(loops, bounds[:, shown] / row_height, 1.0)
+        edges = bounds[:, shown] / row_height
+        spare = -2 * np.ptp(edges[:, 0]) % 1  # of a character, shared so that symmetry shows
+        edges[:, 0] += np.array([-1, 1]) * spare / 4 * (spare < 1 - 1e-6)
+        cells, (column, row) = _shaded(loops, edges, 1.0)
         cells = np.pad(cells, [(0, 0), (0, 1)], constant_values=" ")
         cells[row, max(column - 1, 0) :][:2] = list(CENTER)
         pictures[view] = list(map("".join, cells))
     return pictures
 
 
+def sketch(body: Body, rows: int) -> list[str]:
+    """One small section, of at most this many rows."""
+    return _side_view(body, _fitting(body, rows))
+
+
+def _fitting(body: Body, rows: int) -> float:
+    """The height of a row at which a body fills these rows, or the width of a small section."""
+    width, _, height = np.ptp(body.geometry.bounds, axis=0)
+    return max(width / SMALL_COLUMNS, height / rows)
+
+
+def _side_view(body: Body, row_height: float) -> list[str]:
+    if body.section:
+        return _round_section(body, row_height)
+    return three_sections(body, row_height)["xz"]
+
+
 def side_by_side(bodies: Sequence[Body], titles: Sequence[str]) -> list[str]:
     """The sections of some bodies, to one scale and on one floor."""
-    width, _, height = np.max([np.ptp(body.geometry.bounds, axis=0) for body in bodies], axis=0)
-    row_height = max(width / SMALL_COLUMNS, height / SMALL_ROWS)
-    pictures = [
-        _round_section(body, row_height) if body.section else three_sections(body, row_height)["xz"]
-        for body in bodies
-    ]
+    row_height = max(_fitting(body, SMALL_ROWS) for body in bodies)
+    pictures = [_side_view(body, row_height) for body in bodies]
     rows = max(map(len, pictures))
     columns = [
         [each.center(2 * SMALL_COLUMNS + 4) for each in (*[""] * (rows - len(own)), *own, title)]

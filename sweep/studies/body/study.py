@@ -13,13 +13,12 @@ from sweep.config.arguments import Arguments, read_arguments
 from sweep.errors import InputError
 from sweep.inputs.plausible import with_unit
 from sweep.models.model import Model
-from sweep.report.text import command, listing
+from sweep.report.text import listing
 from sweep.studies.body.findings import BodyFindings
 from sweep.studies.body.save import save_body
 from sweep.studies.study import Context, Study
 
-# The range and the settings of the threshold search that the report suggests.
-SEARCH_SETTINGS = ("rpm=600,6000", "tilt=5", "friction=0.3", "restitution=0.5")
+SEARCH_RANGE = "rpm=600,6000"  # of the threshold search that the report suggests
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ def body_findings(
     changes: Mapping[str, float] | None = None,
 ) -> BodyFindings:
     """The findings on a design. `source` and `changes` are used only in the suggested command."""
-    body, simulation = design.build({}), ""
+    body, simulation = design.build({}), list[str]()
     expectations = model.describe(body)
     if any("simulation" in sentence for sentence in expectations):
         typed = source if isinstance(source, str) and source != "-" else "FILE"
@@ -75,8 +74,7 @@ def body_findings(
             f"body.{key}={with_unit(each, design.unit(key))}"
             for key, each in (changes or {}).items()
         ]
-        settings = [f"body={typed}", *overrides, *SEARCH_SETTINGS]
-        simulation = command("threshold", "tippe", *settings, "--out", f"results/{body.name}")
+        simulation = ["threshold", typed, *overrides, SEARCH_RANGE]
     numbers = [f"body.{key}" for key, it in design.numbers().items() if _is_listed(key, it, body)]
     return BodyFindings(design, body, files, expectations, numbers, simulation)
 

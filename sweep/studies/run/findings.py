@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sweep.models.model import Model
+from sweep.models.runs import Runs
 from sweep.models.spec import AUTO, Column, Event, Outcome, Spec, Value
 from sweep.plan import Sweep, Timing
 from sweep.report.findings import Findings
@@ -29,7 +30,7 @@ from sweep.report.text import WIDTH, parameter_value, value
 from sweep.store import Results
 from sweep.store.results import select_runs, selects_all_stored
 from sweep.studies.body.made_of import made_of
-from sweep.studies.run.follow_up import FollowUp, cut_short
+from sweep.studies.run.times import Duration, FollowUp, Lifetime, cut_short, durations, lifetime
 from sweep.studies.soundness import Faults, caveats, count_faults, with_role
 
 ALWAYS_LISTED, MAX_LISTED = 8, 40  # runs
@@ -41,16 +42,9 @@ ON_THE_MAP = "on this map"  # the label of a row of the lowest values
 RARE = 0.1  # of the runs: a design that shows an event less often gets advice
 
 
-class Duration(NamedTuple):
-    """A summary column that holds a time, over the runs in which it is above 0 or yet to end."""
-
-    column: Column
-    runs: int
-    median: float
-    longest: float
-    # Whether runs that time ran out on make each a lower bound:
-    median_censored: bool
-    longest_censored: bool
+# What the answer is about: an event such as a flip, the shares of a category such as the face that
+# came up, how long the runs lasted, or else their commonest outcome.
+Focus = Literal["event", "category", "lifetime", "outcome"]
 
 
 class Followed(NamedTuple):
@@ -79,6 +73,7 @@ class Lowest(NamedTuple):
 
     by_magnitude: bool  # x takes both signs, as a spin may
     overall: float
+    is_first: bool  # no lower x was run, so the event may start lower still
     by_y: pd.DataFrame | None  # a column for each y; the runs on the map, and then all runs
 
 
@@ -103,14 +98,18 @@ class RunFindings(Findings):
     repeats: int  # written cases that are the same as an earlier one
     computed: int | None  # by this command, if it is `run`
     timing: Timing | None
+    focus: Focus
     event: Event
     outcomes: dict[Outcome, int]
     eventful: int  # runs that showed `event`
-    unmapped: int  # the same, if it is no outcome
+    lifetime: Lifetime | None  # of the followed runs, if there are any
+    longest_at: dict[str, Value]  # the parameters of the run that lasted longest
+    shared_by_all: dict[str, int]  # each category that all runs have the same value of
     durations: list[Duration]
     followed: Followed | None
     tallies: list[Tally]
     map: Slice | None
+    map_asked: bool  # the user chose its axes or its colour
     color: Column | None  # a result to map in place of the outcome
     lowest: Lowest | None
     listed: dict[str, list[str]]  # the first runs, in as many columns as fit
@@ -157,8 +156,17 @@ def run_findings(
     inputs = [*sweep.points.varying, *varying, *named]
     runs = select_runs(results, selection, ["run_id", "in_grid", *inputs, *summary])
     event, unmapped = main_event(runs, spec), unmapped_event(runs, spec)
+    timed = [*([unmapped.time] if unmapped else []), *spec.durations]
+    if (eventful := int(happened(runs, event).sum())) == 0:
+        timed = [it for it in timed if any(it == each.time for each in spec.terminal_events)]
+    latest, limit = follow_up or (runs, sweep.settings.duration)
+    lasted, firsts = lifetime(latest, sweep.model, limit), _first_of_each_design(results, runs)
+    focus = _focus(runs, sweep.model, firsts, lasted)
+    map_asked = bool(x or y or color)
     if color is None and unmapped:
         color = unmapped.time
+    elif color is None and focus == "lifetime" and lasted and runs[lasted.event.time].nunique() > 1:
+        color = lasted.event.time
     shown, counts = choose_slice(runs, sweep, x, y), runs["outcome"].value_counts()
     # A selection by result leaves only holes to map.
     is_mapped = all(name in sweep.points.names for name in selection)
@@ -168,16 +176,24 @@ def run_findings(
         it.is_random and (it.column.name != "outcome" or {shown.x, shown.y} <= {*it.by, None})
         for it in tallies
     )
-    is_mapped = is_mapped and bool(x or y or color or not any(has_shares))
+    says_more = bool(color or len(counts[counts > 0]) > 1) and focus != "category"
+    is_mapped = is_mapped and (map_asked or (says_more and not any(has_shares)))
     is_listed = bool(selection) or len(runs) <= ALWAYS_LISTED
     most_listed = MAX_LISTED if is_listed else ALWAYS_LISTED
     is_listed = is_listed or (is_wide(sweep.points) and shown.x is None)
+    listed = runs.head(most_listed)
+    if follow_up and focus == "lifetime":  # their stored summaries have no times yet
+        listed, is_listed = (
+            runs[["run_id", *dict.fromkeys(inputs)]].merge(latest, on="run_id"),
+            True,
+        )
     unselected = [name for name in named if len(selection.get(name, ())) != 1]
     subject = spec.subject
 
     def subject_of(row: int) -> object:
         return sweep.runs(results.rows(runs["run_id"].iloc[row])).subjects[0]
 
+    longest = runs[runs["run_id"] == (lasted.longest_run if lasted else -1)]
     return RunFindings(
         folder=results.path,
         spec=spec,
@@ -190,63 +206,69 @@ def run_findings(
         repeats=sweep.points.repeats,
         computed=computed,
         timing=results.timing,
+        focus=focus,
         event=event,
         outcomes={it: int(counts[it.name]) for it in spec.outcomes if counts.get(it.name)},
-        eventful=(eventful := int(happened(runs, event).sum())),
-        unmapped=eventful if event == unmapped else 0,
-        durations=_durations(runs, sweep.model, unmapped, sweep.settings.duration),
-        followed=follow_up and _followed(follow_up, sweep, unmapped),
+        eventful=eventful,
+        lifetime=lasted,
+        longest_at=_parameters(longest.astype(object).iloc[0], spec, unselected)
+        if len(longest)
+        else {},
+        shared_by_all={
+            it: int(latest[it].iloc[0]) for it in spec.categories if _is_shared(latest[it])
+        },
+        durations=durations(runs, sweep.model, timed, sweep.settings.duration),
+        followed=follow_up and _followed(follow_up, sweep, timed),
         tallies=tallies,
         map=shown if is_mapped else None,
+        map_asked=map_asked,
         color=None if color is None else numeric_column(spec, color),
         lowest=_lowest(runs, spec, shown, event) if is_mapped else None,
-        listed=_listed(runs.head(most_listed), spec, unselected) if is_listed else {},
+        listed=_listed(listed, spec, unselected) if is_listed else {},
         undecided=int(with_role(runs, spec, "undecided").sum()),
         faults=count_faults(runs, spec),
         outdated=results.outdated_runs(),
-        assumptions=_assumptions(results, runs),
+        assumptions=sweep.model.assumptions(firsts) if firsts else [],
         caveats=caveats(sweep.model, runs, subject_of),
         advice=[] if selection else _advice(results, runs),
         example=_example(runs, spec, varying, named, event) if len(runs) else None,
     )
 
 
+def _focus(runs: pd.DataFrame, model: Model, firsts: Runs | None, lasted: Lifetime | None) -> Focus:
+    if main_result(runs, model.spec) != "outcome":
+        return "category"
+    if any(runs[event.name].any() for event in model.spec.events):
+        return "event"
+    if firsts and any(map(model.expects_event, firsts.subjects)):
+        return "event"
+    return "lifetime" if lasted else "outcome"
+
+
 def _varies(results: Results, name: str) -> bool:
     return results.runs([name])[name].nunique(dropna=False) > 1
 
 
-def _durations(
-    runs: pd.DataFrame, model: Model, unmapped: Event | None, limit: float
-) -> list[Duration]:
-    spec, found = model.spec, []
-    columns = {each.name: each for each in spec.summary}
-    for name in (unmapped.time, *spec.durations) if unmapped else spec.durations:
-        if (runs[name] > 0).any():
-            # To leave out the runs that outlast the sweep would make the times too short.
-            censored = cut_short(runs, model, name)
-            times = runs[name].mask(censored & runs[name].isna(), limit)
-            times, bounds = times[times > 0], times[censored]
-            flags = bool((bounds <= times.median()).any()), not bounds.empty
-            found.append(Duration(columns[name], len(times), times.median(), times.max(), *flags))
-    return found
+def _is_shared(values: pd.Series) -> bool:
+    return not values.hasnans and values.nunique() == 1
 
 
-def _followed(follow_up: FollowUp, sweep: Sweep, unmapped: Event | None) -> Followed:
+def _followed(follow_up: FollowUp, sweep: Sweep, timed: Sequence[str]) -> Followed:
     (runs, limit), model = follow_up, sweep.model
-    durations, moving = _durations(runs, model, unmapped, limit), int(cut_short(runs, model).sum())
-    longest = max((each.longest for each in durations), default=0)
+    found, moving = durations(runs, model, timed, limit), int(cut_short(runs, model).sum())
+    longest = max((each.longest for each in found), default=0)
     guesses = (it for it in model.spec.parameters if it.default_is_typical and not it.takes_auto)
     typical = {
         it.name: it.default for it in guesses if sweep.points.values(it.name) == (it.default,)
     }
-    return Followed(len(runs), durations, moving, limit, 10 * int(longest / 10 + 1.5), typical)
+    return Followed(len(runs), found, moving, limit, 10 * int(longest / 10 + 1.5), typical)
 
 
-def _assumptions(results: Results, runs: pd.DataFrame) -> list[str]:
-    sweep, subject = results.sweep, results.sweep.model.spec.subject
+def _first_of_each_design(results: Results, runs: pd.DataFrame) -> Runs | None:
+    subject = results.sweep.model.spec.subject
     firsts = runs.drop_duplicates(subject) if subject in runs else runs.head(1)
     ids = firsts["run_id"].head(MAX_ASSUMED).tolist()
-    return sweep.model.assumptions(sweep.runs(results.rows(*ids))) if ids else []
+    return results.sweep.runs(results.rows(*ids)) if ids else None
 
 
 def _tallies(runs: pd.DataFrame, sweep: Sweep, varying: Sequence[str]) -> list[Tally]:
@@ -290,8 +312,10 @@ def _lowest(runs: pd.DataFrame, spec: Spec, shown: Slice, event: Event) -> Lowes
     # A spin of -2400 is no lower than one of -1800, but a height of -3 mm is lower than -2.
     by_magnitude = spec.parameter(x) is not None and bool((hits[x] < 0).any())
     hits = hits.sort_values(x, key=abs if by_magnitude else None, kind="stable")
+    overall = hits[x].iloc[0]
+    is_first = not (runs[x].abs() < abs(overall) if by_magnitude else runs[x] < overall).any()
     if y is None or runs[y].nunique() > MAX_LOWEST:
-        return Lowest(by_magnitude, hits[x].iloc[0], None)
+        return Lowest(by_magnitude, overall, is_first, None)
     groups = {ON_THE_MAP: hits[hits.index.isin(shown.runs.index)]}
     if len(shown.runs) < len(runs):
         groups["in any run"] = hits
@@ -299,7 +323,7 @@ def _lowest(runs: pd.DataFrame, spec: Spec, shown: Slice, event: Event) -> Lowes
         {label: each.groupby(y, dropna=False)[x].first() for label, each in groups.items()}
     )
     by_y = by_y.reindex(runs[y].drop_duplicates().sort_values())
-    return Lowest(by_magnitude, hits[x].iloc[0], by_y.rename(index=_or_auto).T)
+    return Lowest(by_magnitude, overall, is_first, by_y.rename(index=_or_auto).T)
 
 
 def _or_auto(each: Any) -> Value:
@@ -309,14 +333,18 @@ def _or_auto(each: Any) -> Value:
 def _listed(runs: pd.DataFrame, spec: Spec, parameters: list[str]) -> dict[str, list[str]]:
     results = [it.name for it in spec.summary if it.kind != "bool" and runs[it.name].notna().any()]
     times = [event.time for event in spec.events if runs[event.name].any()]
-    first = ["outcome", *(times or (it for it in spec.durations if runs[it].any()))]
+    ends = (it.time for it in spec.terminal_events if runs[it.time].any())
+    first = ["outcome", *spec.categories, *(times or ends)]
     results.sort(key=lambda it: it not in first)
     columns = {}
     for name in ["run_id", *parameters]:
         as_text = parameter_value if spec.parameter(name) or "." in name else value
         columns[value(name)] = [as_text(each, 6) for each in runs[name]]
     for name in results:
-        wider = columns | {name: [value(each, 4) for each in runs[name]]}
+        # What is left of a spin or a tilt at rest is rounding error.
+        is_rounded = not spec.scale_free and spec.unit(name) in ("deg", "rpm")
+        values = runs[name].round(4) if is_rounded else runs[name]
+        wider = columns | {name: [value(each, 4) for each in values]}
         width = sum(max(map(len, [header, *cells])) + 2 for header, cells in wider.items()) - 2
         if width <= WIDTH or name == "outcome":
             columns = wider
@@ -342,8 +370,8 @@ def _example(
 ) -> Example:
     run = typical_run(runs, spec, varying)
     time = run[event.time] if pd.notna(run[event.time]) else None
-    return Example(
-        run["run_id"],
-        time,
-        {it: _or_auto(run[it]) for it in named if pd.notna(run[it]) or spec.takes_auto(it)},
-    )
+    return Example(run["run_id"], time, _parameters(run, spec, named))
+
+
+def _parameters(run: pd.Series, spec: Spec, names: Sequence[str]) -> dict[str, Value]:
+    return {it: _or_auto(run[it]) for it in names if pd.notna(run[it]) or spec.takes_auto(it)}

@@ -25,7 +25,7 @@ from sweep.store.destination import Destination
 from sweep.store.folder import Folder
 from sweep.studies.evaluate import Evaluator
 from sweep.studies.run.findings import Preview, RunFindings, run_findings
-from sweep.studies.run.follow_up import follow_to_rest
+from sweep.studies.run.times import follow_to_rest
 from sweep.studies.study import Config, Context, Study
 
 if TYPE_CHECKING:

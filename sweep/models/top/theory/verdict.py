@@ -58,6 +58,8 @@ def expectations(body: Body) -> list[str]:
     """What theory expects of a body and why, as sentences."""
     verdict = verdict_on(body)
     sentences = verdict.about() + verdict.geometry + verdict.spins
+    if verdict.kind == "no tippe top" and not underside_of(Outline.of(body)):
+        sentences = verdict.spins + verdict.geometry + verdict.about()  # a spinner's are first
     if verdict.kind == "flips":
         sentences.append("Only a simulation gives the spin that it needs on a real floor.")
     return sentences
@@ -70,12 +72,19 @@ def why_no_flip(body: Body, sought: bool) -> list[str]:
         return []
     sentences = verdict.about(body.name)
     if verdict.kind == "no tippe top":
-        if body.launch and not sought:  # it suggests its own launch, so isn't meant to flip
+        # A body that suggests its own launch, or has no ball to roll on, isn't meant to flip.
+        if not sought and (body.launch or not underside_of(Outline.of(body))):
             return []
         sentences.append(
             "To flip, it needs a round underside with the centre of mass below its centre."
         )
     return [" ".join(sentences)]
+
+
+def resembles_tippe_top(body: Body) -> bool:
+    """Whether it is a ball with its centre of mass below the centre, even if it can't flip."""
+    underside = underside_of(Outline.of(body)) if body.is_round else None
+    return bool(underside and underside.ball.top_class)
 
 
 def verdict_on(body: Body) -> Verdict:
