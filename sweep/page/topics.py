@@ -34,6 +34,8 @@ from sweep.studies.optimize.stored import StoredOptimum
 from sweep.studies.optimize.study import OptimizeStudy
 from sweep.studies.plot import plot_results
 from sweep.studies.run.findings import ON_THE_MAP, RunFindings, run_findings
+from sweep.studies.run.times import follow_to_rest
+from sweep.studies.study import Context
 from sweep.studies.threshold import table as thresholds
 from sweep.studies.threshold.findings import ThresholdFindings, threshold_findings
 from sweep.studies.threshold.plot import STATUSES, plot_thresholds
@@ -79,6 +81,8 @@ def topics_of(results: Results) -> list[Topic]:
     if stored_thresholds(results):
         topics.append(_thresholds(results, threshold_findings(results)))
     if results.sweep.points.count and (findings := run_findings(results, {})).run_count:
+        if findings.focus == "lifetime" and (follow_up := follow_to_rest(results, Context())):
+            findings = run_findings(results, {}, follow_up=follow_up)
         topics.append(_runs(results, findings))
     if not topics:
         raise InputError(f"{results.path} holds no runs and no answer yet, so there is no report.")
