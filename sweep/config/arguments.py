@@ -20,6 +20,7 @@ from sweep.config.entry import Entry, Source, refuse_unknown, split_number
 from sweep.config.settings import SETTINGS
 from sweep.errors import InputError, printable, shown
 from sweep.models.spec import AUTO, Parameter, Value
+from sweep.plan.rounding import from_float32, is_exact
 
 Arguments = Sequence[str] | Mapping[str, Any]
 
@@ -82,13 +83,13 @@ def parse_selection(
             wanted[name] = tuple(dict.fromkeys(it.read(known[name], name) for it in entry.items()))
         else:
             parameter = Parameter(name, AUTO if takes_auto(name) else 0.0, unit_of(name), "")
-            wanted[name] = read_axis(entry, parameter).values()
+            wanted[name] = read_axis(entry, parameter, exact=True).values()
     return wanted
 
 
 def python_entry(value: Any, label: str) -> Entry:
     """A Python value as the plain data that a YAML file would hold."""
-    return Entry(_plain(value, printable(label), 0, label), Source(label))
+    return Entry(_plain(value, printable(label), 0, label, is_exact(label)), Source(label))
 
 
 def as_numpy(value: Any, label: str) -> Any:
@@ -107,12 +108,14 @@ def as_numpy(value: Any, label: str) -> Any:
     return array[()]
 
 
-def _plain(value: Any, label: str, depth: int, key: object = None) -> Any:
+def _plain(value: Any, label: str, depth: int, key: object = None, exact: bool = False) -> Any:
     if depth > limits.NESTING:
         raise InputError(f"{label}: this is nested more than {limits.NESTING} deep. Flatten it.")
     value = as_numpy(value, label)
+    if isinstance(value, np.float32) and not exact:
+        return from_float32(value)
     if isinstance(value, np.floating):
-        return float(str(value))  # a float32's 0.1 is 0.1, not 0.10000000149
+        return float(str(value))
     if isinstance(value, np.generic):
         value = value.item()
     if value is None or isinstance(value, str | int | float):
@@ -126,7 +129,10 @@ def _plain(value: Any, label: str, depth: int, key: object = None) -> Any:
             return value
         value = [row.dropna().to_dict() for _, row in value.iterrows()]
     if isinstance(value, Mapping):
-        return {str(k): _plain(each, label, depth + 1, k) for k, each in value.items()}
+        return {
+            str(k): _plain(each, label, depth + 1, k, exact or is_exact(str(k)))
+            for k, each in value.items()
+        }
     if isinstance(value, bytes) or not isinstance(value, Collection):
         return str(value)
     if len(value) > limits.AXIS_VALUES:
@@ -134,4 +140,4 @@ def _plain(value: Any, label: str, depth: int, key: object = None) -> Any:
             f"{label}: a list holds {len(value):,} values, and the limit is "
             f"{limits.AXIS_VALUES:,}. Give fewer."
         )
-    return [_plain(each, label, depth + 1) for each in value]
+    return [_plain(each, label, depth + 1, exact=exact) for each in value]

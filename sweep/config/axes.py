@@ -2,7 +2,7 @@
 
 A range is counted before it is built. Its values are computed exactly from the decimals that were
 typed and rounded once, so a value is 0.3, never 0.30000000000000004, and a refined range shares its
-old values bit for bit.
+old values bit for bit. Numbers that a program computed are rounded as `plan.rounding` describes.
 """
 
 import math
@@ -19,9 +19,12 @@ from sweep.config import limits
 from sweep.config.entry import Allowed, Amount, Entry, parameter_value
 from sweep.errors import shown
 from sweep.inputs.fields import FaultAt, Fields, Whole
-from sweep.inputs.units import require_one_unit
+from sweep.inputs.units import WITH_UNIT, converted, number, require_one_unit
 from sweep.models.spec import Parameter, Value
 from sweep.plan.points import in_order, is_text
+from sweep.plan.rounding import rounded
+
+END_SLACK = Fraction(1, 10**13)  # of a range: steps of π/4 that miss its end by this reach it
 
 
 class Interval(Fields):
@@ -68,14 +71,17 @@ class Range:
     last: Fraction
     count: int
     log: bool = False
+    units: tuple[str, str] | None = None  # that of the ends, and the one to convert each value to
 
     def __len__(self) -> int:
         return self.count
 
     def __iter__(self) -> Iterator[float]:
         if self.count == 1:
-            return iter([float(self.first)])
-        return self._geometric() if self.log else self._linear()
+            values = iter([float(self.first)])
+        else:
+            values = self._geometric() if self.log else self._linear()
+        return iter(converted(values, *self.units)) if self.units else values
 
     def _linear(self) -> Iterator[float]:
         step = (self.last - self.first) / (self.count - 1)
@@ -99,6 +105,7 @@ class Axis:
 
     entry: Entry
     pieces: tuple[Range | tuple[Value, ...], ...]
+    name: str = ""  # if it has one, its values are rounded
 
     @property
     def count(self) -> int:
@@ -107,18 +114,24 @@ class Axis:
 
     def values(self) -> tuple[Value, ...]:
         """Each value once: numbers in ascending order, and text in the order written."""
-        distinct = tuple(dict.fromkeys(chain.from_iterable(self.pieces)))
+        values = chain.from_iterable(self.pieces)
+        distinct = tuple(dict.fromkeys(rounded(self.name, values) if self.name else values))
         return distinct if is_text(distinct) else in_order(distinct)
 
 
-def read_axis(entry: Entry, parameter: Parameter) -> Axis:
+def read_axis(entry: Entry, parameter: Parameter, exact: bool = False) -> Axis:
+    """With `exact`, no value is rounded: a selection is matched with the stored numbers later."""
     if entry.value == []:
         raise entry.error(f"{parameter.name} is an empty list. Give it at least one value.")
     if not parameter.choices:
         refuse_mixed_units(entry, parameter)
     singles: dict[Value, None] = {}
     ranges = []
-    for item in entry.items():
+    items = entry.items()
+    # Rounded before they are judged, since an array may end at a restitution of 1.0000000000000002.
+    for item, value in zip(items, rounded(parameter.name, (it.value for it in items)), strict=True):
+        if value is not item.value and not exact:
+            item = replace(item, value=value)
         is_range = isinstance(item.value, dict) or (
             isinstance(item.value, str) and ":" in item.value
         )
@@ -126,7 +139,7 @@ def read_axis(entry: Entry, parameter: Parameter) -> Axis:
             ranges.append(_read_range(item, parameter))
         else:
             singles[parameter_value(item, parameter)] = None
-    axis = Axis(entry, (tuple(singles), *ranges))
+    axis = Axis(entry, (tuple(singles), *ranges), "" if exact else parameter.name)
     _refuse_long(entry, parameter.name, axis.count)
     return axis
 
@@ -156,17 +169,35 @@ def _read_range(entry: Entry, parameter: Parameter) -> Range:
                 "Write from:to:step, like 600:3000:100."
             )
         entry = replace(entry, value=dict(zip(("from", "to", "step"), parts, strict=True)))
+    entry = replace(entry, value={k: rounded(name, [it])[0] for k, it in entry.value.items()})
     span = entry.read(RangeFields, f"the range of {name}", context=parameter)
-    first, last, count = Fraction(repr(span.start)), Fraction(repr(span.stop)), span.count
+    amounts, units = [span.start, span.stop, span.step], None
+    if span.step and (typed := _in_one_unit(entry)):
+        # Each value is converted by itself, so that it is the same as if it had been typed.
+        amounts, units = typed[0], (typed[1], parameter.unit)
+    first, last, step = (Fraction(repr(each)) for each in amounts)
+    count = span.count
     if span.step:
-        step = Fraction(repr(math.copysign(span.step, span.stop - span.start)))
-        count = (last - first) // step + 1
-        last = first + (count - 1) * step
+        step = abs(step) if last >= first else -abs(step)
+        steps = (last - first) / step
+        count = math.floor(steps * (1 + END_SLACK)) + 1
+        if steps - (count - 1) > steps * END_SLACK:
+            last = first + (count - 1) * step
     _refuse_long(entry, name, count)
-    found = Range(min(first, last), max(first, last), count, span.log)
+    found = Range(min(first, last), max(first, last), count, span.log, units)
     if parameter.whole and not all(map(float.is_integer, found)):
         raise entry.error(f"{name} takes whole numbers. Give its range a step such as 1.")
     return found
+
+
+def _in_one_unit(entry: Entry) -> tuple[list[float], str] | None:
+    """The amounts of a range's ends and step, and their unit, if all but a 0 have the same one."""
+    texts = [str(entry.value[key]).strip() for key in ("from", "to", "step")]
+    parts = [WITH_UNIT.fullmatch(text) for text in texts]
+    units = {it[2] if it else "" for it, text in zip(parts, texts, strict=True) if text != "0"}
+    if len(units) > 1 or "" in units:
+        return None
+    return [number(it[1]) if it else 0.0 for it in parts], units.pop()
 
 
 def _refuse_long(entry: Entry, name: str, count: int) -> None:

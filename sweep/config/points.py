@@ -20,6 +20,7 @@ from sweep.errors import shown, suggestion
 from sweep.inputs.fields import Fields, Whole
 from sweep.models.spec import AUTO, Parameter, Spec, Value
 from sweep.plan import Points
+from sweep.plan.rounding import rounded
 
 CaseColumns = dict[str, tuple[Value | None, ...]]  # columns of equal length
 
@@ -126,7 +127,7 @@ class PointsReader:
             fallback = self._fallback(name, axis, values)
             if axis is None and fallback is not None and None in values:
                 self.unstated[name] = fallback
-            table[name] = tuple([fallback if each is None else each for each in values])
+            table[name] = rounded(name, [fallback if each is None else each for each in values])
         return table
 
     def _fallback(self, name: str, axis: Axis | None, values: list[Value | None]) -> Value | None:
@@ -257,8 +258,8 @@ def _scale(unit: np.ndarray, span: Interval) -> tuple[float, ...]:
         values = np.sign(low) * abs(low) ** (1 - unit) * abs(high) ** unit
     else:
         values = low * (1 - unit) + high * unit
-    rounded = [float(f"{value:.{SOBOL_DIGITS}g}") for value in values.tolist()]
-    return tuple((np.clip(rounded, low, high) + 0.0).tolist())
+    short = [float(f"{value:.{SOBOL_DIGITS}g}") for value in values.tolist()]
+    return tuple((np.clip(short, low, high) + 0.0).tolist())
 
 
 def _refuse_many(root: Entry, counts: Mapping[str, int]) -> None:

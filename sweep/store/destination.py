@@ -55,6 +55,14 @@ class Destination:
         """This destination with one more input."""
         return replace(self, inputs=(*self.inputs, file)) if file else self
 
+    def with_stored_values(self, sweep: Sweep) -> Sweep:
+        """The sweep, with the folder's own numbers for those that differ by rounding alone."""
+        with suppress(SweepError, OSError):  # a new folder, or one that `open` repairs or refuses
+            stored = Results(self.path)
+            if not (self.overwrite or stored.manifest.differences(sweep)):
+                return replace(sweep, points=stored.with_stored_values(sweep.points))
+        return sweep
+
     def stored_table(self, name: str) -> tuple[pd.DataFrame, dict[str, Any]] | None:
         """A study's table that is in the folder already, if it can be read."""
         with suppress(SweepError):

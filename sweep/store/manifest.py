@@ -13,6 +13,7 @@ from sweep.errors import InputError
 from sweep.models import MODELS, load_model
 from sweep.models.spec import Design, Spec, Value
 from sweep.plan import Points, Settings, Sweep, Timing
+from sweep.plan.rounding import is_same
 from sweep.report.files import file_digest
 from sweep.report.text import assignments
 from sweep.store.folder import Folder
@@ -70,7 +71,7 @@ class Manifest:
     def differences(self, sweep: Sweep) -> list[str]:
         """Why the stored runs can't be compared with those of `sweep`."""
         old, new = asdict(self.settings), asdict(sweep.settings)
-        changed = [key for key in old if old[key] != new[key]]
+        changed = [key for key in old if not is_same(old[key], new[key])]
         found = [f"{it} changed from {_setting(old[it])} to {_setting(new[it])}" for it in changed]
         subject = sweep.model.spec.subject
         shared = [name for name in sweep.designs if name in self.designs]
@@ -80,7 +81,9 @@ class Manifest:
             )
         for name in shared:
             before, after = self.designs[name].identity, sweep.designs[name].identity
-            keys = [key for key in {**before, **after} if before.get(key) != after.get(key)]
+            keys = [
+                key for key in {**before, **after} if not is_same(before.get(key), after.get(key))
+            ]
             if keys:
                 found.append(f"the {subject} {name} changed ({', '.join(keys)})")
         return found + self._new_defaults(sweep) or self._new_columns(sweep)
@@ -104,7 +107,7 @@ class Manifest:
 
 
 def _setting(value: float | str | None) -> str:
-    return "auto" if value is None else f"{value:.15g}" if isinstance(value, float) else str(value)
+    return "auto" if value is None else str(value).removesuffix(".0")
 
 
 @cache

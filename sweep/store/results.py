@@ -1,7 +1,7 @@
 """Reading a results folder, even while a sweep writes to it, and selecting runs by NAME=VALUE."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,8 @@ from sweep.config.arguments import Arguments
 from sweep.errors import InputError, SweepError
 from sweep.models.scene import Snapshots
 from sweep.models.spec import AUTO
-from sweep.plan import Sweep
+from sweep.plan import Points, Sweep
+from sweep.plan.rounding import as_stored, selected, with_equals
 from sweep.report.slices import Selection, matching, run_names, typical_run
 from sweep.report.text import assignments, listing, value
 from sweep.store import index, tables
@@ -71,6 +72,21 @@ class Results:
 
         wanted = keys_of(rows)
         return any(np.isin(wanted, keys_of(points.rows(part))).any() for part in points.batches())
+
+    def with_stored_values(self, points: Points) -> Points:
+        """The points, with the folder's own numbers for those that differ by rounding alone."""
+
+        def stored(name: str) -> Iterator[Iterable[Any]]:
+            for grid in reversed(self.manifest.grids):
+                yield grid.grid.get(name) or grid.cases.get(name, ())
+            if name in self.parameters and self.schema.field(name).type == pa.float64():
+                yield self.runs([name])[name].unique()  # a search's, or those of a forgotten grid
+            key = name.partition(".")[2]
+            yield [each.numbers().get(key) for each in self.manifest.designs.values() if key]
+
+        grid = {name: as_stored(name, it, stored(name)) for name, it in points.grid.items()}
+        cases = {name: as_stored(name, it, stored(name)) for name, it in points.cases.items()}
+        return replace(points, grid=grid, cases=cases)
 
     @property
     def schema(self) -> pa.Schema:
@@ -230,7 +246,7 @@ def select_runs(
     columns: Sequence[str] | None = None,
     each_case: bool = False,
 ) -> pd.DataFrame:
-    """The runs that match exactly. With `each_case`, one comes once for each case that gives it."""
+    """The runs that match. With `each_case`, one comes once for each case that gives it."""
     points, wanted = results.sweep.points, None if columns is None else [*columns, *selection]
     if selects_all_stored(selection):
         runs = results.runs(wanted)
@@ -238,6 +254,7 @@ def select_runs(
         runs = runs_by_case(results).sort_values("run_id", kind="stable")
     else:
         runs = reported_runs(results, wanted)
+    selection = {name: with_equals(name, it, runs[name]) for name, it in selection.items()}
     for name, values in selection.items():
         _require_known(results, runs, name, values)
     runs = matching(runs, selection)
@@ -262,7 +279,7 @@ def pick_run(results: Results, arguments: Arguments = ()) -> tuple[int, str]:
     names = run_names(results.sweep.points, varying)
     columns = ["run_id", *(event.name for event in spec.events), *varying, *names, *wanted]
     runs = select_runs(results, exact, columns, each_case=True)
-    numbers = {name: float(each) for name, each in wanted.items() if name not in exact}
+    numbers = {k: selected([float(v)], runs[k])[0] for k, v in wanted.items() if k not in exact}
     runs = _nearest(runs.dropna(subset=list(numbers)), numbers)
     if runs.empty:
         asked = f" with {assignments(wanted)}" if wanted else " yet"

@@ -12,6 +12,7 @@ from sweep.errors import InputError
 from sweep.inputs.plausible import with_unit
 from sweep.models.spec import AUTO
 from sweep.plan import Sweep
+from sweep.plan.rounding import PRINTED, is_same
 from sweep.report.observer import Observer
 from sweep.report.text import assignments, listing, value
 from sweep.studies.fit.findings import sample_warnings
@@ -75,14 +76,15 @@ def _warn_of_differences(sweep: Sweep, fit: StoredFit, kept: list[str], observer
     """Warn if the sweep changes what the fit held fixed, since the fitted values depend on that."""
     subject, points = sweep.model.spec.subject, sweep.points
     fitted = fit.sweep.designs[str(fit.notes.fixed[subject])]
-    if all(sweep.designs[str(name)].identity != fitted.identity for name in points.values(subject)):
+    designs = (sweep.designs[str(name)] for name in points.values(subject))
+    if not any(is_same(each.identity, fitted.identity) for each in designs):
         observer.warn(f"The fit is of another {subject}, {value(fitted.name)}, than this sweep.")
     differing = {
         name: held
         for name, held in fit.notes.fixed.items()
         if name not in (subject, *kept)
         and not (held == AUTO and name in sweep.unstated)  # beside a fitted number, that is 0
-        and (name not in points.names or points.values(name) != (held,))
+        and (name not in points.names or not is_same(points.values(name), [held], PRINTED))
     }
     if differing:
         observer.warn(
