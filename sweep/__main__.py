@@ -6,6 +6,9 @@ import signal
 def main() -> None:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
+    from sweep.environment import limit_thread_pools
+
+    limit_thread_pools()  # before NumPy is imported
     from sweep import cli
 
     cli.main()

@@ -1,16 +1,60 @@
-"""The choices of device and kernel, and the environment variables that JAX reads as it starts.
+"""The choices of device and kernel, the machine's limits, and what libraries read as they start.
 
-The command line and a cluster's workers set these variables. The Python API never does.
+The command line and a cluster's workers set environment variables. The Python API never does.
 """
 
+import math
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from importlib.metadata import distributions
+from pathlib import Path
 from typing import Literal
 
 Device = Literal["auto", "cpu", "gpu"]
 Kernel = Literal["auto", "fused", "xla", "loop"]  # modules of engine/kernels, fastest first
+
+OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+
+
+def cores() -> int:
+    """The cores that this process may use, given its CPU affinity and its container's quota."""
+    import loky
+
+    return loky.cpu_count()
+
+
+@cache
+def memory() -> float:
+    """The bytes that this process may use: the machine's, or the least limit of its cgroups."""
+    limits = [math.inf]
+    with suppress(AttributeError, ValueError, OSError):  # not every platform tells
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for file in _memory_limit_files():
+        with suppress(OSError, ValueError):  # no such group, or "max"
+            limits.append(int(file.read_text()))
+    return min(each for each in limits if each > 0)
+
+
+def _memory_limit_files() -> Iterator[Path]:
+    """Those of its own cgroup and all above it, in v1 and v2. A container sees only the top one."""
+    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else ():
+        _, controllers, path = line.split(":", 2)
+        group = Path(path.lstrip("/"))
+        for each in (group, *group.parents):
+            if not controllers:
+                yield CGROUPS / each / "memory.max"
+            elif "memory" in controllers.split(","):
+                yield CGROUPS / controllers / each / "memory.limit_in_bytes"
+
+
+def limit_thread_pools() -> None:
+    """Size the pools of BLAS, Arrow and XLA, which otherwise count the cores of the host."""
+    for name in ("OMP_NUM_THREADS", "PJRT_NPROC"):
+        os.environ.setdefault(name, str(cores()))
 
 
 def cache_compiled_programs() -> None:

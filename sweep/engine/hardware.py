@@ -68,10 +68,6 @@ def platform_of(device: Any) -> Platform:
     return "cpu" if device is None or device.platform == "cpu" else "gpu"
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def import_uninterrupted(module: str) -> Any:
     """Import on another thread, since Ctrl-C inside JAX's compiled modules aborts the process."""
     with ThreadPoolExecutor(1) as thread:

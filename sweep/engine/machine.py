@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from sweep.engine.blocks import Simulation
-from sweep.engine.hardware import Capacity, Hardware, cores, find_devices, jax_device, platform_of
+from sweep.engine.hardware import Capacity, Hardware, find_devices, jax_device, platform_of
 from sweep.engine.jobs import Job, JobResult, OnProgress, group_by_key
 from sweep.engine.kernels import NAMES, kernel_named
 from sweep.engine.kernels.interface import CompileError, Kernel, Signature, first_line
 from sweep.engine.kernels.trial import verify_once
+from sweep.environment import cores
 from sweep.errors import SweepError
 from sweep.models.backend import Columns
 from sweep.models.model import Dynamics

@@ -63,8 +63,8 @@ def test_bad_input_is_refused_with_its_cause(described, fault):
 def test_too_many_for_the_memory_or_the_disk_are_refused_at_once(monkeypatch, tmp_path):
     with pytest.raises(InputError, match="Lower snapshot_rate"):
         api.run("galaxy", {"snapshot_rate": 1e5, "softening": "0.01:0.1:0.0001"}, out=tmp_path)
-    monkeypatch.setattr("os.sysconf", {"SC_PHYS_PAGES": 10**6, "SC_PAGE_SIZE": 4000}.get)
-    with pytest.raises(InputError, match="this machine has 4 GB"):
+    monkeypatch.setattr("sweep.models.particles.model.memory", lambda: 4e9)
+    with pytest.raises(InputError, match=r"4\.0 GB can be used here"):
         load_sweep("galaxy", ["system.stars.count=1e7"])
 
 

@@ -1,9 +1,7 @@
 """`model: particles` as a `Model`: its solver, its pictures, and the checks of a launch."""
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from sweep.environment import memory
 from sweep.errors import InputError
 from sweep.inputs.units import AIR_DENSITY
 from sweep.models.backend import Columns, Floats
@@ -111,13 +110,11 @@ class ParticleModel(Model):
         return np.array([scales(case).dt for case in cases(runs)])
 
     def check(self, subject: Any) -> None:
-        with suppress(AttributeError, ValueError, OSError):  # not every platform tells
-            memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-            if (needed := subject.count * BYTES_PER_PARTICLE) > memory > 0:
-                raise InputError(
-                    f"{subject.count:,} particles need about {needed / 1e9:.0f} GB of memory, and "
-                    f"this machine has {memory / 1e9:.0f} GB. Lower the count."
-                )
+        if (needed := subject.count * BYTES_PER_PARTICLE) > memory():
+            raise InputError(
+                f"{subject.count:,} particles need about {needed / 1e9:,.1f} GB of memory, and "
+                f"{memory() / 1e9:,.1f} GB can be used here. Lower the count."
+            )
 
     def is_in_si_units(self, parameters: Columns) -> bool:
         """Only nature's G, or a uniform gravity in its place, ties a system to SI."""
