@@ -199,6 +199,8 @@ def test_in_a_bowl_a_top_has_fallen_once_its_rim_meets_the_wall():
         ("tippe", "floor_radius=0.02", "too little room"),
         ("rattleback", "floor_radius=1", "so flat"),
         ("tippe", "contact_modulus=60Pa", "No solid"),
+        ("tippe", "gravity=1e9m/s^2", "too heavy for its size"),
+        ("rattleback", "body.mass=1e9kg", "too heavy for its size"),
     ],
 )
 def test_a_floor_that_the_model_cannot_follow_is_refused(body, argument, words):

@@ -7,7 +7,8 @@ import numpy as np
 from sweep.bodies.body import Body
 from sweep.errors import InputError
 from sweep.inputs.plausible import Plausible
-from sweep.models.backend import Columns, Flags
+from sweep.inputs.units import MM
+from sweep.models.backend import Columns, Flags, Floats
 from sweep.models.rigid.ends import TILTS, height_table
 from sweep.models.rigid.kinematics import RPM
 from sweep.models.runs import Runs
@@ -74,6 +75,7 @@ def check_launch(runs: Runs) -> list[str]:
         its_runs = as_launched(runs.take(np.flatnonzero(runs.subject_index == index)))
         _check_bowl(body, its_runs)
         _check_air(body, its_runs)
+        _check_load(body, its_runs)
         if body.is_round:
             warnings += [*_flat_spin_warnings(body, its_runs), *_hertz_warnings(body, its_runs)]
     return list(dict.fromkeys(warnings))[:MAX_WARNINGS]
@@ -89,6 +91,24 @@ def _check_air(body: Body, runs: Runs) -> None:
         raise InputError(
             f"{body.name} is lighter than the air around it: {body.mass / volume:.2g} kg/m^3, "
             f"against {air:g}. Check its mass and its size, or give air_density=0 for a vacuum."
+        )
+
+
+def _hertz_patches(body: Body, runs: Runs, tip: float) -> tuple[Floats, Floats]:
+    """The radius of each run's patch under a ball of radius `tip`, or 0, and its modulus."""
+    moduli = resolve_auto(runs)["contact_modulus"]
+    load = body.mass * runs["gravity"] / np.where(moduli > 0, moduli, np.inf)
+    return np.cbrt(3 * load * tip / 4), moduli
+
+
+def _check_load(body: Body, runs: Runs) -> None:
+    patches, moduli = _hertz_patches(body, runs, body.reach)
+    if patches[row := patches.argmax()] > body.reach:
+        raise InputError(
+            f"{body.name} is too heavy for its size: at {body.mass:.3g} kg, a gravity of "
+            f"{runs['gravity'][row]:.3g} m/s^2 and a contact modulus of {moduli[row]:.2g} Pa, its "
+            "contact patch would be wider than the body. Check those, or give patch_radius=0 and "
+            "no contact_modulus for a rigid contact."
         )
 
 
@@ -136,8 +156,7 @@ def _flat_spin_warnings(body: Body, runs: Runs) -> list[str]:
 
 
 def _hertz_warnings(body: Body, runs: Runs) -> list[str]:
-    moduli = resolve_auto(runs)["contact_modulus"]
-    if not len(moduli := moduli[moduli > 0]):
+    if not (resolve_auto(runs)["contact_modulus"] > 0).any():
         return []
     tip = ball.radius if (ball := ball_of(body)) else 0
     if tip < 1e-4 * body.reach:
@@ -147,11 +166,12 @@ def _hertz_warnings(body: Body, runs: Runs) -> list[str]:
             f"The lower end of {body.name} isn't rounded, so patch_radius applies there and not "
             "contact_modulus. With patch_radius=auto it has Hertz's patch too."
         ]
-    patch = np.cbrt(3 * body.mass * runs["gravity"].max() * tip / (4 * moduli.min()))
-    if patch > MAX_PATCH * tip:
+    patches, moduli = _hertz_patches(body, runs, tip)
+    if patches[row := patches.argmax()] > MAX_PATCH * tip:
         return [
-            f"At a contact modulus of {moduli.min():.2g} Pa, the tip of {body.name} sinks in "
-            f"too far for Hertz's law: its patch is {patch / tip:.0%} of its radius."
+            f"At a contact modulus of {moduli[row]:.2g} Pa, the tip of {body.name} sinks in too "
+            f"far for Hertz's law: its patch has a radius of {MM * patches[row]:.3g} mm, and the "
+            f"tip one of {MM * tip:.3g} mm."
         ]
     return []
 
