@@ -24,10 +24,11 @@ from sweep.cli import app
 from sweep.errors import InputError, SweepError
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$(?:\s*^```text\n(?!// )(.*?)^```$)?", re.M | re.S)
 FILE_NAME = re.compile(r"(?:#|//) ([\w-]+\.(?:yaml|txt))\n")
+LINK = re.compile(r"\]\((?!https?:)([^)]+)\)")
 NUMBER = re.compile(r"([-+]?\d+(?:,\d{3})*(?:\.\d+)?(?:e[-+]?\d+)?%?)")
 ABOUT_THE_MACHINE = re.compile(r"CPU|GPU|seconds a second|\bin [\d.]+ s\b|\bfree\b|^Read ")
 CLOSE = 0.05  # of a number
@@ -52,6 +53,18 @@ def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
                 assert status == 0 or shown.strip(), f"{command}\n{printed}"
                 assert ("error: " in printed) == ("error: " in shown), f"{command}\n{printed}"
                 assert_shown(shown, printed)
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_to_a_file_and_a_heading(page):
+    for link in LINK.findall(page.read_text(encoding="utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.+)", target.read_text(encoding="utf-8"), re.M)
+            anchors = [re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings]
+            assert anchor in anchors, link
 
 
 def run(command):

@@ -82,7 +82,7 @@ def main() -> None:
     table["off_by"] = (table["our_time"] / table["time"] - 1).map("{:+.0%}".format, "ignore")
     table["agrees"] = list(map(agrees, CASES, found["outcome"], found["time"]))
     print(table.to_string(index=False, na_rep="-", float_format="{:.2f}".format))
-    print(f"\nThe upturned bottle agrees if it stays so for {STAYS} s: see docs/classic.md.")
+    print(f"\nThe upturned bottle agrees if it stays so for {STAYS} s (docs/reference/classic.md).")
     sys.exit(not table["agrees"].all())
 
 

@@ -1,4 +1,4 @@
-"""The examples of docs/simulator.md, run as they are printed, against theory and plain runs.
+"""The examples of docs/researchers.md, run as they are printed, against theory and plain runs.
 
 python -m validation.derivatives
 """
@@ -19,7 +19,7 @@ from validation.drive import IDEAL, simulate
 from validation.reference import bodies, motion
 from validation.reference.launch import Launch
 
-PAGE = Path(__file__).parents[1] / "docs" / "simulator.md"
+PAGE = Path(__file__).parents[1] / "docs" / "researchers.md"
 STATE = ["x", "y", "z", "qw", "qx", "qy", "qz", "vx", "vy", "vz", "wx", "wy", "wz"]
 GRAVITY, RPM = 9.81, np.pi / 30
 # Leine and Glocker's top, per unit mass. Its ball and its stem each have a radius, and a centre

@@ -4,7 +4,7 @@ from pathlib import Path
 from sweep.config import limits
 from sweep.models.top.model import MODEL
 
-PAGE = (Path(__file__).parents[2] / "docs" / "config.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/config.md").read_text(encoding="utf-8")
 
 
 def test_the_table_gives_every_parameter_with_its_default():

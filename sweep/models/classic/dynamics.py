@@ -1,7 +1,7 @@
 """The step of the IOCCC entry: sum contact forces, undo penetration, and take an Euler step.
 
 This is not rigid-body dynamics. The inertia keeps its upright orientation however the body turns,
-and dt is part of the model. docs/classic.md describes what follows from that. Forces and
+and dt is part of the model. docs/reference/classic.md describes what follows. Forces and
 energies are per unit mass.
 """
 

@@ -1,6 +1,6 @@
 """The tolerances, iteration counts and margins of the top's numerical method.
 
-They are the same for every run. docs/method.md has a table of them, which a test keeps complete.
+They are the same for every run. The thresholds that define events are in `rigid/events.py`.
 """
 
 import numpy as np

@@ -61,6 +61,9 @@ class FrictionLaw(_Constants):
     """A term of friction: a `coefficient`, a `regularization`, a `rolling_torque` or several.
 
     An instance is a pytree of its per-run `constants`, while its class is part of the program.
+    A law may only take energy away, since a search stops a run that has too little left to flip.
+    The normal force that it sees is the warm start's, which is 0 in flight, in an impact and in the
+    kick after one. A user's function gets the body's weight on Earth there.
     """
 
     parameters: ClassVar[tuple[Parameter, ...]] = ()  # each belongs to one law

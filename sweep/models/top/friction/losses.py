@@ -11,7 +11,7 @@ from sweep.models.rigid.kinematics import GRAVITY
 from sweep.models.runs import Runs
 from sweep.models.top import numerics
 
-# Under `patch_radius: auto`. These are typical values, and docs/real-tops.md gives the reasons.
+# Under `patch_radius: auto`. These are typical values; docs/reference/physics.md gives the reasons.
 EDGE_RADIUS = 0.25e-3  # m. No point or edge is sharper
 HYSTERESIS = 0.25  # the torque against rolling, over the load and over the patch's radius
 SOFT_MODULUS = 2e9  # Pa. A stiffer pair of materials has less hysteresis, in proportion
