@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 import numpy as np
@@ -92,6 +93,17 @@ class Destination:
                 f"{runs:,} runs need about {decimal(needed)}, but {decimal(free)} is free at "
                 f"{self.path}. Lower {rate}, shorten the duration or name another disk with --out."
             )
+
+    def require_usable(self, sweep: Sweep) -> None:
+        """Refuse a folder before slow work, which may still change the sweep's duration."""
+        folder, whole = Folder(self.path), self.path.absolute()
+        with self._explaining(_FIX):
+            stored = _stored_manifest(folder)
+            TemporaryFile(dir=next(it for it in (whole, *whole.parents) if it.exists())).close()
+            if stored:
+                times = {it: getattr(stored.settings, it) for it in ("duration", "sample_rate")}
+                with _locked(folder):
+                    self._reasons_to_replace(folder, sweep.with_settings(**times))
 
     @contextmanager
     def open(self, sweep: Sweep, observer: Observer) -> Iterator[Writer]:
