@@ -3,6 +3,13 @@
 It is a small compiler. `program` runs the dynamics on the arrays of `tracer`, which record a
 `graph`, and `ir` prints that as LLVM IR. `cpu` makes machine code of it, with a run in each SIMD
 lane, and calls that without JAX. `gpu` makes PTX, with a run in each thread, which JAX launches.
+
+For Leine and Glocker's top, nine tenths of the time is in this kernel. A step has about 590
+operations, and 290 more for each contact near the floor. They need more registers than a core has,
+so 40% of the loop's instructions only move values. Each number is two vector registers of runs.
+More are slower, since the loop then outgrows the instruction cache. In the main config a run has
+1.1 contacts near the floor on average, a vector of 16 runs 1.5, and one of 32 runs 1.9. Sorting the
+runs at each compaction would only bring those to 1.5 and 1.6, so it isn't done.
 """
 
 from collections.abc import Hashable
