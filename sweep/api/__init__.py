@@ -1,4 +1,7 @@
-"""The commands as functions. They print nothing: what a command warns of is a Python warning."""
+"""The commands as functions. They print nothing: what a command warns of is a Python warning.
+
+In a notebook they show their progress, and what they return shows itself.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -17,7 +20,8 @@ from sweep.api.arguments import (
     as_whole,
     as_window,
 )
-from sweep.api.results import Body, Fit, Optimum, Results
+from sweep.api.progress import run_study
+from sweep.api.results import Body, Fit, Optimum, Results, Track
 from sweep.api.results import Check as Check
 from sweep.config import load_sweep
 from sweep.environment import Device, Kernel
@@ -31,7 +35,7 @@ from sweep.studies.optimize.study import OptimizeStudy
 from sweep.studies.run.study import RunStudy
 from sweep.studies.study import Config, Context
 from sweep.studies.threshold.study import ThresholdStudy
-from sweep.studies.track.study import Track, TrackStudy
+from sweep.studies.track.study import TrackStudy
 
 
 def run(
@@ -60,7 +64,7 @@ def run(
     """
     context = as_context(device, kernel, scheduler, out, overwrite)
     fitted = None if fit is None else _as_fit(fit)._stored_now()
-    sweep, folder, *_ = RunStudy(config, as_values(overrides), fitted).run(context)
+    sweep, folder, *_ = run_study(RunStudy(config, as_values(overrides), fitted), context)
     return Results._of(Bookmark.after(sweep, folder, pinned=True))
 
 
@@ -97,7 +101,7 @@ def threshold(
     study = ThresholdStudy(
         config, as_values(overrides), along, event, tolerance, sensitivity, fitted
     )
-    sweep, folder = study.run(as_context(device, kernel, scheduler, out, overwrite))
+    sweep, folder = run_study(study, as_context(device, kernel, scheduler, out, overwrite))
     return Results._of(Bookmark.after(sweep, folder, pinned=False)).thresholds()
 
 
@@ -133,7 +137,7 @@ def fit(
     window, seed = as_window(start, stop), as_whole(seed, "The seed")
     values, headers, rate = as_values(overrides), as_values(columns), as_number(fps, "fps", "")
     study = FitStudy(config, data, values, headers, delay, window, seed, rate)
-    stored = study.run(as_context(device, kernel, scheduler, out, overwrite))
+    stored = run_study(study, as_context(device, kernel, scheduler, out, overwrite))
     for warning in study.findings(stored).paragraphs("warnings"):
         Observer().warn(warning)
     return Fit._of(stored, Results._of(Bookmark.at(stored.folder)))
@@ -185,7 +189,7 @@ def optimize(
         budget=None if budget is None else as_whole(budget, "The budget"),
         seed=as_whole(seed, "The seed"),
     )
-    stored = study.run(as_context(device, kernel, scheduler, out, overwrite))
+    stored = run_study(study, as_context(device, kernel, scheduler, out, overwrite))
     optimum = Optimum._of(stored, Results._of(Bookmark.at(stored.folder)))
     for warning in study.findings(stored).paragraphs("warnings"):
         Observer().warn(warning)
@@ -226,7 +230,7 @@ def track(
     given = str(body) if isinstance(body, Path) else body
     target = None if save is None else Path(save).expanduser()
     study = TrackStudy(Path(clip).expanduser(), given, as_number(fps, "fps", ""), target, overwrite)
-    return study.run(Context())
+    return Track(**vars(run_study(study, Context())))
 
 
 def simulator(

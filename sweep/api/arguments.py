@@ -12,7 +12,6 @@ from sweep.engine import Hardware
 from sweep.environment import Device, Kernel
 from sweep.errors import InputError
 from sweep.inputs.units import number
-from sweep.report.observer import Observer
 from sweep.studies.fit.measurement import read_time
 from sweep.studies.study import Context
 
@@ -30,7 +29,7 @@ def as_context(
     for name, given, known in (("device", device, Device), ("kernel", kernel, Kernel)):
         if given not in get_args(known):
             raise InputError(f"{name} is {given!r}. Give one of {', '.join(get_args(known))}.")
-    return Context(Observer(), Hardware(device, kernel, scheduler), out, overwrite)
+    return Context(hardware=Hardware(device, kernel, scheduler), out=out, overwrite=overwrite)
 
 
 def as_values(given: Values | None) -> Values:

@@ -1,9 +1,14 @@
-"""A results folder, and what the studies have found in it."""
+"""A results folder, and what the studies have found in it.
 
-from collections.abc import Iterable
+Each class gives its answer as its `repr`, and as HTML in a notebook. The HTML needs matplotlib,
+which is slow to import, so `notebook` is imported where it is used.
+"""
+
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -20,24 +25,28 @@ from sweep.api.arguments import (
     as_whole,
     as_window,
 )
+from sweep.api.outline import Outline
+from sweep.api.progress import progress
 from sweep.environment import Device, Kernel
 from sweep.errors import SweepError
 from sweep.inputs.fields import typed_path
+from sweep.report.findings import Findings
 from sweep.report.observer import Observer
 from sweep.report.text import plain
 from sweep.store.bookmark import Bookmark
 from sweep.store.results import read_selection, runs_by_case, select_runs
-from sweep.studies.answers import list_answers
+from sweep.studies.answers import AnswerList, list_answers
 from sweep.studies.body.findings import BodyFindings
 from sweep.studies.body.save import save_body
 from sweep.studies.body.study import body_findings
-from sweep.studies.check.study import CheckStudy
+from sweep.studies.check.study import CheckFindings, CheckStudy
 from sweep.studies.fit.measurement import Data
 from sweep.studies.fit.stored import StoredFit
 from sweep.studies.fit.study import FitStudy
 from sweep.studies.one_run import derived_trajectory, stored_result
 from sweep.studies.optimize.stored import StoredOptimum
 from sweep.studies.optimize.study import OptimizeStudy
+from sweep.studies.show import stored_findings
 from sweep.studies.snapshots.cloud import stored_cloud
 from sweep.studies.snapshots.export import Export, snapshot_at
 from sweep.studies.study import Context
@@ -47,9 +56,14 @@ from sweep.studies.threshold.stored import (
     with_own_thresholds,
     without_foreign_thresholds,
 )
+from sweep.studies.track import study as tracking
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+MAX_RUNS_IN_REPR = 100_000  # a debugger or a list calls `repr` too, so it has to be quick
+
+Found = TypeVar("Found")
 
 
 class Body:
@@ -86,6 +100,11 @@ class Body:
     def __repr__(self) -> str:
         return "\n".join(map(plain, self._findings.lines()))
 
+    def _repr_html_(self) -> str:
+        from sweep.api import notebook
+
+        return notebook.of_body(self._findings)
+
     def plot(self) -> "Figure":
         """A drawing of its cross-section, with dimensions."""
         from sweep.studies.body.plot import plot_body
@@ -106,16 +125,37 @@ class Body:
         return list(save_body(design, typed_path(path), Observer(), sources, overwrite))
 
 
-@dataclass(frozen=True, eq=False)
+class Track(tracking.Track):
+    """What `sweep.track` read from a clip."""
+
+    def __repr__(self) -> str:
+        return "\n".join(map(plain, self.lines()))
+
+    def _repr_html_(self) -> str:
+        from sweep.api import notebook
+
+        return notebook.of_track(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Check:
     """The verdict of `Results.check`, and the sample that it rests on. It is true if `trusted`."""
 
     trusted: bool
     runs: pd.DataFrame
     columns: pd.DataFrame  # a row for each, with its verdict: holds, shares or fails
+    _outline: Outline  # the findings themselves can't be pickled
 
     def __bool__(self) -> bool:
         return self.trusted
+
+    def __repr__(self) -> str:
+        return "\n".join(self._outline.lines())
+
+    def _repr_html_(self) -> str:
+        from sweep.api import notebook
+
+        return notebook.of_outlines([self._outline])
 
 
 class Fit:
@@ -147,6 +187,12 @@ class Fit:
 
     def __repr__(self) -> str:
         return "\n".join(map(plain, FitStudy.findings(self._stored).lines("answer")))
+
+    def _repr_html_(self) -> str:
+        from sweep.api import notebook
+        from sweep.studies.fit.plot import plot_fit
+
+        return notebook.of_search(FitStudy.findings(self._stored), plot_fit(self._stored))
 
     def plot(self) -> "Figure":
         """The data over the best run, the residuals and a corner plot."""
@@ -182,6 +228,12 @@ class Optimum:
     def __repr__(self) -> str:
         return "\n".join(map(plain, OptimizeStudy.findings(self._stored).lines("answer")))
 
+    def _repr_html_(self) -> str:
+        from sweep.api import notebook
+        from sweep.studies.optimize.plot import plot_optimum
+
+        return notebook.of_search(OptimizeStudy.findings(self._stored), plot_optimum(self._stored))
+
     def plot(self) -> "Figure":
         """The body as it is written, the best design, and the course of the search."""
         from sweep.studies.optimize.plot import plot_optimum
@@ -209,7 +261,32 @@ class Results:
         return results
 
     def __repr__(self) -> str:
-        return f"Results({str(self.path)!r})"
+        def read(stored: store.Results) -> list[str]:
+            if stored.grid_size > MAX_RUNS_IN_REPR:
+                return []
+            reports = _reports(without_foreign_thresholds(stored))
+            return [line for each in reports for line in Outline.of(each.blocks).lines()]
+
+        answers = []
+        with suppress(SweepError, OSError):
+            answers = self._bookmark.read(read)
+        return "\n".join([f"Results({str(self.path)!r})", *answers])
+
+    def _repr_html_(self) -> str:
+        from sweep.api import notebook
+
+        def read(stored: store.Results) -> str:
+            return notebook.of_results(own := without_foreign_thresholds(stored), _reports(own))
+
+        try:
+            return self._bookmark.read(read)
+        except (SweepError, OSError) as error:
+            return notebook.of_error(error)
+
+    def _work_on(self, work: Callable[[store.Results, Observer], Found]) -> Found:
+        """Read the folder for work that may have to simulate, and show its progress."""
+        with progress() as observer:
+            return self._bookmark.read(lambda stored: work(stored, observer))
 
     @property
     def path(self) -> Path:
@@ -237,12 +314,12 @@ class Results:
             derived: Add the columns that the model computes from the stored ones, such as `slip`.
         """
 
-        def read(stored: store.Results) -> pd.DataFrame:
+        def read(stored: store.Results, observer: Observer) -> pd.DataFrame:
             if derived:
-                return derived_trajectory(stored, as_whole(run_id), Observer())
-            return stored_result(stored, as_whole(run_id), Observer()).trajectory
+                return derived_trajectory(stored, as_whole(run_id), observer)
+            return stored_result(stored, as_whole(run_id), observer).trajectory
 
-        return self._bookmark.read(read)
+        return self._work_on(read)
 
     def snapshot(self, run_id: int, at: float | str | None = None) -> pd.DataFrame:
         """A row for each point of a run of many points, such as a galaxy, at one time.
@@ -252,12 +329,12 @@ class Results:
             at: Seconds. The nearest stored snapshot is taken, and by default the last.
         """
 
-        def read(stored: store.Results) -> pd.DataFrame:
-            cloud = stored_cloud(stored, as_whole(run_id), Observer())
+        def read(stored: store.Results, observer: Observer) -> pd.DataFrame:
+            cloud = stored_cloud(stored, as_whole(run_id), observer)
             export = Export(cloud, snapshot_at(cloud, as_number(at, "at", "s")))
             return export.table().assign(t=export.time)
 
-        return self._bookmark.read(read)
+        return self._work_on(read)
 
     def thresholds(self, where: Values | None = None) -> pd.DataFrame:
         """The table of the last threshold search.
@@ -305,10 +382,13 @@ class Results:
         """
         names, seed = [str(each) for each in as_several(columns)], as_whole(seed, "The seed")
         context = as_context(device, kernel, scheduler)
-        findings = self._bookmark.read(
-            lambda stored: CheckStudy(without_foreign_thresholds(stored), names, seed).run(context)
-        )
-        return Check(findings.succeeded, findings.runs, findings.table)
+
+        def read(stored: store.Results, observer: Observer) -> CheckFindings:
+            study = CheckStudy(without_foreign_thresholds(stored), names, seed)
+            return study.run(replace(context, observer=observer))
+
+        findings = self._work_on(read)
+        return Check(findings.succeeded, findings.runs, findings.table, Outline.of(findings.blocks))
 
     def plot(
         self,
@@ -344,15 +424,15 @@ class Results:
 
         comparison = compared_with(data, as_values(columns), delay, as_window(start, stop))
 
-        def read(stored: store.Results) -> "Figure":
+        def read(stored: store.Results, observer: Observer) -> "Figure":
             if thresholds:
-                require_own_thresholds(with_own_thresholds(stored), Observer())
+                require_own_thresholds(with_own_thresholds(stored), observer)
             own, values = without_foreign_thresholds(stored), as_values(where)
             return plot_results(
-                own, values, Observer(), x, up, run_ids, thresholds, color, comparison
+                own, values, observer, x, up, run_ids, thresholds, color, comparison
             ).figure
 
-        return self._bookmark.read(read)
+        return self._work_on(read)
 
     def report(
         self,
@@ -377,6 +457,13 @@ class Results:
 
         path = None if save is None else typed_path(save)
         options = [as_whole(each) for each in as_several(run)], check, title, overwrite
-        return self._bookmark.read(
-            lambda stored: save_page(without_foreign_thresholds(stored), path, Context(), *options)
-        )
+
+        def write(stored: store.Results, observer: Observer) -> Path:
+            return save_page(without_foreign_thresholds(stored), path, Context(observer), *options)
+
+        return self._work_on(write)
+
+
+def _reports(stored: store.Results) -> list[Findings]:
+    """The reports of `sweep show`, without its list of earlier answers."""
+    return [each for each in stored_findings(stored) if not isinstance(each, AnswerList)]

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import jinja2
 import pandas as pd
 from markupsafe import Markup
-from matplotlib.figure import Figure
 from plotly.offline import get_plotlyjs
 from rich.filesize import decimal
 
@@ -65,7 +64,7 @@ class Page:
             return Markup("\n".join((files(__package__) / it).read_text("utf-8") for it in names))
 
         has_chart = any(each.chart for each in self.topics)
-        template = _environment().get_template("page.html")
+        template = environment().get_template("page.html")
         return template.render(
             **vars(self),
             version=package_versions()[TOOL],
@@ -150,14 +149,15 @@ def drawn_bodies(sweep: Sweep, rows: pd.DataFrame) -> list[DrawnBody]:
 
 
 def _section(design: BodyDesign, view: str) -> Picture:
-    figure = Figure(SECTION_SIZE, layout="constrained")
+    figure = style.blank_figure(SECTION_SIZE)
     legend = draw_section(figure.subplots(), design, view)
     style.add_heading_and_legend(figure, "", [], legend)
     return Picture.of(figure, f"{_VIEWS[view]}, with lengths in mm")
 
 
 @cache
-def _environment() -> jinja2.Environment:
+def environment() -> jinja2.Environment:
+    """For the templates of HTML, in which all text is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sweep", "page"),
         autoescape=True,
