@@ -26,7 +26,11 @@ def body(tmp_path, monkeypatch):
     def run(*arguments, text=None):
         if text is not None:
             (tmp_path / arguments[0]).write_text(text, encoding="utf-8")
-        return CliRunner().invoke(app, ["body", *arguments], catch_exceptions=False).stdout
+        return (
+            CliRunner()
+            .invoke(app, ["body", "--explain", *arguments], catch_exceptions=False)
+            .stdout
+        )
 
     return run
 
@@ -36,7 +40,7 @@ def findings(name, *overrides):
 
 
 def picture(output):
-    rows = output.split("\n\n")[1].splitlines()
+    rows = next(it for it in output.split("\n\n") if "()" in it).splitlines()
     return [re.sub(r" {3,}(z = .*|\(\) centre of mass)$", "", row)[2:] for row in rows]
 
 
@@ -71,7 +75,7 @@ def test_a_drawing_is_shown_with_its_own_marks(body):
 @pytest.mark.parametrize("text", ["#", "#" * 250, "#\n" * 250, ("#" * 60 + "\n") * 50])
 def test_any_drawing_fits_the_screen(body, text):
     output = body("odd.txt", text=text)
-    assert all(len(line) <= 80 or line.startswith("  sweep ") for line in output.splitlines())
+    assert max(map(len, output.splitlines())) <= 80
     assert "".join(picture(output)).count("()") == 1
 
 
@@ -84,8 +88,10 @@ def test_theory_follows_the_changed_body(change, words):
 
 
 def test_the_command_that_is_offered_simulates_the_changed_body(body):
-    output = body("tippe", "body.stem.length=0.025")
-    [offered] = [line for line in output.splitlines() if line.startswith("  sweep ")]
+    output = body(
+        "mine.yaml", "body.stem.length=0.025", text=bundled_designs()["tippe"].read_text()
+    )
+    [offered] = re.findall("sweep threshold .*", output)
     assert "body.stem.length=0.025" in offered
     report = CliRunner().invoke(app, shlex.split(offered)[1:], catch_exceptions=False).stdout
     found, estimated = (

@@ -48,33 +48,37 @@ def map_rows(output):
     return {label.strip(): cells.replace(" ", "") for label, cells in rows}
 
 
-def test_the_report_fits_80_columns_and_tells_the_truth(ran):
+def test_the_report_fits_a_screen_and_tells_the_truth(ran, say):
     folder, done = ran
     runs = pd.read_parquet(folder / "results/tippe/runs.parquet")
-    report = done.stdout[done.stdout.index("results/tippe: 512 runs") :]
+    report, explained = done.stdout, say("show", "results/tippe", "--explain")
+    assert report.startswith(f"{runs.flipped.sum()} of 512 runs of tippe flipped within 3 s.")
+    assert len(report.splitlines()) < 24
+    assert done.stderr == "Read the bundled configs/tippe.yaml and the bundled bodies/tippe.yaml\n"
     assert report.isascii()
-    assert "\x1b" not in report + done.stderr
-    assert max(map(len, report.splitlines())) <= 80
+    assert "\x1b" not in report
+    assert max(map(len, (report + explained).splitlines())) <= 80
     assert ["#", "flipped", str(runs.flipped.sum())] in [
-        line.split()[:3] for line in report.splitlines()
+        line.split()[:3] for line in explained.splitlines()
     ]
     assert "at tilt=5" in report
     shown = runs[runs.tilt == 5]
     for friction, row in shown.groupby("friction"):
         assert [cell == "#" for cell in map_rows(report)[f"{friction:g}"]] == list(row.flipped)
-    lowest = next(line for line in report.splitlines() if "on this map" in line).split()[3:]
+    lowest = next(line for line in explained.splitlines() if "on this map" in line).split()[3:]
     assert list(map(float, lowest)) == list(shown[shown.flipped].groupby("friction").rpm.min())
 
 
 def test_the_replay_line_can_be_pasted_and_shows_a_flip(ran):
     folder, done = ran
-    _, *arguments = shlex.split(done.stdout.splitlines()[-1])
+    _, *arguments = shlex.split(done.stdout.splitlines()[-2].partition(": ")[2])
     assert Results(folder / arguments[1]).run(int(arguments[2]))["flipped"]
     assert "flip" in run_command(*arguments, "--at", "2", cwd=folder).stdout
 
 
 def test_show_prints_what_run_did(ran, say):
-    assert ran[1].stdout.endswith(say("show", "results/tippe"))
+    lines = [it for it in ran[1].stdout.splitlines() if not it.startswith("Computed on")]
+    assert lines == say("show", "results/tippe").splitlines()
 
 
 def test_show_picks_a_slice_and_lists_its_runs(say):

@@ -76,7 +76,7 @@ def test_a_tilde_that_is_no_home_is_a_name():
 def test_a_results_folder_whose_name_is_not_utf8(tmp_path):
     folder = os.fsdecode(b"caf\xe9")
     launch = ["rpm=900", "tilt=5", "friction=0.5", "restitution=0.5", "duration=0.1"]
-    assert "1 run" in run_command("run", "tippe", *launch, "--out", folder, cwd=tmp_path).stdout
+    assert "The run" in run_command("run", "tippe", *launch, "--out", folder, cwd=tmp_path).stdout
     assert len(sweep.Results(tmp_path / folder).trajectory(0)) == 6
 
 

@@ -65,10 +65,24 @@ def test_a_setting_is_not_taken_for_a_misspelt_parameter():
         load_design_sweep(body)
 
 
-def test_a_mesh_is_no_config():
+@pytest.mark.parametrize("name", ["top.stl", "top.txt", "top.yaml", "peg-top"])
+def test_a_body_stands_in_for_a_config(name):
     Path("top.stl").write_bytes(TOP.export(file_type="stl"))
-    with pytest.raises(InputError, match=r"body=top\.stl"):
-        load_sweep("top.stl")
+    Path("top.txt").write_text("#\n####\n#\n")
+    Path("top.yaml").write_text("mesh: top.stl\n")
+    found = load_sweep(name, ["rpm=900,1200"])
+    assert (found.name, found.points.count) == (Path(name).stem, 2)
+
+
+def test_a_config_that_was_saved_as_text_is_no_drawing():
+    Path("mine.txt").write_text("# a comment\nbody: tippe\nduration: 3\n")
+    assert load_sweep("mine.txt").settings.duration == 3
+
+
+def test_a_fit_does_not_take_a_suggested_launch_for_a_measured_one():
+    Path("top.yaml").write_text("drawing: ['#', '####', '#']\nlaunch: {tilt: 9}\n")
+    assert load_sweep("top.yaml").points.values("tilt") == (9,)
+    assert "tilt" in load_sweep("top.yaml", ["friction=0.1,0.8"], as_bounds=True).unstated
 
 
 @pytest.mark.parametrize(

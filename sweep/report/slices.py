@@ -15,6 +15,7 @@ from sweep.errors import InputError, shown, suggestion
 from sweep.models.spec import AUTO, Column, Event, Spec, Value, in_column
 from sweep.plan import Points, Sweep
 from sweep.plan.points import CASE
+from sweep.plan.rounding import selected
 from sweep.report.text import listing, value
 
 MAX_NAMED = 4  # parameters that vary by case. More are counted, and a run is known by its case
@@ -60,7 +61,7 @@ def run_names(points: Points, varying: Sequence[str]) -> list[str]:
 def matching(runs: pd.DataFrame, selection: Selection) -> pd.DataFrame:
     mask = np.ones(len(runs), bool)
     for name, values in selection.items():
-        mask &= runs[name].isin(list(map(in_column, values))).to_numpy()
+        mask &= runs[name].isin(list(map(in_column, selected(values, runs[name])))).to_numpy()
     return runs if mask.all() else runs[mask]
 
 

@@ -55,6 +55,9 @@ def three_sections(body: Body, row_height: float = 0) -> dict[str, list[str]]:
 
 def sketch(body: Body, rows: int) -> list[str]:
     """One small section, of at most this many rows."""
+    drawn = cross_section(body)[0] if body.marks else []
+    if 0 < len(drawn) <= rows and len(drawn[0]) <= 2 * SMALL_COLUMNS:
+        return drawn
     return _side_view(body, _fitting(body, rows))
 
 

@@ -335,6 +335,7 @@ def _listed(runs: pd.DataFrame, spec: Spec, parameters: list[str]) -> dict[str, 
     times = [event.time for event in spec.events if runs[event.name].any()]
     ends = (it.time for it in spec.terminal_events if runs[it.time].any())
     first = ["outcome", *spec.categories, *(times or ends)]
+    results = [it for it in results if it not in spec.durations or runs[it].any()]
     results.sort(key=lambda it: it not in first)
     columns = {}
     for name in ["run_id", *parameters]:

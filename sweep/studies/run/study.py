@@ -50,6 +50,7 @@ class RunStudy(Study[FinishedSweep]):
     def run(self, context: Context) -> FinishedSweep:
         sweep = _load(self.config, self.overrides, self.fit, context.observer)
         destination = context.start(sweep).protecting(self.fit.file if self.fit else None)
+        sweep = destination.with_stored_values(sweep)
         computed = run_sweep(sweep, destination, context)
         return FinishedSweep(sweep, destination.path, computed, context)
 
