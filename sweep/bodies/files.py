@@ -15,9 +15,9 @@ BUNDLED_FOLDER = "bodies"
 BUNDLED_SUFFIXES: tuple[str, ...] = (".txt", ".stl", ".obj")
 IDENTIFYING_KEY = "shapes"
 
-_READABLE = (".stl", ".obj", ".3mf")
+_READABLE = (".stl", ".obj", ".ply", ".3mf")
 # The others are listed only so that they are refused, and not taken for drawings.
-MESH_SUFFIXES = (*_READABLE, ".ply", ".off", ".glb", ".gltf", ".step", ".stp", ".scad")
+MESH_SUFFIXES = (*_READABLE, ".off", ".glb", ".gltf", ".step", ".stp", ".scad")
 MAX_DRAWING_BYTES = 1_000_000
 MAX_MESH_BYTES = 50_000_000
 _HEAD = 8000  # bytes that are searched for a NUL, the sign of a binary file
@@ -81,6 +81,10 @@ def mesh_mapping(
     if path.suffix.lower() not in _READABLE:
         raise InputError(f"{path} is not a kind of mesh that is read; {_EXPORT}")
     _check_file(path, MAX_MESH_BYTES)
+    if path.suffix.lower() == ".3mf":  # so that a refusal doesn't wait for trimesh to load
+        from sweep.bodies.mesh.threemf import read_3mf
+
+        read_3mf(path)
     from sweep.bodies.mesh.contents import mesh_body
 
     return mesh_body(path, options or MeshOptions(), stated or {})

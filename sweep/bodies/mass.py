@@ -113,7 +113,9 @@ class Triangles:
     def manifold(self) -> Any:
         from manifold3d import Manifold, Mesh64
 
-        return Manifold(Mesh64(np.array(self.vertices, order="C"), self.faces.astype(np.uint64)))
+        return Manifold(
+            Mesh64(np.array(self.vertices, order="C"), np.array(self.faces, np.uint64, order="C"))
+        )
 
     @classmethod
     def decoded(cls, text: str) -> "Triangles":
@@ -133,6 +135,16 @@ class Triangles:
     def moved(self, shift: Floats) -> "Triangles":
         return Triangles(self.vertices + shift, self.faces)
 
+    def transformed(self, matrix: Floats) -> "Triangles":
+        """The image under a 4 × 4 matrix. A mirror image has its corners in reverse order."""
+        sense = -1 if np.linalg.det(matrix) < 0 else 1
+        return Triangles(self.vertices @ matrix[:3, :3].T + matrix[:3, 3], self.faces[:, ::sense])
+
+    def with_faces(self, faces: Indices) -> "Triangles":
+        """These faces, with only the vertices that they use."""
+        used, corners = np.unique(faces.ravel(), return_inverse=True)
+        return Triangles(self.vertices[used], corners.reshape(-1, 3))
+
     def mass_properties(self) -> MassProperties:
         """The mass properties at density 1, as a sum over signed tetrahedra."""
         apex = self.vertices.mean(axis=0)
@@ -148,8 +160,10 @@ class Triangles:
         """The volume and the faces of each connected surface. A cavity's volume is negative."""
         starts, ends = self.faces[:, :2].ravel(), self.faces[:, 1:].ravel()
         labels = connected_components(len(self.vertices), starts, ends)[self.faces[:, 0]]
-        volumes = np.bincount(labels, np.linalg.det(self.corners - self.vertices[0]) / 6)
-        return [(float(volumes[each]), self.faces[labels == each]) for each in np.unique(labels)]
+        order = np.argsort(labels, kind="stable")
+        firsts = np.flatnonzero(np.diff(labels[order], prepend=-1))
+        volumes = np.add.reduceat(np.linalg.det(self.corners - self.vertices[0])[order] / 6, firsts)
+        return list(zip(volumes.tolist(), np.split(self.faces[order], firsts[1:]), strict=True))
 
     def sample(self, count: int) -> Patches:
         """A quasi-random sample of the surface, as patches of equal area."""

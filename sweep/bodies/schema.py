@@ -1,4 +1,4 @@
-"""The keys of a body file, and the checks on them, as pydantic models. docs/bodies.md has them."""
+"""The keys of a body file (docs/reference/bodies.md), and their checks, as pydantic models."""
 
 import math
 from collections.abc import Mapping
@@ -171,7 +171,7 @@ class Mesh(Fields):
     @model_validator(mode="after")
     def _has_a_surface(self) -> Self:
         if not (self.triangles or (self.section and self.outline)):
-            raise FaultAt("mesh takes the name of an .stl, .obj or .3mf file")
+            raise FaultAt("mesh takes the name of an .stl, .obj, .ply or .3mf file")
         return self
 
 

@@ -26,7 +26,7 @@ DEEP_INDENT = 3  # columns; a narrower hole about the axis is common in hollow s
 _BODY_KEY = re.compile(r"""\b(shapes|mesh|drawing|body)["']?\s*:""")
 _FENCE_OR_NUMBERS = re.compile(r"^\s*(```|~~~)\w*$|\d[,;]\s*-?\d")
 _FAINT = ".,:`|"  # light marks that also look light
-_OTHERS = "a body that is no drawing is a .yaml, .stl, .obj or .3mf file"
+_OTHERS = "a body that is no drawing is a .yaml, .stl, .obj, .ply or .3mf file"
 _RIGHT_HALF = "for a top, draw only the right half, with its axis in the first column"
 
 

@@ -138,8 +138,8 @@ def test_a_damaged_file_is_named(tmp_path, name, content):
     assert raised.value.path == ("mesh",)
 
 
-@pytest.mark.parametrize("name", ["toy.ply", "toy.STEP"])
+@pytest.mark.parametrize("name", ["toy.off", "toy.STEP"])
 def test_another_kind_of_mesh_is_not_taken_for_a_drawing(tmp_path, name):
-    (tmp_path / name).write_text("ply\nformat ascii 1.0\n")
+    (tmp_path / name).write_text("OFF\n")
     with pytest.raises(InputError, match=r"export it as \.stl, \.obj or \.3mf"):
         load_design_sweep(str(tmp_path / name))

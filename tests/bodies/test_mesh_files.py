@@ -15,7 +15,7 @@ TOP = trimesh.creation.revolve([[0, 0], [15, 8], [15, 10], [2, 10], [2, 25], [0,
 BOX = trimesh.creation.box([12, 12, 12]).apply_translation([0, 0, 20])
 MASS = 1240e-9 * TOP.volume
 BINARY, TEXT = TOP.export(file_type="stl"), TOP.export(file_type="stl_ascii")
-OBJ = TOP.export(file_type="obj")
+OBJ, PLY = TOP.export(file_type="obj"), TOP.export(file_type="ply", encoding="ascii").decode()
 
 
 @pytest.fixture
@@ -42,56 +42,9 @@ def project(objects, items='<item objectid="1"/>', unit="millimeter", **configs)
         archive.writestr("3D/3dmodel.model", model)
         for name, parts in configs.items():
             archive.writestr(
-                f"Metadata/{name}.config", f"<config><object>{parts}</object></config>"
+                f"Metadata/{name}.config", f'<config><object id="1">{parts}</object></config>'
             )
     return file.getvalue()
-
-
-NAMED = '<metadata key="name" value="cube"/>'
-
-
-def prusa(key, value):
-    volumes = f'<volume/><volume>{NAMED}<metadata key="{key}" value="{value}"/></volume>'
-    return project(an_object(1, TOP + BOX), Slic3r_PE_model=volumes)
-
-
-def with_a_cube(attributes="", inside="", item='<item objectid="2"/>', **configs):
-    objects = an_object(1, TOP) + an_object(2, BOX, f'name="cube" {attributes}', inside)
-    return project(objects, '<item objectid="1"/>' + item, **configs)
-
-
-def bambu(role):
-    parts = f'<part subtype="normal_part"/><part subtype="{role}">{NAMED}</part>'
-    return with_a_cube(model_settings=parts)
-
-
-CURA = '<metadatagroup><metadata name="cura:infill_mesh">True</metadata></metadatagroup>'
-NOT_SOLID = {
-    "ParameterModifier": prusa("volume_type", "ParameterModifier"),
-    "NegativeVolume": prusa("volume_type", "NegativeVolume"),
-    "modifier": prusa("modifier", "1"),
-    "negative_part": bambu("negative_part"),
-    "support_blocker": bambu("support_blocker"),
-    "support": with_a_cube('type="support"'),
-    "infill_mesh": with_a_cube(inside=CURA),
-    "not printable": with_a_cube(item='<item objectid="2" printable="0"/>'),
-}
-
-
-@pytest.mark.parametrize("role", NOT_SOLID)
-def test_a_part_that_is_not_solid_is_named(read, role):
-    with pytest.raises(InputError, match=f"part 'cube' is marked '{role}'"):
-        read("top.3mf", NOT_SOLID[role])
-
-
-def test_solid_parts_are_united_and_unused_ones_left_out(read):
-    united = [
-        read("top.3mf", it) for it in (prusa("volume_type", "ModelPart"), bambu("normal_part"))
-    ]
-    assert united[0].build({}).mass == pytest.approx(united[1].build({}).mass)
-    assert all("has 2 parts" in each.warnings([])[0] for each in united)
-    unused = read("top.3mf", with_a_cube('type="support"', item=""))
-    assert unused.build({}).mass == pytest.approx(MASS)
 
 
 def test_a_3mf_keeps_its_own_unit(read):
@@ -116,6 +69,8 @@ READABLE = {
     "indented.obj": OBJ.replace("\n", "\n  "),
     "comments.obj": OBJ.replace("\n", " # 1 2\n"),
     "cr.obj": OBJ.replace("\n", "\r"),
+    "binary.ply": TOP.export(file_type="ply"),
+    "spaced.ply": PLY.replace("\n", "\r\n\r\n").replace(" ", "\t"),
     "cr.stl": TEXT.replace("\n", "\r"),
     "no-count.stl": BINARY[:80] + bytes(4) + BINARY[84:],
     "low-count.stl": BINARY[:80] + (9).to_bytes(4, "little") + BINARY[84:],
@@ -142,10 +97,12 @@ UNREADABLE = {
     "wide.stl": (TEXT.encode("utf-16"), "UTF-16"),
     "pointer.obj": ("version https://git-lfs.github.com/spec/v1\nsize 1\n", "git lfs pull"),
     "page.stl": ("<!DOCTYPE html><html></html>", "web page"),
+    "ply.stl": (PLY, r"end its name in \.ply"),
+    "half.ply": (PLY[: -len(PLY) // 9], "is open|no triangles"),
     "obj.stl": (OBJ, r"end its name in \.obj"),
     "text.obj": (TEXT, r"end its name in \.stl"),
     "binary.3mf": (BINARY, r"end its name in \.stl"),
-    "project.stl": (with_a_cube(), r"end its name in \.3mf"),
+    "project.stl": (project(an_object(1, TOP)), r"end its name in \.3mf"),
 }
 
 
@@ -154,6 +111,57 @@ def test_the_cause_of_an_unreadable_file_is_named(read, name):
     content, cause = UNREADABLE[name]
     with pytest.raises(InputError, match=cause):
         read(name, content)
+
+
+def rewound(mesh, chosen=slice(None)):
+    faces = np.array(mesh.faces)
+    faces[chosen] = faces[chosen, ::-1]
+    return trimesh.Trimesh(mesh.vertices, faces, process=False)
+
+
+def cube(side, z):
+    return trimesh.creation.box([side] * 3).apply_translation([0, 0, z])
+
+
+@pytest.mark.parametrize("kind", ["obj", "stl", "ply", "3mf"])
+@pytest.mark.parametrize("share", [0.01, 0.5, 0.9])
+def test_triangles_may_be_wound_either_way(read, kind, share):
+    mesh = rewound(TOP, np.random.default_rng(0).random(len(TOP.faces)) < share)
+    assert not mesh.is_winding_consistent
+    content = project(an_object(1, mesh)) if kind == "3mf" else mesh.export(file_type=kind)
+    design = read(f"top.{kind}", content)
+    assert design.build({}).mass == pytest.approx(MASS, rel=1e-6) and not design.warnings([])
+
+
+SHELLS = {
+    "a cavity with flipped triangles": (
+        [rewound(cube(12, 0), [0]), rewound(cube(4, 0), np.s_[2:])],
+        1664,
+    ),
+    "a hollow that is inside out": ([rewound(cube(12, 0)), cube(4, 0)], 1664),
+    "a mirrored part on another": ([cube(12, 0), rewound(cube(4, 8))], 1792),
+    "a mirrored part under another": ([rewound(cube(12, 0)), cube(4, 8)], 1792),
+    "a part in a cavity": ([cube(12, 0), rewound(cube(4, 0)), cube(2, 0)], 1672),
+    "parts that overlap": ([cube(12, 0), cube(4, 6)], 1760),
+}
+
+
+@pytest.mark.parametrize("name", SHELLS)
+def test_only_a_surface_inside_another_is_a_cavity(read, name):
+    shells, volume = SHELLS[name]
+    body = read("top.stl", trimesh.util.concatenate(shells).export(file_type="stl")).build({})
+    assert body.mass == pytest.approx(1240e-9 * volume)
+
+
+def test_a_surface_with_no_clear_inside_is_refused(read):
+    with pytest.raises(InputError, match="overlaps another"):
+        read("top.stl", (cube(12, 0) + rewound(cube(4, 6))).export(file_type="stl"))
+    # The projective plane on six vertices, which is closed and has only one side.
+    faces = [[0, 1 + n, 1 + (n + 1) % 5] for n in range(5)]
+    faces += [[1 + n, 1 + (n + 1) % 5, 1 + (n + 3) % 5] for n in range(5)]
+    plane = trimesh.Trimesh(np.random.default_rng(0).random((6, 3)) * 20, faces)
+    with pytest.raises(InputError, match="no clear inside"):
+        read("top.stl", plane.export(file_type="stl"))
 
 
 def test_an_up_across_the_axis_gets_a_warning(read):

@@ -6,6 +6,7 @@ import trimesh
 
 import sweep
 from sweep.bodies.hull.support import fibonacci_sphere
+from sweep.bodies.mesh.threemf import read_3mf
 from sweep.config import load_design_sweep
 
 WALL, INFILL, PLA, STEEL = 0.0008, 0.15, 1240, 7850
@@ -131,11 +132,10 @@ def test_a_saved_mesh_is_watertight_and_reads_back_as_the_same_body(name):
 def test_each_material_is_a_part_in_its_place():
     body = sweep.body(PRINTED | {"shapes": [*TOY, {"sphere": BALL | {"x": 0.006, "copies": 3}}]})
     assert [path.name for path in body.save("top.stl")] == ["top.stl", "top-ball.stl"]
-    body.save("top.3mf")
+    [project] = body.save("top.3mf")
     whole, balls = 1e6 * built({"density": 1000, "shapes": TOY}).mass, 3 * 4 / 3 * np.pi * 3**3
-    scene = trimesh.load_scene("top.3mf")
-    assert scene.units == "millimeter"
-    for parts in (scene.dump(), [trimesh.load_mesh(it) for it in ("top.stl", "top-ball.stl")]):
+    in_3mf = [trimesh.Trimesh(**vars(each.triangles)) for each in read_3mf(project).parts]
+    for parts in (in_3mf, [trimesh.load_mesh(it) for it in ("top.stl", "top-ball.stl")]):
         plastic, steel = sorted(parts, key=lambda it: -it.volume)
         assert plastic.is_volume and steel.is_volume
         assert [plastic.volume, steel.volume] == pytest.approx([whole - balls, balls], rel=0.003)

@@ -4,10 +4,7 @@ A file that sweep saved has notes (notes.py), and a slicer's project has setting
 Either gives defaults, which the keys of a body file override.
 """
 
-import zipfile
-import zlib
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +18,7 @@ from sweep.bodies.mesh import read
 from sweep.bodies.mesh.notes import CORNERED, NOT_ROUND, Note, Saved, measured_tensor
 from sweep.bodies.mesh.slicers import SettingsError, project_note
 from sweep.bodies.mesh.summary import summarize
+from sweep.bodies.mesh.threemf import read_3mf
 from sweep.bodies.schema import MeshOptions, Print
 from sweep.errors import InputError
 from sweep.inputs.plausible import with_unit
@@ -61,7 +59,7 @@ def mesh_body(path: Path, options: MeshOptions, stated: Mapping[str, Any]) -> di
     elif main.measured and not is_uniform:
         summary["measured"] = _measured(main, frame)
     elif parts:
-        summary["inserts"] = _inserts(path, saved, [_moved(each, frame) for each in parts])
+        summary["inserts"] = _inserts(path, saved, [each.transformed(frame) for each in parts])
     if stated.get("material") is None and stated.get("density") is None:
         # What a file records gets its unit, so that it is believed whatever its size.
         density = main.density and with_unit(main.density, "kg/m^3")
@@ -77,23 +75,22 @@ def source_parts(path: Path, options: MeshOptions, has_inserts: bool) -> list[Tr
     """All of a file's triangles in the frame of its summary: its main part, and its inserts."""
     mesh = summarize(path, options)[1]
     if has_inserts and (saved := read.saved(path)):
-        return [_moved(each, read.frame_of(mesh)) for each in read.saved_parts(path, saved)]
+        return [each.transformed(read.frame_of(mesh)) for each in read.saved_parts(path, saved)]
     return [Triangles.of_trimesh(mesh)]
 
 
 def _described(path: Path, stated: Mapping[str, Any]) -> Saved | None:
     """A slicer's settings, as the note on one nameless part, or else the notes that sweep saved."""
-    saved = read.saved(path)  # first, since it limits the size of a 3MF
-    with suppress(zipfile.BadZipFile, zlib.error), zipfile.ZipFile(path) as archive:
+    if path.suffix.lower() == ".3mf":
         try:
-            if note := project_note(archive):
+            if note := project_note(read_3mf(path)):
                 return Saved({"": note})
         except SettingsError as error:
             if "print" in stated:
                 return None
             cure = "name it in a body file with its `print` and its `material`"
             raise InputError(f"{path} {error}; {cure}") from None
-    return saved
+    return read.saved(path)
 
 
 def _require_one_object(mesh: Trimesh, path: Path) -> None:
@@ -113,10 +110,6 @@ def _loss(saved: Saved, has_parts: bool) -> str:
     """The fault, if it matters. A material and a print's walls hold for any shape and size."""
     main = next(iter(saved.notes.values()))
     return saved.fault if main.measured or (saved.total > 1 and not has_parts) else ""
-
-
-def _moved(part: Trimesh, frame: Floats) -> Triangles:
-    return Triangles.of_trimesh(part.apply_transform(frame))
 
 
 def _measured(note: Note, frame: Floats) -> dict[str, Any]:

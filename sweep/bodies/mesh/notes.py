@@ -12,11 +12,9 @@ files, and shows whether another program has changed them.
 import base64
 import json
 import re
-import zipfile
 import zlib
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 from xml.sax.saxutils import escape, unescape
@@ -28,12 +26,11 @@ from sweep.bodies.schema import Print
 from sweep.inputs.units import MM
 
 HEADER = 80  # bytes
-MODEL = "3D/3dmodel.model"
 # Kinds of hull: round with curves, round with only corners that mustn't be smoothed, and any other.
 CURVED, CORNERED, NOT_ROUND = "", "^", "*"
 
 _LINE = re.compile(r"sweep1 ([0-9a-f]{6}) ((\d+)/(\d+)([*^]?) (\S+) ([ -~]*?)) *")
-_METADATA = re.compile(rb'<metadata name="sweep:parts"[^>]*>([^<]*)</metadata>')
+_METADATA = re.compile(rb'<metadata name="\w+:parts"[^>]*>([^<]*)</metadata>')  # any prefix
 _PRINT_KEYS = {"wall": MM, "infill": 1, "top": MM, "bottom": MM}  # and the factor of each
 _MOMENTS = np.triu_indices(3)
 
@@ -52,7 +49,7 @@ class Note(NamedTuple):
 class Saved(NamedTuple):
     """The parts of a body that sweep saved, the main one first."""
 
-    notes: dict[str, Note]  # by the name of an STL file, or of a 3MF's object
+    notes: dict[str, Note]  # by the name of an STL file, or of a 3MF's part
     fault: str = ""  # how it differs from what was saved
     total: int = 1  # the number of parts that were saved
 
@@ -82,18 +79,12 @@ def noted_stls(files: Sequence[bytes], notes: Sequence[Note]) -> list[bytes]:
     return [header + rest for header, rest in zip(headers, triangles, strict=True)]
 
 
-def noted_3mf(file: bytes, notes: Mapping[str, Note]) -> bytes:
-    """A 3MF with the notes on its objects, by their names, as metadata of its model."""
-    with zipfile.ZipFile(BytesIO(file)) as archive:
-        members = {name: archive.read(name) for name in archive.namelist()}
-    model = members[MODEL].replace(b"<model ", b'<model xmlns:sweep="urn:tippe-sweep" ', 1)
+def noted_model(model: bytes, notes: Mapping[str, Note]) -> bytes:
+    """A 3MF's model file with the notes on its parts, by their names, as its metadata."""
+    model = model.replace(b"<model ", b'<model xmlns:sweep="urn:tippe-sweep" ', 1)
     lines = dict(zip(notes, _lines([*notes.values()], [model]), strict=True))
     metadata = f'<metadata name="sweep:parts">{escape(json.dumps(lines))}</metadata>'
-    members[MODEL] = model.replace(b"<resources>", f"{metadata}<resources>".encode(), 1)
-    with zipfile.ZipFile(noted := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, contents in members.items():
-            archive.writestr(name, contents)
-    return noted.getvalue()
+    return model.replace(b"<resources>", f"{metadata}<resources>".encode(), 1)
 
 
 def saved_stl(path: Path) -> Saved | None:
@@ -121,14 +112,14 @@ def saved_stl(path: Path) -> Saved | None:
     return Saved({path.name: first.note}, fault, first.total)
 
 
-def saved_3mf(archive: zipfile.ZipFile) -> Saved | None:
-    if MODEL not in archive.namelist() or not (found := _METADATA.search(archive.read(MODEL))):
+def saved_model(model: bytes) -> Saved | None:
+    if not (found := _METADATA.search(model)):
         return None
     with suppress(ValueError, AttributeError, TypeError):
         written = json.loads(unescape(found[1].decode(), {"&quot;": '"'}))
         lines = {name: line for name, text in written.items() if (line := _parsed(text))}
         if lines and len(lines) == len(written):
-            stamp = _stamp([it.text for it in lines.values()], [_METADATA.sub(b"", found.string)])
+            stamp = _stamp([it.text for it in lines.values()], [_METADATA.sub(b"", model)])
             is_intact = all(each.stamp == stamp for each in lines.values())
             notes = {name: line.note for name, line in lines.items()}
             return Saved(notes, "" if is_intact else "has changed since it was saved", len(notes))

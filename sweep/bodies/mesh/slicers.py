@@ -13,27 +13,28 @@ import math
 import operator
 import re
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 from urllib.parse import unquote_plus
-from zipfile import ZipFile
-
-from lxml import etree  # type: ignore[import-untyped]
+from xml.etree import ElementTree
 
 from sweep.bodies.materials import MATERIALS
 from sweep.bodies.mesh.notes import Note
+from sweep.bodies.mesh.threemf import Package
 from sweep.bodies.schema import MESH_DENSITY, Print
 from sweep.errors import shown
 from sweep.inputs.units import MM
 
 Settings = Mapping[str, Any]
+Files = Mapping[str, bytes]
 
 THINNEST = 0.01  # mm. A wall or a skin of no lines is taken for this
 SAME_DENSITY = 0.03  # filaments that differ by less, as two colours do, count as one
 
 _MALFORMED = (
     configparser.Error,
-    etree.Error,
+    ElementTree.ParseError,
     ArithmeticError,
     LookupError,
     AttributeError,
@@ -87,10 +88,11 @@ class SettingsError(Exception):
     """Its message continues a sentence about the file."""
 
 
-def project_note(archive: ZipFile) -> Note | None:
+def project_note(package: Package) -> Note | None:
     """How all of a project's parts are printed, or None if the 3MF holds no such settings."""
+    files, parts = package.files, [each.settings for each in package.solids]
     try:
-        notes = [*_prusa_or_bambu_notes(archive)] or [*_cura_notes(archive)]
+        notes = [*_prusa_or_bambu_notes(files, parts)] or [*_cura_notes(files, parts)]
     except _MALFORMED as error:
         raise SettingsError("has slicer settings that can't be read") from error
     for each in notes:
@@ -113,51 +115,39 @@ def _note(filament: str, g_cm3: float, infill: float, wall: float, *skins: float
     return Note(material, density, Print(wall=wall, infill=infill / 100, top=top, bottom=bottom))
 
 
-def _members(archive: ZipFile, *endings: str) -> dict[str, bytes]:
-    return {it: archive.read(it) for it in archive.namelist() if it.lower().endswith(endings)}
+def _members(files: Files, *endings: str) -> dict[str, bytes]:
+    return {name: data for name, data in files.items() if name.lower().endswith(endings)}
 
 
 def _text(data: bytes) -> str:
     return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", errors="replace").read()
 
 
-def _xml(data: bytes) -> Any:
-    return etree.fromstring(data, etree.XMLParser(resolve_entities=False, huge_tree=True))
-
-
-def _prusa_or_bambu_notes(archive: ZipFile) -> Iterator[Note]:
+def _prusa_or_bambu_notes(files: Files, parts: Sequence[Settings]) -> Iterator[Note]:
+    for data in _members(files, "prusaslicer3_project.json").values():
+        if json.loads(data).get("config_containers"):
+            raise SettingsError("is a project of PrusaSlicer 3, whose settings aren't read")
     project: dict[str, Any] = {}
-    for data in _members(archive, "_pe.config", "/slic3r.config").values():
+    for data in _members(files, "_pe.config", "/slic3r.config").values():
         project = dict(re.findall(r"(?m)^; (\w+) = (.*)", _text(data)))
-    for data in _members(archive, "project_settings.config").values():
+    for data in _members(files, "project_settings.config").values():
         project = dict(json.loads(data))
     if project.get("printer_technology") == "SLA":
         yield Note("resin", MATERIALS["resin"].density)
         return
-    for own in [*_overrides(archive)] or [{}]:
-        if (settings := project | own).keys() & {"fill_density", "sparse_infill_density"}:
+    for layers, own in product([{}, *_layer_ranges(files)], parts):
+        settings = {**project, **own, **layers}
+        if settings.keys() & {"fill_density", "sparse_infill_density"}:
             yield _sliced(settings)
 
 
-def _overrides(archive: ZipFile) -> Iterator[dict[str, str]]:
-    """The settings of each part, over those of its object, and of each range of its layers."""
-
-    def changes(pairs: Iterator[tuple[str, str]]) -> dict[str, str]:
-        return dict(pair for pair in pairs if pair != ("extruder", "0"))  # 0 is the object's
-
-    def keys(element: Any) -> dict[str, str]:
-        return changes((it.get("key"), it.get("value")) for it in element.iterfind("{*}metadata"))
-
-    ranges = [
-        changes((option.get("opt_key"), option.text) for option in each.iterfind("{*}option"))
-        for data in _members(archive, "layer_config_ranges.xml").values()
-        for each in _xml(data).iter("{*}range")
-    ]
-    ranges = [{k: it for k, it in each.items() if k != "layer_height"} for each in ranges]
-    for data in _members(archive, "_model.config", "model_settings.config").values():
-        for whole in _xml(data).iterfind("{*}object"):
-            for part in [*whole.iterfind("{*}volume"), *whole.iterfind("{*}part")] or [whole]:
-                yield from (keys(whole) | keys(part) | each for each in ({}, *ranges))
+def _layer_ranges(files: Files) -> Iterator[Settings]:
+    """The settings of each range of layers that has its own."""
+    for data in _members(files, "layer_config_ranges.xml").values():
+        for each in ElementTree.fromstring(data).iterfind(".//{*}range"):
+            pairs = ((it.attrib["opt_key"], it.text) for it in each.iterfind("{*}option"))
+            # Extruder 0 is the object's.
+            yield dict(it for it in pairs if it[0] != "layer_height" and it != ("extruder", "0"))
 
 
 def _sliced(settings: Settings) -> Note:
@@ -192,10 +182,10 @@ def _sliced(settings: Settings) -> Note:
     return _note(*filament, number("fill_density"), wall, *skins)
 
 
-def _cura_notes(archive: ZipFile) -> Iterator[Note]:
+def _cura_notes(archived: Files, parts: Sequence[Settings]) -> Iterator[Note]:
     files = {
         unquote_plus(name.removeprefix("Cura/")): data
-        for name, data in _members(archive, ".cfg", ".def.json", ".fdm_material").items()
+        for name, data in _members(archived, ".cfg", ".def.json", ".fdm_material").items()
     }
     stacks = {name: _ini(data) for name, data in files.items() if name.endswith(".global.cfg")}
     if not stacks:
@@ -203,9 +193,9 @@ def _cura_notes(archive: ZipFile) -> Iterator[Note]:
     shared = _stack(files, next(iter(stacks.values())))
     extruders = [_ini(data) for name, data in files.items() if name.endswith(".extruder.cfg")]
     by_position = {each.get("metadata", "position", fallback="0"): each for each in extruders}
-    for own in [*_cura_overrides(archive)] or [{}]:
+    for own in parts:
         extruder = by_position.get(own.get("extruder_nr", "0"), _ini(b""))
-        settings = ChainMap[str, Any](own, *_stack(files, extruder), *shared, _CURA_DEFAULTS)
+        settings = ChainMap[str, Any]({**own}, *_stack(files, extruder), *shared, _CURA_DEFAULTS)
         lines, outer, inner, height, top, bottom, infill = (
             float(_cura_value(key, settings))
             for key in (
@@ -224,7 +214,7 @@ def _ini(data: bytes) -> configparser.ConfigParser:
     return parser
 
 
-def _stack(files: Mapping[str, bytes], stack: configparser.ConfigParser) -> list[dict[str, Any]]:
+def _stack(files: Files, stack: configparser.ConfigParser) -> list[dict[str, Any]]:
     """The settings of each of a stack's profiles and of its printer, the strongest first."""
 
     def defined(settings: Settings) -> Iterator[tuple[str, Any]]:
@@ -243,20 +233,13 @@ def _stack(files: Mapping[str, bytes], stack: configparser.ConfigParser) -> list
     return found
 
 
-def _cura_overrides(archive: ZipFile) -> Iterator[dict[str, str]]:
-    for data in _members(archive, ".model").values():
-        for mesh in _xml(data).iter("{*}mesh"):
-            found = mesh.getparent().iter("{*}metadata", "{*}setting")
-            yield {(it.get("name") or it.get("key")).removeprefix("cura:"): it.text for it in found}
-
-
-def _cura_filament(files: Mapping[str, bytes], stack: Any) -> tuple[str, float]:
+def _cura_filament(files: Files, stack: Any) -> tuple[str, float]:
     """The kind and the density of an extruder's material, whose id starts with its file's name."""
     ids = [unquote_plus(each) for each in stack["containers"].values()]
     bases = [it.removesuffix(".xml.fdm_material") for it in files if it.endswith(".fdm_material")]
     if not (used := [base for base in bases if any(each.startswith(base) for each in ids)]):
         return "", 0
-    material = _xml(files[f"{max(used, key=len)}.xml.fdm_material"])
+    material = ElementTree.fromstring(files[f"{max(used, key=len)}.xml.fdm_material"])
     return material.findtext(".//{*}material", ""), float(material.findtext(".//{*}density") or 0)
 
 

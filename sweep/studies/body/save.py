@@ -70,10 +70,9 @@ def body_files(design: BodyDesign, path: Path, observer: Observer) -> Files:
         return {path: (_body_file(design, path.resolve().parent).encode(), "the body file")}
     if design.file.mesh and not design.file.mesh.source:
         observer.warn(f"The mesh file of {design.name} isn't at hand, so fine details are lost.")
-    import trimesh
-
     from sweep.bodies.csg.booleans import SAVED_SIDES, parts_of
-    from sweep.bodies.mesh.notes import noted_3mf, noted_stls
+    from sweep.bodies.mesh.notes import noted_stls
+    from sweep.bodies.mesh.threemf import write_3mf
 
     if design.measured or design.file.drawing:
         lost = listing(design.measured) or "heavy and light marks"
@@ -88,12 +87,8 @@ def body_files(design: BodyDesign, path: Path, observer: Observer) -> Files:
         is_free = label and label.lower() not in map(str.lower, labels)
         labels.append(label if is_free else f"part-{number}")
     if path.suffix.lower() == ".3mf":
-        scene = trimesh.Scene()
-        scene.graph.update("whole body")  # one object of parts, which a slicer keeps together
-        for label, mesh in zip(labels, meshes, strict=True):
-            scene.add_geometry(mesh, f"{label} part", label, parent_node_name="whole body")
-        noted = noted_3mf(scene.export(file_type="3mf"), dict(zip(labels, notes, strict=True)))
-        return {path: (noted, "; ".join(descriptions))}
+        named = dict(zip(labels, map(Triangles.of_trimesh, meshes), strict=True))
+        return {path: (write_3mf(design.name, named, notes), "; ".join(descriptions))}
     # An STL holds one material, so each material gets a file.
     paths = [path, *(path.with_stem(f"{path.stem}-{label}") for label in labels[1:])]
     contents = noted_stls([mesh.export(file_type="stl") for mesh in meshes], notes)
