@@ -5,7 +5,6 @@ which is slow to import, so `notebook` is imported where it is used.
 """
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -28,11 +27,11 @@ from sweep.api.arguments import (
 from sweep.api.outline import Outline
 from sweep.api.progress import progress
 from sweep.environment import Device, Kernel
-from sweep.errors import SweepError
+from sweep.errors import InputError, SweepError
 from sweep.inputs.fields import typed_path
 from sweep.report.findings import Findings
 from sweep.report.observer import Observer
-from sweep.report.text import plain
+from sweep.report.text import paragraph, plain
 from sweep.store.bookmark import Bookmark
 from sweep.store.results import read_selection, runs_by_case, select_runs
 from sweep.studies.answers import AnswerList, list_answers
@@ -46,6 +45,7 @@ from sweep.studies.fit.study import FitStudy
 from sweep.studies.one_run import derived_trajectory, stored_result
 from sweep.studies.optimize.stored import StoredOptimum
 from sweep.studies.optimize.study import OptimizeStudy
+from sweep.studies.run.findings import RunFindings
 from sweep.studies.show import stored_findings
 from sweep.studies.snapshots.cloud import stored_cloud
 from sweep.studies.snapshots.export import Export, snapshot_at
@@ -267,9 +267,10 @@ class Results:
             reports = _reports(without_foreign_thresholds(stored))
             return [line for each in reports for line in Outline.of(each.blocks).lines()]
 
-        answers = []
-        with suppress(SweepError, OSError):
+        try:
             answers = self._bookmark.read(read)
+        except (SweepError, OSError) as error:
+            answers = paragraph(plain(error))
         return "\n".join([f"Results({str(self.path)!r})", *answers])
 
     def _repr_html_(self) -> str:
@@ -466,4 +467,9 @@ class Results:
 
 def _reports(stored: store.Results) -> list[Findings]:
     """The reports of `sweep show`, without its list of earlier answers."""
-    return [each for each in stored_findings(stored) if not isinstance(each, AnswerList)]
+    left_out = AnswerList if stored.sweep.points.count else AnswerList | RunFindings
+    if found := [each for each in stored_findings(stored) if not isinstance(each, left_out)]:
+        return found
+    raise InputError(
+        f"{stored.path} holds no answer yet. If a search was stopped, repeat it to carry on."
+    )

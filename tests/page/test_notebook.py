@@ -115,6 +115,9 @@ def test_an_empty_or_a_damaged_folder_says_so(tops, monkeypatch):
         sweep.run("tippe", {"tilt": 5, "friction": 0.3}, out="empty")
     root = displayed(sweep.Results("empty"))
     assert "figure" not in parts(root) and "unfinished" in root.text_content().lower()
+    with pytest.raises(KeyboardInterrupt):
+        sweep.threshold("tippe", {"tilt": 5, "friction": 0.3}, out="search")
+    assert "no answer yet" in answer(displayed(sweep.Results("search")))
     damaged = sweep.Results(shutil.copytree(tops.path, "damaged"))
     for file in Path("damaged").rglob("*.parquet"):
         file.write_text("cut off")
