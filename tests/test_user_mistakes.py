@@ -5,7 +5,6 @@ import shlex
 import signal
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +20,7 @@ from sweep.errors import InputError
 from sweep.replay.sources import stored_animation
 from sweep.report.observer import Observer
 from sweep.store import Results
+from tests.bodies.test_mesh_files import an_object, project
 from validation.drive import sweep_command
 
 ONE = "rpm=2200 tilt=5 friction=0.5 restitution=0.5"
@@ -110,21 +110,12 @@ def in_pieces():
     return "".join(f"{each}f -3 -2 -1\n" for each in corners).encode()
 
 
-def in_inches():
-    scaled = TOP.copy().apply_scale(1 / 25.4).export(file_type="3mf")
-    Path("mm.3mf").write_bytes(scaled)
-    with zipfile.ZipFile("mm.3mf") as old, zipfile.ZipFile("in.3mf", "w") as new:
-        for name in old.namelist():
-            new.writestr(name, old.read(name).replace(b'"millimeter"', b'"inch"'))
-    return Path("in.3mf").read_bytes()
-
-
 SAVED = {
     "negative-indices.obj": in_pieces,
     "decimal-commas.stl": lambda: TOP.export(file_type="stl_ascii").replace(".", ",").encode(),
     "trailing-bytes.stl": lambda: TOP.export(file_type="stl") + b"\r\n",
     "solid-header.stl": lambda: b"solid" + TOP.export(file_type="stl")[5:],
-    "inches.3mf": in_inches,
+    "inches.3mf": lambda: project(an_object(1, TOP.copy().apply_scale(1 / 25.4)), unit="inch"),
 }
 
 

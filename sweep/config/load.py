@@ -7,6 +7,7 @@ from typing import Any
 
 import pandas as pd
 
+from sweep.bodies.files import MESH_SUFFIXES
 from sweep.config import checks, typed
 from sweep.config.arguments import Arguments, python_entry, read_arguments, split_list
 from sweep.config.bundled import (
@@ -39,7 +40,7 @@ from sweep.plan import Sweep
 
 SECTIONS = ("parameters", "sobol", UNCERTAINTY)  # these can't be overridden as a whole
 TABLE_KEYS = (CASES, LABELS)
-_MESH_SUFFIXES, _DRAWING_SUFFIX = (".stl", ".obj", ".3mf"), ".txt"
+_DRAWING_SUFFIX = ".txt"
 _BODY_KEYS = {"shapes", "mesh", "drawing"}
 
 
@@ -67,7 +68,7 @@ def load_sweep(
 
 def _read_config(path: Path) -> Entry | None:
     """None if the file is a body: a mesh, a drawing, or YAML with only a body's keys."""
-    if (suffix := path.suffix.lower()) in _MESH_SUFFIXES:
+    if (suffix := path.suffix.lower()) in MESH_SUFFIXES:
         return None
     try:
         root = read_yaml(path)

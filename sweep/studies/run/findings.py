@@ -71,6 +71,8 @@ class Tally(NamedTuple):
 class Lowest(NamedTuple):
     """The lowest x at which a run showed the event: overall, and for each y if there are few."""
 
+    x: str
+    y: str | None
     by_magnitude: bool  # x takes both signs, as a spin may
     overall: float
     is_first: bool  # no lower x was run, so the event may start lower still
@@ -169,7 +171,7 @@ def run_findings(
         color = lasted.event.time
     shown, counts = choose_slice(runs, sweep, x, y), runs["outcome"].value_counts()
     # A selection by result leaves only holes to map.
-    is_mapped = all(name in sweep.points.names for name in selection)
+    is_grid = all(name in sweep.points.names for name in selection)
     tallies = _tallies(runs, sweep, varying)
     # Over a seed, a cell's commonest outcome says less than a tally of its shares, or of faces.
     has_shares = (
@@ -177,7 +179,7 @@ def run_findings(
         for it in tallies
     )
     says_more = bool(color or len(counts[counts > 0]) > 1) and focus != "category"
-    is_mapped = is_mapped and (map_asked or (says_more and not any(has_shares)))
+    is_mapped = is_grid and (map_asked or (says_more and not any(has_shares)))
     is_listed = bool(selection) or len(runs) <= ALWAYS_LISTED
     most_listed = MAX_LISTED if is_listed else ALWAYS_LISTED
     is_listed = is_listed or (is_wide(sweep.points) and shown.x is None)
@@ -223,7 +225,7 @@ def run_findings(
         map=shown if is_mapped else None,
         map_asked=map_asked,
         color=None if color is None else numeric_column(spec, color),
-        lowest=_lowest(runs, spec, shown, event) if is_mapped else None,
+        lowest=_lowest(runs, spec, shown, event) if is_grid else None,
         listed=_listed(listed, spec, unselected) if is_listed else {},
         undecided=int(with_role(runs, spec, "undecided").sum()),
         faults=count_faults(runs, spec),
@@ -314,8 +316,8 @@ def _lowest(runs: pd.DataFrame, spec: Spec, shown: Slice, event: Event) -> Lowes
     hits = hits.sort_values(x, key=abs if by_magnitude else None, kind="stable")
     overall = hits[x].iloc[0]
     is_first = not (runs[x].abs() < abs(overall) if by_magnitude else runs[x] < overall).any()
-    if y is None or runs[y].nunique() > MAX_LOWEST:
-        return Lowest(by_magnitude, overall, is_first, None)
+    if y is None or runs[y].nunique() > MAX_LOWEST or len(hits) == len(runs):
+        return Lowest(x, y, by_magnitude, overall, is_first, None)
     groups = {ON_THE_MAP: hits[hits.index.isin(shown.runs.index)]}
     if len(shown.runs) < len(runs):
         groups["in any run"] = hits
@@ -323,7 +325,7 @@ def _lowest(runs: pd.DataFrame, spec: Spec, shown: Slice, event: Event) -> Lowes
         {label: each.groupby(y, dropna=False)[x].first() for label, each in groups.items()}
     )
     by_y = by_y.reindex(runs[y].drop_duplicates().sort_values())
-    return Lowest(by_magnitude, overall, is_first, by_y.rename(index=_or_auto).T)
+    return Lowest(x, y, by_magnitude, overall, is_first, by_y.rename(index=_or_auto).T)
 
 
 def _or_auto(each: Any) -> Value:
