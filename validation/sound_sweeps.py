@@ -80,7 +80,7 @@ def main(kind="tops", count=None):
             sweep.run(config, overrides, out=folder)
             for seed in seeds:
                 checks.append(found := CheckStudy(Results(folder), seed=seed).run(Context()))
-                verdict = found.paragraphs("report")[-1]
+                verdict = found.paragraphs("answer")[0]
                 print(f"{name}, {found.stored} runs: {verdict}", flush=True)
     trusted = [it for it in checks if it.succeeded]
     whole = sum(not it.named("fails", asked=False) for it in trusted)

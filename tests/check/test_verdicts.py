@@ -11,9 +11,12 @@ from typer.testing import CliRunner
 
 import sweep
 from sweep.cli import app
+from sweep.models import MODELS, load_model
+from sweep.report.findings import shown
 from sweep.store import Results
 from sweep.store.results import reported_runs
 from sweep.studies.check.convergence import choose_sample
+from sweep.studies.check.shares import Shares
 from sweep.studies.check.study import CheckStudy
 from sweep.studies.study import Context
 from validation.sound_sweeps import random_sweep
@@ -23,7 +26,11 @@ ONE_LAUNCH = {"tilt": 5, "restitution": 0.5, "drop": 0, "sample_rate": 0}
 
 def check(folder, *columns):
     findings = CheckStudy(Results(folder), columns).run(Context())
-    assert max(map(len, findings.lines()[1:])) <= 80
+    screen, answer = shown([findings]), " ".join(findings.lines("answer", detail=0))
+    assert len(screen) <= 23 and max(map(len, screen)) <= 80
+    assert " ".join(screen).startswith(answer) and "--explain" in screen[-1]
+    assert answer.startswith("These results can be trusted") == findings.succeeded
+    assert ". " not in answer and "--explain" not in "".join(findings.lines())
     return findings
 
 
@@ -80,6 +87,39 @@ def test_it_judges_flip_times_where_every_run_is_beside_another_outcome(tmp_path
     assert CliRunner().invoke(app, ["check", str(tmp_path)]).exit_code == 1
 
 
+def test_the_noise_of_a_coarse_step_is_not_taken_for_chaos(tmp_path):
+    """At the automatic step, a top at 3,000 rpm flips and one at 1,000 rpm falls, regularly."""
+    grid = {"rpm": [1000, 3000, 9000], "friction": 0.3, "dt": 0.02}
+    sweep.run("tippe", ONE_LAUNCH | grid, out=tmp_path)
+    found = check(tmp_path)
+    assert [name for name, it in found.columns.items() if it.shares] == []
+    assert found.failed
+
+
+def test_a_few_chaotic_runs_cannot_vouch_for_shares(tmp_path):
+    grid = {"speed": 4, "angle": "1:360:60", "duration": 60, "arena.gap": 8, "sample_rate": 0}
+    sweep.run("ring", grid, out=tmp_path)
+    found = check(tmp_path)
+    assert (found.stored, found.columns["escape_time"].verdict) == (6, "chaotic")
+    assert (found.failed, found.succeeded) == (False, False)
+    one = replace(
+        found, columns={"escape_time": found.columns["escape_time"]._replace(changing=[4])}
+    )
+    assert one.succeeded and "except for the chaotic run 4:" in one.paragraphs("answer")[0]
+
+
+def test_the_report_fits_a_screen_however_much_fails(tmp_path):
+    sweep.run("tippe", ONE_LAUNCH | {"rpm": 600, "friction": 0.5, "duration": 0.1}, out=tmp_path)
+    found = check(tmp_path)
+    shares = Shares(9, 0.5, 0.199, False, True, 0.3, {"body.center_of_mass": 0.0123456789})
+    chaotic = found.columns["outcome"]._replace(shares=shares, has_shares=True)
+    for judged in (chaotic, chaotic._replace(shares=shares._replace(biased=True))):
+        for model in MODELS:
+            columns = {it.name: judged for it in load_model(model).spec.summary}
+            screen = shown([replace(found, columns=columns)])
+            assert len(screen) <= 23 and max(map(len, screen)) <= 80
+
+
 def test_it_searches_sound_thresholds_again_and_passes_them(tmp_path):
     changes = {"tilt": 2, "friction": [0, 0.2, 0.6], "restitution": 0}
     sweep.threshold("tippe", changes, tolerance=0.01, out=tmp_path)
@@ -116,7 +156,7 @@ def test_a_wrong_column_fails_the_check_only_if_it_is_asked_about(tmp_path, monk
     spoil(monkeypatch, inverted_time=0.5)
     found = check(tmp_path)
     assert (found.succeeded, found.named("fails", asked=False)) == (True, ["inverted_time"])
-    assert "inverted_time" in found.paragraphs("trusted")[0].partition(".")[0]
+    assert "inverted_time" in found.paragraphs("answer")[0]
     assert found.runs["drifted"].dropna().tolist() == ["inverted_time"]
     table = sweep.Results(tmp_path).check("inverted_time").columns
     assert table[table["asked"]]["verdict"].to_dict() == {"inverted_time": "fails"}

@@ -6,7 +6,9 @@ result varies as much among those, and otherwise *off*. Its neighbours in the gr
 
 A *control* tells chaos from a clean edge: the same run with its launch changed by rounding and its
 step by a thousandth, which is no more and no less accurate. Rounding alone would be too little,
-since most of the noise in a bouncing body comes from where its impacts fall within a step.
+since most of the noise in a bouncing body comes from where its impacts fall within a step. A
+*coarse* step, of over twice the automatic one, makes noise of its own. So the control of such a run
+is at the finer step, and nothing that varies at the coarse one excuses it.
 """
 
 from collections.abc import Callable
@@ -151,23 +153,28 @@ class Comparison(NamedTuple):
     off: pd.DataFrame  # changed, by more than among nearby launches
     chaotic: pd.DataFrame  # changed in the control
     shifts: dict[str, float]  # of the events' times that moved too far in the median run
+    is_coarse: bool  # some run has a step of over twice the automatic one
 
 
 def compare(rerun: Rerun, measures: Measures, sample: pd.DataFrame, outdated: bool) -> Comparison:
     rerun.evaluator.observer.begin(f"Running {len(sample):,} again", (2 + outdated) * len(sample))
     again = rerun.finer(sample)
     today = rerun.as_stored(sample) if outdated else sample
-    changed, chaotic = measures.differ(sample, again), measures.differ(today, rerun.control(sample))
+    is_coarse = again["dt"] < sample["dt"] / 2
+    sound = pd.concat([today[~is_coarse], again[is_coarse]]).sort_index()
+    changed, chaotic = measures.differ(sample, again), measures.differ(sound, rerun.control(sound))
     off = _unexplained(rerun, rerun.finer, measures, changed, sample, again)
     # A narrow band of another outcome may close at the finer step, so look from the other side too.
     # That proves nothing if the stored result is noise of the longer step, or doesn't repeat.
     jumped = np.isnan(measures.values(sample)) != np.isnan(measures.values(again))
     jumped[measures.categories] = True
     jumped.loc[changed[measures.categories].any(axis=1)] = True
+    jumped.loc[is_coarse] = False
     band = off & jumped & ~chaotic & ~measures.differ(sample, today)
     off = (off & ~band) | _unexplained(rerun, rerun.as_stored, measures, band, again, today)
     shifts = {name: _time_shift(rerun, measures, name, sample, again) for name in measures.times}
-    return Comparison(again, changed, off, chaotic, {name: it for name, it in shifts.items() if it})
+    shifts = {name: it for name, it in shifts.items() if it}
+    return Comparison(again, changed, off, chaotic, shifts, bool(is_coarse.any()))
 
 
 def _time_shift(

@@ -25,7 +25,7 @@ from sweep.studies.check.convergence import (
     compare,
     settings_for,
 )
-from sweep.studies.check.shares import Shares, compare_shares, groups_of
+from sweep.studies.check.shares import MIN_GROUP, Shares, compare_shares, groups_of
 from sweep.studies.soundness import Faults, count_faults
 from sweep.studies.study import Context, Study
 from sweep.studies.threshold.robustness import ThresholdCheck, recheck_thresholds
@@ -36,6 +36,7 @@ MAX_CHANGED = 0.05  # of the runs: if more of a chaotic column change, only its 
 # this many may be off, by the rounds of nearby launches that are tried.
 MISSED = {1: 0.5, 2: 0.3, 3: 0.2}
 MAX_BOUND = 0.2  # of a share's change: a wider one gives no ground for trust
+MAX_EXCEPTED, MAX_LISTED = 1 / 3, 7  # the share and the count of runs that a verdict may leave out
 MAX_STRAYS = 0.02  # of the sample, in a column that is seldom chaotic itself
 
 
@@ -49,12 +50,20 @@ class Judgement(NamedTuple):
     too_many_off: bool
     shift: float | None  # of an event's time in the median run, if that is too large
     shares: Shares | None  # if it is chaotic
+    has_shares: bool  # the stored runs are enough for their shares to mean something
+    changing: (
+        list[int] | None
+    )  # the runs that a finer step or the control changes, if all were tried
 
     @property
-    def verdict(self) -> Literal["holds", "shares", "fails"]:
+    def verdict(self) -> Literal["holds", "shares", "chaotic", "fails"]:
         if self.too_many_off or self.shift or (self.shares and self.shares.biased):
             return "fails"
-        return "shares" if self.shares and self.shares.changed > MAX_CHANGED else "holds"
+        if not self.shares or self.shares.changed <= MAX_CHANGED:
+            return "holds"
+        if self.has_shares and self.shares.bound <= MAX_BOUND:
+            return "shares"
+        return "holds" if self.changing == [] else "chaotic"
 
 
 @dataclass(frozen=True)
@@ -89,9 +98,15 @@ class CheckFindings(Findings):
 
     @property
     def inconclusive(self) -> bool:
-        """Whether the pairs were too few to bound a chaotic column that was asked about."""
-        chaotic = (self.columns[name].shares for name in self.named("shares", asked=True))
-        return any(it and it.bound > MAX_BOUND for it in chaotic)
+        """Whether the runs are too few to vouch for shares, and too chaotic to be quoted singly."""
+        return bool(self.named("chaotic", asked=True) and not self.excepted_runs)
+
+    @property
+    def excepted_runs(self) -> list[int]:
+        """In a sweep that is too small for shares, its chaotic runs, if they are few."""
+        chaotic = (self.columns[name] for name in self.named("chaotic", asked=True))
+        ids = sorted({each for it in chaotic for each in it.changing or ()})
+        return ids if len(ids) <= min(MAX_EXCEPTED * self.stored, MAX_LISTED) else []
 
     def named(self, verdict: str, asked: bool) -> list[str]:
         each = self.columns.items()
@@ -148,14 +163,16 @@ class CheckStudy(Study[CheckFindings]):
             runs=sample.join(summary.add_prefix("new_")).join(_marks(measures, compared)),
             off=compared.off,
             columns={
-                name: _judge(name, name in asked, measures, settings, compared, shares.get(name))
+                name: _judge(
+                    name, name in asked, measures, settings, compared, shares.get(name), len(stored)
+                )
                 for name in measures.names
             },
             faults=count_faults(stored, spec),
             worst_error=float(stored[spec.error_column].abs().max()) if spec.error_column else None,
             thresholds=thresholds,
             outdated=outdated,
-            halved=bool((compared.again["dt"] >= sample["dt"] / 2).all()),
+            halved=not compared.is_coarse,
             better_dt=min(stored["dt"].min() / 2, compared.again["dt"].min()),
         )
 
@@ -191,11 +208,15 @@ def _judge(
     settings: ConvergenceSettings,
     compared: Comparison,
     shares: Shares | None,
+    stored: int,
 ) -> Judgement:
     changed, off = compared.changed[name], compared.off[name]
     chaotic = MISSED[settings.rounds] * (compared.chaotic & ~compared.off).sum()
     # Where outcomes are chaotic, a few runs may also be off in a column that seldom is.
     allowed = max(chaotic[name], min(chaotic[measures.categories].max(), MAX_STRAYS * len(off)))
+    if stored < MIN_GROUP and compared.is_coarse:  # no shares could show what the step does
+        allowed = 0
+    changing = compared.again["run_id"][changed | compared.chaotic[name]]
     return Judgement(
         asked=asked,
         same=int((~changed).sum()),
@@ -204,4 +225,6 @@ def _judge(
         too_many_off=bool(off.sum() > (np.ceil(allowed) if shares else allowed)),
         shift=compared.shifts.get(name),
         shares=shares,
+        has_shares=stored >= MIN_GROUP,
+        changing=changing.tolist() if len(changed) == stored else None,
     )
