@@ -99,6 +99,12 @@ UNREADABLE = {
     "page.stl": ("<!DOCTYPE html><html></html>", "web page"),
     "ply.stl": (PLY, r"end its name in \.ply"),
     "half.ply": (PLY[: -len(PLY) // 9], "is open|no triangles"),
+    "half.3mf": (project(an_object(1, TOP))[:999], "cut short"),
+    "half-binary.ply": (TOP.export(file_type="ply")[:999], "no triangles"),
+    "dust.obj": (
+        "".join(f"v {n} 0 0\nv {n} 1 0\nv {n} 0 1\nf -1 -2 -3\n" for n in range(1001)),
+        "over 1,000 separate surfaces",
+    ),
     "obj.stl": (OBJ, r"end its name in \.obj"),
     "text.obj": (TEXT, r"end its name in \.stl"),
     "binary.3mf": (BINARY, r"end its name in \.stl"),

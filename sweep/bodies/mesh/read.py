@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 from io import BytesIO
 from pathlib import Path
+from zipfile import is_zipfile
 
 import numpy as np
 import trimesh
@@ -25,6 +26,7 @@ NEGLIGIBLE = 1e-4  # of the volume: a smaller overlap, or film around a part, is
 STRAY = 0.01  # of a cavity's volume: if no more lies outside its part, that is rounding
 ONE_MATERIAL = "which are all taken to be of one material"
 
+_BINARY_PLY = re.compile(rb"ply\s+format\s+binary")
 # The first bytes of files that aren't meshes, and the advice for each.
 _NOT_MESHES = {
     rb"\s*\Z": "it is empty; export it again",
@@ -36,7 +38,7 @@ _NOT_MESHES = {
 
 def closed_mesh(path: Path, up: str, warnings: list[str]) -> Trimesh:
     """The mesh about the middle of its bounds, turned so that the direction `up` is +z."""
-    if not len((mesh := _welded(_load(path, warnings))).faces):
+    if not len((mesh := _welded(_load(path, warnings), path)).faces):
         raise InputError(_why_unreadable(path))
     if (unpaired := np.bincount(mesh.edges_unique_inverse) % 2 == 1).any():
         length = mesh.edges_unique_length[unpaired].sum()
@@ -86,10 +88,13 @@ def _affine(points: Floats, images: Floats) -> Floats:
     return np.vstack([rows, [0, 0, 0, 1]])
 
 
-def _welded(triangles: Triangles) -> Trimesh:
+def _welded(triangles: Triangles, path: Path) -> Trimesh:
     """A mesh with its seams welded, each face once, and neighbours wound the same way."""
     mesh = Trimesh(triangles.vertices, triangles.faces)
     faces = np.array(mesh.faces)
+    labels = connected_components(len(mesh.vertices), faces[:, :2].ravel(), faces[:, 1:].ravel())
+    if len(np.unique(labels[faces[:, 0]])) > MAX_SHELLS:
+        raise InputError(f"{path} is in over {MAX_SHELLS:,} separate surfaces; unite them")
     faces = faces[(faces != np.roll(faces, 1, axis=1)).all(axis=1)]
     # A part that was exported twice counts once. trimesh's `unique_faces` would also merge the
     # faces of opposite sense where two parts touch, and `is_watertight` would refuse their edges.
@@ -126,10 +131,8 @@ def _rewound(mesh: Trimesh) -> Indices:
 
 def _without_overlaps(mesh: Triangles, path: Path) -> Triangles:
     """The solid that a closed mesh's shells bound, with what overlaps counted once."""
-    if len(shells := mesh.shells()) > MAX_SHELLS:
-        raise InputError(f"{path} is in over {MAX_SHELLS:,} separate surfaces; unite them")
     # The largest first, so that a part inside a cavity is put back after the cavity is cut.
-    shells.sort(key=lambda shell: -abs(shell[0]))
+    shells = sorted(mesh.shells(), key=lambda shell: -abs(shell[0]))
     if abs(shells[0][0]) < 1e-9 * np.linalg.norm(np.ptp(mesh.vertices, axis=0)) ** 3:
         raise InputError(f"{path} encloses no volume; export a solid, not a sheet")
     if shells[0][0] < 0:  # it is inside out
@@ -193,7 +196,7 @@ def _union(parts: Sequence[Part], path: Path) -> Triangles:
         raise InputError(_why_unreadable(path))
     if len(parts) == 1:
         return parts[0].triangles
-    meshes = [_welded(each.triangles) for each in parts]
+    meshes = [_welded(each.triangles, path) for each in parts]
     for part, mesh in zip(parts, meshes, strict=True):
         if len(mesh.faces) and _is_oriented(mesh):
             continue
@@ -224,7 +227,7 @@ def _plain_stl(data: bytes) -> bytes:
 
 
 def _plain_ply(data: bytes) -> bytes:
-    if re.search(rb"format\s+binary", data[:200]):
+    if _BINARY_PLY.match(data):
         return data
     return re.sub(rb"\n\s*\n", b"\n", _plain_text(data).lstrip())
 
@@ -292,6 +295,10 @@ def _why_unreadable(path: Path) -> str:
         return f"{path} is cut short: it doesn't end with `endsolid`; copy it again"
     if kind == "stl" and 0 < found < count < 2**26:
         return f"{path} is cut short: it has {found:,} of its {count:,} triangles; copy it again"
+    if kind == "3mf" and data.startswith(b"PK\3\4") and not is_zipfile(path):
+        return f"{path} is cut short; copy it again"
+    if kind == "ply" and _BINARY_PLY.match(data):
+        return f"{fault}; if it has both triangles and other faces, export it triangulated"
     if kind == "3mf" and b".gcode" in data:
         return f"{fault}: it is a sliced plate; save the project, or export the model"
     return f"{fault}; export it again"

@@ -17,6 +17,7 @@ from functools import lru_cache
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
+from shutil import copyfileobj
 from typing import NamedTuple
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -36,6 +37,7 @@ MAX_PARTS, MAX_TRIANGLES = 1000, 2_000_000  # with every copy counted
 
 ROOT = "3D/3dmodel.model"
 PRUSA_PARTS = "Metadata/Slic3r_PE_model.config"
+_LINKS = "_rels/.rels"
 _CORE = "http://schemas.microsoft.com/3dmanufacturing/core/2015/02"
 _PRODUCTION = "http://schemas.microsoft.com/3dmanufacturing/production/2015/06"
 _COLOURS = "http://schemas.microsoft.com/3dmanufacturing/material/2015/02"
@@ -136,7 +138,7 @@ def write_3mf(name: str, parts: Mapping[str, Triangles], notes: Sequence[Note]) 
     defaults = "".join(f'<Default Extension="{k}" ContentType="{it}"/>' for k, it in types.items())
     files = {
         "[Content_Types].xml": f'<Types xmlns="{packaging}/content-types">{defaults}</Types>',
-        "_rels/.rels": f'<Relationships xmlns="{packaging}/relationships">'
+        _LINKS: f'<Relationships xmlns="{packaging}/relationships">'
         f'<Relationship Id="model" Target="/{ROOT}" Type="{_MODEL_RELATION}"/></Relationships>',
         PRUSA_PARTS: '<config><object id="1" instances_count="1">'
         f'<metadata type="object" key="name" value={_quoted(name)}/>{volumes}</object></config>',
@@ -281,8 +283,8 @@ class _Reader:
         self._members = {_key(each.filename): each for each in archive.infolist()}
         self._models: dict[str, _ModelFile] = {}
         self._triangles = 0  # in the model files so far
-        relations = _xml(self.contents("_rels/.rels")) if self.has("_rels/.rels") else Element("")
-        roots = (it.attrib["Target"] for it in relations if it.get("Type") == _MODEL_RELATION)
+        links = ElementTree.fromstring(self.contents(_LINKS)) if self.has(_LINKS) else Element("")
+        roots = (it.attrib["Target"] for it in links if it.get("Type") == _MODEL_RELATION)
         self.root = next(roots, ROOT)
 
     def has(self, name: str) -> bool:
@@ -291,8 +293,9 @@ class _Reader:
     def contents(self, name: str) -> bytes:
         if not (member := self._members.get(_key(name))):
             raise _PackageError(f"lacks its model file {printable(name[:200])}; export it again")
-        with self._archive.open(member) as file:
-            return file.read(member.file_size)  # and no more, if that size is untrue
+        with self._archive.open(member) as file:  # in pieces, which end at its declared size
+            copyfileobj(file, contents := BytesIO())
+        return contents.getvalue()
 
     def parts(self, slicer: Mapping[str, list[_SlicerPart]]) -> list[Part]:
         root = self._model(self.root)
@@ -360,10 +363,6 @@ def _key(name: str) -> str:
     return unquote(name).replace("\\", "/").lstrip("/").lower()
 
 
-def _xml(contents: bytes) -> Element:
-    return ElementTree.fromstring(contents)
-
-
 def _check_count(triangles: int) -> None:
     if triangles > MAX_TRIANGLES:
         raise _PackageError(f"has over {MAX_TRIANGLES:,} triangles; make it coarser")
@@ -381,7 +380,7 @@ def _slicer_parts(files: Mapping[str, bytes]) -> dict[str, list[_SlicerPart]]:
     found = {}
     for name, contents in files.items():
         if name.lower().endswith(("_model.config", "model_settings.config")):
-            for whole in _xml(contents).iterfind("{*}object"):
+            for whole in ElementTree.fromstring(contents).iterfind("{*}object"):
                 parts = [*whole.iterfind("{*}volume"), *whole.iterfind("{*}part")] or [Element("")]
                 found[whole.attrib["id"]] = [_slicer_part(each, whole) for each in parts]
         elif name.lower().endswith("prusaslicer3_project.json"):
