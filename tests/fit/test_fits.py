@@ -17,6 +17,7 @@ from scipy import stats
 
 import sweep
 from sweep.cli import app
+from sweep.report.findings import shown
 from sweep.store import Results
 from sweep.studies.fit.problem import Problem
 from sweep.studies.fit.study import FitStudy
@@ -185,7 +186,7 @@ def test_every_branch_of_the_report_renders_within_80_columns():
         units={"x": "m", "vx": "m/s"},
         row_count=200,
     )
-    for verdict, warned in {"matches": 6, "approximate": 6, "unclear": 7, "mismatch": 7}.items():
+    for verdict, warned in {"matches": 5, "approximate": 5, "unclear": 6, "mismatch": 6}.items():
         findings = replace(troubled, notes=replace(notes, verdict=verdict))
         assert max(map(len, plain.lines() + findings.lines())) <= 80
         assert len(findings.paragraphs("warnings")) == warned
@@ -245,8 +246,9 @@ def test_an_uncertain_number_is_integrated_out_and_listed_on_request():
     assert fit.table.name.tolist() == ["speed"]
     assert widths(fit) == pytest.approx(2 * 1.96 * np.radians(1) * 1.5 * 2**0.5, rel=0.15)
     stored = FitStudy.require_stored(Results(fit.results.path))
-    for findings, listed in ((FitStudy.findings, False), (FitStudy.explained, True)):
-        assert any("43 to 47 at 95%" in line for line in findings(stored).lines()) == listed
+    for explain in (False, True):
+        lines = shown([FitStudy.findings(stored)], explain)
+        assert any("43 to 47 at 95%" in line for line in lines) == explain
 
 
 @pytest.mark.usefixtures("undrawn")

@@ -12,6 +12,7 @@ import trimesh
 
 import sweep
 from sweep.cli import app
+from sweep.report.findings import shown
 from sweep.report.observer import Observer
 from sweep.store import Results
 from sweep.studies.optimize import question, search
@@ -350,6 +351,28 @@ def test_the_reprs_that_a_stored_digest_hashes_stay_the_same():
     )
 
 
+def _with_more_variables(findings, count):
+    names = [f"body.inner_ring_{n}.edge_radius" for n in range(count)]
+    notes, best = findings.notes, findings.notes.best
+    files = best.files | {f"best-{n}.stl": "a part of brass, " * 5 for n in range(count // 2)}
+    notes = replace(
+        notes,
+        bounds=notes.bounds | {name: [0.00125, 0.01375] for name in names},
+        written=notes.written | dict.fromkeys(names, 0.0012345),
+        best=replace(best, files=files, touched=dict.fromkeys(names, "low")),
+    )
+    values, units = dict.fromkeys(names, 0.00125), dict.fromkeys(names, "m")
+    return replace(
+        findings, notes=notes, values=findings.values | values, units=findings.units | units
+    )
+
+
+def _assert_fits_a_screen(findings):
+    lines = shown([findings])
+    assert len(lines) <= 23 and max(map(len, lines)) <= 80
+    assert all(each in " ".join(lines) for each in findings.paragraphs("warnings"))
+
+
 def test_what_weakens_a_winner_is_found_and_every_branch_of_the_report_renders(landscape, short):
     landscape(lambda r, h, _: 50 + (r - 12) ** 2)
     changes = {"friction": [0.4, 0.5], "body.can.length": 0.01}
@@ -373,6 +396,8 @@ def test_what_weakens_a_winner_is_found_and_every_branch_of_the_report_renders(l
             assert [each for each in every if getattr(findings, each)] == flags
             assert len(findings.paragraphs("warnings")) == warned
             assert max(map(len, findings.lines())) <= 80
+            for count in (0, 5, 10):
+                _assert_fits_a_screen(_with_more_variables(findings, count))
     causes = {"ok": "unconfirmed", "no_score": "no_score", "unmet": "unmet", "apart": "unbuildable"}
     for status, cause in causes.items():
         table, notes = optimum.table.assign(status=status), replace(optimum.notes, best=None)

@@ -9,9 +9,9 @@ import pytest
 from PIL import Image
 from scipy.spatial.transform import Rotation
 
-from sweep import track
+from sweep import fit, track
 from sweep.cli import app
-from sweep.errors import InputError
+from sweep.errors import InputError, SweepError
 from validation.clips.cases import MADE_UP, built
 from validation.clips.render import Shot, film
 
@@ -49,7 +49,8 @@ def test_an_egg_is_read_the_right_way_up_and_a_hand_is_left_out(egg, tmp_path):
     assert (abs(errors) < 3 * rows["tilt_deg_error"]).all()
     assert found.elevation == pytest.approx(Shot.elevation, abs=4)
     assert Image.open(tmp_path / "tilt.png").size == found.contact_sheet.size
-    assert f"Tracked {len(rows)} of {len(truth)} frames" in found.lines()[0]
+    assert found.lines()[0].startswith("The tilt goes from")
+    assert f"Tracked {len(rows)} of {len(truth)} frames" in " ".join(found.lines())
 
 
 def test_another_body_is_refused_and_nothing_is_saved(egg, tmp_path, monkeypatch):
@@ -63,6 +64,24 @@ def test_a_top_that_is_too_small_is_refused(tmp_path):
     filmed(tmp_path / "far.mp4", "tippe", (30, 40), 0.15, radius=7)
     with pytest.raises(InputError, match=r"pixels across.*Move the camera closer"):
         track(tmp_path / "far.mp4", "tippe")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"out": "mine.txt"}, "is a file"),
+        ({"out": "mine.txt/fit"}, "Can't write"),
+        ({"out": "."}, "holds other things"),
+        ({"start": 5}, "leave nothing of egg.mov"),
+    ],
+)
+def test_a_fit_refuses_a_bad_option_before_it_tracks(egg, tmp_path, monkeypatch, options, words):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("sweep.studies.fit.study.track_clip", lambda *_: pytest.fail("tracked"))
+    (tmp_path / "mine.txt").write_text("mine")
+    with pytest.raises(SweepError, match=words):
+        fit({"body": "egg", "parameters": {"rpm": [600, 2000]}}, egg[0], fps=240, **options)
+    assert [each.name for each in tmp_path.iterdir()] == ["mine.txt"]
 
 
 def test_slow_motion_needs_its_rate(egg):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from sweep.models.spec import Value
 from sweep.report.findings import Findings
-from sweep.report.text import HEADLINE
+from sweep.report.text import HEADLINE, WIDTH, value
 from sweep.studies.body.made_of import made_of
 from sweep.studies.fit.question import DELAY
 from sweep.studies.fit.stored import CONTACT_SHEET, FIGURE, Notes, StoredFit, tagged, untagged
@@ -22,6 +22,8 @@ MAX_RELATIVE_ERROR = 0.5  # a larger one says less than the interval itself
 @dataclass(frozen=True)
 class FitFindings(Findings):
     template = "studies/fit/report.jinja"
+    width = WIDTH
+    few_rows = 8  # of a shortened table
 
     folder: Path
     figure: Path | None
@@ -43,6 +45,17 @@ class FitFindings(Findings):
     exact: dict[str, Value]  # the fixed values that are worth stating
     made_of: str  # what a mesh was taken for
     assumptions: list[str]  # the model's own sentences
+
+    @property
+    def measurements(self) -> int:
+        return len({untagged(label)[1] for label in self.units})
+
+    @property
+    def greatest_rms(self) -> list[str]:
+        """The greatest rms of the residuals in each unit, as text."""
+        sizes = pd.Series({label: it.rms for label, it in self.notes.residuals.items()})
+        greatest = sizes.groupby(pd.Series(self.units), sort=False).max()
+        return [f"{value(rms, 2)} {unit}".rstrip() for unit, rms in greatest.items()]
 
     @staticmethod
     def rounded(estimate: Any) -> list[str]:

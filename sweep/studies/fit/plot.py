@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.figure import SubFigure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
@@ -33,7 +33,7 @@ def plot_fit(fit: StoredFit) -> Plot:
     columns, count = findings.units, len(table)
     corner = max(4.0, 1.3 * count)
     height = max(corner, 2.3 * len(columns)) + 1.3
-    figure = Figure((6.0 + corner, height), layout="constrained")
+    figure = style.blank_figure((6.0 + corner, height))
     left, right = figure.subfigures(1, 2, squeeze=False, width_ratios=[6.0, corner])[0]
     stack = left.subplots(2 * len(columns), sharex=True, height_ratios=[2.6, 1] * len(columns))
     legend: Legend = {}

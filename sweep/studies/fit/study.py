@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -16,9 +16,11 @@ from sweep.errors import InputError, require_seed
 from sweep.inputs.fields import typed_path
 from sweep.models.backend import Floats
 from sweep.models.spec import Prior
+from sweep.plan import Sweep
 from sweep.report.observer import Observer
 from sweep.report.text import listing
 from sweep.store import Writer
+from sweep.store.destination import Destination
 from sweep.studies.fit.findings import fit_findings
 from sweep.studies.fit.headers import TIME
 from sweep.studies.fit.likelihood import Residual, Verdict, judge
@@ -82,7 +84,16 @@ class FitStudy(Search[StoredFit]):
         is_one = isinstance(self.data, str | bytes) or not isinstance(self.data, Sequence)
         return [cast(Data, self.data)] if is_one else list(cast(Sequence[Data], self.data))
 
+    @cached_property
+    def sweep(self) -> Sweep:
+        """The config, named after the data. Its duration is still the config's own."""
+        sweep, sources = load_sweep(self.config, self.overrides, as_bounds=True), self.sources
+        is_file = len(sources) == 1 and isinstance(sources[0], str | Path)
+        return replace(sweep, name=Path(str(sources[0])).stem if is_file else f"{sweep.name}-fit")
+
     def run(self, context: Context) -> StoredFit:
+        if any(map(is_clip, self.sources)):  # tracking is slow
+            Destination.of(self.sweep, context.out, context.overwrite).require_usable(self.sweep)
         question = self.question(context.observer)
         sweep, destination = question.sweep, context.start(question.sweep)
         for each in self.sources:
@@ -107,10 +118,7 @@ class FitStudy(Search[StoredFit]):
             raise InputError(
                 f"A fit takes 1 to {MAX_MEASUREMENTS} measurements, not {len(sources)}."
             )
-        sweep = load_sweep(self.config, self.overrides, as_bounds=True)
-        is_file = len(sources) == 1 and isinstance(sources[0], str | Path)
-        name = Path(str(sources[0])).stem if is_file else f"{sweep.name}-fit"
-        unknowns = Unknowns.of(replace(sweep, name=name))
+        unknowns = Unknowns.of(self.sweep)
         read, sheets = self._read(unknowns, observer)
         measurements = _distinct(
             [each.between(*self.window).without_constants(observer).thinned() for each in read]
@@ -142,8 +150,11 @@ class FitStudy(Search[StoredFit]):
         if len({clip.resolve() for clip in clips.values()}) < len(clips):
             raise InputError("A video is given twice. Give each once.")
         read_delay(self.delay, sweep, 0)
+        for each in read.values():
+            each.between(*self.window)
         for clip in clips.values():
-            require_trackable(clip, body, self.fps)
+            frames = pd.DataFrame({TIME.name: require_trackable(clip, body, self.fps).times})
+            tracked(clip, frames, quantities).between(*self.window)
         for n, clip in clips.items():
             track = track_clip(clip, body, self.fps, observer)
             read[n] = tracked(clip, track.table, quantities)

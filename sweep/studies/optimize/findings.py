@@ -10,7 +10,7 @@ import pandas as pd
 from sweep.bodies.design import BodyDesign
 from sweep.models.spec import in_column
 from sweep.report.findings import Findings
-from sweep.report.text import main_values
+from sweep.report.text import WIDTH, main_values
 from sweep.studies.body.made_of import made_of
 from sweep.studies.body.section import side_by_side
 from sweep.studies.optimize.question import THRESHOLDS, Requirement, is_of_body, quantities
@@ -59,6 +59,10 @@ class OptimumFindings(Findings):
     @property
     def succeeded(self) -> bool:
         return self.cause is None
+
+    @staticmethod
+    def fits(lines: str) -> bool:
+        return max(map(len, lines.splitlines()), default=0) <= WIDTH
 
     def drawing(self, titles: list[str]) -> list[str]:
         return side_by_side([each.build({}) for each in self.designs], titles)

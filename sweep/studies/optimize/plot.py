@@ -20,7 +20,7 @@ def plot_optimum(optimum: StoredOptimum) -> Plot:
     if not notes.best:
         [failure] = optimum_findings(optimum).paragraphs("failure")
         raise InputError(f"{failure} --x and --y map the designs.")
-    figure = Figure((11, 4.8), layout="constrained")
+    figure = style.blank_figure((11, 4.8))
     before, after, history = figure.subplots(1, 3, width_ratios=[1, 1, 1.15])
     legend: Legend = {}
     for axes, is_best, scores in ((before, False, notes.before), (after, True, notes.best.own)):
