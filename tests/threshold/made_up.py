@@ -7,10 +7,11 @@ import pandas as pd
 
 from sweep.config import load_sweep
 from sweep.studies.threshold.findings import summarize
-from sweep.studies.threshold.table import STATUSES, Notes, columns
+from sweep.studies.threshold.table import SIDES, STATUSES, Notes, columns
 
 SWEEP = load_sweep("tippe", ["duration=6"])
 AXES = ["tilt", "friction", "body.inertia.transverse"]
+NUDGED = ["patch_radius", "body.inertia.axial", "body.inertia.transverse", "body.center_of_mass"]
 
 
 def findings_of(table, notes):
@@ -34,7 +35,7 @@ def made_up(seed, lengths):
         for number, index in enumerate(np.ndindex(lengths))
     ]
     uncertain = one({}, {}, {"friction": "± 0.05"}, {"tilt": "from a fit", "drop": "from a fit"})
-    changes = one({}, {"patch_radius": "10%"})
+    changes = one({}, {"patch_radius": "10%"}, dict.fromkeys(NUDGED, "1%"))
     described = columns("rpm", changes, bool(uncertain))
     kinds = {"float": float, "int": "Int64", "bool": "boolean", "text": object}
     table = pd.DataFrame(rows).reindex(columns=[*axes, *(each.name for each in described)])
@@ -81,7 +82,7 @@ def _row(one, status, side, run_id):
     edge, step = one(*range(1400, 2000, 50)), 1 if side == "above" else -1
     row |= {"threshold": edge, "reliable": edge, "flips": side, "lower": edge - 1, "upper": edge}
     row |= {"lower_run_id": run_id, "upper_run_id": run_id + 1, "dt_shift": one(0, 0.01, inf, nan)}
-    for name in ("longer_threshold", "less.patch_radius", "more.patch_radius"):
+    for name in ("longer_threshold", *(f"{side}.{it}" for side in SIDES for it in NUDGED)):
         row[name] = edge + one(0, 7, inf, -inf, nan)
     gap = {"gap_from": edge + step * one(40, 99), "gap_to": edge + step * 99}
     window = {"until": edge + step * 500, "last": one(nan, edge + step * 700)}

@@ -15,6 +15,6 @@ def test_thresholds_have_their_cases_and_hold_only_what_has_an_effect(tmp_path):
     found = table[["case", "trial", "tilt", "status"]].to_numpy().tolist()
     assert found == [[0, "a", 2, "never"], [1, "b", 5, "never"], [3, "d", 9, "never"]]
     findings = threshold_findings(Results(tmp_path))
-    assert list(findings.listed)[:2] == ["trial", "tilt"]
+    assert list(findings.overview(12).cells)[:2] == ["trial", "tilt"]
     assert "rpm" not in findings.held
     assert "more time" not in " ".join(findings.lines())  # a fall gets none

@@ -8,6 +8,7 @@ import pytest
 from typer.testing import CliRunner
 
 from sweep.cli import app
+from sweep.report.findings import shown as on_screen
 from sweep.store import Results
 from sweep.studies.threshold.findings import CommonStretch, Verdict, threshold_findings
 from tests.threshold.made_up import findings_of, made_up
@@ -29,13 +30,15 @@ def test_show_repeats_the_thresholds_and_the_edge_can_be_replayed(sweep):
     printed = sweep("threshold tippe tilt=2 friction=0,0.2,0.6 restitution=0 --tolerance 0.01")
     shown = sweep("show results/tippe")
     assert printed.endswith(shown)
+    assert "half the step" in sweep(shown.splitlines()[-1].removeprefix("More: sweep"))
     assert threshold_findings(Results("results/tippe")).table["status"].eq("never").sum() == 1
     one = sweep("show results/tippe friction=0.2")
     row = threshold_findings(Results("results/tippe"), ["friction=0.2"]).single
     assert row["threshold"] < row["gap_from"] < row["gap_to"] < row["reliable"]
     assert f"{row['reliable']:g} rpm" in one
-    assert one.splitlines()[-1].split()[:3] == ["sweep", "replay", "results/tippe"]
-    assert "flipped" in sweep(f"show results/tippe run_id={one.split()[-1]}")
+    *_, replay, more = map(str.split, one.splitlines())
+    assert replay[:3] == ["sweep", "replay", "results/tippe"] and "friction=0.2" in more
+    assert "flipped" in sweep(f"show results/tippe run_id={replay[-1]}")
 
 
 def findings_on(advice=(), **columns):
@@ -99,31 +102,56 @@ def test_a_top_of_the_wrong_shape_is_not_told_to_wait_for_a_flip():
     assert findings_on(["It is not a tippe top."], status="too_short").needs_time.empty
 
 
-def test_a_list_shows_shifts_of_zero_but_no_blank_or_repeated_columns():
-    edges = [1400.0, 1500.0]
-    listed = findings_on(threshold=edges, reliable=edges, dt_shift=0.0).listed
-    assert "dt_shift" in listed
-    assert not {"reliable", "mostly", "flips", "converged"} & set(listed)
+def test_a_list_gives_each_reliable_stretch_by_its_two_ends():
+    cells = (
+        findings_on(
+            status=["found", "found", "window", "always", "never"],
+            flips=["above", "below", "above", None, None],
+            threshold=[1400, 1500, 1000, np.nan, np.nan],
+            reliable=[1400, 1500, 1100, np.nan, np.nan],
+            until=[np.nan, np.nan, 2000, np.nan, np.nan],
+        )
+        .overview(5)
+        .cells
+    )
+    assert cells["reliably from"] == ["1400", "600", "1100", "600", "-"]
+    assert cells["up to"] == ["3000", "1500", "2000", "3000", "-"]
+    assert cells[""] == ["", "", "", "always", "never"]
+
+
+def test_many_rows_are_grouped_by_the_axis_that_matters_and_the_exceptions_are_counted():
+    table, notes = made_up(0, (4, 3))
+    edges = (1000 + 800 * table["friction"] + 8 * table["tilt"]).mask(table.index == 0)
+    table = table.assign(threshold=edges, reliable=edges, until=np.nan, flips="above")
+    table = table.assign(status=np.where(edges.isna(), "failed", "found"), converged=True)
+    table.loc[[3, 6, 9], ["threshold", "reliable"]] = [[2902] * 2, [2903] * 2, [2904] * 2]
+    overview = findings_of(table, replace(notes, event="flipped", uncertain={})).overview(4)
+    assert overview.cells == {
+        "friction": ["0.125", "0.25", "0.375"],
+        "flips from": ["2902 to 2904", "1201 to 1204", "1301 to 1304"],
+        "reliable in": ["3 of 4", "4 of 4", "4 of 4"],
+        "in doubt": ["1 of 4", "0 of 4", "0 of 4"],
+    }
 
 
 def test_a_value_is_printed_with_its_parameter_and_its_unit():
     findings = findings_on(threshold=1, reliable=1)
     findings = findings_of(findings.table, replace(findings.notes, event="flipped", along="tilt"))
-    assert findings.paragraphs("answer") == ["It flips at tilt 1 deg and above."]
+    assert findings.paragraphs("answer") == ["The top flips at tilt 1 deg and above."]
 
 
 @pytest.mark.parametrize(
     ("lengths", "count"),
-    [((), 100), ((2,), 40), ((1, 3), 10), ((90,), 2), ((5, 6), 10), ((9, 30), 1), ((20, 20, 5), 1)],
+    [((), 50), ((2,), 20), ((1, 3), 8), ((2, 2, 3), 6), ((90,), 2), ((5, 6), 6), ((9, 5, 5), 1)],
 )
-def test_any_report_renders_and_fits_the_terminal(lengths, count):
+def test_any_report_fits_a_screen_with_its_answer_first_and_all_of_its_warnings(lengths, count):
     for seed in range(count):
-        table, notes = made_up(seed, lengths)
-        if len(lengths) > 2:  # a list of quantiles isn't folded, so it has room for two axes
-            notes = replace(notes, uncertain={})
-        lines = findings_of(table, notes).lines(detail=None if seed % 2 else 3)
-        # The legend of `failed` can be a column or two over.
-        assert max(len(it) for it in lines if not it.startswith("  failed  failed")) <= 80
-        assert len(lines) < 200
-        words = {word.strip("%+-.,") for line in lines for word in line.split()}
+        findings = findings_of(*made_up(seed, lengths))
+        lines, whole = on_screen([findings]), findings.lines()
+        assert len(lines) <= 23 and max(map(len, lines + whole)) <= 80
+        [answer], said = findings.paragraphs("answer"), " ".join(lines)
+        assert said.startswith(answer.partition(". ")[0]) and "--explain" in lines[-1]
+        assert all(each in said for each in findings.paragraphs("warnings"))
+        assert said.count("not a tippe top") <= 1
+        words = {word.strip("%+-.,") for line in lines + whole for word in line.split()}
         assert not words & {"nan", "inf", "None", "<NA>", "probe"}

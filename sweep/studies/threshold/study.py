@@ -45,10 +45,11 @@ class ThresholdStudy(Study[ThresholdResult]):
         observer = context.observer
         sweep, fitted = _load_with_fit(self.config, self.overrides, self.fit, self.along, observer)
         destination = context.start(sweep).protecting(self.fit.file if self.fit else None)
+        sweep = destination.with_stored_values(sweep)
         along = question.choose_along(sweep, self.along)
         event = question.choose_event(sweep, self.event)
-        grid = question.choose_grid(sweep, along, self.tolerance, observer)
         points = question.choose_combinations(sweep, along)
+        grid = question.choose_grid(sweep, along, self.tolerance, observer)
         combinations = question.with_time_steps(sweep, points.rows(), along, grid)
         population = draw_population(sweep, combinations, along, grid, fitted, observer)
         destination.require_disk_space(sweep, 2 * points.count, counting_stored=True)

@@ -1,4 +1,4 @@
-"""For a threshold search: the closed form of the flip spin, and the inputs to perturb."""
+"""For a threshold search: whether it makes sense, the closed form, and the inputs to perturb."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -10,17 +10,19 @@ from sweep.models.backend import Flags, Floats
 from sweep.models.model import Perturbation, Theory
 from sweep.models.rigid.kinematics import GRAVITY
 from sweep.models.runs import Runs
+from sweep.models.top.checks import classic_advice
 from sweep.models.top.friction import Laws, Stribeck, Viscous, resolve_auto
 from sweep.models.top.launch.parameters import POSITION, SEED, START, is_stated
 from sweep.models.top.prepare import is_asymmetric
 from sweep.models.top.theory.ball import LEAST_EXTENT, Ball, ball_of
-from sweep.models.top.theory.verdict import verdict_on
+from sweep.models.top.theory.verdict import rattleback, verdict_on, why_no_flip
 
 # How well the inputs are typically known, as shares of their values.
 INERTIA_ERROR = 0.01
 CENTER_ERROR = 0.005  # of the body's reach: about what calipers resolve on a toy
 PATCH_ERROR = 0.1
 MODULUS_ERROR = 0.3
+OUT_OF_ROUND = 0.05  # of the radius: the rms misfit of an underside that is surely no ball
 
 
 class Assumption(NamedTuple):
@@ -29,6 +31,42 @@ class Assumption(NamedTuple):
     wording: str
     override: str  # NAME=VALUE, which meets it
     holds: Flags
+
+
+def objection(runs: Runs, along: str, event: str | None) -> str:
+    """`Model.objection`: to a throw, whose end is chance, and to a flip of what is no tippe top."""
+    if event in ("fell", "stopped") or not runs["gravity"].all():
+        return ""
+    body = runs.subjects[0]
+    if is_stated(runs, SEED.name).all():
+        is_flip = event in (None, "flipped")
+        if all(_is_no_tippe_top(it) and (is_flip or not it.is_round) for it in runs.subjects):
+            return (
+                f"{body.name} is thrown in a random attitude (orientation), so how it lands is "
+                "chance, and has no threshold. `sweep run` gives the share of each face."
+            )
+    if event or along != "rpm" or not all(map(_is_no_tippe_top, runs.subjects)):
+        return ""
+    if rattleback(body):
+        cause = f"{body.name} is a rattleback. For the spin at which it turns back, add"
+        return f"{cause} --event reversed."
+    causes = why_no_flip(body, sought=True) + classic_advice(body)
+    cause = " ".join(causes) or f"{body.name} is not a tippe top: its underside is not spherical."
+    others = "rose, fell or stopped" if body.is_round else "fell or stopped"
+    return (
+        f"{cause} Ask about something else with --event {others}, or search all the same with "
+        "--event flipped."
+    )
+
+
+def _is_no_tippe_top(body: Body) -> bool:
+    if (kind := verdict_on(body).kind) != "uneven":
+        return kind == "no tippe top"
+    # Whatever else is lopsided in a tippe top, its underside is near to a ball.
+    tilts = np.radians(np.arange(0, 91, 5))
+    heights = body.meridians(tilts)
+    offset, radius = np.polyfit(-np.cos(tilts), heights.mean(axis=0), 1)
+    return bool(np.std(heights + offset * np.cos(tilts)) > OUT_OF_ROUND * radius)
 
 
 def theory(runs: Runs, along: str, event: str, laws: Laws) -> Theory:
