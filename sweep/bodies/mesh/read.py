@@ -11,6 +11,7 @@ from pathlib import Path
 from zipfile import is_zipfile
 
 import numpy as np
+import pandas as pd
 import trimesh
 from manifold3d import Manifold, OpType
 from trimesh import Trimesh
@@ -75,8 +76,7 @@ def saved(path: Path) -> Saved | None:
 def saved_parts(path: Path, saved: Saved) -> list[Triangles]:
     """The part that each note is on, or nothing if the file has other parts by now."""
     if path.suffix.lower() != ".3mf":
-        files = (path.with_name(name) for name in saved.notes)
-        return [Triangles.of_trimesh(trimesh.load_mesh(each, "stl")) for each in files]
+        return [_parsed(path.with_name(name), "stl") for name in saved.notes]
     parts = read_3mf(path).parts
     if sorted(each.name for each in parts) != sorted(saved.notes):
         return []
@@ -182,8 +182,15 @@ def _load(path: Path, warnings: list[str]) -> Triangles:
         return _union(package.parts if count else [], path)
     if (notes := saved(path)) and len(notes.notes) > 1:
         return _union([*map(Part, notes.notes, saved_parts(path, notes))], path)
+    return _parsed(path, kind)
+
+
+def _parsed(path: Path, kind: str) -> Triangles:
+    data = path.read_bytes()
     try:
-        data = {"stl": _plain_stl, "obj": _plain_obj, "ply": _plain_ply}[kind](path.read_bytes())
+        if kind == "stl" and b"\0" in data[:STL_HEADER]:  # the count of triangles has a zero byte
+            return _binary_stl(data)
+        data = {"stl": _plain_stl, "obj": _plain_obj, "ply": _plain_ply}[kind](data)
         options = {"process": False, "skip_materials": True}
         return Triangles.of_trimesh(trimesh.load_mesh(BytesIO(data), kind, **options))
     except Exception as error:  # trimesh's parsers fail in many ways on a damaged file
@@ -217,8 +224,6 @@ def _union(parts: Sequence[Part], path: Path) -> Triangles:
 
 
 def _plain_stl(data: bytes) -> bytes:
-    if b"\0" in data[:STL_HEADER]:  # a binary STL's count of triangles has a zero byte
-        return _with_true_count(data)
     # Normals follow from the corners, and some programs write them as no number.
     text = re.sub(rb"(?i)facet +normal( +\S+){0,3}", b"facet", _plain_text(data))
     if _lacks_endsolid(text):
@@ -266,13 +271,18 @@ def _counts(data: bytes) -> tuple[int, int]:
     return count, (len(data) - STL_HEADER) // STL_TRIANGLE
 
 
-def _with_true_count(data: bytes) -> bytes:
-    """A binary STL without bytes after its last triangle, and with too low a count put right."""
+def _binary_stl(data: bytes) -> Triangles:
+    """A binary STL, though its count be too low or bytes follow its last triangle."""
     count, found = _counts(data)
     if count == 0 or (len(data) - STL_HEADER) % STL_TRIANGLE == 0:
         count = max(count, found)
-    triangles = data[STL_HEADER : STL_HEADER + STL_TRIANGLE * count]
-    return data[: STL_HEADER - 4] + count.to_bytes(4, "little") + triangles
+    record = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("colour", "<u2")])
+    corners = np.frombuffer(data, record, count, STL_HEADER)["corners"].reshape(-1, 3)
+    # Equal corners are merged by hashing, in a fraction of the time and memory that welding takes.
+    indices = pd.DataFrame(corners).groupby([0, 1, 2], sort=False, dropna=False).ngroup().to_numpy()
+    vertices = np.empty((indices.max() + 1, 3))
+    vertices[indices] = corners
+    return Triangles(vertices, indices.reshape(-1, 3))
 
 
 def _why_unreadable(path: Path) -> str:
