@@ -144,7 +144,7 @@ def _surface(part: Triangles) -> dict[str, Any]:
     mismatch = abs(sum(map(revolved_volume, loops)) / properties.mass - 1)
     if properties.is_balanced and mismatch < ROUND_INSERT:
         return {"section": [_short(each) for each in loops]}
-    return {"triangles": part.encoded()}
+    return {"triangles": Triangles(np.array(_short(part.vertices)), part.faces).encoded()}
 
 
 def _about_the_axis(how: Print, upward: Floats, mesh: Trimesh, layers: Floats) -> dict[str, float]:
