@@ -1,6 +1,7 @@
 """Several thresholds as a table of plain numbers: a line for each, or for each group of them."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -42,6 +43,7 @@ def overview(table: pd.DataFrame, notes: Notes, verb: str, lines: int) -> Overvi
     expendable = ["off by", "theory", SHARE_HEADERS["p05"], SHARE_HEADERS["p50"]]
     if len(table) <= lines and (listed := _listed(table, notes, verb).narrowed(expendable)).fits:
         return listed
+    expendable += [f"first {verb}s", "threshold"]  # the answer gives their span
     return _grouped(table, notes, verb, lines).narrowed(expendable)
 
 
@@ -122,6 +124,9 @@ def _grouped(table: pd.DataFrame, notes: Notes, verb: str, lines: int) -> Overvi
         return float((deviations**2).sum().sum() / max(len(table) - options[name].nunique(), 1))
 
     groups = options[by := min(options, key=variance_within)]
+    if groups.is_unique:  # only the other axes had no room
+        alone = replace(notes, names=[by])
+        return _listed(table.loc[groups.sort_values().index], alone, verb)._replace(by=by)
     cells = {by: [_label_span(each) for _, each in table[by].groupby(groups)]}
     for header, column in _edges(table, notes, verb).items():
         cells[header] = [_span(each, value) for _, each in column.groupby(groups)]
