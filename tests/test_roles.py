@@ -32,7 +32,7 @@ def test_stalled_runs_are_not_trusted_and_give_no_threshold(tmp_path):
 def test_diverged_probes_spoil_only_their_own_combination(tmp_path):
     launch = {"tilt": 5, "friction": 0.5, "restitution": 0.5, "gravity": [9.81, "1e38 m/s^2"]}
     with pytest.warns(UserWarning, match="dt=auto"):
-        table = sweep.threshold("tippe", launch | {"dt": 0.001}, out=tmp_path)
+        table = sweep.threshold("tippe", launch | {"dt": 0.001, "patch_radius": 0}, out=tmp_path)
     assert table.status.eq("failed").tolist() == [False, True]
     assert table.threshold.isna().tolist() == [False, True]
 

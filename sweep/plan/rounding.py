@@ -166,12 +166,12 @@ def _meant(numbers: Floats) -> Floats:
 def _decimals(numbers: Floats) -> Floats:
     """Each number as the short decimal that it is a rounding of, if there is one."""
     found = _shortened(numbers, abs(numbers), TOLERANCE * abs(numbers))
-    # A float32 that was widened, as by `tolist`, is 0.30000001192092896.
-    for place in np.flatnonzero(~_is_whole(numbers) & (numbers.astype(np.float32) == numbers)):
-        number = float(numbers[place])
-        short = float(f"{number:.{FLOAT32_DIGITS}g}")
-        if float(np.float32(short)) == number and not _is_short(number):
-            found[place] = short
+    # A float32 that was widened, as by `tolist`, is 0.30000001192092896. One measured number in 200
+    # looks so by chance, so most of them have to.
+    singles = np.flatnonzero(~_is_whole(numbers) & (numbers.astype(np.float32) == numbers))
+    tried = numbers[singles[:: 1 + len(singles) // 100]].tolist()
+    if 2 * sum(_narrowed(each) != each or _is_short(each) for each in tried) >= len(tried):
+        found[singles] = [_narrowed(each) for each in numbers[singles].tolist()]
     if len(numbers) < 3:
         return found
     # np.arange adds an error at each step, in proportion to its largest value.
@@ -200,6 +200,12 @@ def _shortened(numbers: Floats, size: Floats | float, tolerance: Floats | float)
         if abs(short - number) <= tolerance[row] and not _is_short(number):
             found[row] = short
     return found
+
+
+def _narrowed(number: float) -> float:
+    """The short decimal of which a number is the nearest float32, or else the number."""
+    short = float(f"{number:.{FLOAT32_DIGITS}g}")
+    return short if float(np.float32(short)) == number and not _is_short(number) else number
 
 
 def _is_short(number: float) -> bool:

@@ -56,7 +56,7 @@ def test_a_sweep_begins_with_its_answer_and_its_check(tops, page_of_tops):
     root, flipped = parsed(page_of_tops), tops.runs({"flipped": True})
     assert words(root, "answer").startswith(f"{len(flipped)} of 30 runs of <img src=x")
     assert words(root, "answer").endswith(f"among them is {flipped['rpm'].min():.0f}.")
-    assert words(root, "verdict") == "Numerical check These results can be trusted."
+    assert words(root, "verdict").startswith("Numerical check These results can be trusted: ")
 
 
 def test_the_player_has_the_stored_poses(tops, page_of_tops):

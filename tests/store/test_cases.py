@@ -104,7 +104,7 @@ def test_states_are_reported_by_their_case_without_their_file():
     results = sweep.run(CONFIG, {"cases": "path.parquet", "labels": "t"})
     Path("path.parquet").unlink()
     found = run_findings(Results(results.path), {})
-    assert (found.map.x, found.lowest) == (None, None)
+    assert (found.map, found.lowest) == (None, None)
     assert list(found.example.parameters) == ["case", "t"]
     assert list(found.listed)[:4] == ["run_id", "case", "t", "outcome"]
     [run_id] = results.runs({"t": 0.1}).run_id

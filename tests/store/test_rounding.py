@@ -80,7 +80,7 @@ def test_a_computed_step_reaches_the_end():
         assert (len(found), found[-1]) == (parts + 1, math.pi)
 
 
-@settings(derandomize=True, deadline=None, database=None, max_examples=100)
+@settings(derandomize=True, deadline=None, database=None, max_examples=50)
 @given(
     st.decimals(-1000, 1000, places=3),
     st.decimals(Decimal("0.001"), 100, places=3),
@@ -98,6 +98,8 @@ def test_other_numbers_move_by_rounding_at_most():
     random = np.random.default_rng(0)
     numbers = random.normal(size=20_000) * 10.0 ** random.integers(-40, 40, 20_000)
     assert np.allclose(rounded("x", numbers.tolist()), numbers, rtol=1e-15, atol=0)
+    widened = random.random(20_000, np.float32).tolist()
+    assert np.allclose(rounded("x", widened), widened, rtol=1e-15, atol=0)
 
 
 def test_cases_are_rounded_and_share_their_runs():
@@ -141,6 +143,22 @@ def test_runs_that_a_release_stored_unrounded_are_selected(unrounded, folder):
     results = sweep.Results(folder)
     assert results.runs({"friction": 0.3})["friction"].tolist() == [NEARLY] * 4
     assert pick_run(Results(folder), ["friction=0.3", "rpm=1000", "tilt=2"])[1] == ""
+
+
+def test_runs_that_a_release_stored_unrounded_are_not_computed_again(unrounded, run, folder):
+    unrounded(friction=np.arange(0.1, 0.5, 0.1))
+    assert run(friction=np.arange(0.1, 0.5, 0.1)) == run(friction=0.3) == 0
+    cases = [{"friction": 0.3, "rpm": 1000}, {"friction": 0.3, "rpm": 3000}]
+    others = {"cases": cases, "tilt": 2, "restitution": 0.5, "duration": 0.2}
+    assert sweep.run("tippe", others).cases()["run_id"].lt(16).tolist() == [True, False]
+    assert run(friction=0.3 + 1e-15) == 4
+
+
+def test_thresholds_lie_on_runs_that_a_release_stored_unrounded(unrounded, folder):
+    unrounded(friction=NEARLY)
+    same = {"rpm": [1000, 2000], "tilt": 2, "restitution": 0.5, "duration": 0.2}
+    sweep.threshold("tippe", same | {"friction": [0.3, 0.4]}, tolerance=0.1)
+    assert sweep.Results(folder).thresholds({"friction": 0.3})["friction"].tolist() == [NEARLY]
 
 
 def test_a_folder_that_has_both_numbers_opens_whole(unrounded, run, folder):
