@@ -14,6 +14,7 @@ MAX_HARMONIC = 0.0025  # the amplitude of a wave round it: an outline that is 0.
 MIN_SIDES = 20  # a polygon with fewer is meant as one, and with more it is a circle's export
 CONTACT_JUMP = 0.15  # of the radius: a contact that moves this far between tilts has left the tip
 CHUNK = 2**17  # the most dot products that are held at once, so that they stay in the cache
+SAMPLE = 1000  # vertices that give a lower bound on a depth
 TILTS = np.radians(np.arange(2, 180, 2))
 AZIMUTHS = np.radians(np.arange(120) * 3 + 1)
 
@@ -79,4 +80,11 @@ def _lowest_vertices(vertices: Floats) -> tuple[Floats, Floats]:
     from scipy.spatial import ConvexHull
 
     outer, down = vertices[ConvexHull(vertices).vertices], down_directions(TILTS[:, None], AZIMUTHS)
-    return down, outer[deepest(outer, down.reshape(-1, 3))].reshape(down.shape)
+    radii, lowest = np.hypot(*outer[:, :2].T), []
+    for tilt, ring in zip(TILTS, down, strict=True):
+        # Skip the vertices that at no azimuth reach as far as a sample of them does at all.
+        reaches = radii * np.sin(tilt) - outer[:, 2] * np.cos(tilt)
+        least = depths(outer[:: 1 + len(outer) // SAMPLE], ring).min()
+        candidates = outer[reaches >= least - 1e-9 * radii.max()]
+        lowest.append(candidates[deepest(candidates, ring)])
+    return down, np.array(lowest)
