@@ -87,7 +87,7 @@ def test_the_example_goes_from_a_body_to_a_page_and_survives_an_interrupt(cells)
         [output] = shown(cells[name])
         assert len(html.fromstring(output.data["text/html"]).findall(".//img")) == 1
     assert "found" in shown(cells["threshold"])[0].data["text/plain"]
-    assert "My tippe top" in (cells["folder"] / "my-top.html").read_text("utf-8")
+    assert "My tippe top" in (cells["folder"] / "example.html").read_text("utf-8")
 
     for name in ("plot", "pyplot", "inline"):
         [output] = shown(cells[name])

@@ -97,7 +97,7 @@ def test_a_track_shows_its_tilts_and_its_frames():
     track = sweep.Track(table.assign(tilt_deg_error=1.5), sheet, 12, 240, 20, False)
     root = displayed(track)
     assert parts(root) == ["answer", "figure", "figure", "table"]
-    assert "9 of 12 frames" in answer(root) and "9 of 12 frames" in repr(track)
+    assert "160°" in answer(root) and "160°" in repr(track)
     assert [row[1].text for row in root.iterfind(".//tbody/tr")] == ["0", "40", "80", "120", "160"]
 
 
