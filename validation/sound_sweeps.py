@@ -1,4 +1,4 @@
-"""`check` must raise no false alarm at the automatic step, and must fail a far longer one.
+"""`check` must fail no sweep at the automatic step, and must fail a far longer one.
 
     python -m validation.sound_sweeps [tops|dice|bundled|coarse] [COUNT]
 
@@ -83,8 +83,8 @@ def main(kind="tops", count=None):
                 verdict = found.paragraphs("answer")[0]
                 print(f"{name}, {found.stored} runs: {verdict}", flush=True)
     trusted = [it for it in checks if it.succeeded]
-    whole = sum(not it.named("fails", asked=False) for it in trusted)
-    print(f"{len(trusted)} of {len(checks)} are trusted, and {whole} in every column")
+    whole = sum(it.table["verdict"].isin(["holds", "shares"]).all() for it in trusted)
+    print(f"{len(trusted)} of {len(checks)} are trusted, and {whole} with no exception")
 
 
 if __name__ == "__main__":
