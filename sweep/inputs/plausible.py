@@ -9,20 +9,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from sweep.errors import KeyPath
-from sweep.inputs.units import has_unit
+from sweep.inputs.units import converted, has_unit
 
-# For each of sweep's units, those that people measure in, the likeliest first, with their factors.
-EVERYDAY_UNITS: dict[str, dict[str, float]] = {
-    "": {"%": 0.01},
-    "m": {"mm": 1e-3, "cm": 1e-2, "in": 0.0254, "um": 1e-6},
-    "m^3": {"cm^3": 1e-6, "mm^3": 1e-9},
-    "kg": {"g": 1e-3, "mg": 1e-6},
-    "s": {"ms": 1e-3, "us": 1e-6},
-    "m/s": {"mm/s": 1e-3, "cm/s": 1e-2},
-    "m/s^2": {"cm/s^2": 1e-2, "mm/s^2": 1e-3, "ft/s^2": 0.3048},
-    "kg/m^3": {"g/cm^3": 1e3, "g/mm^3": 1e6, "kg/mm^3": 1e9},
-    "kg m^2": {"gcm^2": 1e-7, "gmm^2": 1e-9, "kgmm^2": 1e-6, "kgcm^2": 1e-4, "gm^2": 1e-3},
-    "Pa": {"GPa": 1e9, "MPa": 1e6},
+# For each of sweep's units, those that people measure in, the likeliest first.
+EVERYDAY_UNITS = {
+    "": ("%",),
+    "m": ("mm", "cm", "in", "um"),
+    "m^3": ("cm^3", "mm^3"),
+    "kg": ("g", "mg"),
+    "s": ("ms", "us"),
+    "m/s": ("mm/s", "cm/s"),
+    "m/s^2": ("cm/s^2", "mm/s^2", "ft/s^2"),
+    "kg/m^3": ("g/cm^3", "g/mm^3", "kg/mm^3"),
+    "kg m^2": ("gcm^2", "gmm^2", "kgmm^2", "kgcm^2", "gm^2"),
+    "Pa": ("GPa", "MPa"),
 }
 
 
@@ -37,8 +37,9 @@ class Plausible:
 
     def likely_unit(self, value: float, unit: str) -> str | None:
         """The first everyday unit in which the number would be plausible."""
-        low, others = max(self.low, self.least), EVERYDAY_UNITS.get(unit, {})
-        return next((it for it in others if low <= abs(value) * others[it] <= self.high), None)
+        low = max(self.low, self.least)
+        sizes = {it: converted([abs(value)], it, unit)[0] for it in EVERYDAY_UNITS.get(unit, ())}
+        return next((it for it, size in sizes.items() if low <= size <= self.high), None)
 
     def hint(self, value: float, unit: str) -> str:
         """A clause to end the message on a value that is impossible in any spelling, or ""."""

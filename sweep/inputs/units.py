@@ -1,13 +1,14 @@
 """Numbers and units as people write them.
 
-pint is slow to import, so it is loaded only when a unit needs converting.
+A unit is a product of powers of the symbols that are listed here, and any other is refused. A
+general library of units would take px, gr and Grad for a printer's pixel, a grain and a gigaradian.
 """
 
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from typing import Any
+from functools import lru_cache
+from typing import NamedTuple
 
 from sweep.errors import shown
 
@@ -18,45 +19,121 @@ DECIMAL = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 WITH_UNIT = re.compile(
     r"([-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?)\s*"  # the amount
     # The unit starts with a letter that is no exponent, with a sign, or as /s and 1/s do.
-    r'((?:(?![eE][-+]?\d)[^\W\d_]|[°%"]|(?:(?<=\s)1)?/(?! ?\d)).*)'
+    r'((?:(?![eE][-+]?\d)[^\W\d_]|[°˚%"]|(?:(?<=\s)1)?/(?! ?\d)).*)'
 )
 _BEFORE_A_UNIT = re.compile(r"\s+in\s+|\s*[/,]\s*|[_\s]+|(?=°)")  # t in s, t/s, t_s, θ°
-_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+_BRACKETED = re.compile(r"(.*?)\s*[(\[\uff08]([^()\[\]]*)[)\]\uff09]")  # or full-width
 
-# Spellings that pint lacks, or takes for something else.
-_SPELLINGS = {
-    **dict.fromkeys(["°", "º", "deg", "degree", "degrees"], "deg"),
-    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], "s"),
-    **dict.fromkeys(["rad", "radian", "radians"], "rad"),
-    **dict.fromkeys(["rpm", "r/min", "rev/min", "u/min", "tr/min"], "rpm"),
-    **dict.fromkeys(["r/s", "rev/s", "u/s"], "rps"),
-    **dict.fromkeys(["hz", "fps"], "Hz"),
-    **dict.fromkeys(["gr", "gm", "grams"], "g"),  # not grains
-    "g/cc": "g/cm^3",
-    '"': "in",
+
+class _Unit(NamedTuple):
+    size: float  # in SI units
+    powers: tuple[int, ...]  # of length, mass, time and angle
+
+
+_TURN = 2 * math.pi
+_AU = 149_597_870_700
+_PARSEC = _AU * 648_000 / math.pi
+_YEAR = 365.25 * 86_400
+# For the powers of each quantity, the spellings of its units and their sizes. A message shows the
+# first spelling. A word may take a plural s.
+_LISTED: dict[tuple[int, ...], dict[str, float]] = {
+    (0, 0, 0, 0): {"% percent": 0.01},
+    (1, 0, 0, 0): {
+        "m metre meter": 1,
+        "mm millimetre millimeter": 1e-3,
+        "cm centimetre centimeter": 1e-2,
+        "dm": 0.1,
+        "km kilometre kilometer": 1e3,
+        "um µm μm micron micrometre micrometer": 1e-6,
+        "nm": 1e-9,
+        'in inch inches "': 0.0254,
+        "ft foot feet": 0.3048,
+        "au": _AU,
+        "ly": 299_792_458 * _YEAR,
+        "pc parsec": _PARSEC,
+        "kpc": 1e3 * _PARSEC,
+        "Mpc": 1e6 * _PARSEC,
+    },
+    (0, 1, 0, 0): {
+        "kg kilogram": 1,
+        "g gr gm gram gramme": 1e-3,
+        "mg milligram": 1e-6,
+        "t tonne": 1e3,
+        "oz ounce": 0.028349523125,
+        "lb lbs pound": 0.45359237,
+        "Msun M_sun Msol": 1.98841e30,
+        "Mearth M_earth": 5.9722e24,
+    },
+    (0, 0, 1, 0): {
+        "s sec sek second": 1,
+        "ms msec millis millisecond": 1e-3,
+        "us µs μs usec micros microsecond": 1e-6,
+        "ns nanosecond": 1e-9,
+        "min minute": 60,
+        "h hr hrs hour": 3600,
+        "day d": 86_400,
+        "yr year": _YEAR,
+        "kyr": 1e3 * _YEAR,
+        "Myr": 1e6 * _YEAR,
+        "Gyr": 1e9 * _YEAR,
+    },
+    (0, 0, 0, 1): {
+        "deg ° º ˚ degree": _TURN / 360,
+        "rad radian": 1,
+        "mrad": 1e-3,
+        "arcmin": _TURN / 21_600,
+        "turn rev revolution cycle": _TURN,
+    },
+    (0, 0, -1, 1): {"rpm upm": _TURN / 60, "rps": _TURN, "dps": _TURN / 360},
+    (0, 0, -1, 0): {"Hz hertz": 1, "kHz": 1e3, "fps": 1},
+    (1, 0, -1, 0): {"kph kmh": 1 / 3.6, "mph": 0.44704},
+    (3, 0, 0, 0): {"cc ccm": 1e-6, "mL": 1e-6, "L litre liter": 1e-3},
+    (1, 1, -2, 0): {"N newton": 1, "mN": 1e-3, "kN": 1e3},
+    (2, 1, -2, 0): {"J joule": 1, "mJ": 1e-3, "uJ µJ μJ": 1e-6, "kJ": 1e3},
+    (-1, 1, -2, 0): {"Pa pascal": 1, "kPa": 1e3, "MPa": 1e6, "GPa": 1e9, "psi": 6894.757293168361},
 }
-# Symbols that may be in upper or lower case. The exceptions are _MEGA: Mm is not mm.
-_ANY_CASE = {
-    each.lower(): each
-    for each in (
-        *("m", "mm", "cm", "km", "in", "ft", "au", "g", "kg", "s", "ms", "min"),
-        *("Pa", "kPa", "GPa", "Msun", "Mearth"),
-    )
+_SYMBOLS = {
+    spelling + plural: _Unit(size, powers)
+    for powers, units in _LISTED.items()
+    for spellings, size in units.items()
+    for spelling in spellings.split()
+    for plural in (("", "s") if len(spelling) > 2 and spelling.islower() else ("",))
 }
-_MEGA = ("Mm", "Ms")
-_MASSES = ("Msun = 1.98841e30 kg = M_sun = Msol", "Mearth = 5.9722e24 kg = M_earth")
-_RUN_TOGETHER = re.compile(r"\b(k?g|N)(?=[kcm]?m(?![a-z]))|\b([kcm]?m)(?=s\^?[-⁻])")  # kgm2, ms-1
-_COMMONEST = {("mm", "m"): 1e-3, ("g", "kg"): 1e-3, ("%", ""): 0.01}  # these need no pint
-_POWER = r"(?:\^|\*\*)?-?\d|⁻?[¹²³]"
-_FACTOR = rf"(?:[^\W\d¹²³]+|[°%]|\d+(?:\.\d+)?)(?:{_POWER})?"
-_UNIT = re.compile(rf"{_FACTOR}(?:(?: ?[/*·] ?| ){_FACTOR})*")
-_MAX_LENGTH = 24  # characters of a unit that pint is asked to parse
+# In another case these are other units, as Mg, mPa and Nm are.
+_ONE_CASE = ("nm", "mg", "mN", "mJ", "MPa", "Mpc", "Myr")
+_ANY_CASE = {name.lower(): it for name, it in _SYMBOLS.items() if name not in _ONE_CASE}
+# What people write that has no one size, and why.
+_UNCLEAR = {
+    r"(?i)\b(grads?|gon)\b": "may mean degrees or gons, of which a turn has 400",
+    r"(?i)\b(px|pix|pixels?)\b": "has no size until the picture is calibrated",
+    r"(?i)^frames?$": "has no length without a frame rate, as in 1/240 s",
+    r"\bM[msg]\b": "may mean milli or mega",
+}
+# The products that a message offers, beside the symbols.
+_COMMON = (
+    *("rad/s", "deg/s", "rev/s", "1/min", "mm/s", "cm/s", "km/s", "km/h", "cm/s^2", "ft/s^2"),
+    *("g/cm^3", "g/cc", "g cm^2", "g mm^2", "cm^3", "mm^3", "N/mm", "N mm^2"),
+)
+_RESPELLINGS = {
+    r"(?i)^r\.p\.m\.?$": "rpm",
+    r"(?i)\s+per\s+|\s*/\s*": "/",
+    r"(?i)^(r|u|tr|rot|rotations|umdr\.?|giri)/": "rev/",
+    r"(?i)^(frames|samples)?/": "1/",
+    r"(?<=[^\W\d])\.$": "",  # sec.
+    r"\*\*": "^",
+    r"\s*(?:[*·⋅]|[.-](?=[^\W\d]))\s*|\s+": " ",
+}
+_SUPERSCRIPTS = str.maketrans("⁻−¹²³", "--123")
+_RUN_TOGETHER = re.compile(r"\b(k?g|N)(?=[kcm]?m(?![a-z]))|\b([kcm]?m|rad)(?=s\^?-)")  # kgm2, ms-1
+_ONE_OVER = re.compile(r"1(?:/([1-9]\d{0,5}(?:\.\d+)?)(?= )|(?=/)|$)")  # 1/240 s, 1/s and 1
+_FACTOR = re.compile(r'([ /])([^\W\d]+|[°˚%"])\^?(-?[1-4])?')
+_MAX_LENGTH = 32  # characters of a unit
 
 
 def number(value: object, unit: str | None = None) -> float:
     """A finite number, quoted or not. Raises ValueError with the cause and the cure.
 
-    If `unit` is given, the number may carry any unit that converts to that one.
+    If `unit` is given, the number may carry any listed unit of the same quantity.
     """
     if isinstance(value, str):
         value = _parse(_tidy(value), unit)
@@ -116,18 +193,26 @@ def converted(amounts: Iterable[float], written: str, unit: str) -> list[float]:
 
 
 def is_unit(written: str) -> bool:
-    return _in_root_units(_respell(written)) is not None
+    return bool(_readings(written)) or is_unclear(written)
+
+
+def is_unclear(written: str) -> bool:
+    """Whether this is meant as a unit but has no one size, as px has none."""
+    return any(re.search(pattern, written) for pattern in _UNCLEAR)
 
 
 def factor(written: str, unit: str) -> float:
     """The factor that converts from the `written` unit to `unit`. Raises ValueError."""
-    text = _respell(written.strip())
-    for reading in dict.fromkeys([text, _RUN_TOGETHER.sub(r"\1\2 ", text)]):
-        if (found := _factor(reading, unit)) is not None:
-            return found
-    if _factor(text, "1/s") and _factor("Hz", unit) and _factor("rad/s", unit):
-        raise ValueError(f"{written!r:.30} may count turns or radians; write Hz or rad/s")
-    raise ValueError(f"{written!r:.30} is not a unit that converts to {unit or 'a plain number'}")
+    if (found := _factor(written, unit)) is not None:
+        return found
+    if _factor(written, "1/s") and _factor("rad/s", unit) and "fps" not in written.lower():
+        raise ValueError(f"{shown(written)} may count turns or radians; write Hz or rad/s")
+    causes = (cause for pattern, cause in _UNCLEAR.items() if re.search(pattern, written))
+    cause = next(causes, f"is not a unit that converts to {unit or 'a plain number'}")
+    symbols = [spellings.split()[0] for units in _LISTED.values() for spellings in units]
+    suited = [it for it in dict.fromkeys([unit, *symbols, *_COMMON]) if it and _factor(it, unit)]
+    choice = " or ".join(", ".join(suited).rsplit(", ", 1))
+    raise ValueError(f"{shown(written)} {cause}; use {choice}{'' if unit else ' or no unit'}")
 
 
 def _tidy(text: str) -> str:
@@ -154,51 +239,44 @@ def _parse(text: str, unit: str | None) -> float:
     return converted([float(parts[1])], parts[2], unit)[0]
 
 
-def _respell(text: str) -> str:
-    """A unit in the spelling that pint knows."""
-    if text.lower() in _SPELLINGS:
-        return _SPELLINGS[text.lower()]
-    text = re.sub(r"[.⋅](?=[^\W\d])", " ", re.sub("^/", "1/", text))
-    return re.sub(
-        r"[^\W\d¹²³]+",
-        lambda it: it[0] if it[0] in _MEGA else _ANY_CASE.get(it[0].lower(), it[0]),
-        text,
-    )
-
-
-def _factor(text: str, unit: str) -> float | None:
-    if text == unit:
+def _factor(written: str, unit: str) -> float | None:
+    if written == unit:
         return 1.0
-    if (text, unit) in _COMMONEST:
-        return _COMMONEST[text, unit]
-    given, wanted = _in_root_units(text), _in_root_units(unit or "1")
-    if given is None or not given.magnitude > 0:
+    # Hertz and 1/min count turns where a spin is wanted. 1/s may be radians as well.
+    counts_turns = re.search("(?i)hz|hertz|min", written)
+    for wanted in _readings(unit or "1")[:1]:
+        for size, powers in _readings(written):
+            if powers == wanted.powers:
+                return size / wanted.size
+            if counts_turns and (powers, wanted.powers) == ((0, 0, -1, 0), (0, 0, -1, 1)):
+                return size * _TURN / wanted.size
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _readings(written: str) -> list[_Unit]:
+    """What a unit may stand for. Only the quantity tells whether ms-1 is 1/ms or m/s."""
+    if len(text := written.strip().translate(_SUPERSCRIPTS)) > _MAX_LENGTH:
+        return []
+    for pattern, plain in _RESPELLINGS.items():
+        text = re.sub(pattern, plain, text)
+    text = re.sub(r"/\(([^()/]+)\)$", lambda it: "/" + it[1].replace(" ", "/"), text)  # /(kg s^2)
+    if is_unclear(text):
+        return []
+    return [it for each in (text, _RUN_TOGETHER.sub(r"\1\2 ", text)) if (it := _product(each))]
+
+
+def _product(text: str) -> _Unit | None:
+    """The value of a text such as `kg m^2/s` or `1/240 s`, or None if it is no unit."""
+    start = _ONE_OVER.match(text)
+    size, factors = (1 / float(start[1] or 1), text[start.end() :]) if start else (1, f" {text}")
+    if _FACTOR.sub("", factors):
         return None
-    turn = _registry().Quantity(2 * math.pi, "radian")
-    # pint takes a radian for a plain number, so that 1 Hz would be 1 rad/s.
-    if (given * turn).units == wanted.units and re.search("Hz|min", text):
-        given = given * turn
-    return float(given.magnitude / wanted.magnitude) if given.units == wanted.units else None
-
-
-def _in_root_units(text: str) -> Any:
-    """A unit as a pint quantity in base units, or None if the text is not a unit."""
-    if len(text) > _MAX_LENGTH or not _UNIT.fullmatch(text):
-        return None
-    import pint
-
-    try:
-        powers = re.sub(r"(?<=[^\W\d])(-?\d)", r"^\1", text)  # as in m s-1
-        return _registry().Quantity(powers).to_root_units()
-    except (pint.PintError, ArithmeticError, ValueError, TypeError, AttributeError):
-        return None
-
-
-@cache
-def _registry() -> Any:
-    import pint
-
-    registry: Any = pint.UnitRegistry()
-    for definition in _MASSES:
-        registry.define(definition)
-    return registry
+    powers: tuple[int, ...] = (0, 0, 0, 0)
+    for sign, symbol, exponent in _FACTOR.findall(factors):
+        if not (unit := _SYMBOLS.get(symbol) or _ANY_CASE.get(symbol.lower())):
+            return None
+        power = int(exponent or 1) * (-1 if sign == "/" else 1)
+        size *= unit.size**power
+        powers = tuple(a + power * b for a, b in zip(powers, unit.powers, strict=True))
+    return _Unit(size, powers) if 0 < size < math.inf else None

@@ -4,7 +4,9 @@ import pytest
 
 import sweep
 from sweep.config import load_design_sweep, load_sweep, parse_selection
-from sweep.inputs.units import number
+from sweep.inputs.plausible import EVERYDAY_UNITS, with_unit
+from sweep.inputs.units import factor, number
+from sweep.models import load_model
 
 
 @pytest.mark.parametrize(
@@ -67,6 +69,15 @@ def test_in_an_arena_and_a_system():
         ("body.mass=7,5g", "write decimals with a point"),
         ("drop=0,5mm", "looks like one number"),
         ("tilt=4rad", "out of range"),
+        ("tilt=5grad", "'grad' may mean degrees or gons.*; use deg, rad"),
+        ("tilt=5Grad", "'Grad' may mean degrees or gons"),
+        ("rpm=900 Grad/s", "may mean degrees or gons.*; use rpm, rps, dps, Hz"),
+        ("body.stem.length=80px", "'px' has no size.*; use m, mm, cm"),
+        ("drop=5Mm", "may mean milli or mega"),
+        ("duration=480 frames", "without a frame rate"),
+        ("rpm=240fps", "'fps' is not a unit that converts to rpm"),
+        ("friction=3 dozen", "use % or no unit"),
+        *((f"drop=5 {it}", "not a unit that converts to m") for it in ("mil", "pt", "Nm", "mm 3")),
     ],
 )
 def test_what_is_wrong_or_ambiguous_is_named(typed, cause):
@@ -83,7 +94,6 @@ def test_what_is_wrong_or_ambiguous_is_named(typed, cause):
         ("6Kg", "kg", 6),
         ("6G", "kg", 0.006),
         ("5MM", "m", 0.005),
-        ("5Mm", "m", 5e6),
         ("5MS", "s", 0.005),
         ("2 kgm^2", "kg m^2", 2),
         ("2 kg.m2", "kg m^2", 2),
@@ -98,10 +108,45 @@ def test_what_is_wrong_or_ambiguous_is_named(typed, cause):
         ("2 MPa", "Pa", 2e6),
         ("1AU", "m", 149_597_870_700),
         ("2 Msun", "kg", 3.97682e30),
+        ("2 Mearth", "kg", 1.19444e25),
+        ("1 kpc", "m", 3.0856775814914e19),
+        ("1 Myr", "s", 3.15576e13),
+        *(
+            (f"35 {it}", "rpm", 2100)
+            for it in ("rev/sec", "RPS", "revs per second", "U/s", "hertz")
+        ),
+        *((f"35 {it}", "rpm", 35) for it in ("U/min", "tr/min", "r.p.m.", "RPM", "min⁻¹", "UpM")),
+        *((f"90 {it}", "rpm", 15) for it in ("dps", "°/s", "deg/sec", "Degrees / Second")),
+        *(
+            (f"2 {it}", "kg/m^3", 2000)
+            for it in ("gr/cm3", "g/cc", "gm/cc", "g/ml", "kg/L", "t/m³")
+        ),
+        ("3 rads-1", "rad/s", 3),
+        ("2 inches", "m", 0.0508),
+        ('2"', "m", 0.0508),
+        ("2 lbs", "kg", 0.90718474),
+        ("16 oz in^2", "kg m^2", 0.45359237 * 0.0254**2),
+        ("32 ft/s/s", "m/s^2", 9.7536),
+        ("70000 N/mm²", "Pa", 7e10),
+        ("2 ms/mm", "s/m", 2),
+        ("2 N m^2/kg^2", "m^3/kg/s^2", 2),
+        ("2 cm^3/(g s^2)", "m^3/kg/s^2", 0.002),
     ],
 )
 def test_ordinary_spellings(typed, unit, value):
     assert number(typed, unit) == pytest.approx(value, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("model", ["top", "classic", "ball", "particles"])
+def test_each_unit_that_a_message_offers_is_taken(model):
+    spec = load_model(model).spec
+    for unit in {it.unit for it in (*spec.parameters, *spec.summary)} | EVERYDAY_UNITS.keys():
+        assert number(with_unit(2, unit), unit) == 2
+        with pytest.raises(ValueError, match="; use ") as refused:
+            factor("furlong", unit)
+        offered = str(refused.value).partition("; use ")[2].removesuffix(" or no unit")
+        for each in offered.replace(" or ", ", ").split(", "):
+            assert number(f"2 {each}", unit) == pytest.approx(2 * factor(each, unit), rel=1e-12)
 
 
 @pytest.mark.parametrize(
