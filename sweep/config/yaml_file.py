@@ -1,7 +1,7 @@
 """Reading a YAML file into plain data, with the line of each key.
 
-ruamel.yaml parses the text into nodes, which are converted here. Unlike its loaded objects, they
-keep what messages need: the line of each key, duplicate keys, and the spaces around commas.
+libyaml parses the text into nodes, which are converted here. Unlike loaded objects, they keep what
+messages need: the line of each key, duplicate keys, and the spaces around commas.
 """
 
 import re
@@ -10,10 +10,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ruamel.yaml import YAML, YAMLError
-from ruamel.yaml.error import MarkedYAMLError
-from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
-from ruamel.yaml.reader import ReaderError
+from yaml import AliasEvent, MappingNode, MarkedYAMLError, Node, ScalarNode, SequenceNode
+from yaml.composer import Composer
+from yaml.cyaml import CParser
+from yaml.reader import ReaderError
+from yaml.resolver import BaseResolver
 
 from sweep.config import limits
 from sweep.config.entry import Entry, Source, split_number
@@ -21,6 +22,13 @@ from sweep.errors import InputError, KeyPath, printable, shown
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit. Flatten it."
+# The types of unquoted values, as in YAML 1.2. To YAML 1.1, 6:30 is 390 and 1e3 is text.
+SCALAR = re.compile(
+    r"(?P<null>|~|null|Null|NULL)|(?P<bool>true|True|TRUE|false|False|FALSE)"
+    r"|(?P<int>[-+]?[0-9][0-9_]*)"
+    r"|(?P<float>[-+]?(?:[0-9][0-9_]*(?:\.[0-9_]*)?|\.[0-9][0-9_]*)(?:[eE][-+]?[0-9]+)?"
+    r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))"
+)
 # The lines in which tabs and no-break spaces become spaces. A drawing's lines are left alone.
 KEY_OR_EMPTY_LINE = re.compile(r"^(?:[ \xa0{-]*[\w.]+[ \xa0]*:.*|[ \t\xa0]+)$", re.MULTILINE)
 
@@ -51,29 +59,49 @@ def read_yaml(path: Path) -> Entry:
     text = KEY_OR_EMPTY_LINE.sub(lambda line: re.sub(r"[\t\xa0]", " ", line[0]), read_text(path))
     reader = _NodeReader(printable(str(path)))
     root = _compose(text, reader.label)
-    value = None if root is None else reader.value(root, ())
+    value = None if root is None else reader.document(root)
     return Entry(value, Source(str(path), path.parent, reader.lines, reader.numerals))
 
 
+class _Composer(Composer, CParser, BaseResolver):
+    """Builds nodes from libyaml's events. libyaml's own composer has no limit on their depth."""
+
+    def __init__(self, text: str, label: str) -> None:
+        CParser.__init__(self, text)
+        Composer.__init__(self)
+        BaseResolver.__init__(self)
+        self.label, self.depth = label, 0
+
+    def compose_node(self, parent: Node | None, index: Any) -> Node | None:
+        event = self.peek_event()
+        if self.depth > limits.NESTING:
+            raise InputError(f"{self.label}:{event.start_mark.line + 1}: {TOO_DEEP}")
+        if not isinstance(event, AliasEvent):
+            self.anchors.pop(event.anchor, None)  # a name may be given anew
+        self.depth += 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
+
+    def resolve(self, kind: type[Node], value: str, implicit: Any) -> str:
+        typed = kind is ScalarNode and implicit[0] and SCALAR.fullmatch(value)
+        return f"{STANDARD_TAG}{typed.lastgroup if typed else 'str'}"
+
+
 def _compose(text: str, label: str) -> Node | None:
-    yaml = YAML(typ="safe", pure=True)
-    yaml.composer.warn_double_anchors = False
+    composer, documents = _Composer(text, label), []
     try:
-        documents = [each for each in yaml.compose_all(text) if each.value != ""]
+        while composer.check_node():
+            documents += [node] if (node := composer.get_node()) and node.value != "" else []
     except MarkedYAMLError as error:
         line, message = _syntax_fault(error, text.split("\n"))
         raise InputError(f"{label}:{line}: {message}") from None
     except ReaderError as error:
-        line = text.count("\n", 0, error.position) + 1
+        line = text.encode().count(b"\n", 0, error.position) + 1
         raise InputError(
             f"{label}:{line}: the control character U+{error.character:04X} can't stand in YAML. "
             "Delete it, and save the file as UTF-8."
         ) from None
-    except RecursionError:
-        raise InputError(f"{label}: {TOO_DEEP}") from None
-    except (YAMLError, AssertionError, ValueError, OverflowError) as error:
-        # ruamel.yaml lets these out for an unknown %YAML version or an impossible \U escape.
-        raise InputError(f"{label}: this is not valid YAML: {printable(str(error))}.") from None
     if len(documents) > 1:
         raise InputError(
             f"{label}:{documents[1].start_mark.line + 1}: a second YAML document begins here. "
@@ -97,7 +125,7 @@ def _syntax_fault(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
         if typed := re.match(r" *([\w.]+)(?::(?=\S)| *= *)([^#]*)", lines[suspect]):
             meant = shown(f"{typed[1]}: {typed[2].strip()}")
             return suspect + 1, f"a name needs a colon and a space after it. Write {meant}."
-    if unfinished and "simple key" not in context:
+    if unfinished and "simple key" not in context and "escape" not in problem:
         return index + 1, f"a bracket or a quote here is not closed ({problem}). Close it."
     return index + 1, f"this is not valid YAML ({problem}). Check its indentation and colons."
 
@@ -109,12 +137,13 @@ class _NodeReader:
         self.label = label
         self.lines: dict[KeyPath, int] = {}
         self.numerals: dict[KeyPath, str] = {}
-        self._seen: set[int] = set()
-        self._aliased = 0
+
+    def document(self, root: Node) -> Any:
+        self._count_aliases(root)
+        return self.value(root, ())
 
     def value(self, node: Node, path: KeyPath) -> Any:
-        self._count_aliases(node)
-        if len(path) > limits.NESTING:
+        if len(path) > limits.NESTING:  # by way of aliases
             raise self._error(node, TOO_DEEP)
         if not str(node.tag).startswith(STANDARD_TAG):
             raise self._error(node, f"the tag {shown(str(node.tag))} is unknown. Remove it.")
@@ -126,15 +155,21 @@ class _NodeReader:
             self.numerals[path] = node.value
         return value
 
-    def _count_aliases(self, node: Node) -> None:
-        self._aliased += id(node) in self._seen
-        self._seen.add(id(node))
-        if self._aliased > limits.ALIASED_VALUES:
-            raise self._error(
-                node,
-                f"aliases stand for more than {limits.ALIASED_VALUES:,} values, which is the "
-                "limit. Use fewer of them.",
-            )
+    def _count_aliases(self, root: Node) -> None:
+        seen, aliased, waiting = set(), 0, [root]
+        while waiting:
+            inner = [] if isinstance(node := waiting.pop(), ScalarNode) else node.value
+            inner = [value for _, value in inner] if isinstance(node, MappingNode) else inner
+            waiting += inner
+            for each in inner:
+                aliased += id(each) in seen
+                seen.add(id(each))
+            if aliased > limits.ALIASED_VALUES:
+                raise self._error(
+                    node,
+                    f"aliases stand for more than {limits.ALIASED_VALUES:,} values, which is the "
+                    "limit. Use fewer of them.",
+                )
 
     def _sequence(self, node: SequenceNode, path: KeyPath) -> list[Any]:
         pairs = list(pairwise(node.value))
@@ -185,9 +220,10 @@ class _NodeReader:
 
     def _refuse_split_number(self, left: Node, right: Node, spaced: bool) -> None:
         """Refuse neighbours that are really one number with a decimal or thousands comma."""
+        if not _touching(left, right):
+            return
         plain = all(isinstance(node, ScalarNode) and not node.style for node in (left, right))
-        refusal = plain and split_number(left.value, right.value, spaced)
-        if refusal and _touching(left, right):
+        if refusal := plain and split_number(left.value, right.value, spaced):
             raise self._error(left, refusal)
 
     def _error(self, node: Node, message: str) -> InputError:

@@ -35,6 +35,10 @@ SAVED = {
     "block list": CLEAN.replace(" [2, 5]", "\n    - 2\n    - 5"),
     "document markers": f"---\n{CLEAN}---\n",
     "alias": CLEAN.replace("duration: 2", "duration: &two 2").replace("[2,", "[*two,"),
+    "an anchor given anew": CLEAN.replace("600", "&a 600").replace("[2, 5]", "[&a 2, 5, *a]"),
+    "YAML 1.2": f"%YAML 1.2\n---\n{CLEAN}".replace(
+        "{from: 600, to: 900, step: 100}", "[600:900:100]"
+    ),
     "merge": CLEAN.replace("drop: 0.001", "<<: {drop: 0.001, tilt: 90}"),
 }
 
@@ -125,7 +129,7 @@ def test_a_fault_among_the_parameters(refusal, line, words):
         ("duraton: 5", "did you mean duration?"),
         ("rpm: 900", "Indent it under `parameters:`"),
         ("body.mass: 1", "Indent it under `parameters:`"),
-        ("shapes: []", "this is a body, not a config"),
+        ("shapes: []\nduration: 3", "key of a body"),
         ("duration: 0", "more than 0"),
         ("duration: 6 m", "unit"),
         ("duration: [1, 2]", "one value"),
@@ -194,7 +198,10 @@ def test_too_large_a_file(refusal):
     assert "larger than 2 MB" in refusal("#" * limits.FILE_BYTES)
 
 
-@pytest.mark.parametrize("value", ["[" * 30 + "]" * 30, "[\n" * 5000, "&self [*self]"])
+@pytest.mark.parametrize(
+    "value",
+    ["[" * 30 + "]" * 30, "[\n" * 5000, f"[&a {'[' * 15}{']' * 15}, {'[' * 15}*a{']' * 15}]"],
+)
 def test_too_deep(refusal, value):
     assert "nested more than 20 deep" in refusal(f"cases: {value}")
 
@@ -202,3 +209,4 @@ def test_too_deep(refusal, value):
 def test_an_explosion_of_aliases(refusal):
     levels = [f"k{n + 1}: &k{n + 1} [{', '.join([f'*k{n}'] * 9)}]" for n in range(12)]
     assert "aliases stand for more than" in refusal("\n".join(["k0: &k0 1", *levels]))
+    assert "aliases stand for more than" in refusal("cases: &self [*self]")
