@@ -29,12 +29,13 @@ from sweep.inputs.tables import TEXT, Table
 from sweep.models import load_model
 from sweep.models.spec import AUTO, Parameter, Value
 from sweep.plan.points import CASE, Label
+from sweep.plan.rounding import rounded
 
 CASES, LABELS = "cases", "labels"
 
 _BOOKKEEPING = ("run_id", "in_grid", "probe", CASE)  # columns of stored runs
-_INDEX = r"index|level_\d+|unnamed: \d+"  # as pandas heads it
-_EMPTY = r"(?i:|nan|<?na>?|null|none)"  # as programs write a missing value
+_LEFT_OUT = r"index|level_\d+|unnamed: \d+|(remark|note|comment)s?"  # pandas's index, and notes
+_EMPTY = r"(?i:|nan|<?n/?a>?|null|none)"  # as programs write a missing value
 _PLAIN_LABEL = r"|-?(?:0|[1-9]\d{0,14})(?:\.\d+)?"  # a number, and no code such as 007
 
 ParameterOf = Callable[[str, Entry], Parameter]
@@ -224,7 +225,7 @@ class _TableReader:
         return header
 
     def _match(self, headers: list[Header]) -> None:
-        """Find the parameter of each header. Only sweep's own results are passed over."""
+        """Find the parameter of each header. Only sweep's own results and notes are passed over."""
         spec, designs = self.spec, list(self.designs.by_name.values())
         known = [it.name for it in spec.parameters]
         known += [f"{spec.subject}.{key}" for key in self.designs.numbers]
@@ -240,7 +241,7 @@ class _TableReader:
             plain = _normalized(units.split_header(header.text)[0])
             if plain in sampled and header.text not in known:
                 measured.append(header)
-            elif plain not in results and not self._is_index_or_blank(header):
+            elif plain not in results and not self._is_left_out(header):
                 name, unit = next(self._readings(header.text, names), (None, ""))
                 if name is None:
                     raise self._unknown(header, known)
@@ -273,9 +274,9 @@ class _TableReader:
             if is_bracketed or (not unit[:1].isdigit() and units.converts(unit, own)):
                 yield name, "" if unit in ("-", own) else unit
 
-    def _is_index_or_blank(self, header: Header) -> bool:
+    def _is_left_out(self, header: Header) -> bool:
         if header.text:
-            return bool(re.fullmatch(_INDEX, header.text.lower()))
+            return bool(re.fullmatch(_LEFT_OUT, header.text.lower()))
         return header.place == 0 or bool(_is_empty(self.table.cells[header.place]).all())
 
     def _unknown(self, header: Header, known: list[str]) -> InputError:
@@ -344,6 +345,8 @@ class _TableReader:
                 is_auto[rows] = True
             else:
                 values[rows] = units.converted(values[rows], suffix, parameter.unit)
+        if ((values < parameter.low) | (values > parameter.high)).any():  # as 1.0000000000000002 is
+            values[:] = rounded(name, values.tolist())
         is_allowed = np.isfinite(values) & (parameter.low <= values) & (values <= parameter.high)
         if parameter.whole:
             is_allowed &= values == np.round(values)

@@ -11,15 +11,16 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import chain, islice, pairwise
-from pathlib import Path, PurePosixPath
-from typing import IO, TypeVar
+from functools import cached_property, partial
+from itertools import accumulate, chain, islice, pairwise
+from pathlib import Path
+from typing import IO, Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
+from python_calamine import CalamineError, CalamineWorkbook, CellError
 
 from sweep.errors import InputError, shown
 from sweep.inputs import units
@@ -27,15 +28,20 @@ from sweep.inputs import units
 MAX_COLUMNS = 200
 MAX_PREAMBLE = 200  # the header is sought in this many rows
 SNIFFED_LINES = 120
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+CHUNK = 100_000  # characters of a long file that are read at a time
 WORKBOOK_MARKUP = 3  # a workbook's XML may be this many times the limit on bytes
 TEXT = pd.StringDtype("pyarrow")
 
-_NUMBER_START = re.compile(r"[-+−]?[.,]?\d")
-_WORDS_AFTER_DIGITS = re.compile(r"1/[a-z]|\d+ ?[a-z]{2,} [a-z]")  # 1/min, 2nd take, 12 rows saved
+_NUMBER = re.compile(r"(?!1/[a-z]|\d+(st|nd|rd|th)\b|\d+ ?[a-z]{2,} [a-z])[-+−]?[.,]?\d")
 _DIGITS_AND_MARKS = r"[-+]?[\d.,]*\d[\d.,]*(?:[eE][-+]?\d+)?"  # a number in any locale
+_SPACED_DIGITS = "[\xa0\u202f]([0-9]{3})"  # a no-break space marks thousands
 _NO_VALUE = r"(?i:|[-–—?]+|nan|nat|<?n/?a>?|null|none|[-+]?(?:inf|infinity|∞)|#.*)"
 _COMMENT_LINE = re.compile(r' *(?:#|"# )')
+_NO_ROW = re.compile(r'\n(?: *#|"# |[ \t,;|]*(?=\n))')  # a comment, or an empty line
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>]*><(?:v>|is>|f)')  # in the XML of an .xlsx
+_TABLE_IN_ZIP = re.compile(r"(?i)(?!(.*/)?(meta|__MACOSX)/).*\.(csv|tsv|txt)")  # meta is phyphox's
+_UNREADABLE = (zipfile.BadZipFile, zlib.error, CalamineError, RuntimeError, OSError, ValueError)
+_SPLIT_UNIT = re.compile(r"((?<![)\]])\0)?[(\[][^()\[\]]*[)\]]")
 _TRAILING_COMMENT = re.compile(
     r"""("[^"]*")                # quoted text, which is kept
     | (?<=\d)[ ]+\#[ ].*         # any comment after a number
@@ -66,7 +72,7 @@ class TableSpec:
 class Table:
     headers: list[str]  # "" for an unnamed column. Any row of units is merged in, as in `t (ms)`
     cells: pd.DataFrame  # text or floats, indexed by line number, with columns numbered from 0
-    spaced: bool = False  # spaces separate the columns, so an empty cell leaves no trace
+    spaced: bool = False  # runs of spaces separate the columns, so an empty cell leaves no trace
 
     def require_aligned(self, lines: pd.Index, strict: bool = False) -> None:
         """Refuse lines with too many or too few values, which may be under the wrong headers."""
@@ -79,10 +85,9 @@ class Table:
         cure = "If its commas mark decimals too, save it with semicolons or tabs between columns"
         if self.spaced:
             cure = "Name every column. A # before the headers starts a comment, and is not a name"
-        for _, extra in cells.iloc[:, width:].items():
-            for line, cell in extra[extra != ""].items():
-                if strict or has_number(cell):
-                    raise InputError(f"line {line} has more values than there are headers. {cure}")
+        extra = cells.iloc[:, width:].map(bool if strict else has_number)
+        if len(long := lines[extra.any(axis=1)]):
+            raise InputError(f"line {long[0]} has more values than there are headers. {cure}")
 
 
 def read_table(
@@ -109,8 +114,8 @@ def read_table(
 
 
 def has_number(cell: str) -> bool:
-    """Whether a cell holds a number, in any locale and perhaps with a unit."""
-    return bool(_NUMBER_START.match(cell)) and not _WORDS_AFTER_DIGITS.match(cell)
+    """Whether a cell is a number, with any unit. `1/min`, `2nd` and `12 rows saved` aren't."""
+    return bool(_NUMBER.match(cell))
 
 
 def with_decimal_points(cells: pd.DataFrame) -> pd.DataFrame:
@@ -119,12 +124,12 @@ def with_decimal_points(cells: pd.DataFrame) -> pd.DataFrame:
     What a comma means is decided from all the cells together. If they leave it open, this raises.
     """
     text = {name: it.str.replace("−", "-") for name, it in cells.items() if it.dtype == TEXT}
+    text = {name: it.str.replace(_SPACED_DIGITS, r"\1", regex=True) for name, it in text.items()}
     if any(it.str.contains(",", regex=False).any() for it in text.values()):
-        numeric = {name: it.str.fullmatch(r"[-+\d.,:eE]+") for name, it in text.items()}
         thousands = _thousands_separator(pd.concat(text.values()))
         for name, it in text.items():
             plain = it.str.replace(thousands, "").str.replace(",", ".")
-            text[name] = plain.where(numeric[name], it)
+            text[name] = plain.where(it.str.fullmatch(r"[-+\d.,:eE]+"), it)
     return pd.DataFrame({name: text.get(name, it) for name, it in cells.items()})
 
 
@@ -133,120 +138,100 @@ def to_numbers(cells: pd.Series, header: str) -> "pd.Series[float]":
     if cells.dtype != TEXT:
         return cells
     is_number = cells.str.fullmatch(units.DECIMAL)
-    words = cells[~is_number]
-    if len(faulty := words[~words.str.fullmatch(_NO_VALUE)]):
-        raise InputError(
-            f"line {faulty.index[0]} has {shown(faulty.iloc[0])} under {shown(header)}, "
-            "which is not a number. Correct it"
-        )
+    for line, word in cells[~(is_number | cells.str.fullmatch(_NO_VALUE))].items():
+        where = f"line {line} has {shown(word)} under {shown(header)}"
+        raise InputError(f"{where}, which is not a number. Correct it")
     return cells.where(is_number).astype(float)
 
 
 def _thousands_separator(cells: pd.Series) -> str:
     """The mark that can only be a thousands separator in these cells, or "" if none has a comma."""
-
-    def groups_thousands(marked: pd.Series, mark: str, decimal: str) -> bool:
-        grouped = rf"[-+]?[1-9]\d?\d?(?:[{mark}]\d{{3}})+(?:[{decimal}]\d*)?"
-        return bool(marked.str.fullmatch(grouped).all())
-
     cells = cells[cells.str.fullmatch(_DIGITS_AND_MARKS)]
     commas, points = (cells[cells.str.contains(mark, regex=False)] for mark in ",.")
-    cure = "Write numbers with a decimal point alone"
     if commas.empty:
         return ""
-    if groups_thousands(commas, ",", "."):
-        if not groups_thousands(points, ".", ","):
+    grouped = r"[-+]?[1-9]\d?\d?(?:[{}]\d\d\d)+(?:[{}]\d*)?".format  # by thousands and decimal mark
+    first = [f"{shown(it.iloc[0])} on line {it.index[0]}" for it in (commas, points) if len(it)]
+    cure = "Write numbers with a decimal point alone"
+    if commas.str.fullmatch(grouped(",", ".")).all():
+        if not points.str.fullmatch(grouped(".", ",")).all():
             return ","
-        example = _first_cell(commas)
-        raise InputError(f"the comma of {example} may mark thousands or decimals. {cure}")
+        raise InputError(f"the comma of {first[0]} may mark thousands or decimals. {cure}")
     if points.str.contains(",", regex=False).all():
         return "."
-    both = f"{_first_cell(commas)} and {_first_cell(points)}"
+    both = " and ".join(first)
     raise InputError(f"it has {both}, so a comma or a point may mark thousands. {cure}")
-
-
-def _first_cell(cells: pd.Series) -> str:
-    return f"{shown(cells.iloc[0])} on line {cells.index[0]}"
 
 
 def _read_sheets(path: Path, spec: TableSpec) -> dict[str, list[str] | pd.DataFrame]:
     """The lines or the cells of each table in a file, by name. Sizes are checked first."""
     suffix = path.suffix.lower()
     try:
-        _require_bytes(path.stat().st_size, spec)
+        _require_size(spec, size=path.stat().st_size)
         with path.open("rb") as file:  # given a name, Arrow may take it for a URI
             if suffix == ".zip":
-                return dict(_read_archive(file, spec))
-            if suffix in WORKBOOKS:
+                archive = zipfile.ZipFile(file)
+                members = [it for it in archive.infolist() if _TABLE_IN_ZIP.fullmatch(it.filename)]
+                _require_size(spec, size=sum(it.file_size for it in members))
+                return {it.filename: _read_lines(archive.open(it), spec) for it in members}
+            if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
                 return dict(_read_workbook(file, spec))
             if suffix != ".parquet":
                 return {"": _read_lines(file, spec)}
             import pyarrow.parquet as pq
 
             stored = pq.read_metadata(file)
-            _require_shape(stored.num_rows, stored.num_columns, spec)
+            _require_size(spec, stored.num_rows, stored.num_columns)
             return {"": pd.read_parquet(file)}
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, OSError, ValueError) as error:
+    except UnicodeDecodeError:
+        raise InputError("it is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx") from None
+    except _UNREADABLE as error:
         if cause := getattr(error, "strerror", None):
             raise InputError(f"it can't be read: {cause}") from None
         raise InputError(f"it can't be read as a {suffix or 'text'} file. Save it again") from None
 
 
-def _read_archive(file: IO[bytes], spec: TableSpec) -> Iterator[tuple[str, list[str]]]:
-    with zipfile.ZipFile(file) as archive:
-        members = [
-            each
-            for each in archive.infolist()
-            if (name := PurePosixPath(each.filename)).suffix.lower() in (".csv", ".tsv", ".txt")
-            and not {"meta", "__MACOSX"} & set(name.parts)  # phyphox describes the phone in meta
-        ]
-        _require_bytes(sum(each.file_size for each in members), spec)
-        for each in members:
-            yield each.filename, _read_lines(archive.open(each), spec)
-
-
 def _read_workbook(file: IO[bytes], spec: TableSpec) -> Iterator[tuple[str, pd.DataFrame]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    if zipfile.is_zipfile(file):
-        unpacked = sum(each.file_size for each in zipfile.ZipFile(file).infolist())
-        _require_bytes(unpacked // WORKBOOK_MARKUP, spec)
+    parts = (archive := zipfile.ZipFile(file)).infolist() if zipfile.is_zipfile(file) else []
+    _require_size(spec, size=sum(it.file_size for it in parts) // WORKBOOK_MARKUP)
+    # calamine builds a sheet whole, so its size is first judged by the last cells of each megabyte.
+    for xml in (archive.open(it) for it in parts if it.filename.startswith("xl/worksheets/")):
+        while chunk := xml.read(2**20):
+            for letters, row in _FILLED_CELL.findall(chunk[-(2**14) :]):
+                column = sum((it - ord("@")) * 26**n for n, it in enumerate(letters[::-1]))
+                _require_size(spec, int(row) - MAX_PREAMBLE, column)
     file.seek(0)
-    try:
-        book = CalamineWorkbook.from_filelike(file)
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
-    except CalamineError as error:
-        raise ValueError from error
-    for sheet in sheets:
-        if sheet.end and not sheet.name.startswith("Metadata "):  # as phyphox adds
-            _require_shape(sheet.end[0] - MAX_PREAMBLE, sheet.end[1], spec)
-            yield sheet.name, pd.DataFrame(sheet.to_python(skip_empty_area=False), dtype=object)
+    book = CalamineWorkbook.from_filelike(file)
+    for name in (it for it in book.sheet_names if not it.startswith("Metadata ")):  # of phyphox
+        if end := (sheet := book.get_sheet_by_name(name, load_merged_cells=False)).end:
+            _require_size(spec, end[0] - MAX_PREAMBLE, end[1] + 1)
+            rows = partial(sheet.to_python, skip_empty_area=False, preserve_errors=True)
+            if end[0] >= spec.max_rows:
+                head = _as_lines(rows(nrows=2 * MAX_PREAMBLE))
+                _find_body(head, spec, "\t", more=[end[0] + 1 - len(head)])
+            yield name, pd.DataFrame(rows(), dtype=object)
 
 
 def _read_lines(file: IO[bytes], spec: TableSpec) -> list[str]:
-    try:
-        with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
-            lines = list(islice(text, spec.max_rows + MAX_PREAMBLE + 1))
-    except UnicodeDecodeError:
-        raise InputError("it is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx") from None
-    _require_shape(len(lines) - MAX_PREAMBLE, 0, spec)
-    return lines
+    with io.TextIOWrapper(file, encoding="utf-8-sig") as text:
+        chunks = iter(lambda: text.read(CHUNK) + text.readline(CHUNK), "")
+        if len(head := next(chunks, "")) > CHUNK:  # the rest is counted before it is kept
+            counts = (it.count("\n") + 1 - len(_NO_ROW.findall(f"\n{it}\n")) for it in chunks)
+            _find_body(head.split("\n"), spec, more=counts)
+        text.seek(0)
+        return list(text)
 
 
-def _require_bytes(size: int, spec: TableSpec) -> None:
-    if size > spec.max_bytes:
-        raise InputError(f"it is past the limit of {spec.max_bytes / 1e6:g} MB. Save less of it")
-
-
-def _require_shape(rows: int, columns: int, spec: TableSpec) -> None:
-    if rows > spec.max_rows or columns > MAX_COLUMNS:
-        limit = f"{spec.max_rows:,} rows and {MAX_COLUMNS} columns"
-        raise InputError(f"it is past the limit of {limit}. Save less of it")
+def _require_size(spec: TableSpec, rows: int = 0, columns: int = 0, size: int = 0) -> None:
+    sizes = {"rows": rows, "columns": columns, "MB": size / 1e6}
+    limits = {"rows": spec.max_rows, "columns": MAX_COLUMNS, "MB": spec.max_bytes // 10**6}
+    for unit in (it for it in sizes if sizes[it] > limits[it]):
+        raise InputError(f"it is past the limit of {limits[unit]:,} {unit}. Save less of it")
 
 
 def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
     """The table of a DataFrame, whose rows get the line numbers that they would have in a CSV."""
-    _require_shape(len(frame) - MAX_PREAMBLE, frame.shape[1], spec)
+    _require_size(spec, len(frame) - MAX_PREAMBLE, frame.shape[1])
     if any(name is not None and name not in frame for name in frame.index.names):
         frame = frame.reset_index()
     named = frame.columns.dtype.kind not in "iuf"
@@ -254,17 +239,12 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
     is_headed = spec.strict and any(map(spec.is_header, headers))
     # Otherwise text may hold a title or a row of units.
     if all(kind.kind == "O" for kind in frame.dtypes) and not is_headed:
-        rows = [headers] if named else []
-        rows += frame.astype(object).fillna("").to_numpy().tolist()
-        text = io.StringIO()
-        writer = csv.writer(text, delimiter="\t")
-        writer.writerows([" ".join(str(cell).split()) for cell in row] for row in rows)
-        return _from_lines(text.getvalue().splitlines(), spec, delimiter="\t")
-    _require_shape(*frame.shape, spec)
+        rows = frame.astype(object).fillna("").to_numpy().tolist()
+        return _from_lines(_as_lines([headers, *rows] if named else rows), spec, "\t")
+    _require_size(spec, *frame.shape)
     columns: dict[int, pd.Series] = {}
     for place, (_, column) in enumerate(frame.set_axis(range(2, len(frame) + 2)).items()):
-        if column.dtype.kind == "m":
-            column = column.dt.total_seconds()
+        column = column.dt.total_seconds() if column.dtype.kind == "m" else column
         if column.dtype == "float32":  # by way of its digits, so that 0.1 is 0.1 as in a CSV
             digits = pa.array(column).cast(pa.string())
             column = digits.cast(pa.float64()).to_pandas().set_axis(column.index)
@@ -276,17 +256,38 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
     return Table(headers, pd.DataFrame(columns))
 
 
-def _from_lines(lines: list[str], spec: TableSpec, delimiter: str | None = None) -> Table:
+def _as_lines(rows: list[list[Any]]) -> list[str]:
+    def written(cell: object) -> str:
+        text = " ".join(str(cell.value if isinstance(cell, CellError) else cell).split())
+        return text.removesuffix(".0") if isinstance(cell, float) else text
+
+    csv.writer(text := io.StringIO(), delimiter="\t").writerows(map(written, it) for it in rows)
+    return text.getvalue().splitlines()
+
+
+def _from_lines(lines: list[str], spec: TableSpec, delimiter: str = "") -> Table:
+    headers, body, comments, spaced = _find_body(lines, spec, delimiter)
+    columns = {}
+    for place in range(max([len(headers), *map(len, body.values())])):
+        column = [row[place] if place < len(row) else "" for row in body.values()]
+        columns[place] = pd.Series(column, dtype=TEXT).str.strip()
+    table = Table(headers, pd.DataFrame(columns).set_axis(list(body)), spaced)
+    if spec.strict:
+        _require_no_doubtful_rows(table, body, comments)
+    return table
+
+
+def _find_body(
+    lines: list[str], spec: TableSpec, delimiter: str = "", more: Iterable[int] = ()
+) -> tuple[list[str], Rows, dict[int, str], bool]:
+    """The headers, the rows and comments below, and `Table.spaced`. `more` counts further rows."""
     lines, comments = _without_comments(lines)
-    first = next(filter(None, map(str.strip, lines)), "")
-    is_one_column = spec.is_header(first) and re.fullmatch(r"[\w.]+", units.split_header(first)[0])
-    delimiter = delimiter or ("\t" if is_one_column and spec.strict else _sniff(lines))
+    delimiter = delimiter or _sniff(lines, spec)
     rows = _split(lines, delimiter)
-    _require_shape(0, max(map(len, rows.values()), default=0), spec)
+    _require_size(spec, columns=max(map(len, rows.values()), default=0))
 
     # A header or a row of units may be a comment, as NumPy's savetxt writes them.
-    top = dict(islice(rows.items(), MAX_PREAMBLE))
-    end = max(top, default=0)
+    end = max(top := dict(islice(rows.items(), MAX_PREAMBLE)), default=0)
     for number in [line for line in comments if line < end][-MAX_PREAMBLE:]:
         for row in _split([comments[number].lstrip("# ")], delimiter).values():
             top[number] = row
@@ -294,18 +295,15 @@ def _from_lines(lines: list[str], spec: TableSpec, delimiter: str | None = None)
     headers, start = _find_headers(head, spec.strict)
 
     body = {line: row for line, row in rows.items() if line > start}
-    _require_shape(len(body), 0, spec)
-    columns = {}
-    for place in range(max(len(headers), max(map(len, body.values()), default=0))):
-        column = [row[place] if place < len(row) else "" for row in body.values()]
-        columns[place] = pd.Series(column, dtype=TEXT).str.strip()
-    cells = pd.DataFrame(columns).set_axis(list(body))
-    table = Table(headers, cells, spaced=delimiter == " ")
-    if spec.strict:
-        _require_no_doubtful_rows(body, {line: it for line, it in comments.items() if line > start})
-        table.require_aligned(cells.index, strict=True)
-        _require_whole_rows(body, len(headers))
-    return table
+    for count in accumulate(more, initial=len(body)):
+        _require_size(spec, count)
+    if (spaced := delimiter == " ") and len(set(map(len, body.values()))) > 1:
+        # An empty cell does leave a trace if single spaces line all the rows up, as Tracker's do.
+        exact = {n: tuple(*csv.reader([lines[n - 1]], delimiter=" ")) for n in body}
+        tight = any(len(it) == len(headers) and it == exact[n][: len(it)] for n, it in body.items())
+        if tight and len(set(map(len, exact.values()))) == 1:
+            body, spaced = exact, False
+    return headers, body, {line: it for line, it in comments.items() if line > start}, spaced
 
 
 def _without_comments(lines: list[str]) -> tuple[list[str], dict[int, str]]:
@@ -321,12 +319,15 @@ def _without_comments(lines: list[str]) -> tuple[list[str], dict[int, str]]:
     return lines, comments
 
 
-def _sniff(lines: list[str]) -> str:
+def _sniff(lines: list[str], spec: TableSpec) -> str:
     """The delimiter. A title would mislead the sniffer, so it starts just above the numbers."""
     from clevercsv import Sniffer
 
     filled = (line[:2000].strip(" \n").replace(" (", "(") for line in lines if line.strip())
     sample = list(islice(filled, MAX_PREAMBLE + SNIFFED_LINES))
+    first = units.split_header("".join(sample[:1]).strip())[0]
+    if spec.strict and spec.is_header(first) and re.fullmatch(r"[\w.]+", first):
+        return "\t"  # a single column
     start = next((n for n, line in enumerate(sample[1:]) if has_number(line)), 0)
     dialect = Sniffer().sniff("\n".join(sample[start:][:SNIFFED_LINES]), delimiters=",;\t| ")
     return (dialect and dialect.delimiter) or ","
@@ -353,14 +354,10 @@ def _split(lines: list[str], delimiter: str) -> Rows:
 
 def _join_units(row: tuple[str, ...], delimiter: str) -> tuple[str, ...]:
     """Strip the cells and, if spaces separate them, join `vx`, `[km` and `s-1]` into one."""
-    cells: list[str] = []
-    for word in map(str.strip, row):
-        joined = f"{cells[-1]} {word}" if cells and delimiter == " " else ""
-        if re.fullmatch(r"[^()\[\]]*[(\[][^()\[\]]*[)\]]?", joined):  # one bracket, open or closed
-            cells[-1] = joined
-        else:
-            cells.append(word)
-    return tuple(cells)
+    text = "\0".join(map(str.strip, row))  # no cell has a NUL
+    if delimiter == " ":
+        text = _SPLIT_UNIT.sub(lambda it: it[0].replace("\0", " "), text)
+    return tuple(text.split("\0"))
 
 
 @dataclass
@@ -392,6 +389,11 @@ class _Line:
         words = [it for it in self.cells if not re.fullmatch(_NO_VALUE, it)]
         return sum(it != "t" and units.is_unit(it) for it in words) > len(words) / 2  # t is time
 
+    def words_over(self, data: "_Line") -> list[str]:
+        """The words that stand where a row of data has numbers."""
+        cells = (it for it, below in zip(self.cells, data.cells, strict=False) if has_number(below))
+        return [it for it in cells if not has_number(it) and not re.fullmatch(_NO_VALUE, it)]
+
 
 def _find_headers(head: list[_Line], strict: bool) -> tuple[list[str], int]:
     """The headers with their units, and the number of the last line above the data."""
@@ -402,7 +404,10 @@ def _find_headers(head: list[_Line], strict: bool) -> tuple[list[str], int]:
     if not (header and header.names):
         if not data:
             raise InputError("it holds no table of numbers under a row of headers")
-        if not header or len(header.cells) < width:  # the columns have no names
+        after = next((it for it in head if it.number > data.number and it.is_data), data)
+        if data.words_over(after) and not (header and len(header.words_over(after)) > 1):
+            header = data  # headers with numbers among them, as `t,1,2`
+        elif not header or len(header.cells) < width:  # the columns have no names
             return [""] * max(len(it.cells) for it in head if not it.is_comment), data.number - 1
     headers, start = list(header.cells), header.number
     below = head[head.index(header) + 1 :]  # a row of units may come before the first value
@@ -440,42 +445,37 @@ def _choose_header(lines: list[_Line], width: int) -> _Line:
         lambda it: not it.is_mostly_units,  # as `m,m,m` and `s,rpm` are, which pass for names
     ]
     for preferred in preferences:
-        if len(lines) > 1:
-            lines = list(filter(preferred, lines)) or lines
+        lines = list(filter(preferred, lines)) or lines
     # Of a repeated header take the first, so that no row between the two is lost.
     return next(it for it in lines if it.cells == lines[-1].cells)
 
 
 def _is_row_of_units(line: _Line, data: _Line) -> bool:
     """Whether a line under the headers has words where the first row of data has numbers."""
-    if any(it.lower() in line.spec.words for it in line.cells):
+    if any(it.lower() in line.spec.words or has_number(it) for it in line.cells):
         return False
-    pairs = zip(line.cells, data.cells, strict=False)
-    words = [it for it, below in pairs if has_number(below) and not re.fullmatch(_NO_VALUE, it)]
+    words = line.words_over(data)
     if line.is_comment and not all(units.is_unit(word.strip("()[] ")) for word in words):
         return False
-    return len(line.cells) > 1 and bool(words) and not any(map(has_number, line.cells))
+    return len(line.cells) > 1 and (bool(words) or not "".join(line.cells).strip("-–—"))
 
 
-def _require_whole_rows(body: Rows, width: int) -> None:
-    """Refuse a short row that may be a note, or the end of a file that was cut off."""
-    last, widest = next(reversed(body), 0), max(map(len, body.values()), default=0)
-    for line, row in body.items():
-        if len(row) < min(width, widest) and (len(row) == 1 or line == last):
-            raise InputError(
-                f"line {line} has fewer cells than the other rows. Remove it or, if the rest are "
-                "empty, write their separators"
-            )
-
-
-def _require_no_doubtful_rows(body: Rows, comments: dict[int, str]) -> None:
-    """Refuse a comment that may be a row, such as `#N/A,0,0`, and a row that may be a total."""
+def _require_no_doubtful_rows(table: Table, body: Rows, comments: dict[int, str]) -> None:
+    """Refuse a comment that may be a row, and a row that may be a note, a total or cut off."""
     for line, comment in comments.items():
         if not comment.startswith(("# ", "## ", '"# ')) and _NEXT_CELL.search(comment):
             raise InputError(
                 f"line {line}, {shown(comment)}, starts with # but looks like a row. Mend its "
                 "first value or, if it is a comment, put a space after the #"
             )
-    for line in islice(reversed(body), 1):
-        if re.fullmatch(r"(?i)\s*(totals?|sum|mean|average):?\s*", body[line][0]):
-            raise InputError(f"line {line} looks like a row of totals. Remove it, or rename it")
+    last = next(reversed(body), 0)
+    if last and re.fullmatch(r"(?i)\s*(totals?|sum|mean|average):?\s*", body[last][0]):
+        raise InputError(f"line {last} looks like a row of totals. Remove it, or rename it")
+    table.require_aligned(table.cells.index, strict=True)
+    width = min(len(table.headers), max(map(len, body.values()), default=0))
+    for line, row in body.items():
+        if len(row) < width and (len(row) == 1 or line == last):
+            raise InputError(
+                f"line {line} has fewer cells than the other rows. Remove it or, if the rest are "
+                "empty, write their separators"
+            )

@@ -34,6 +34,10 @@ def states(*heights):
         ["rpm,drop", "15Hz,5 mm", "1200,0.015"],
         ["My launches", "", "rpm,drop,", "900,0.005,", ",,", "# again", "1200,0.015,"],
         [",rpm,drop,phase", "7,900,0.005,", "3,1200,0.015,NaN"],
+        ["rpm;drop;Remarks", "900;0,005;wobbled", "1\u202f200;0,015;"],
+        ["rpm,drop,phase", "-,-,-", "900,0.005,n/a", "1200,0.015,"],
+        ["rpm phase drop notes", "900  0,005 ", "1200 NA 0,015 ok"],
+        ["rpm (rev/sec),drop_inches", f"15,{5 / 25.4}", f"20,{15 / 25.4}"],
         ["# rpm drop", "9e2 5e-3", "1.2e3 1.5e-2"],
         ["run_id,case,rpm,drop,dt,outcome,flip_time", "4,0,900,0.005,1,#,", "5,1,1200,0.015,1,x,2"],
     ],
@@ -50,6 +54,15 @@ def test_parquet_and_data_frames_give_them_too(load):
     for cases in (table, table.astype(str), table.set_index("rpm"), Path("t.parquet")):
         assert load_sweep({"body": "ball.yaml", "cases": cases}).points.cases == CLEAN
         assert load_sweep("c.yaml", {"cases": cases}).points.cases == CLEAN
+
+
+def test_a_spreadsheet_is_read_as_it_shows_its_cells(load, refusal):
+    table = pd.DataFrame({"rpm": [900, 1200], "drop": ["0,005", "0,015"], "trial": [1, "1b"]})
+    table.to_excel("t.xlsx", index=False)
+    points = load("cases: t.xlsx", "labels=trial").points
+    assert (points.cases, points.labels) == (CLEAN, {"trial": ("1", "1b")})
+    table.assign(drop=[0.005, "#DIV/0!"]).to_excel("t.xlsx", index=False)
+    assert "not '#DIV/0!'" in refusal("cases: t.xlsx", "labels=trial")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -98,6 +111,11 @@ def test_a_table_is_the_list_of_its_filled_cells(seed):
 def test_narrow_tables_and_rows_of_words(load, lines, cases):
     write(*lines)
     assert load(FILE).points.cases == cases
+
+
+def test_a_value_past_its_range_by_rounding_alone_is_taken(load):
+    write("restitution", "0.5", "1.0000000000000002")
+    assert load(FILE).points.cases == {"restitution": (0.5, 1)}
 
 
 def test_a_row_of_a_trajectory_is_a_state(load):

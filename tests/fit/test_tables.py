@@ -4,12 +4,13 @@ import io
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 from sweep.config import load_sweep
 from sweep.errors import InputError
-from sweep.inputs import units
+from sweep.inputs import tables, units
 from sweep.report.observer import Observer
 from sweep.studies.fit.measurement import MAX_ROWS, read_measurement
 
@@ -25,6 +26,8 @@ def rows(form, times=TIMES, tilts=TILTS):
 PLAIN = "t,tilt_deg\n" + rows("{},{}")
 GERMAN = '"Time (s)";"Tilt (rad)"\n' + rows("{:.9E};{:.9E}", 12.5 + TIMES, np.radians(TILTS))
 GERMAN = GERMAN.replace(".", ",")
+# Tracker has no derivatives at the ends.
+GAPS = rows("{}  {} ", TIMES[:1], TILTS[:1]) + rows("{} 1.5 {} 2.5", TIMES[1:], TILTS[1:])
 
 
 @pytest.fixture
@@ -66,6 +69,13 @@ SAVED = {
     "its error beside it": "t,θ,±θ\n" + rows("{},{},5"),
     "a number among the headers": "t,tilt,240\n" + rows("{},{},1"),
     "Tracker with spaces and decimal commas": "mass_A\nt θ\n" + rows("{} {}").replace(".", ","),
+    "Tracker with spaces and empty cells": "mass_A\nt ω θ α\n" + GAPS,
+    "those with decimal commas": "mass_A\nt ω θ α\n" + GAPS.replace(".", ","),
+    "those with a space after each": ("t ω θ α\n" + GAPS).replace("\n", " \n"),
+    "a unit that touches its name": "t tilt(deg)\n" + rows("{} {}"),
+    "full-width brackets": "t\uff08ms\uff09,tilt\n" + rows("{},{}", 1000 * TIMES),
+    "a cell's own unit": "t,tilt_deg\n" + rows("{},{} rad", TIMES, np.radians(TILTS)),
+    "frames at a rate": "t (1/240 s),tilt\n" + rows("{},{}", 240 * TIMES),
     "and with units": "mass_A\nt (s) θ (°)\n" + rows("{} {}").replace(".", ","),
     "known names in the preamble": "Tilt against time\ntime 12:03\nt tilt n\n" + rows("{} {} a"),
     "more of them than in the header": "t,tilt,spin\nt,tilt,note\n" + rows("{},{},a"),
@@ -107,10 +117,42 @@ def test_two_measurements_in_one_zip_are_refused(read):
         read(archive.getvalue(), "export.zip")
 
 
-def test_the_limit_of_rows_is_exact(read):
-    steps = np.arange(MAX_ROWS)
-    text = "A title\nt,tilt\n" + rows("{},{}", steps, steps % 90)
-    assert len(read(text).table) == MAX_ROWS
+@pytest.mark.parametrize("name", ["data.csv", "data.xlsx", "data.parquet"])
+def test_the_limit_of_rows_is_exact(read, monkeypatch, name):
+    monkeypatch.setattr("sweep.studies.fit.measurement.MAX_ROWS", 500)
+    monkeypatch.setattr(tables, "CHUNK", 1000)
+
+    def saved(count):
+        frame, file = pd.DataFrame({"t": range(count), "tilt": 45}), io.BytesIO()
+        if name.endswith(".csv"):
+            return "A title\n" + frame.to_csv(index=False) + "# the end\n" + ",\n" * 500
+        frame.to_excel(file, startrow=2) if name.endswith(".xlsx") else frame.to_parquet(file)
+        return file.getvalue()
+
+    assert len(read(saved(500), name).table) == 500
+    monkeypatch.delattr(tables, "_from_lines")  # so it is refused before the whole is parsed
+    with pytest.raises(InputError, match="past the limit of 500 rows"):
+        read(saved(501), name)
+
+
+@pytest.mark.parametrize("cell", ["B1000000", "GS3"])
+def test_a_value_far_out_is_refused_before_the_sheet_is_built(read, monkeypatch, cell):
+    monkeypatch.delattr(tables, "CalamineWorkbook")
+    (book := openpyxl.Workbook()).active[cell] = 1
+    book.save(file := io.BytesIO())
+    with pytest.raises(InputError, match=r"past the limit of (100,000 rows|200 columns)"):
+        read(file.getvalue(), "book.xlsx")
+
+
+@pytest.mark.filterwarnings("error::DeprecationWarning")
+def test_formatting_far_out_and_merged_cells_do_no_harm(read):
+    sheet = (book := openpyxl.Workbook()).active
+    for row in [("Take 3",), ("t", "tilt"), *zip(TIMES, TILTS, strict=True)]:
+        sheet.append(row)
+    sheet.merge_cells("A1:B1")
+    sheet["AMJ200000"].number_format = "0.00"
+    book.save(file := io.BytesIO())
+    assert_is_the_curve(read(file.getvalue(), "book.xlsx"))
 
 
 def test_a_huge_workbook_is_refused_before_it_is_parsed(read):
@@ -132,6 +174,33 @@ def test_columns_are_chosen_by_header_or_number_with_any_unit(read):
 def test_a_column_that_is_chosen_by_number_keeps_the_unit_in_its_header(read, above):
     text = f"{above}t (ms),angle\n# take 3, in March\n" + rows("{},{}", 1000 * TIMES)
     assert_is_the_curve(read(text, t=1, tilt_deg=2))
+
+
+@pytest.mark.parametrize("above", ["", "Take 3,,,\n"])
+@pytest.mark.parametrize(
+    "headers", ["Uhr (ms),Winkel,240,3", "t (ms),2200,2400,", "1st (ms),2nd,,"]
+)
+def test_numbers_among_the_headers_do_not_hide_them(read, above, headers):
+    text = f"{above}{headers}\n" + rows("{},{},,", 1000 * TIMES)
+    assert_is_the_curve(read(text, t=1, tilt_deg=2))
+
+
+@pytest.mark.parametrize(
+    ("headers", "name", "cause"),
+    [
+        ("t,x_px,b", "x", "'px' has no size"),
+        ("t,Angle (grad) Run #1,b", "tilt", "may mean degrees or gons"),
+        ("t,Drehzahl in 1/s,b", "spin", "may count turns or radians"),
+        ("t,1,2", "tilt", "'2' is a header, and another column's number"),
+    ],
+)
+def test_a_chosen_column_is_not_guessed_at(read, headers, name, cause):
+    with pytest.raises(InputError, match=cause):
+        read(f"{headers}\n" + rows("{},{},7"), **{name: 2})
+
+
+def test_a_number_in_a_header_is_no_part_of_its_unit(read):
+    assert_is_the_curve(read("t,from 5 deg\n" + rows("{},{}"), tilt=2))
 
 
 def test_a_row_of_units_is_no_header_though_its_words_could_be(read):
@@ -159,7 +228,12 @@ REFUSED = {
     "more values than there are headers": PLAIN.replace(".", ","),
     "may mark thousands or decimals": "t;spin\n1;2,100\n2;1,950\n3;1,800\n",
     "the point in '2.100' may mark": "t;spin\n1;2.100\n2;1.450\n3;980\n",
-    "spaces don't show which": "t tilt spin\n" + rows("{} {} 2000") + "0.9  1900\n",
+    "spaces don't show which": "t tilt spin\n" + rows("{} {} 2000") + "0.9 1900\n",
+    "line 2 has fewer values": "t   tilt  spin\n0   10\n1   12    2000\n",
+    "line 3 has fewer values": "t tilt spin\n0 10 2000 \n1 1900 \n",
+    "'Grad' may mean degrees or gons": "t,tilt (Grad)\n" + rows("{},{}"),
+    "'px' has no size": "t,x\ns,px\n" + rows("{},{}"),
+    "'2200 rpm' is not a unit": "t,spin (2200 rpm)\n" + rows("{},{}"),
     "its times are in 'hh:mm'": "time (hh:mm),tilt\n12:00,10\n12:01,20\n",
     "on line 2 takes in the rows": 't,tilt,note\n0,5,"\n' + rows("{},{},"),
     "line 32 has a NUL byte": PLAIN + "\0\0",

@@ -31,6 +31,7 @@ UNITS = {
 }
 _ALIASES = {"m": "mass", "r": "radius", "v_x": "vx", "v_y": "vy", "v_z": "vz"}
 _IGNORED = {"", "id", "particle", "group", "name", "run_id", "t"}
+_IGNORED |= {"remark", "remarks", "note", "notes", "comment", "comments"}
 _LOWER_BOUNDS = dict.fromkeys(["mass", "radius"], (0, "0 or more"))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sweep.errors import InputError, shown, suggestion
-from sweep.inputs.units import converts, header_splits, split_header
+from sweep.inputs.units import converts, header_splits, is_unclear, split_header
 from sweep.models.spec import Column
 from sweep.report.text import listing
 
@@ -130,11 +130,14 @@ def _chosen_source(headers: Sequence[str], column: Column, chosen: str) -> Sourc
             f"--column {column.name}={places[0] + 1}"
         )
     header = headers[places[0]]
+    if name != str(places[0] + 1) and name in (str(n + 1) for n, _ in every):
+        raise InputError(f"{shown(name)} is a header, and another column's number. Rename it")
     bracketed, *others = (it for _, it in header_splits(header))
-    others += [*_IN_BRACKETS.findall(header), header]  # as in "Time (ms) Run #1", or "Hz" alone
+    others += _IN_BRACKETS.findall(header)  # as in "Time (ms) Run #1"
     stated = [
         *filter(None, [bracketed]),
-        *(it for it in others if it and converts(it, column.unit)),
+        *(it for it in [*others, header] if it and converts(it, column.unit)),
+        *(it for it in others if is_unclear(it) or it == "1/s"),  # to refuse x_px, not ignore px
     ]
     return Source(places[0], header, unit or next(iter(stated), ""), explicit=bool(unit))
 

@@ -222,7 +222,7 @@ def _read_columns(
     text = {}
     for name, source in sources.items():
         text[name], unit = _split_unit(cells[source.place])
-        sources[name] = source._replace(unit=source.unit or unit)
+        sources[name] = source if source.explicit else source._replace(unit=unit or source.unit)
         _require_no_thousands(text[name], known[name], sources[name])
     cells = tables.with_decimal_points(pd.DataFrame(text))
     if cells[TIME.name].str.contains(":").any():
@@ -249,7 +249,8 @@ def _split_unit(cells: "pd.Series[str]") -> tuple["pd.Series[str]", str]:
 def _require_no_thousands(cells: "pd.Series[str]", column: Column, source: Source) -> None:
     """Refuse spins such as 2.400, which is how a tachometer shows 2400 in some countries."""
     marked, whole = cells.str.fullmatch(r"-?[1-9]\d?\.\d{3}"), cells.str.fullmatch(r"-?\d{0,3}")
-    in_rpm = (source.unit or column.unit).lower() in ("rpm", "u/min", "1/min")
+    unit = source.unit or column.unit
+    in_rpm = units.converts(unit, "rpm") and math.isclose(units.factor(unit, "rpm"), 1)
     if in_rpm and marked.any() and (marked | whole).all() and not source.explicit:
         raise InputError(
             f"the point in {shown(cells[marked].iloc[0])} may mark thousands. Remove it if so, or "
