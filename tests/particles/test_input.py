@@ -154,6 +154,8 @@ def from_text(folder, text, **keys):
         "x,y,z,m\nm,m,m,kg\n" + CLEAN.partition("\n")[2],
         'name,x,y,z,mass\n"grain\n1",0,0,0.5,2\nb,1.25,-3,0,1e3\n',
         "x y z mass\n0 0 0.5 2 \n1.25 -3 0 1e3\n",
+        'x y z "vx (km/s)" mass\n0 0 0.5 0 2\n1.25 -3 0 0 1e3\n',
+        "x,y,z,mass,Remarks\n-,-,-,-,-\n0,0,0.5,2,the sun\n1.25,-3,0,1e3,\n",
         "x (mm),y (cm),z,mass (t)\n0,0,0.5,0.002\n1250,-300,0,1\n",
         '"","x (m)","y (m)","z (m)","m [kg]"\n"1",0,0,0.5,2\n"2",1.25,−3,0,1000',
     ],
