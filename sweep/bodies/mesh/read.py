@@ -279,7 +279,8 @@ def _binary_stl(data: bytes) -> Triangles:
     record = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("colour", "<u2")])
     corners = np.frombuffer(data, record, count, STL_HEADER)["corners"].reshape(-1, 3)
     # Equal corners are merged by hashing, in a fraction of the time and memory that welding takes.
-    indices = pd.DataFrame(corners).groupby([0, 1, 2], sort=False, dropna=False).ngroup().to_numpy()
+    equals = pd.DataFrame(corners).groupby([0, 1, 2], sort=False, dropna=False)
+    indices = equals.ngroup().to_numpy(np.intp)
     vertices = np.empty((indices.max() + 1, 3))
     vertices[indices] = corners
     return Triangles(vertices, indices.reshape(-1, 3))
