@@ -116,6 +116,8 @@ def _syntax_fault(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     unfinished = any(part in context for part in ("simple key", "flow seq", "flow map", "quoted"))
     mark = error.context_mark if unfinished and error.context_mark else error.problem_mark
     index = min(mark.line, len(lines) - 1)
+    if "nesting depth" in problem:  # libyaml looks ahead, and has a limit of its own
+        return index + 1, TOO_DEEP
     if re.match(r"[ -]*\t", lines[index]):
         return index + 1, "this line is indented with a tab. YAML needs spaces."
     if lines[index].startswith("```"):

@@ -258,11 +258,11 @@ def _from_frame(frame: pd.DataFrame, spec: TableSpec) -> Table:
 
 def _as_lines(rows: list[list[Any]]) -> list[str]:
     def written(cell: object) -> str:
-        text = " ".join(str(cell.value if isinstance(cell, CellError) else cell).split())
-        return text.removesuffix(".0") if isinstance(cell, float) else text
+        text = str(cell.value if isinstance(cell, CellError) else cell)
+        return text.removesuffix(".0") if type(cell) is float else re.sub(r"[\t-\r]", " ", text)
 
     csv.writer(text := io.StringIO(), delimiter="\t").writerows(map(written, it) for it in rows)
-    return text.getvalue().splitlines()
+    return text.getvalue().split("\r\n")[:-1]
 
 
 def _from_lines(lines: list[str], spec: TableSpec, delimiter: str = "") -> Table:
@@ -323,7 +323,7 @@ def _sniff(lines: list[str], spec: TableSpec) -> str:
     """The delimiter. A title would mislead the sniffer, so it starts just above the numbers."""
     from clevercsv import Sniffer
 
-    filled = (line[:2000].strip(" \n").replace(" (", "(") for line in lines if line.strip())
+    filled = (line[:500].strip(" \n").replace(" (", "(") for line in lines if line.strip())
     sample = list(islice(filled, MAX_PREAMBLE + SNIFFED_LINES))
     first = units.split_header("".join(sample[:1]).strip())[0]
     if spec.strict and spec.is_header(first) and re.fullmatch(r"[\w.]+", first):

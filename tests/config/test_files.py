@@ -200,7 +200,12 @@ def test_too_large_a_file(refusal):
 
 @pytest.mark.parametrize(
     "value",
-    ["[" * 30 + "]" * 30, "[\n" * 5000, f"[&a {'[' * 15}{']' * 15}, {'[' * 15}*a{']' * 15}]"],
+    [
+        "[" * 30 + "]" * 30,
+        "[\n" * 5000,
+        "[" * 5000,
+        f"[&a {'[' * 15}{']' * 15}, {'[' * 15}*a{']' * 15}]",
+    ],
 )
 def test_too_deep(refusal, value):
     assert "nested more than 20 deep" in refusal(f"cases: {value}")

@@ -57,7 +57,7 @@ def test_parquet_and_data_frames_give_them_too(load):
 
 
 def test_a_spreadsheet_is_read_as_it_shows_its_cells(load, refusal):
-    table = pd.DataFrame({"rpm": [900, 1200], "drop": ["0,005", "0,015"], "trial": [1, "1b"]})
+    table = pd.DataFrame({"rpm": [900, "1\xa0200"], "drop": ["0,005", "0,015"], "trial": [1, "1b"]})
     table.to_excel("t.xlsx", index=False)
     points = load("cases: t.xlsx", "labels=trial").points
     assert (points.cases, points.labels) == (CLEAN, {"trial": ("1", "1b")})
