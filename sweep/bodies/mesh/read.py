@@ -280,7 +280,7 @@ def _binary_stl(data: bytes) -> Triangles:
     corners = np.frombuffer(data, record, count, STL_HEADER)["corners"].reshape(-1, 3)
     # Equal corners are merged by hashing, in a fraction of the time and memory that welding takes.
     equals = pd.DataFrame(corners).groupby([0, 1, 2], sort=False, dropna=False)
-    indices = equals.ngroup().to_numpy(np.intp)
+    indices = np.asarray(equals.ngroup(), np.intp)
     vertices = np.empty((indices.max() + 1, 3))
     vertices[indices] = corners
     return Triangles(vertices, indices.reshape(-1, 3))
