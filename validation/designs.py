@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 import trimesh
-from ruamel.yaml import YAML
 from scipy.stats import qmc
 
 import sweep
 from sweep.config.bundled import bundled_configs
+from sweep.config.yaml_file import read_yaml
 
 SOBOL = 256
 PROPERTIES = ("mass", "inertia_axial", "inertia_transverse")
@@ -33,7 +33,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--sobol", type=int, default=SOBOL)
     asked = parser.parse_args()
-    config, passed = YAML(typ="safe").load(Path(asked.config)), True
+    config, passed = read_yaml(Path(asked.config)).value, True
     names = [name for name in config["parameters"] if name.startswith("body.")]
     launch = config | {
         "parameters": {k: v for k, v in config["parameters"].items() if k not in names}

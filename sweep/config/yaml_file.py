@@ -19,16 +19,10 @@ from yaml.resolver import BaseResolver
 from sweep.config import limits
 from sweep.config.entry import Entry, Source, split_number
 from sweep.errors import InputError, KeyPath, printable, shown
+from sweep.inputs.yaml_text import SCALAR
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit. Flatten it."
-# The types of unquoted values, as in YAML 1.2. To YAML 1.1, 6:30 is 390 and 1e3 is text.
-SCALAR = re.compile(
-    r"(?P<null>|~|null|Null|NULL)|(?P<bool>true|True|TRUE|false|False|FALSE)"
-    r"|(?P<int>[-+]?[0-9][0-9_]*)"
-    r"|(?P<float>[-+]?(?:[0-9][0-9_]*(?:\.[0-9_]*)?|\.[0-9][0-9_]*)(?:[eE][-+]?[0-9]+)?"
-    r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))"
-)
 # The lines in which tabs and no-break spaces become spaces. A drawing's lines are left alone.
 KEY_OR_EMPTY_LINE = re.compile(r"^(?:[ \xa0{-]*[\w.]+[ \xa0]*:.*|[ \t\xa0]+)$", re.MULTILINE)
 

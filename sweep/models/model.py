@@ -4,7 +4,7 @@ A *run* is one simulation, and its *subject* is the thing simulated, such as a b
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -194,6 +194,10 @@ class Model(ABC):
         """
         return {}
 
+    def idle_beside(self, numbers: Collection[str]) -> dict[str, str]:
+        """The parameters that only serve to work out one of these numbers, and which."""
+        return {}
+
     def trial(self, runs: Runs, dt: float) -> Trial:
         """Variants of these runs that take every branch and show every event in some 100 steps."""
         return Trial(TRIAL_STEPS * dt or 0.02, [runs])
@@ -209,6 +213,13 @@ class Model(ABC):
     def advice(self, subject: Any, sought: bool = False) -> list[str]:
         """Sentences on why a subject misses the main event. A threshold search sets `sought`."""
         return []
+
+    def objection(self, runs: Runs, along: str, event: str | None) -> str:
+        """Why a threshold search would be futile, and what to ask instead. Usually it is empty.
+
+        `event` is None if the user named none, so that the main one is only a guess.
+        """
+        return ""
 
     def assumptions(self, runs: Runs) -> list[str]:
         """Sentences on what these runs take for granted because nobody stated it."""

@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from sweep.inputs.plausible import with_unit
+from sweep.inputs.yaml_text import yaml_text
 from sweep.models.spec import AUTO, Value
 from sweep.page.chart import MAX_RUNS
 from sweep.page.parts import Download, file_stem
 from sweep.plan import Points, Sweep
 from sweep.plan.points import in_order
-from sweep.plan.written import config_of, yaml_text
+from sweep.plan.written import config_of
 from sweep.report.text import command, listing, plain, value
 from sweep.studies.fit.headers import TIME, error_of
 from sweep.studies.fit.question import DELAY
@@ -116,7 +117,7 @@ def _recipe(
             files.append(Download.of_table(config["cases"], cases))
         else:
             remark += f" Its {len(cases):,} cases are too many for a page. The folder has them."
-    text = yaml_text(config)
+    text = yaml_text(config, in_lines=config)
     lines = [it if len(it) <= MAX_COLUMNS else f"{it[:MAX_COLUMNS]}…" for it in text.splitlines()]
     if len(lines) > MAX_LINES:
         lines[MAX_LINES // 2 : -MAX_LINES // 2] = ["  …"]

@@ -1,14 +1,12 @@
 """A sweep written as a config again, since a results folder keeps the sweep and not its files."""
 
-import io
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict
 from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
 import pandas as pd
-from ruamel.yaml import YAML
 
 from sweep.bodies.design import BodyDesign
 from sweep.bodies.units import with_units
@@ -45,23 +43,6 @@ def config_of(sweep: Sweep, stated: Collection[str] = ()) -> dict[str, Any]:
             cases[spec.subject] = cases[spec.subject].map(dict(zip(names, renamed, strict=True)))
         config["cases"] = cases
     return config
-
-
-def yaml_text(config: Mapping[str, Any]) -> str:
-    """The text of a config's file. Its `cases` have to be the name of a table by now."""
-    text = io.StringIO()
-    for key, each in config.items():
-        yaml = YAML(typ="safe", pure=True)
-        # The innermost lists and mappings take one line each, but for a mapping at the top.
-        items = each.values() if isinstance(each, dict) else each if isinstance(each, list) else ()
-        yaml.default_flow_style = (
-            None if any(isinstance(it, dict | list) for it in items) else False
-        )
-        yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-        yaml.width = 90
-        yaml.indent(sequence=4, offset=2)
-        yaml.dump({key: each}, text)
-    return text.getvalue()
 
 
 def _definition(design: Design) -> dict[str, Any]:

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import shapely
-from ruamel.yaml import YAML
 
 from sweep.bodies.design import BodyDesign
 from sweep.bodies.drawing import drawing_mapping
+from sweep.config.yaml_file import read_yaml
 
 BODIES = Path(__file__).parents[2] / "bodies"
 TILTS = np.linspace(0, np.pi, 361)
@@ -19,7 +19,9 @@ def build(**mapping):
 
 def bundled(file):
     text = (BODIES / file).read_text(encoding="utf-8")
-    mapping = YAML().load(text) if file.endswith(".yaml") else drawing_mapping(text, file)
+    mapping = (
+        read_yaml(BODIES / file).value if file.endswith(".yaml") else drawing_mapping(text, file)
+    )
     return BodyDesign(Path(file).stem, mapping)
 
 

@@ -8,7 +8,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sweep.config import limits, load_design_sweep, load_sweep
+from sweep.config.yaml_file import read_yaml
 from sweep.errors import InputError
+from sweep.inputs.yaml_text import yaml_text
 
 quick = settings(
     derandomize=True,
@@ -97,3 +99,11 @@ def test_any_override(name, text):
 @given(st.text("#.@ \n\r\t/é", max_size=20))
 def test_any_drawing(text):
     assert_sound(load_design_sweep, "-", (), text)
+
+
+@quick
+@given(st.lists(st.text(":?#-,[{'\" .e013yno~é", max_size=5) | st.floats(-1e9, 1e9), max_size=4))
+def test_what_sweep_writes_reads_back_the_same(values):
+    written = {"flow": {"inner": values}, "lines": values}
+    Path("written.yaml").write_text(yaml_text(written, in_lines=["lines"]), encoding="utf-8")
+    assert read_yaml(Path("written.yaml")).value == written

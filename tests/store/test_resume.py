@@ -34,7 +34,7 @@ def test_a_sweep_that_is_killed_or_stopped_resumes_to_the_same_results(tmp_path)
     assert "Unfinished" in run_command("show", broken, cwd=tmp_path).stdout
     assert "rpm" in run_command("replay", broken, "--at", "1", cwd=tmp_path).stdout
 
-    resumed = run_command("run", *LARGE, "--out", broken, "--explain", cwd=tmp_path)
+    resumed = run_command("run", *LARGE, "--out", broken, cwd=tmp_path)
     assert "already stored" in resumed.stdout
     assert_same(whole, broken)
     assert runs_in(whole).equals(runs_in(broken))

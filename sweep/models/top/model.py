@@ -1,6 +1,6 @@
 """`model: top`, as the engine and the studies see it."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -46,6 +46,10 @@ class TopModel(RigidModel):
     def check_launch(self, runs: Runs, dt: float | None, precision: Precision) -> list[str]:
         return checks.check_launch(runs)
 
+    def idle_beside(self, numbers: Collection[str]) -> dict[str, str]:
+        given = [it for it in ("patch_radius", "contact_modulus") if it in numbers]
+        return {"floor": given[0]} if given else {}
+
     def first_fault(self, runs: Runs) -> tuple[int, str] | None:
         return first_fault(runs, self.laws)
 
@@ -90,6 +94,9 @@ class TopModel(RigidModel):
 
     def advice(self, subject: Body, sought: bool = False) -> list[str]:
         return [*verdict.why_no_flip(subject, sought), *checks.classic_advice(subject)]
+
+    def objection(self, runs: Runs, along: str, event: str | None) -> str:
+        return thresholds.objection(runs, along, event)
 
     def assumptions(self, runs: Runs) -> list[str]:
         return checks.guessed_materials(runs)

@@ -1,6 +1,5 @@
 """Saves a body as meshes for a slicer, as a body file, or as a dimensioned section."""
 
-import io
 import os
 import re
 from collections.abc import Sequence
@@ -18,6 +17,7 @@ from sweep.bodies.units import with_units
 from sweep.config.bundled import YAML_SUFFIXES
 from sweep.errors import require_writable
 from sweep.inputs.units import MM
+from sweep.inputs.yaml_text import yaml_text
 from sweep.report.files import saving
 from sweep.report.observer import Observer
 from sweep.report.text import listing, value
@@ -146,8 +146,6 @@ def _described(part: "Part") -> str:
 
 
 def _body_file(design: BodyDesign, folder: Path) -> str:
-    from ruamel.yaml import YAML
-
     definition = design.definition
     if design.file.mesh and (source := design.file.mesh.source):
         _leave_to_the_mesh(definition, design, Path(source))
@@ -158,15 +156,9 @@ def _body_file(design: BodyDesign, folder: Path) -> str:
     for keys in (definition, *shapes):  # so that editing a material changes the density too
         if "material" in keys and keys.get("density") == MATERIALS[keys["material"]].density:
             del keys["density"]
-    definition, text = with_units(design.name, design.file, definition), io.StringIO()
-    for key in dict.fromkeys(key for key in (*ORDER, *definition) if key in definition):
-        yaml = YAML(typ="safe", pure=True)
-        is_nested = isinstance(definition[key], dict | list) and key != "drawing"
-        yaml.default_flow_style, yaml.width = None if is_nested else False, 200
-        yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-        yaml.indent(sequence=4, offset=2)
-        yaml.dump({key: definition[key]}, text)
-    return text.getvalue()
+    definition = with_units(design.name, design.file, definition)
+    keys = (key for key in (*ORDER, *definition) if key in definition)
+    return yaml_text({key: definition[key] for key in keys}, in_lines=["drawing"])
 
 
 def _leave_to_the_mesh(definition: dict[str, Any], design: BodyDesign, source: Path) -> None:

@@ -99,7 +99,7 @@ def lifetime(runs: pd.DataFrame, model: Model, limit: float) -> Lifetime | None:
         times = runs[happened(runs, event)].set_index("run_id")[event.time]
         awaited = int(cut_short(runs, model, event.time).sum())
         if (len(times) or event == events[-1]) and 2 * (len(times) + awaited) > len(runs):
-            longest_run = int(times.index[times.argmax()]) if len(times) else -1
+            longest_run = int(times.index[int(times.argmax())]) if len(times) else -1
             figures = times.median(), times.max(), longest_run
             return Lifetime(event, len(runs), len(times), awaited, limit, *figures)
     return None
