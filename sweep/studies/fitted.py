@@ -10,7 +10,7 @@ from sweep.config.arguments import Arguments
 from sweep.config.points import crossed
 from sweep.errors import InputError
 from sweep.inputs.plausible import with_unit
-from sweep.models.spec import AUTO
+from sweep.models.spec import AUTO, Value
 from sweep.plan import Sweep
 from sweep.plan.rounding import PRINTED, is_same
 from sweep.report.observer import Observer
@@ -42,13 +42,16 @@ def load_with_fit(
     # The fitted values hold only with what the fit took as exact, so that replaces the defaults.
     defaults = {k: v for k, v in sweep.unstated.items() if k not in (*kept, *sweep.points.cases)}
     taken = {k: v for k, v in fit.notes.fixed.items() if v != defaults.get(k, v)} | best
+    idle = _idle(sweep, fit, best)
+    taken |= idle
     unit = sweep.model.spec.unit  # with their units, values of any size are taken
     taken = {k: v if isinstance(v, str) else with_unit(v, unit(k)) for k, v in taken.items()}
     if isinstance(overrides, Mapping):
         sweep = load_sweep(config, {**overrides, **taken})
     else:
-        sweep = load_sweep(config, [*overrides, *(f"{k}={v}" for k, v in taken.items())])
-    _warn_of_differences(sweep, fit, kept, observer)
+        given = [each for each in overrides if each.partition("=")[0] not in idle]
+        sweep = load_sweep(config, [*given, *(f"{k}={v}" for k, v in taken.items())])
+    _warn_of_differences(sweep, fit, [*kept, *idle], observer)
     for warning in sample_warnings(fit):
         observer.warn(f"Of the fit: {warning}")
     return sweep, fit.samples[list(best)]
@@ -70,6 +73,19 @@ def load_with_samples(
     drawn = {str(name): tuple(each.tolist()) for name, each in samples.items()}
     grid = {name: each for name, each in points.grid.items() if name not in drawn}
     return replace(sweep, points=replace(points, grid=grid, cases=crossed(points.cases, drawn)))
+
+
+def _idle(sweep: Sweep, fit: StoredFit, fitted: Collection[str]) -> dict[str, Value]:
+    """The defaults of what the fitted numbers leave with no effect. Another value is refused."""
+    found = sweep.model.idle_beside(fitted)
+    for name, number in found.items():
+        is_asked = name in (*sweep.overridden, *sweep.points.varying)
+        if is_asked and sweep.points.values(name) != (fit.notes.fixed.get(name),):
+            raise InputError(
+                f"{name} would have no effect, since the fit gives {number} for the {name} that "
+                f"was measured. Leave {name} out, or fit a measurement on the other {name}."
+            )
+    return {it.name: it.default_value for it in sweep.model.spec.parameters if it.name in found}
 
 
 def _warn_of_differences(sweep: Sweep, fit: StoredFit, kept: list[str], observer: Observer) -> None:

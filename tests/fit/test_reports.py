@@ -8,11 +8,14 @@ import pandas as pd
 import pytest
 
 from sweep.config import load_sweep
+from sweep.errors import InputError
 from sweep.report.findings import shown
+from sweep.report.observer import Observer
 from sweep.store import Results
 from sweep.studies.fit.findings import fit_findings
 from sweep.studies.fit.stored import tagged
 from sweep.studies.fit.study import VERDICTS, FitStudy
+from sweep.studies.fitted import load_with_fit
 
 SHARED = ["friction", "patch_radius", "restitution", "air_drag", "viscous_friction", "slip_speed"]
 SHARED += ["rolling_friction", "contour_friction", "body.stem.length"]
@@ -76,3 +79,23 @@ def test_any_report_fits_a_screen_and_keeps_its_warnings(stored, seed):
     assert ("Two separate values" in said) == bool(notes.modes)
     assert ("may bias the rest" in said) == bool(findings.active_bounds)
     assert ("still moved" in said) != notes.converged
+
+
+def test_a_fitted_patch_takes_the_place_of_the_floor(stored):
+    class Strict(Observer):
+        def warn(self, message):
+            assert "floor" not in message
+
+    def load(*overrides, config=TOP):
+        return load_with_fit(config, overrides, fit, ["rpm"], Strict())[0]
+
+    fit = of_a_top(stored, ["friction", "patch_radius"])
+    fit.notes.fixed["floor"] = "glass"
+    assert "floor" not in fit_findings(fit).exact
+    on_steel = TOP | {"parameters": {"rpm": 2000, "floor": "steel"}}
+    for sweep in (load(), load("floor=glass"), load(config=on_steel)):
+        assert not sweep.warnings
+    for floors in ("steel", "glass,steel"):
+        with pytest.raises(InputError, match="the fit gives patch_radius for the floor"):
+            load(f"floor={floors}")
+    assert load("patch_radius=auto").points.values("floor") == ("glass",)

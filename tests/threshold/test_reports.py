@@ -2,12 +2,15 @@
 
 import shlex
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from sweep.cli import app
+from sweep.config import load_sweep
+from sweep.errors import InputError
 from sweep.report.findings import shown as on_screen
 from sweep.store import Results
 from sweep.studies.threshold.findings import CommonStretch, Verdict, threshold_findings
@@ -39,6 +42,39 @@ def test_show_repeats_the_thresholds_and_the_edge_can_be_replayed(sweep):
     *_, replay, more = map(str.split, one.splitlines())
     assert replay[:3] == ["sweep", "replay", "results/tippe"] and "friction=0.2" in more
     assert "flipped" in sweep(f"show results/tippe run_id={replay[-1]}")
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("tippe body=cube orientation=1:200:1 tilt=5 --event flipped", "how it lands is chance"),
+        ("thick-coin --along body.coin.length", "how it lands is chance"),
+        ("rattleback", "--event reversed"),
+        ("egg", "egg is not a tippe top.*--event rose"),
+        ("dreidel", "dreidel is not a tippe top"),
+    ],
+)
+def test_a_question_that_has_no_threshold_is_refused_before_any_run(sweep, line, words):
+    with pytest.raises(InputError, match=words):
+        app(["threshold", *line.split()], standalone_mode=False)
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "changes", "along", "event"),
+    [
+        ("egg", [], "rpm", "flipped"),
+        ("egg", ["orientation=1:4:1"], "rpm", "rose"),
+        ("thick-coin", ["orientation=1"], "rpm", "stopped"),
+        ("tippe", ["body.center_of_mass.x=0.001"], "rpm", None),
+        ("tippe", ["orientation=1:4:1", "tilt=5"], "rpm", None),
+        ("tippe", ["body=peg-top"], "body.center_of_mass", None),
+        ("dzhanibekov", [], "rpm", None),
+    ],
+)
+def test_a_question_that_may_have_one_is_searched(config, changes, along, event):
+    loaded = load_sweep(config, changes)
+    assert not loaded.model.objection(loaded.runs(loaded.points.rows()), along, event)
 
 
 def findings_on(advice=(), **columns):

@@ -146,7 +146,7 @@ def _exact_values(fit: StoredFit) -> dict[str, Value]:
     always = [
         it.name for n, it in enumerate(spec.parameters) if n < HEADLINE or it.default_is_typical
     ]
-    names = {*always, *spec.non_default(fixed)}
+    names = {*always, *spec.non_default(fixed)} - fit.sweep.model.idle_beside(varied).keys()
     stated = {name: each for name, each in fixed.items() if name in names}
     delay = {} if DELAY.name in varied else {DELAY.name: fit.notes.delay}
     return {spec.subject: fixed[spec.subject]} | stated | delay

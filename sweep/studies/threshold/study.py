@@ -8,6 +8,7 @@ import pandas as pd
 
 from sweep.config import load_sweep
 from sweep.config.arguments import Arguments
+from sweep.errors import InputError
 from sweep.plan import Points, Sweep
 from sweep.report.observer import Observer
 from sweep.report.slices import run_names
@@ -49,6 +50,8 @@ class ThresholdStudy(Study[ThresholdResult]):
         along = question.choose_along(sweep, self.along)
         event = question.choose_event(sweep, self.event)
         points = question.choose_combinations(sweep, along)
+        if objection := sweep.model.objection(sweep.runs(points.rows()), along, self.event):
+            raise InputError(objection)
         grid = question.choose_grid(sweep, along, self.tolerance, observer)
         combinations = question.with_time_steps(sweep, points.rows(), along, grid)
         population = draw_population(sweep, combinations, along, grid, fitted, observer)
