@@ -1,6 +1,6 @@
 """Install sweep as its users do, outside the checkout: python -m validation.installs
 
-wheel    from a wheel, and run and time every bundled config
+wheel    from a wheel, then run and time every bundled config, and write a page
 git      the same from a git URL of the last commit
 lowest   with the least version of each dependency, and run the tests
 newest   with the newest, and run the tests. The newest JAX takes a newer --python
@@ -44,12 +44,12 @@ def environment(python, folder, *packages):
     return folder / "venv/bin"
 
 
-def every_config(programs, folder):
-    for config in sorted((ROOT / "configs").glob("*.yaml")):
+def run_configs(asked, programs, folder):
+    for name in asked.configs or sorted(it.stem for it in (ROOT / "configs").glob("*.yaml")):
         started = time.monotonic()
-        said = run(programs / "sweep", "run", config.stem, cwd=folder)
-        heading = next(line for line in said.splitlines() if line.startswith("results"))
-        print(f"  {time.monotonic() - started:4.0f} s  {heading}", flush=True)
+        said = run(programs / "sweep", "run", name, cwd=folder)
+        print(f"  {time.monotonic() - started:4.0f} s  {said.splitlines()[0]}", flush=True)
+    print(f"  {run(programs / 'sweep', 'report', f'results/{name}', cwd=folder).strip()}")
 
 
 def tests(programs):
@@ -61,12 +61,12 @@ def tests(programs):
 
 def wheel(asked, folder):
     run(asked.python, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, ROOT)
-    every_config(environment(asked.python, folder, *folder.glob("*.whl")), folder)
+    run_configs(asked, environment(asked.python, folder, *folder.glob("*.whl")), folder)
 
 
 def git(asked, folder):
     commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
-    every_config(environment(asked.python, folder, f"git+{ROOT.as_uri()}@{commit}"), folder)
+    run_configs(asked, environment(asked.python, folder, f"git+{ROOT.as_uri()}@{commit}"), folder)
 
 
 def lowest(asked, folder):
@@ -104,6 +104,7 @@ def main():
     )
     parser.add_argument("checks", nargs="+", choices=checks)
     parser.add_argument("--python", default=sys.executable)
+    parser.add_argument("--configs", nargs="+", help="for wheel and git; by default all")
     parser.add_argument("--release", default=LAST_RELEASE)
     asked = parser.parse_args()
     for name in asked.checks:
