@@ -2,6 +2,7 @@
 
 import io
 import json
+import locale
 import zipfile
 from pathlib import Path
 
@@ -300,6 +301,8 @@ def test_lib3mf_reads_a_saved_body_strictly_as_one_object_with_parts(tmp_path):
     for parts in (theirs, as_in_prusaslicer):
         volumes = {name: each.mass_properties().mass for name, each in parts.items()}
         assert volumes == pytest.approx({"main material": 788, "nut": 12})
+    ours = locale.setlocale(locale.LC_ALL)
     found.QueryWriter("3mf").WriteToFile(str(again := Path(tmp_path, "again.3mf")))
+    locale.setlocale(locale.LC_ALL, ours)  # its writer leaves the process in "C", which is ASCII
     with pytest.raises(InputError, match="changed since"):  # it has lost PrusaSlicer's file
         sweep.body(again)

@@ -97,10 +97,11 @@ def test_the_noise_of_a_coarse_step_is_not_taken_for_chaos(tmp_path):
 
 
 def test_a_few_chaotic_runs_cannot_vouch_for_shares(tmp_path):
-    grid = {"speed": 4, "angle": "1:360:60", "duration": 60, "arena.gap": 8, "sample_rate": 0}
+    """Rounding decides which of them change, but it is always far more than a verdict excepts."""
+    grid = {"speed": 4, "angle": "1:360:13", "duration": 60, "arena.gap": 8, "sample_rate": 0}
     sweep.run("ring", grid, out=tmp_path)
     found = check(tmp_path)
-    assert (found.stored, found.columns["escape_time"].verdict) == (6, "chaotic")
+    assert (found.stored, found.columns["escape_time"].verdict) == (28, "chaotic")
     assert (found.failed, found.succeeded) == (False, False)
     one = replace(
         found, columns={"escape_time": found.columns["escape_time"]._replace(changing=[4])}

@@ -49,16 +49,17 @@ def with_plugin(folder, source):
 @pytest.mark.parametrize("source", [FAILS_TO_LOAD, FAILS_TO_START], ids=["load", "start"])
 def test_a_broken_driver_gets_a_short_message_and_the_cpu_still_works(tmp_path, source):
     broken = with_plugin(tmp_path, source)
-    assert not run_command(*ONE_RUN, "--device", "cpu", **broken).stderr
+    [said] = run_command(*ONE_RUN, "--device", "cpu", **broken).stderr.splitlines()
+    assert said.startswith("Read the bundled")
     if source == FAILS_TO_LOAD:  # the other fails later, so it adds nothing here
         assert not run_command("play", "tippe", "--at", "1.5", **broken).stderr.strip()
     assert not (tmp_path / "touched").exists()
 
-    assert "CPU core" in run_command(*ONE_RUN, "--overwrite", **broken).stdout
+    assert "CPU core" in run_command(*ONE_RUN, "--overwrite", "--explain", **broken).stdout
     said = run_command(*ONE_RUN, "--overwrite", "--device", "gpu", status=2, **broken).stderr
     assert "is installed, but didn't start" in said
     assert "extra" not in said
-    assert said.count("\n") == 1
+    assert [line.split()[0] for line in said.splitlines()] == ["Read", "error:"]
     assert (tmp_path / "touched").exists()
 
 

@@ -296,7 +296,8 @@ def test_a_clip_is_tracked_as_the_configs_body_and_its_frames_are_kept(monkeypat
     ):
         with pytest.raises(sweep.InputError, match=cause):
             sweep.fit(config, data, columns=columns)
-    monkeypatch.setattr("sweep.studies.fit.study.require_trackable", lambda *_: None)
+    clip = SimpleNamespace(times=times)
+    monkeypatch.setattr("sweep.studies.fit.study.require_trackable", lambda *_: clip)
     fit = sweep.fit(TOP, "Spin.MOV", {"rpm": TRUTH["rpm"]}, fps=120, delay=0)
     assert asked == [("Spin.MOV", "leine-glocker", 120)]
     assert fit.table.lower[0] < TRUTH["friction"] < fit.table.upper[0]

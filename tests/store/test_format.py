@@ -82,7 +82,7 @@ def test_each_format_opens_whole(old_folder):
 @pytest.mark.parametrize(
     ("arguments", "expected"),
     [
-        (["show"], "1 threshold"),
+        (["show"], "rpm and above"),
         (["replay", "1", "--at", "1.23"], "flip 0.98 s"),
         (["replay", "3", "--at", "0.55"], "run 3"),
     ],

@@ -134,7 +134,10 @@ def test_flips_beyond_a_window_are_not_passed_over(search):
 
 
 def test_a_search_for_a_flip_points_an_egg_to_its_rise(search, tmp_path):
-    search("egg", "friction=0.5 duration=2 rpm=1200,2000 sample_rate=0")
+    overrides = "friction=0.5 duration=2 rpm=1200,2000 sample_rate=0"
+    with pytest.raises(InputError, match=r"not a tippe top.*--event rose"):
+        search("egg", overrides)
+    search("egg", overrides, event="flipped")
     findings = threshold_findings(Results(tmp_path))
     assert findings.never_seen
     assert findings.notes.other_events == ["rose"]

@@ -105,7 +105,7 @@ def test_a_cube_is_launched_onto_each_face_as_it_is_listed():
 def test_the_report_counts_the_faces_and_maps_them(tmp_path):
     launch = {"rpm": 0, "tilt": [0, 90, 180], "phase": [0, 90]}
     sweep.run({"body": CUBE, "duration": 0.5, "parameters": launch}, out=tmp_path)
-    shown = CliRunner().invoke(app, ["show", str(tmp_path), "--color", "face"]).stdout
+    shown = CliRunner().invoke(app, ["show", str(tmp_path), "--color", "face", "--explain"]).stdout
     assert re.search(r"Runs by face.*\n +1 +2 +3 +6\n +2 +1 +1 +2\n", shown)
     assert re.search(r"90 \| 1 +3 +6\n +0 \| 1 +2 +6\n", shown)
 
