@@ -1,5 +1,6 @@
 # A form to fill in for a real tippe top, with calipers and a scale. The numbers here are an
-# example, not a measurement: replace each with your own, in metres and kilograms.
+# example, not a measurement: replace each with your own. Bare numbers are metres and kilograms, and
+# you may write 15.5 mm or 6.6 g.
 # Heights count from the centre of the ball, which is one radius above the table.
 description: An example to copy, for a tippe top measured with calipers and a scale.
 

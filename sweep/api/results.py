@@ -439,6 +439,7 @@ class Results:
         self,
         save: str | Path | None = None,
         *,
+        others: "Iterable[Results]" = (),
         title: str | None = None,
         run: int | Iterable[int] = (),
         check: bool | None = None,
@@ -448,6 +449,7 @@ class Results:
 
         Args:
             save: An .html file. By default it has the config's name.
+            others: Further folders to show on it, such as `[fit.results]`.
             title: A heading of your own.
             run: One id or several, to play in place of typical runs.
             check: Whether to run `check` for the page. By default it does for runs and thresholds,
@@ -460,7 +462,9 @@ class Results:
         options = [as_whole(each) for each in as_several(run)], check, title, overwrite
 
         def write(stored: store.Results, observer: Observer) -> Path:
-            return save_page(without_foreign_thresholds(stored), path, Context(observer), *options)
+            folders = [stored, *(each._bookmark.read(lambda it: it) for each in others)]
+            own = [without_foreign_thresholds(each) for each in folders]
+            return save_page(own, path, Context(observer), *options)
 
         return self._work_on(write)
 

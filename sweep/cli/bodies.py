@@ -103,7 +103,7 @@ def init(
     files = copy_bundled(name, Path())
     verb = "run" if files[0].parent.name == "configs" else "body"
     say(f"Wrote {file}" for file in files)
-    say(["Edit them, and then:", f"  {command(verb, files[0])}"])
+    say([f"Edit {'them' if len(files) > 1 else 'it'}, and then:", f"  {command(verb, files[0])}"])
 
 
 COMMANDS = (body, track, init)

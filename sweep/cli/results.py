@@ -171,7 +171,14 @@ def export(
 
 
 def report(
-    results: options.ResultsFolder,
+    results: Annotated[
+        list[Path],
+        Argument(
+            metavar="RESULTS...",
+            parser=options.read_path,
+            help="A folder such as results/tippe, or several, such as a threshold and its fit.",
+        ),
+    ],
     save: Annotated[
         Path | None, options.path("FILE", "An .html file. [default: <config's name>.html]")
     ] = None,
@@ -191,7 +198,7 @@ def report(
 ) -> None:
     """Write a page to hand in, with a map and animations.
 
-    It is one HTML file of whatever the folder holds, and needs no network.
+    It is one HTML file of whatever the folders hold, and needs no network.
     """
     from rich.filesize import decimal
 
@@ -201,7 +208,7 @@ def report(
     from sweep.store import Results
     from sweep.studies.study import Context
 
-    stored = Results(results)
+    stored = [Results(each) for each in dict.fromkeys(results)]
     with progress_bar() as observer:
         path = save_page(stored, save, Context(observer), run or [], check, title, overwrite)
     size = decimal(path.stat().st_size)

@@ -45,7 +45,7 @@ class DrawnBody(NamedTuple):
 
 class Verdict(NamedTuple):
     trusted: bool
-    report: list[blocks.Block]  # the last is the verdict itself
+    report: list[blocks.Block]  # the first is the verdict itself
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Page:
     topics: list[Topic]
     bodies: list[DrawnBody]
     clips: list[Clip]
-    check: Verdict | None
+    checks: list[Verdict]
     is_checkable: bool  # a fit and a design come with their own test of the step
     versions: dict[str, str]  # that computed the results
 
@@ -75,7 +75,7 @@ class Page:
 
 
 def save_page(
-    results: Results,
+    folders: Sequence[Results],
     path: Path | None,
     context: Context,
     run_ids: Sequence[int] = (),
@@ -83,51 +83,69 @@ def save_page(
     title: str | None = None,
     overwrite: bool = False,
 ) -> Path:
-    """Write the page, by default under the config's name, and return its path."""
+    """Write the page, by default under the first folder's config's name, and return its path."""
+    results = folders[0]
     which = f"-answer-{results.answer.resolve().name}" if results.answer else ""
     path = path or Path(f"{results.sweep.name}{which}.html")
     require_writable(path, SUFFIXES)
     require_replaceable(path, overwrite=overwrite)
-    html = page_of(results, context, run_ids, check, title).html()
+    html = page_of(folders, context, run_ids, check, title).html()
     with saving(path, overwrite=overwrite) as [staged]:
         staged.write_text(html, encoding="utf-8")
     return path
 
 
 def page_of(
-    results: Results,
+    folders: Sequence[Results],
     context: Context,
     run_ids: Sequence[int] = (),
     check: bool | None = None,
     title: str | None = None,
 ) -> Page:
-    """`run_ids` replace the runs that are played. By default it checks, unless runs are costly."""
-    sweep, observer = results.sweep, context.observer
+    """`run_ids` are runs of the first folder, to play in place of the typical ones.
+
+    By default it checks runs and thresholds, unless runs are costly.
+    """
+    first, observer = folders[0], context.observer
     if len(set(run_ids)) > MAX_CLIPS:
         raise InputError(f"A page plays up to {MAX_CLIPS} runs, not {len(set(run_ids))}.")
-    chosen = {run_id: str(results.run(run_id)["outcome"]) for run_id in run_ids}
+    if len(models := {each.sweep.settings.model for each in folders}) > 1:
+        raise InputError(f"A page is of one model, not {text.listing(sorted(models))}.")
+    chosen = {(first, run_id): str(first.run(run_id)["outcome"]) for run_id in run_ids}
     observer.begin("Drawing", 1)
-    topics = topics_of(results)
-    chosen = chosen or {run: why for topic in topics for run, why in topic.chosen.items()}
+    topics = [(results, topic) for results in folders for topic in topics_of(results)]
+    chosen = chosen or {
+        (results, run): why for results, topic in topics for run, why in topic.chosen.items()
+    }
     observer.begin("Animating", min(len(chosen), MAX_CLIPS))
     clips = []
-    for run_id, why in list(chosen.items())[:MAX_CLIPS]:
+    for (results, run_id), why in list(chosen.items())[:MAX_CLIPS]:
         clips.append(clip_of(results, run_id, why, observer))
         observer.advance(1)
-    is_checkable = bool(clips and (sweep.points.count or stored_thresholds(results)))
+    with_runs = dict.fromkeys(results for results, topic in topics if topic.chosen)
+    checkable = [it for it in with_runs if it.sweep.points.count or stored_thresholds(it)]
     if check is None:
-        check = is_checkable and not sweep.model.spec.chaotic
-    found = CheckStudy(results).run(context) if check else None
+        check = bool(checkable) and not first.sweep.model.spec.chaotic
+    found = [CheckStudy(each).run(context) for each in (checkable or [first] if check else [])]
     return Page(
-        title=text.plain(title) if title else topics[0].title,
-        sweep=sweep,
-        topics=topics,
-        bodies=drawn_bodies(sweep, topics[0].subjects),
+        title=text.plain(title) if title else topics[0][1].title,
+        sweep=first.sweep,
+        topics=[topic for _, topic in topics],
+        bodies=_distinct_bodies(topics),
         clips=clips,
-        check=Verdict(found.succeeded, prose(found)) if found else None,
-        is_checkable=is_checkable,
-        versions=results.manifest.versions,
+        checks=[Verdict(each.succeeded, prose(each)) for each in found],
+        is_checkable=bool(checkable),
+        versions=first.manifest.versions,
     )
+
+
+def _distinct_bodies(topics: Sequence[tuple[Results, Topic]]) -> list[DrawnBody]:
+    """Those of each folder's first topic."""
+    firsts = {results: topic for results, topic in reversed(topics)}
+    bodies: list[DrawnBody] = []
+    for results, topic in reversed(firsts.items()):
+        bodies += [it for it in drawn_bodies(results.sweep, topic.subjects) if it not in bodies]
+    return bodies[:MAX_BODIES]
 
 
 def drawn_bodies(sweep: Sweep, rows: pd.DataFrame) -> list[DrawnBody]:

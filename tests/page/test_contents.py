@@ -104,6 +104,16 @@ def test_a_fit_has_the_sentences_of_the_terminal_and_its_data(page_of_a_fit):
     assert pd.read_csv(data)["x"].tolist() == pytest.approx(fit.data["x"].tolist())
 
 
+def test_one_page_holds_several_folders(tops, page_of_a_design, page_of_a_fit):
+    design, fit = (sweep.Results(it.with_suffix("")) for it in (page_of_a_design, page_of_a_fit))
+    root = parsed(design.report("both.html", others=[tops], check=False))
+    assert words(root, "answer").startswith(words(parsed(page_of_a_design), "answer"))
+    assert f"of {len(tops.runs())} runs of" in words(root, "answer")
+    assert len(root.find_class("body")) == len(root.find_class("command")) == 2
+    with pytest.raises(sweep.InputError, match="of one model, not ball and top"):
+        tops.report("mixed.html", others=[fit])
+
+
 def test_thresholds_come_before_the_runs_and_name_no_folder():
     results = store.Results(
         shutil.copytree(ROOT / "tests/store/format-4", Path("private").resolve())

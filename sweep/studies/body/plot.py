@@ -57,7 +57,8 @@ def draw_section(axes: Axes, design: BodyDesign, view: str = "xz") -> Legend:
     depth = body.center[2] if view == "xy" else 0
     for index, material in enumerate(parts_of(design.file, body)):
         color, hatch = next(styles) if index else (OWN, "")
-        density = f"{value(material.density)} kg/m³" if material.density else ""
+        is_known = material.density and not design.file.mass  # a stated mass overrides it
+        density = f"{value(material.density)} kg/m³" if is_known else ""
         label = ", ".join(filter(None, [shortened(material.name), density])) or "body"
         legend[label] = _fill(axes, material.solid, shown, depth, color, hatch)
         if how := material.printing:

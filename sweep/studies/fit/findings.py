@@ -31,6 +31,7 @@ class FitFindings(Findings):
     notes: Notes
     estimates: pd.DataFrame  # by label, a row for each unknown, with `stored.COLUMNS`
     quotable: list[str]  # the labels of those that the first sentence gives
+    roughly: list[str]  # or, if there are none, those that it gives as rough
     relative_errors: dict[str, float]  # half of the interval over the value, where that is useful
     active_bounds: dict[str, float]  # the bounds that constrain an unknown and could be widened
     rough: list[str]  # the unknowns that would be determined if the chains agreed on them
@@ -89,7 +90,8 @@ def fit_findings(fit: StoredFit) -> FitFindings:
         contact_sheets=sorted(fit.folder.glob(f"{CONTACT_SHEET}-?.png")),
         notes=fit.notes,
         estimates=table,
-        quotable=_quotable(fit, table),
+        quotable=(quotable := _quotable(fit, table, "determined")),
+        roughly=[] if quotable else _quotable(fit, table, "rough"),
         relative_errors=dict(relative[has_scale & (relative < MAX_RELATIVE_ERROR)]),
         active_bounds=_active_bounds(fit),
         rough=list(table.index[table["status"] == "rough"]),
@@ -113,15 +115,15 @@ def sample_warnings(fit: StoredFit) -> list[str]:
     """Warnings of errors that the spread of the samples doesn't cover, for `--fit`."""
     findings = fit_findings(fit)
     rough = [name for name in findings.rough if name in fit.transferable]
-    return replace(findings, rough=rough, quotable=[]).paragraphs("sample_warnings")
+    return replace(findings, rough=rough, quotable=[], roughly=[]).paragraphs("sample_warnings")
 
 
-def _quotable(fit: StoredFit, table: pd.DataFrame) -> list[str]:
-    """The first few determined unknowns that all measurements share, unless all are in doubt."""
+def _quotable(fit: StoredFit, table: pd.DataFrame, status: str) -> list[str]:
+    """The first few unknowns of a status that all measurements share, unless all are in doubt."""
     if fit.notes.verdict in ("unclear", "mismatch") or fit.notes.modes or _active_bounds(fit):
         return []
     is_shared = (table["data"] == "") & (table["name"] != DELAY.name)
-    return list(table.index[is_shared & (table["status"] == "determined")][:MAX_QUOTED])
+    return list(table.index[is_shared & (table["status"] == status)][:MAX_QUOTED])
 
 
 def _active_bounds(fit: StoredFit) -> dict[str, float]:

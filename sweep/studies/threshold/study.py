@@ -97,6 +97,8 @@ def _load_with_fit(
     source = f"the fit to {value(fit.notes.source)}"
     if fit.notes.verdict == "mismatch":
         source += ", which the model did not match"
+    elif fit.table["status"][fit.table["name"].isin(samples.columns)].eq("rough").any():
+        source += ", whose intervals are only rough"
     return sweep, Posterior(samples, source)
 
 
