@@ -141,7 +141,7 @@ def page_of(
 
 def _distinct_bodies(topics: Sequence[tuple[Results, Topic]]) -> list[DrawnBody]:
     """Those of each folder's first topic."""
-    firsts = {results: topic for results, topic in reversed(topics)}
+    firsts = dict(reversed(topics))
     bodies: list[DrawnBody] = []
     for results, topic in reversed(firsts.items()):
         bodies += [it for it in drawn_bodies(results.sweep, topic.subjects) if it not in bodies]

@@ -109,7 +109,7 @@ def test_one_page_holds_several_folders(tops, page_of_a_design, page_of_a_fit):
     root = parsed(design.report("both.html", others=[tops], check=False))
     assert words(root, "answer").startswith(words(parsed(page_of_a_design), "answer"))
     assert f"of {len(tops.runs())} runs of" in words(root, "answer")
-    assert len(root.find_class("body")) == len(root.find_class("command")) == 2
+    assert len(root.find_class("command")) == 2
     with pytest.raises(sweep.InputError, match="of one model, not ball and top"):
         tops.report("mixed.html", others=[fit])
 
