@@ -48,23 +48,45 @@ def test_a_spinner_gets_its_spin_time_and_no_word_of_flips(report, tmp_path):
         f"The longest was {runs.fall_time.max():.3g} s, at rpm=600."
     )
     assert not re.search("flip|tippe|inverted", text + report("show results/mine --explain")[1])
-    answer, _ = report("run mine.yaml rpm=600 duration=1 sample_rate=0")
-    assert answer == "The run of mine was still moving after 1 s."
+    answer, text = report("run mine.yaml rpm=600 duration=1 sample_rate=0")
+    assert answer == "The run of mine at 600 rpm was still moving after 1 s."
+    assert "Held fixed: rpm=600 " in text and "give a longer duration" in text
     assert "tippe" not in report("body mine.yaml")[1]
+
+
+def test_launches_that_never_stood_are_not_taken_for_long_spins(report, tmp_path):
+    (tmp_path / "mine.yaml").write_text(SPINNER)
+    answer, _ = report("run mine.yaml rpm=400 tilt=1,2,3,80 duration=60 sample_rate=0")
+    times = stored("mine").fall_time.dropna()
+    assert answer.startswith(
+        f"mine at 400 rpm stayed up for {times.median():.3g} s, the median of the 3 runs that fell"
+    )
+    assert answer.endswith("The other never stood, or came to rest standing.")
+
+
+def test_throws_that_time_ran_out_on_are_in_the_first_sentence(report, tmp_path):
+    (tmp_path / "die.yaml").write_text(DIE)
+    answer, text = report("run die.yaml orientation=1:48:1 drop=0.05 duration=0.7 sample_rate=0")
+    runs = stored("die")
+    assert answer.endswith(f", but {runs.face.isna().sum()} runs ended on none.")
+    assert f"{(~runs.stopped).sum()} runs had yet to stop: try duration=1.4." in text
 
 
 def test_a_die_gets_its_faces_and_no_word_of_tops(report, tmp_path):
     (tmp_path / "die.yaml").write_text(DIE)
     answer, text = report("run die.yaml orientation=1:48:1 drop=0.05 duration=2 sample_rate=0")
     shares = stored("die").face.value_counts(normalize=True, dropna=False).sort_index()
-    assert answer.startswith(f"In 48 runs of die, {shares.index.notna().sum()} faces came up")
+    assert answer.startswith(f"In 48 runs, die came to rest on {shares.index.notna().sum()} diff")
     assert [f"{it:.1%}" for it in shares] in [line.split() for line in text.splitlines()]
     assert not re.search("upright|fallen|inverted|flip", text)
 
 
 def test_a_tippe_top_that_is_spun_too_slowly_is_said_not_to_flip(report):
-    answer, _ = report("run tippe rpm=300,400,500 tilt=5 friction=0.5 restitution=0.5 duration=1")
-    assert answer == "None of the 3 runs of tippe flipped within 1 s."
+    answer, text = report(
+        "run tippe rpm=300,400,500 tilt=5 friction=0.5 restitution=0.5 duration=1"
+    )
+    assert answer == "None of the 3 runs of tippe at 300 to 500 rpm flipped within 1 s."
+    assert "sweep threshold" in text
 
 
 def test_the_lowest_spin_of_a_grid_is_not_taken_for_a_threshold(report):

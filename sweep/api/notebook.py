@@ -3,7 +3,6 @@
 It is a piece of HTML with no script, made of the page's parts. Nothing is simulated for it.
 """
 
-import base64
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,8 +14,7 @@ import numpy as np
 from sweep.api.outline import Outline
 from sweep.errors import SweepError
 from sweep.page.document import environment
-from sweep.page.parts import Picture, prose
-from sweep.page.topics import without_map
+from sweep.page.parts import Picture, data_url, prose
 from sweep.report.blocks import Block, Paragraph, Table, Verbatim
 from sweep.report.findings import Findings
 from sweep.report.observer import Quiet
@@ -79,7 +77,7 @@ def of_track(track: Track) -> str:
     hint = "Frames of the clip. The dots should lie on the top's edges"
     pictures = [
         _picture(style.Plot(figure, "tilt", "the tilt in each tracked frame, with its error")),
-        Picture(_data_url("jpeg", jpeg.getvalue()), hint, style.SIZE[0]),
+        Picture(data_url("image/jpeg", jpeg.getvalue()), hint, style.SIZE[0]),
     ]
     some = table.iloc[np.unique(np.linspace(0, len(table) - 1, TRACKED_ROWS).round().astype(int))]
     cells = [[value(each, 4) for each in row] for row in some.to_numpy()]
@@ -94,7 +92,7 @@ def of_error(error: Exception) -> str:
 def _outline(findings: Findings) -> Outline:
     """Without the terminal's map and drawings, for which there is the figure."""
     if isinstance(findings, RunFindings):
-        findings = without_map(findings)
+        findings = findings.without_map()
     outline = Outline.of(partial(prose, findings))
     if isinstance(findings, OptimumFindings):
         return outline._replace(rest=[it for it in outline.rest if not isinstance(it, Verbatim)])
@@ -102,12 +100,8 @@ def _outline(findings: Findings) -> Outline:
 
 
 def _picture(plot: style.Plot) -> Picture:
-    source, caption = _data_url("png", style.screen_png(plot.figure)), plot.caption
-    return Picture(source, caption[0].upper() + caption[1:], plot.figure.get_figwidth())
-
-
-def _data_url(kind: str, contents: bytes) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(contents).decode()}"
+    source = data_url("image/png", style.screen_png(plot.figure))
+    return Picture(source, plot.caption, plot.figure.get_figwidth())
 
 
 def _html(

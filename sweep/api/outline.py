@@ -20,8 +20,7 @@ class Outline(NamedTuple):
     def of(cls, blocks: Callable[[str, int | None], list[Block]]) -> Self:
         """`blocks` gives a macro of the report at a level of detail, as `Findings.blocks` does."""
         brief, usual, whole = (blocks("report", it) for it in (min(DETAILS), max(DETAILS), None))
-        first, *others = (each for each in brief if isinstance(each, Paragraph))
-        answer = [first, *(each for each in others if "--explain" not in each.text)]
+        answer = [each for each in brief if isinstance(each, Paragraph)]
         table = [_shortened(each) for each in usual + whole if isinstance(each, Table)][:1]
         return cls(answer, table, [each for each in whole if each not in [*answer, *table]])
 

@@ -98,6 +98,8 @@ class Event:
     time: str  # flip_time
     verb: str  # flip
     until: str = ""  # what a run did until a terminal event: stayed up
+    otherwise: str = ""  # what a run did that will never have it: never stood
+    criteria: tuple[str, ...] = ()  # the parameters that say what counts as one
 
 
 class Design(Protocol):

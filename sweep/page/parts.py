@@ -62,18 +62,18 @@ class Picture(NamedTuple):
         with matplotlib.rc_context(_SVG), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph")
             figure.savefig(file := io.BytesIO(), format="svg", dpi=150, metadata={"Date": None})
-        return cls(_data_url("image/svg+xml", file), caption, figure.get_figwidth())
+        return cls(data_url("image/svg+xml", file.getvalue()), caption, figure.get_figwidth())
 
     @classmethod
     def of_photo(cls, path: Path, caption: str) -> Self:
         with Image.open(path) as photo:
             photo.thumbnail((PHOTO_PIXELS, PHOTO_PIXELS))
             photo.convert("RGB").save(file := io.BytesIO(), "JPEG", quality=80)
-        return cls(_data_url("image/jpeg", file), caption, 7.5)
+        return cls(data_url("image/jpeg", file.getvalue()), caption, 7.5)
 
 
-def _data_url(kind: str, file: io.BytesIO) -> str:
-    return f"data:{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+def data_url(kind: str, contents: bytes) -> str:
+    return f"data:{kind};base64,{base64.b64encode(contents).decode()}"
 
 
 class Download(NamedTuple):

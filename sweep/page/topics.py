@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -19,10 +20,9 @@ from sweep.report.findings import Findings
 from sweep.report.observer import Quiet
 from sweep.report.plots.style import Plot, outcome_swatches
 from sweep.report.slices import choose_slice, happened, is_wide, main_result, matching, typical_run
-from sweep.report.text import assignments, listing, value
+from sweep.report.text import listing, value
 from sweep.store import Results
 from sweep.store.results import reported_runs
-from sweep.studies.body.save import MESHES
 from sweep.studies.fit.findings import fit_findings
 from sweep.studies.fit.plot import plot_fit
 from sweep.studies.fit.stored import COLUMNS as FIT_COLUMNS
@@ -33,7 +33,7 @@ from sweep.studies.optimize.question import quantities
 from sweep.studies.optimize.stored import StoredOptimum
 from sweep.studies.optimize.study import OptimizeStudy
 from sweep.studies.plot import plot_results
-from sweep.studies.run.findings import ON_THE_MAP, RunFindings, run_findings
+from sweep.studies.run.findings import RunFindings, run_findings
 from sweep.studies.run.times import follow_to_rest
 from sweep.studies.study import Context
 from sweep.studies.threshold import table as thresholds
@@ -64,6 +64,7 @@ class Topic:
     pictures: list[Picture] = field(default_factory=list)
     chart: Chart | None = None
     chart_remark: str = ""
+    unchecked: str = ""  # what the answer rests on that `check` doesn't cover
     fallback: list[Picture] = field(default_factory=list)  # for the chart, where no script runs
     photos: list[Picture] = field(default_factory=list)  # evidence, after the details
     chosen: dict[int, str] = field(default_factory=dict)  # runs to play, and why
@@ -98,7 +99,7 @@ def _texts(
 
 
 def _picture(plot: Plot) -> Picture:
-    return Picture.of(plot.figure, plot.caption[0].upper() + plot.caption[1:])
+    return Picture.of(plot.figure, plot.caption)
 
 
 def _meanings(sweep: Sweep, columns: Iterable[Column]) -> dict[str, tuple[str, str]]:
@@ -132,7 +133,7 @@ def _runs(results: Results, findings: RunFindings) -> Topic:
             f"To keep the page small, it holds {len(runs):,} of the {len(every):,} runs: "
             f"{listing([*some])}. The findings are of all the runs."
         )
-        dataset = dataset._replace(remark=f"{remark} sweep show --format csv prints them all.")
+        dataset = dataset._replace(remark=f"{remark} The results folder has them all.")
     figures = []
     with suppress(InputError):
         figures.append(_picture(plot_results(results, (), Quiet())))
@@ -144,25 +145,17 @@ def _runs(results: Results, findings: RunFindings) -> Topic:
     return Topic(
         "The runs",
         f"A {'run' if len(every) == 1 else 'sweep'} of {_named(subjects, spec)}",
-        *_texts(without_map(findings), "heading"),
+        *_texts(findings.without_map(), "heading"),
         recipes.run_recipe(sweep),
         subjects,
         pictures=figures if adds else [],
         chart=chart,
         chart_remark=remark,
+        unchecked="the times from following runs further" if findings.followed else "",
         fallback=[] if adds else figures,
         chosen=chosen,
         datasets=[dataset],
     )
-
-
-def without_map(findings: RunFindings) -> RunFindings:
-    """The findings without what refers to the terminal's map: its symbols, and its one slice."""
-    outcomes = {replace(it, symbol=""): count for it, count in findings.outcomes.items()}
-    if (lowest := findings.lowest) and lowest.by_y is not None and findings.map:
-        where = f"at {assignments(findings.map.fixed)}" if findings.map.fixed else findings.map.x
-        lowest = lowest._replace(by_y=lowest.by_y.rename(index={ON_THE_MAP: where}))
-    return replace(findings, outcomes=outcomes, lowest=lowest)
 
 
 def _run_chart(
@@ -257,9 +250,10 @@ def _fit(fit: StoredFit) -> Topic:
         int(run_id): f"the best run for {value(source)}" if source else "the best run"
         for run_id, source in zip(best["run_id"], best["data"], strict=True)
     }
+    sheets = fit_findings(fit).contact_sheets
     frames = [
-        Picture.of_photo(path, "Frames of the video, with the pose that was tracked")
-        for path in fit_findings(fit).contact_sheets
+        Picture.of_photo(path, f"Frames of {_video(path, len(sheets))}, with the tracked pose")
+        for path in sheets
     ]
     subjects = pd.DataFrame([fit.notes.fixed | fit.transferable])
     measured = _meanings(sweep, sweep.trajectory_columns.values())
@@ -278,6 +272,11 @@ def _fit(fit: StoredFit) -> Topic:
             Dataset.of("Samples of the posterior", f"{stem}-samples.csv", fit.samples, measured),
         ],
     )
+
+
+def _video(sheet: Path, count: int) -> str:
+    """A contact sheet's name ends in the number of its measurement."""
+    return f"the video of measurement {sheet.stem[-1]}" if count > 1 else "the video"
 
 
 def _optimum(results: Results, optimum: StoredOptimum) -> Topic:
@@ -303,7 +302,6 @@ def _optimum(results: Results, optimum: StoredOptimum) -> Topic:
         start=int(table["best"].argmax()) if len(table) else 0,
     )
     paths = [results.path / name for name in (best.files if best else ())]
-    meshes = [it for it in paths if it.suffix in MESHES and it.is_file()]
     name = f"{file_stem(sweep.name)}-designs.csv"
     return Topic(
         "The designs",
@@ -321,7 +319,7 @@ def _optimum(results: Results, optimum: StoredOptimum) -> Topic:
         datasets=[Dataset.of("Designs", name, table, _meanings(sweep, known.values()))],
         files=[
             Download.of(it.name, it.read_bytes())
-            for it in meshes
-            if it.stat().st_size <= MAX_PRINT_FILE
+            for it in paths
+            if it.is_file() and it.stat().st_size <= MAX_PRINT_FILE
         ],
     )

@@ -19,7 +19,8 @@ Pass a user's text through `value`, which escapes control characters. `row` does
 
 The HTML page renders the same macros as `blocks`. It leaves out a line that has a `command`, with
 any line before it that ends in a colon, and a line over a table with no full stop is its caption.
-There each path among the fields is None, so test a path before you print it.
+There each path among the fields is None, so test a path before you print it. `in_terminal` is false
+there, for a remark on a flag.
 """
 
 import re
@@ -69,12 +70,17 @@ class Findings:
         """The same as paragraphs and tables, without the terminal's map and commands."""
         set_aside: list[Block] = []
         hidden = {"command": lambda *_: COMMAND, "phase_map": lambda *_: []}
-        data = self._data(detail) | hidden | {"set_aside": set_aside}
+        data = self._data(detail) | hidden | {"set_aside": set_aside, "in_terminal": False}
         return read_blocks(render(self.template, macro, **data), set_aside)
 
     def _data(self, detail: int | None) -> dict[str, Any]:
         level = DETAILS[0] if detail is None else detail
-        return vars(self) | {"findings": self, "detail": level, "explain": detail is None}
+        return vars(self) | {
+            "findings": self,
+            "detail": level,
+            "explain": detail is None,
+            "in_terminal": True,
+        }
 
 
 def shown(parts: Sequence[Findings], explain: bool = False) -> list[str]:

@@ -75,10 +75,13 @@ RIGID = Spec(
     summary=SUMMARY,
     trajectory=lambda designs: TRAJECTORY,
     outcomes=OUTCOMES,
-    events=(Event("flipped", "flip_time", "flip"), Event("rose", "rise_time", "rise")),
+    events=(
+        Event("flipped", "flip_time", "flip", criteria=("flip_angle", "flip_hold")),
+        Event("rose", "rise_time", "rise"),
+    ),
     terminal_events=(
-        Event("fell", "fall_time", "fall", until="stayed up"),
-        Event("stopped", "stop_time", "stop", until="kept moving"),
+        Event("fell", "fall_time", "fall", "stayed up", "never stood, or came to rest standing"),
+        Event("stopped", "stop_time", "stop", "kept moving", "never came to rest"),
     ),
     durations=("inverted_time", "fall_time", "stop_time"),
     decays=("final_rpm", itemgetter("rpm")),
