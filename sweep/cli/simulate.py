@@ -213,7 +213,7 @@ def check(
         Option(
             metavar="NAME",
             help="A column that has to hold, such as stop_time. It can be repeated. "
-            "[default: those of the map and the tallies]",
+            "[default: the outcome, and what the report is about]",
         ),
     ] = None,
     seed: options.Seed = 0,

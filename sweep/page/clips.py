@@ -95,7 +95,11 @@ def _curve(drawing: Drawing, frames: Columns, unit: str, events: Mapping[str, fl
     axes.set_xlim(0, frames["t"][-1] or 1)
     axes.ticklabel_format(axis="y", scilimits=(-2, 4))
     if timeline.limits:
-        axes.set(ylim=timeline.limits, yticks=np.linspace(*timeline.limits, 5))
+        ticks = np.linspace(*timeline.limits, 5)
+        if (frames[timeline.column] < ticks[1]).all():  # the whole range would flatten the curve
+            axes.set_ylim(bottom=ticks[0])
+        else:
+            axes.set(ylim=timeline.limits, yticks=ticks)
     for verb, time in events.items():
         axes.axvline(time, color=style.ACCENT, linewidth=1, linestyle=style.DASHES[1])
         label = axes.text(time, 1.02, f"{verb} at {value(time, 3)} s", color=style.ACCENT)

@@ -31,11 +31,12 @@ class Recipe(NamedTuple):
     command: str
     config: str  # to read; the first of the files has it whole
     files: list[Download]
-    remark: str  # what the folder doesn't record
+    remark: str  # such as what the folder doesn't record
 
 
 def run_recipe(sweep: Sweep) -> Recipe:
-    return _recipe("run", sweep, sweep.points)
+    remark = "Given the results folder, sweep run RESULTS repeats it with no other file."
+    return _recipe("run", sweep, sweep.points, remark=remark)
 
 
 def threshold_recipe(sweep: Sweep, table: pd.DataFrame, notes: Notes) -> Recipe:
