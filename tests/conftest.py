@@ -18,6 +18,28 @@ os.environ["JAX_NUMPY_DTYPE_PROMOTION"] = "strict"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each core has a worker, and more threads only spin
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 os.environ["XDG_STATE_HOME"] = str(CACHE / "state")  # where saved files are recorded
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command would compile sweep's source
+
+
+def pytest_addoption(parser):
+    parser.addoption("--trials", action="store_true", help="give every kernel its self-test")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_trials(pytestconfig):
+    """A kernel's self-test against NumPy takes longer than compiling it, for each structure."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not pytestconfig.getoption("trials"):
+            patch.setattr("sweep.engine.machine.verify_once", lambda *_: None)
+        yield
+
+
+@pytest.fixture
+def trials(monkeypatch):
+    """Kernels get their self-test, as they do for a user."""
+    from sweep.engine.kernels.trial import verify_once
+
+    monkeypatch.setattr("sweep.engine.machine.verify_once", verify_once)
 
 
 @pytest.fixture(scope="module")

@@ -69,11 +69,11 @@ def test_the_report_fits_a_screen_and_tells_the_truth(ran, say):
     assert list(map(float, lowest)) == list(shown[shown.flipped].groupby("friction").rpm.min())
 
 
-def test_the_replay_line_can_be_pasted_and_shows_a_flip(ran):
+def test_the_replay_line_can_be_pasted_and_shows_a_flip(ran, say):
     folder, done = ran
     _, *arguments = shlex.split(done.stdout.splitlines()[-2].partition(": ")[2])
     assert Results(folder / arguments[1]).run(int(arguments[2]))["flipped"]
-    assert "flip" in run_command(*arguments, "--at", "2", cwd=folder).stdout
+    assert "flip" in say(*arguments, "--at", "2")
 
 
 def test_show_prints_what_run_did(ran, say):

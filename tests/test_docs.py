@@ -34,6 +34,7 @@ ABOUT_THE_MACHINE = re.compile(r"CPU|GPU|seconds a second|\bin [\d.]+ s\b|\bfree
 CLOSE = 0.05  # of a number
 
 
+@pytest.mark.usefixtures("trials")
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run_and_print_what_is_shown(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

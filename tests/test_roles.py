@@ -5,7 +5,7 @@ import pytest
 
 import sweep
 from sweep.studies.threshold.probes import Trace
-from validation.drive import findings_in, run_command
+from validation.drive import findings_in, invoke
 
 # The ball fills the box, so every run is given up.
 JAMMED = """
@@ -16,11 +16,12 @@ parameters: {radius: 1, speed: [1, 3], gravity: 0}
 """
 
 
-def test_stalled_runs_are_not_trusted_and_give_no_threshold(tmp_path):
+def test_stalled_runs_are_not_trusted_and_give_no_threshold(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "jammed.yaml").write_text(JAMMED)
-    run_command("run", "jammed.yaml", cwd=tmp_path)
-    run_command("check", "results/jammed", cwd=tmp_path, status=1)
-    run_command("threshold", "jammed.yaml", cwd=tmp_path)
+    invoke("run", "jammed.yaml")
+    invoke("check", "results/jammed", status=1)
+    invoke("threshold", "jammed.yaml")
     runs, thresholds = findings_in(tmp_path / "results" / "jammed")
     assert runs.faults.failed == {"stalled": 2}
     assert "never" not in " ".join(thresholds.lines())

@@ -59,6 +59,17 @@ def findings_in(folder, *selection, **options):
     return found
 
 
+def invoke(*arguments, status=0):
+    """Run a command in this process, which saves the second or two of its imports."""
+    from typer.testing import CliRunner
+
+    from sweep.cli import app
+
+    done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done
+
+
 def sweep_command(*arguments):
     return [sys.executable, "-m", "sweep", *map(str, arguments)]
 

@@ -40,7 +40,8 @@ def test_an_stl_of_the_toy_flips_at_the_spin_of_its_twin(tmp_path):
     bodies = ["tippe", str(saved(mesh, tmp_path / "toy.stl"))]
     launch = {"rpm": [1000, 2500], "tilt": 5, "friction": 0.3, "restitution": 0.5, "drop": 0.005}
     config = {"body": bodies, "duration": 6, "sample_rate": 0, "parameters": launch}
-    twin, stl = sweep.threshold(config, tolerance=0.005, out=tmp_path / "out").threshold
+    with pytest.warns(UserWarning, match="toy lies on its side in its file"):
+        twin, stl = sweep.threshold(config, tolerance=0.005, out=tmp_path / "out").threshold
     assert stl == pytest.approx(twin, rel=0.03)
 
 

@@ -24,6 +24,11 @@ from validation.sound_sweeps import random_sweep
 ONE_LAUNCH = {"tilt": 5, "restitution": 0.5, "drop": 0, "sample_rate": 0}
 
 
+def coarsely(study, *arguments, **options):
+    with pytest.warns(UserWarning, match="Use dt=auto"):
+        study(*arguments, **options)
+
+
 def check(folder, *columns):
     findings = CheckStudy(Results(folder), columns).run(Context())
     screen, answer = shown([findings]), " ".join(findings.lines("answer", detail=0))
@@ -55,7 +60,7 @@ def test_it_passes_sound_sweeps(tmp_path, seed):
 
 def test_it_fails_a_search_that_failed_beside_sound_runs(tmp_path):
     config = {"body": "tippe", "duration": 1, "dt": 0.001, "sample_rate": 0}
-    sweep.threshold(config, {"rpm": [1e29, 1e30]}, tolerance=0.1, out=tmp_path)
+    coarsely(sweep.threshold, config, {"rpm": [1e29, 1e30]}, tolerance=0.1, out=tmp_path)
     sweep.run(config, {"rpm": [600, 700]}, out=tmp_path)
     found = check(tmp_path)
     assert (found.thresholds.failed, bool(found.faults), found.succeeded) == (1, False, False)
@@ -70,7 +75,7 @@ def test_it_passes_the_main_config(tmp_path):
 
 @pytest.mark.parametrize("dt", [0.005, 0.02])
 def test_it_fails_a_coarse_step(tmp_path, dt):
-    sweep.run("tippe", ONE_LAUNCH | {"duration": 4, "dt": dt}, out=tmp_path)
+    coarsely(sweep.run, "tippe", ONE_LAUNCH | {"duration": 4, "dt": dt}, out=tmp_path)
     found = check(tmp_path)
     assert found.columns["flip_time"].verdict == "fails"
     if dt == 0.02:
@@ -80,7 +85,7 @@ def test_it_fails_a_coarse_step(tmp_path, dt):
 
 def test_it_judges_flip_times_where_every_run_is_beside_another_outcome(tmp_path):
     grid = {"rpm": [1200, 1800, 2400], "friction": [0.5, 0.7], "duration": 2, "dt": 0.02}
-    sweep.run("tippe", ONE_LAUNCH | grid, out=tmp_path)
+    coarsely(sweep.run, "tippe", ONE_LAUNCH | grid, out=tmp_path)
     found = check(tmp_path)
     assert found.runs["boundary"].sum() == 6
     assert found.columns["flip_time"].shift > 0.01
@@ -90,7 +95,7 @@ def test_it_judges_flip_times_where_every_run_is_beside_another_outcome(tmp_path
 def test_the_noise_of_a_coarse_step_is_not_taken_for_chaos(tmp_path):
     """At the automatic step, a top at 3,000 rpm flips and one at 1,000 rpm falls, regularly."""
     grid = {"rpm": [1000, 3000, 9000], "friction": 0.3, "dt": 0.02}
-    sweep.run("tippe", ONE_LAUNCH | grid, out=tmp_path)
+    coarsely(sweep.run, "tippe", ONE_LAUNCH | grid, out=tmp_path)
     found = check(tmp_path)
     assert [name for name, it in found.columns.items() if it.shares] == []
     assert found.failed
@@ -129,7 +134,7 @@ def test_it_searches_sound_thresholds_again_and_passes_them(tmp_path):
 
 
 def test_it_fails_thresholds_that_the_step_decides(tmp_path):
-    sweep.threshold("tippe", ONE_LAUNCH | {"friction": 0.5, "dt": 0.05}, out=tmp_path)
+    coarsely(sweep.threshold, "tippe", ONE_LAUNCH | {"friction": 0.5, "dt": 0.05}, out=tmp_path)
     found = check(tmp_path)
     assert (found.thresholds.not_converged, found.thresholds.most_not_converged) == (1, True)
     assert not found.succeeded
@@ -184,7 +189,7 @@ def test_it_trusts_the_shares_of_thrown_coins_unless_the_step_biases_them(tmp_pa
     assert face.shares.bound < 1024**-0.5 < face.shares.changed
     vague = replace(found, columns={"face": face._replace(shares=face.shares._replace(bound=0.6))})
     assert (found.inconclusive, vague.inconclusive, vague.succeeded) == (False, True, False)
-    sweep.run("thick-coin", throws | {"dt": 0.016, "rpm_y": 600}, out=tmp_path / "coarse")
+    coarsely(sweep.run, "thick-coin", throws | {"dt": 0.016, "rpm_y": 600}, out=tmp_path / "coarse")
     assert check(tmp_path / "coarse").columns["face"].shares.biased
 
 

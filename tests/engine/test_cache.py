@@ -10,15 +10,14 @@ SCRIPT = """
 import sys
 from sweep.config import load_sweep
 from sweep.engine import Hardware, open_engine
-from sweep.models.top.dynamics import TopDynamics
-calls, advance = [], TopDynamics.advance
-TopDynamics.advance = lambda *arguments: calls.append(1) or advance(*arguments)
-launch = {"rpm": 2000, "patch_radius": 0, "air_density": 0}
-sweep = load_sweep({"body": "cohen", "duration": 0.5}, launch)
+from sweep.models.ball.dynamics import BallDynamics
+calls = []  # a ball that meets no wall is quick to compile, and still falls between samples
+BallDynamics.advance = lambda self, xp, constants, state, *times: calls.append(1) or state
+sweep = load_sweep("ring", {"speed": 2, "angle": 30, "duration": 2})
 runs = sweep.runs(sweep.points.rows())
 with open_engine(Hardware(kernel=sys.argv[1])) as engine:
-    summary = engine.simulate(sweep.settings, runs, sweep.steps(runs)).summary
-print("traced" if calls else "loaded", summary["final_tilt"][0], "jax" in sys.modules)
+    samples = engine.simulate(sweep.settings, runs, sweep.steps(runs)).samples
+print("traced" if calls else "loaded", samples["y"][-1], "jax" in sys.modules)
 """
 
 
@@ -31,6 +30,7 @@ def test_a_stored_program_is_not_traced_again_and_a_damaged_one_is_replaced(tmp_
 
     how, *result = run()
     assert (how, result[1]) == ("traced", str(kernel == "loop"))
+    assert float(result[0]) == pytest.approx(0.2 + 1 * 2 - 9.81 * 2**2 / 2)
     assert not list(tmp_path.glob("*simulate_chunk*"))
     stored = max((tmp_path / "sweep").iterdir(), key=lambda path: path.stat().st_size)
     damaged = bytearray(stored.read_bytes())

@@ -123,6 +123,7 @@ def test_another_version_is_named_before_any_code_is_sent(worker, scheduler, sai
         )
 
 
+@pytest.mark.filterwarnings("ignore:Sending large graph")  # Dask's, at the size of a GPU's job
 def test_each_worker_gets_jobs_for_its_own_devices_and_threads(monkeypatch):
     from sweep.engine import cluster
 

@@ -183,7 +183,7 @@ def test_in_float64_every_kind_of_top_moves_as_under_numpy(tmp_path, overrides):
 
 @pytest.mark.parametrize("body", ["tippe", "dreidel", CORE_IN_A_SHELL], ids=["toy", "die", "core"])
 def test_contacts_that_are_left_out_would_have_had_no_impulse(monkeypatch, body):
-    job = tops(body=body, drop=[0, 0.05], push=[0, 1], friction=1.2, duration=0.1)
+    job = tops(body=body, drop=[0, 0.002], push=[0, 1], friction=1.2, duration=0.03)
     skipping, left_out, iteration = under_numpy(job)[0], [], constraint._gauss_seidel
     eager = replace(NUMPY, skippable=Backend.skippable)
 

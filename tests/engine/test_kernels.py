@@ -20,6 +20,8 @@ from sweep.studies import one_run
 from tests.engine.jobs import SMALL, job_of, whole
 from validation.drive import simulate
 
+pytestmark = pytest.mark.usefixtures("trials")
+
 
 def verify(job):
     return trial.verify(job, kernel_named("fused"), "cpu")
@@ -152,18 +154,19 @@ def test_a_kernel_with_a_force_that_is_a_tenth_off_fails_its_trial(monkeypatch, 
     assert "disagrees" in verify(job_of("tippe", [*SMALL, "drop=0.2"]))
 
 
-@pytest.mark.usefixtures("uncached")
 @pytest.mark.parametrize(
     ("config", "overrides"),
     [("ring", ["precision=float32", "restitution=0", "friction=0.5", "radius=0"]), ("classic", [])],
     ids=["ball", "classic"],
 )
-def test_the_other_models_meet_their_walls_and_floor_in_a_trial(monkeypatch, config, overrides):
+def test_the_other_models_meet_their_walls_and_floor_in_a_trial(
+    monkeypatch, request, config, overrides
+):
     job = job_of(config, overrides)
     assert verify(job) is None
 
     monkeypatch.setattr(Trace, "while_loop", lambda self, cond, step, state: state)
-    monkeypatch.setattr(cache, "_built", {})
+    request.getfixturevalue("uncached")
     assert "disagrees" in verify(job)
 
 
@@ -234,14 +237,17 @@ def test_a_kernel_that_fails_to_compile_after_its_trial_is_replaced(machine_with
     assert here.description.endswith("(xla kernel)")
 
 
-@pytest.mark.usefixtures("uncached")
-def test_when_neither_compiler_takes_its_kernel_the_plain_loop_is_left(monkeypatch):
+def test_when_neither_compiler_takes_its_kernel_the_plain_loop_is_left(monkeypatch, request):
     def reject(*arguments):
         raise NotImplementedError("not in this version")
 
+    job, loop = job_of("tippe", SMALL), kernel_named("loop")
+    run(job, "loop", "cpu")
+    plain = {key: it for key, it in cache._built.items() if key[0] == loop}
+    request.getfixturevalue("uncached")
+    cache._built.update(plain)  # it is slow to compile
     monkeypatch.setattr(cpu, "object_code", reject)
     monkeypatch.setattr(xla.lax, "reduce", reject)
-    job = job_of("tippe", SMALL)
     found, description, said = run(job, "auto", "cpu")
     assert found.summary.flipped.tolist() == [False, False, False, True]
     assert "loop" in description

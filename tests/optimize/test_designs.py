@@ -321,7 +321,11 @@ def test_a_run_that_outlasts_the_duration_gets_more_time(short):
         ({}, {"require": ["height<=1 cm", "height>1 cm"]}, "can meet both"),
         ({}, {"require": ["flipped", "flipped=false"]}, "can meet both"),
         ({}, {"event": "fell"}, "--event is one of"),
-        ({"tilt": "1:30:1", "friction": "0.1:1:0.1"}, {}, "conditions for each design"),
+        (
+            {"tilt": "1:30:1", "friction": "0.1:1:0.1", "rpm": [600, 3000]},
+            {},
+            "conditions for each design",
+        ),
         ({}, {"print_tolerance": 0.1}, "is in metres"),
         ({}, {"budget": 5}, "from 100"),
         ({"body.can.radius": 0.01, "body.can.length": 0.01}, {}, "nothing to vary"),

@@ -4,10 +4,11 @@ import jax
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.spatial.distance import cdist
 
 from sweep.engine.solving import DeviceProcessor
 from sweep.models import load_model
-from sweep.models.particles import placing
+from sweep.models.particles import integration, placing
 from sweep.models.particles.kernels.gravity import field
 from sweep.models.particles.kernels.neighbours import hilbert_order
 from sweep.models.particles.softening import MAX_BODIES
@@ -16,6 +17,12 @@ from tests.particles.systems import config, from_table, one, places, simulate
 from validation.long_runs import binary, check_binary
 
 COUNT = 3000  # the tests share its programs
+
+
+@pytest.fixture
+def as_if_large(monkeypatch):
+    """Stepped from the host, with the programs of the tree's own tests. Belts are traced whole."""
+    monkeypatch.setattr(integration, "LARGE", COUNT)
 
 
 @pytest.mark.parametrize(
@@ -56,6 +63,7 @@ def test_five_bodies_follow_scipy(tmp_path):
     )
 
 
+@pytest.mark.usefixtures("as_if_large")
 def test_a_cold_sphere_collapses_on_time():
     cloud = {"cloud": {"count": COUNT, "mass": 1, "radius": 1}}
     described = config([cloud], 1.2, gravitational_constant=1, softening=0.02)
@@ -69,6 +77,7 @@ def test_a_cold_sphere_collapses_on_time():
     assert summary["energy_error"].item() < 0.01
 
 
+@pytest.mark.usefixtures("as_if_large")
 def test_a_plummer_sphere_is_in_equilibrium():
     mass, scale, constant = 2e41, 3e19, 6.674e-11  # a galaxy, whose energy no float32 holds
     crossing = np.sqrt(scale**3 / (constant * mass))
@@ -85,10 +94,10 @@ def test_a_plummer_sphere_is_in_equilibrium():
 
 
 def direct_sum(position, mass, softening):
-    offsets = position[:, None, :] - position[:, :, None]
-    squared = (offsets**2).sum(0)
+    squared = cdist(position.T, position.T, "sqeuclidean")
     inverse = (squared > 0) / np.sqrt(squared + softening**2 + (squared == 0))
-    return (offsets * inverse**3) @ mass, -inverse @ mass
+    cubed = inverse * inverse * inverse
+    return np.array([((it - it[:, None]) * cubed) @ mass for it in position]), -inverse @ mass
 
 
 def awkward(kind):
@@ -111,6 +120,7 @@ def awkward(kind):
 
 
 def through_the_tree(position, mass, opening_angle, threads=1, groups=1):
+    """The attraction and then the potential. Each is a program to compile, once it is asked for."""
     processor = DeviceProcessor(jax.devices()[0], "float32", False, threads)
     own = {"gm": mass, "softening_squared": 0 * mass}
     own |= {"rank": np.full(COUNT, MAX_BODIES, np.int32), "opening_angle": float(opening_angle)}
@@ -119,7 +129,7 @@ def through_the_tree(position, mass, opening_angle, threads=1, groups=1):
     constants, position = processor.put((constants, position))
     order = processor.jit(hilbert_order)(position)
     state = State(**dict.fromkeys(State._fields) | {"position": position, "order": order})
-    return [np.asarray(field(processor, groups, constants, state, it)) for it in (0, 1)]
+    return (np.asarray(field(processor, groups, constants, state, it)) for it in (0, 1))
 
 
 @pytest.mark.parametrize(
@@ -146,13 +156,13 @@ def test_the_tree_gives_the_direct_sum(kind):
 
 def test_threads_and_gpu_batches_give_the_same_field():
     position, mass = awkward("outliers")
-    alone, shared = (through_the_tree(position, mass, 0.5, *it)[0] for it in ((1, 1), (2, 3)))
+    alone, shared = (next(through_the_tree(position, mass, 0.5, *it)) for it in ((1, 1), (2, 3)))
     assert (np.linalg.norm(shared - alone, axis=0) < 1e-4 * np.linalg.norm(alone, axis=0)).all()
 
 
 def test_the_hilbert_curve_goes_from_neighbour_to_neighbour():
     grid = np.indices([4] * 3).reshape(3, -1).astype(np.float32)
-    path = grid[:, np.asarray(hilbert_order(grid))]
+    path = grid[:, np.asarray(jax.jit(hilbert_order)(grid))]
     assert (abs(np.diff(path)).sum(0) == 1).all()
 
 

@@ -82,10 +82,28 @@ def test_the_sample_rate_changes_nothing(system):
 
 def test_a_run_that_is_stepped_from_the_host_follows_the_traced_one(monkeypatch):
     """Large runs are stepped so. Their programs differ, so the bits may too."""
-    traced = simulate(PLOUGH)[1]
+    pile = {"ball": {"name": "pile", "count": 12, "particle_radius": 10}}
+    described = config([pile, one(particle_radius=12, at=[-60, 0, 0], speed=1, toward="pile")], 40)
+    traced = simulate(described)[1]
+    monkeypatch.setattr(integration, "LARGE", 13)
+    energies = ["kinetic_energy", "gravitational_energy", "dissipated_energy"]
+    assert traced["dissipated_energy"].iloc[-1] > 0.1 * traced["kinetic_energy"][0]
+    found, slack = simulate(described)[1], 1e-5 * traced["kinetic_energy"][0]
+    np.testing.assert_allclose(found[energies], traced[energies], rtol=0.01, atol=slack)
+
+
+def test_the_host_stops_at_the_step_that_overfills_a_list(monkeypatch):
+    """Each step is taken by the traced run's programs, as two more would take 20 s to compile."""
+
+    def step(self, processor, constants, state, *each):
+        capacities.add(self.capacity)
+        program = processor.jit(integration._advance, self, 1)
+        return program(constants, state, processor.put(np.int32(1)), *each)
+
+    traced, capacities = simulate(PLOUGH, [0.5])[2], set()
     monkeypatch.setattr(integration, "LARGE", GRAINS)
-    energies = ["kinetic_energy", "dissipated_energy"]
-    np.testing.assert_allclose(simulate(PLOUGH)[1][energies], traced[energies], rtol=0.01)
+    monkeypatch.setattr(integration.Stepper, "step", step)
+    assert simulate(PLOUGH, [0.5])[2].equals(traced) and len(capacities) == 2
 
 
 def test_the_other_runs_of_a_block_change_nothing():

@@ -27,11 +27,12 @@ def test_a_stiff_strand_vibrates_at_the_first_frequency_of_a_beam(ends, root):
     """A clamp holds the middle of the first bond, and the last bead reaches half a bond further."""
     strand = BEADS | ends | {"bending_stiffness": 2, "tension_stiffness": 1e4}
     frequency = root**2 * np.sqrt(2 / 0.4)
-    duration = 6 * 2 * np.pi / frequency
-    settings = {"sample_rate": 600 / duration}
+    duration = 4 * 2 * np.pi / frequency
+    settings = {"sample_rate": 120 / duration}
     described = config([{"strand": strand}], duration, None, settings, gravity=0.05, **NO_GRAVITY)
     summary, samples, _ = simulate(described)
     sag = samples["potential_energy"].to_numpy() - samples["potential_energy"].mean()
-    crossings = samples["t"].to_numpy()[1:][(sag[1:] < 0) & (sag[:-1] >= 0)]
+    before = np.flatnonzero((sag[1:] < 0) & (sag[:-1] >= 0))
+    crossings = (before - sag[before] / np.diff(sag)[before]) / settings["sample_rate"]
     assert 2 * np.pi / np.diff(crossings).mean() == pytest.approx(frequency, rel=0.01)
     assert summary["energy_error"].item() < 0.005

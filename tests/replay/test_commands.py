@@ -14,7 +14,7 @@ from sweep.replay.output import Viewing, save_animation, show_animation
 from sweep.replay.sources import choose_runs, live_animation, stored_animation
 from sweep.report.observer import Observer
 from sweep.store import Results
-from validation.drive import run_command, sweep_command
+from validation.drive import invoke, run_command, sweep_command
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 
@@ -153,8 +153,9 @@ def test_a_closed_pipe_is_no_error(folder):
         assert (process.stderr.read(), process.wait()) == (b"", 0)
 
 
-def test_save_writes_a_gif_at_the_chosen_speed_and_size(folder, tmp_path):
+def test_save_writes_a_gif_at_the_chosen_speed_and_size(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     options = ["--save=flip.GIF", "--speed=5", "--width=40", "--height=16", "--style=classic"]
-    assert "11 frames" in run_command("replay", folder, *options, cwd=tmp_path).stdout
+    assert "11 frames" in invoke("replay", folder, *options).stdout
     with Image.open(tmp_path / "flip.GIF") as gif:
         assert (gif.n_frames, gif.size) == (11, (40 * 8 + 16, 16 * 16 + 16))

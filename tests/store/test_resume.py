@@ -10,7 +10,7 @@ import sweep
 from sweep.config import load_sweep
 from sweep.store import Results, tables
 from sweep.store.destination import Destination
-from validation.drive import run_command
+from validation.drive import invoke
 from validation.kills import assert_same, interrupt
 
 LARGE = ["tippe", "sample_rate=2", "rpm=600:2925:25"]
@@ -22,7 +22,7 @@ def runs_in(folder):
 
 def test_a_sweep_that_is_killed_or_stopped_resumes_to_the_same_results(tmp_path):
     whole, broken = tmp_path / "whole", tmp_path / "broken"
-    run_command("run", *LARGE, "--out", whole, cwd=tmp_path)
+    invoke("run", *LARGE, "--out", whole)
     for delay in np.random.default_rng(0).uniform(0, 0.05, 1):
         assert interrupt(LARGE, broken, delay)[0] == -signal.SIGKILL
     assert len(Results(broken).runs()) > 0
@@ -31,10 +31,10 @@ def test_a_sweep_that_is_killed_or_stopped_resumes_to_the_same_results(tmp_path)
         assert (ended, "Traceback" in errors) == (status, False)
         assert len(runs_in(broken)) == len(Results(broken).runs())
     assert 0 < len(runs_in(broken)) < len(runs_in(whole))
-    assert "Unfinished" in run_command("show", broken, cwd=tmp_path).stdout
-    assert "rpm" in run_command("replay", broken, "--at", "1", cwd=tmp_path).stdout
+    assert "Unfinished" in invoke("show", broken).stdout
+    assert "rpm" in invoke("replay", broken, "--at", "1").stdout
 
-    resumed = run_command("run", *LARGE, "--out", broken, cwd=tmp_path)
+    resumed = invoke("run", *LARGE, "--out", broken)
     assert "already stored" in resumed.stdout
     assert_same(whole, broken)
     assert runs_in(whole).equals(runs_in(broken))
@@ -63,13 +63,13 @@ def test_a_number_is_one_point_however_it_is_typed(run):
     assert run(tilt=5.0, friction={"from": 0.1, "to": 0.3, "step": 0.1}, push=-0.0) == 4
 
 
-def test_a_narrower_grid_deletes_nothing_and_is_what_reports_cover(run, folder, tmp_path):
+def test_a_narrower_grid_deletes_nothing_and_is_what_reports_cover(run, folder):
     run()
     assert run(tilt=5) == 0
     runs = runs_in(folder)
     assert list(runs.in_grid) == list(runs.tilt == 5)
     assert len(runs) == 4
-    assert "2 runs" in run_command("show", folder, cwd=tmp_path).stdout
+    assert "2 runs" in invoke("show", folder).stdout
     assert len(Results(folder).trajectory(0)) == 11
     run()
     assert runs_in(folder).in_grid.all()
@@ -110,7 +110,7 @@ def test_incomparable_runs_are_moved_aside_with_the_reason(run, folder, change, 
 
 
 def test_an_edited_body_moves_results_aside_but_an_edited_remark_does_not(run, tmp_path):
-    run_command("init", "tippe", cwd=tmp_path)
+    invoke("init", "tippe")
     body = tmp_path / "bodies" / "tippe.yaml"
     run(body=body)
     body.write_text(body.read_text().replace("wooden", "beech") + "# a comment\n")

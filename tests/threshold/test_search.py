@@ -108,7 +108,8 @@ def test_a_flat_stem_is_reliable_past_its_gap_in_any_range(search, axis):
 
 def test_a_coarse_step_is_halved_until_two_agree(search, tmp_path):
     config = {name: FLAT[name] for name in ("body", "duration", "parameters")}
-    [row] = search(config, "rpm=1000,2000 sample_rate=0 dt=0.004").itertuples()
+    with pytest.warns(UserWarning, match="Use dt=auto"):
+        [row] = search(config, "rpm=1000,2000 sample_rate=0 dt=0.004").itertuples()
     first, gap, *_, reliable = FLAT["values"]["edges"]
     assert row.converged and row.dt <= 0.001
     found = [row.threshold, row.gap_from, row.reliable]

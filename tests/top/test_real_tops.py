@@ -10,11 +10,13 @@ from typer.testing import CliRunner
 import sweep
 from sweep.cli import app
 from sweep.config import load_sweep
+from sweep.engine.kernels.trial import under_numpy
 from sweep.errors import InputError
 from sweep.models.backend import NUMPY
 from sweep.models.rigid.events import reversal_columns, start_reversal, update_reversal
 from sweep.models.top.theory.verdict import rattleback
 from tests.bodies.reference import build
+from tests.engine.jobs import job_of
 from validation import ellipsoids, losses
 from validation.drive import simulate_ideal as simulate
 from validation.ellipsoids import FLOOR, SPUN
@@ -223,9 +225,11 @@ def test_a_tip_that_hertzs_law_does_not_fit_is_pointed_out(body, arguments, word
 
 @pytest.mark.parametrize("loss", [{"contour_friction": 0.01}, {"contact_modulus": 1e9}])
 def test_a_loss_that_needs_a_rounded_surface_takes_nothing_from_corners(loss):
-    launch = {"rpm": 500, "tilt": 30, "patch_radius": 0, "precision": "float64"}
-    plain, lossy = (simulate(CUBE, 0.05, **launch, **terms)[0] for terms in ({}, loss))
-    assert lossy.final_rpm[0] == pytest.approx(plain.final_rpm[0], rel=1e-6)
+    """Under NumPy, as each loss would be another program to compile."""
+    config = {"body": CUBE, "duration": 0.05, "sample_rate": 20}
+    launch = {"rpm": 500, "tilt": 30, "patch_radius": 0, "air_density": 0}
+    plain, lossy = (under_numpy(job_of(config, launch | terms))[1] for terms in ({}, loss))
+    assert lossy["final_rpm"] == pytest.approx(plain["final_rpm"], rel=1e-6)
 
 
 def test_the_figure_of_a_cube_in_a_bowl_adds_its_turn_and_a_side_view():
