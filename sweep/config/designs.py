@@ -50,12 +50,13 @@ class Designs:
             self.warnings += unused_copy(path)
         return path
 
-    def add_file(self, path: Path) -> str:
+    def add_file(self, path: Path, root: Entry | None = None) -> str:
+        """`root` is the file's contents, if they have been read already."""
         key = path.resolve()
         if key not in self._names:
             self.files.append(path)
             stem = printable(path.stem)
-            self._names[key] = name = self._define(stem, self._read(path))
+            self._names[key] = name = self._define(stem, root or self._read(path))
             if name != stem:
                 self.warnings.append(
                     f"The name {stem} is taken, so results call {printable(str(path))} {name}."

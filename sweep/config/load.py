@@ -59,15 +59,15 @@ def load_sweep(
     path = find_file(
         str(config), Path(), bundled_designs() if is_bundled_body else bundled, "config"
     )
-    if (root := _read_config(path)) is None:
-        return load_design_sweep(str(config), overrides, as_bounds=as_bounds)
+    if (root := _read_if_yaml(path)) is None or _is_body(root):
+        return load_design_sweep(str(config), overrides, as_bounds=as_bounds, root=root)
     sweep = _load_config(path.stem, root, overrides, as_bounds)
     warnings = unused_copy(path) if path == bundled.get(str(config)) else []
     return replace(sweep, files=(path, *sweep.files), warnings=(*warnings, *sweep.warnings))
 
 
-def _read_config(path: Path) -> Entry | None:
-    """None if the file is a body: a mesh, a drawing, or YAML with only a body's keys."""
+def _read_if_yaml(path: Path) -> Entry | None:
+    """None if the file is a mesh or a drawing."""
     if (suffix := path.suffix.lower()) in MESH_SUFFIXES:
         return None
     try:
@@ -76,10 +76,12 @@ def _read_config(path: Path) -> Entry | None:
         if suffix == _DRAWING_SUFFIX:
             return None
         raise
-    if not isinstance(root.value, dict):
-        return None if suffix == _DRAWING_SUFFIX else root
-    is_config = not _BODY_KEYS & root.value.keys() or {*SECTIONS, *SETTINGS} & root.value.keys()
-    return root if is_config else None
+    return None if suffix == _DRAWING_SUFFIX and not isinstance(root.value, dict) else root
+
+
+def _is_body(root: Entry) -> bool:
+    keys = set(root.value) if isinstance(root.value, dict) else set()
+    return bool(keys & _BODY_KEYS) and not keys & {*SECTIONS, *SETTINGS}
 
 
 def load_design_sweep(
@@ -87,8 +89,12 @@ def load_design_sweep(
     overrides: Arguments = (),
     stdin_text: str | None = None,
     as_bounds: bool = False,
+    root: Entry | None = None,
 ) -> Sweep:
-    """The sweep of one design at its suggested launch. The design `-` is in `stdin_text`."""
+    """The sweep of one design at its suggested launch.
+
+    The design `-` is in `stdin_text`. `root` is the design's YAML, if that has been read already.
+    """
     changes = _read_overrides(overrides)
     spec = read_spec(changes.get("model"))
     if spec.subject in changes:
@@ -99,7 +105,7 @@ def load_design_sweep(
     elif design == "-":
         name = designs.add_stdin(stdin_text or "")
     else:
-        name = _add_design_from(designs, designs.find(design, Path()))
+        name = _add_design_from(designs, designs.find(design, Path()), root)
     written, designs.handed = designs.entries[name], name
     launch = _launch(designs.by_name[name].definition.get("launch"), written, spec)
     # A fit would take a suggestion for a launch that was measured.
@@ -130,12 +136,13 @@ def copy_bundled(name: str, folder: Path) -> list[Path]:
     return list(copies)
 
 
-def _add_design_from(designs: Designs, path: Path) -> str:
+def _add_design_from(designs: Designs, path: Path, root: Entry | None) -> str:
     """Add the design in a file or, if that is a config, the first design that it names."""
     subject = designs.spec.subject
-    root = read_yaml(path) if path.suffix.lower() in YAML_SUFFIXES and path.is_file() else None
+    is_yaml = path.suffix.lower() in YAML_SUFFIXES and path.is_file()
+    root = (root or read_yaml(path)) if is_yaml else None
     if not (root and isinstance(root.value, dict) and {subject, "model"} & set(root.value)):
-        return designs.add_file(path)
+        return designs.add_file(path, root)
     if subject not in root.value:
         raise root.error(f"this is a config with no {subject}. Use it with `sweep run`.")
     designs.inline_name = path.stem

@@ -1,20 +1,29 @@
 """Reading a YAML file into plain data, with the line of each key.
 
-libyaml parses the text into nodes, which are converted here. Unlike loaded objects, they keep what
+libyaml parses the text into events, which are converted here. Unlike loaded objects, they keep what
 messages need: the line of each key, duplicate keys, and the spaces around commas.
 """
 
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from yaml import AliasEvent, MappingNode, MarkedYAMLError, Node, ScalarNode, SequenceNode
-from yaml.composer import Composer
+from yaml import (
+    AliasEvent,
+    CollectionEndEvent,
+    CollectionStartEvent,
+    DocumentEndEvent,
+    Event,
+    MappingStartEvent,
+    MarkedYAMLError,
+    NodeEvent,
+    ScalarEvent,
+)
 from yaml.cyaml import CParser
 from yaml.reader import ReaderError
-from yaml.resolver import BaseResolver
 
 from sweep.config import limits
 from sweep.config.entry import Entry, Source, split_number
@@ -23,6 +32,10 @@ from sweep.inputs.yaml_text import SCALAR
 
 STANDARD_TAG = "tag:yaml.org,2002:"
 TOO_DEEP = f"this is nested more than {limits.NESTING} deep, which is the limit. Flatten it."
+TOO_MANY_ALIASES = (
+    f"aliases stand for more than {limits.ALIASED_VALUES:,} values, which is the limit. "
+    "Use fewer of them."
+)
 # The lines in which tabs and no-break spaces become spaces. A drawing's lines are left alone.
 KEY_OR_EMPTY_LINE = re.compile(r"^(?:[ \xa0{-]*[\w.]+[ \xa0]*:.*|[ \t\xa0]+)$", re.MULTILINE)
 
@@ -51,42 +64,15 @@ def refuse_large(text: str, label: str) -> None:
 
 def read_yaml(path: Path) -> Entry:
     text = KEY_OR_EMPTY_LINE.sub(lambda line: re.sub(r"[\t\xa0]", " ", line[0]), read_text(path))
-    reader = _NodeReader(printable(str(path)))
-    root = _compose(text, reader.label)
-    value = None if root is None else reader.document(root)
+    label = printable(str(path))
+    reader = _EventReader(iter(_only_document(text, label)), label)
+    value = None if (first := next(reader.events, None)) is None else reader.value(first, ())
     return Entry(value, Source(str(path), path.parent, reader.lines, reader.numerals))
 
 
-class _Composer(Composer, CParser, BaseResolver):
-    """Builds nodes from libyaml's events. libyaml's own composer has no limit on their depth."""
-
-    def __init__(self, text: str, label: str) -> None:
-        CParser.__init__(self, text)
-        Composer.__init__(self)
-        BaseResolver.__init__(self)
-        self.label, self.depth = label, 0
-
-    def compose_node(self, parent: Node | None, index: Any) -> Node | None:
-        event = self.peek_event()
-        if self.depth > limits.NESTING:
-            raise InputError(f"{self.label}:{event.start_mark.line + 1}: {TOO_DEEP}")
-        if not isinstance(event, AliasEvent):
-            self.anchors.pop(event.anchor, None)  # a name may be given anew
-        self.depth += 1
-        node = super().compose_node(parent, index)
-        self.depth -= 1
-        return node
-
-    def resolve(self, kind: type[Node], value: str, implicit: Any) -> str:
-        typed = kind is ScalarNode and implicit[0] and SCALAR.fullmatch(value)
-        return f"{STANDARD_TAG}{typed.lastgroup if typed else 'str'}"
-
-
-def _compose(text: str, label: str) -> Node | None:
-    composer, documents = _Composer(text, label), []
+def _only_document(text: str, label: str) -> list[Event]:
     try:
-        while composer.check_node():
-            documents += [node] if (node := composer.get_node()) and node.value != "" else []
+        documents = [it for it in _documents(text, label) if getattr(it[0], "value", None) != ""]
     except MarkedYAMLError as error:
         line, message = _syntax_fault(error, text.split("\n"))
         raise InputError(f"{label}:{line}: {message}") from None
@@ -97,11 +83,36 @@ def _compose(text: str, label: str) -> Node | None:
             "Delete it, and save the file as UTF-8."
         ) from None
     if len(documents) > 1:
-        raise InputError(
-            f"{label}:{documents[1].start_mark.line + 1}: a second YAML document begins here. "
-            "Remove the `---` above it."
-        )
-    return documents[0] if documents else None
+        message = "a second YAML document begins here. Remove the `---` above it."
+        raise _error(label, documents[1][0], message)
+    return documents[0] if documents else []
+
+
+def _documents(text: str, label: str) -> Iterator[list[Event]]:
+    """The events of each document, with those of its anchor in place of each alias."""
+    events, starts, anchors, aliased = list[Event](), list[int](), dict[str, slice](), 0
+    for event in iter(CParser(text).get_event, None):
+        if isinstance(event, AliasEvent):
+            if event.anchor not in anchors:
+                cure = "Define it above with &, or put it in quotes if it is text."
+                raise _error(label, event, f"*{event.anchor[:50]} is an undefined alias. {cure}")
+            events += (copied := events[anchors[event.anchor]])
+            aliased += sum(isinstance(each, NodeEvent) for each in copied)
+            if aliased > limits.ALIASED_VALUES:
+                raise _error(label, event, TOO_MANY_ALIASES)
+        elif isinstance(event, CollectionStartEvent):
+            starts.append(len(events))
+            events.append(event)
+            if len(starts) > limits.NESTING + 1:
+                raise _error(label, event, TOO_DEEP)
+        elif isinstance(event, (ScalarEvent, CollectionEndEvent)):
+            start = len(events) if isinstance(event, ScalarEvent) else starts.pop()
+            events.append(event)
+            if anchor := events[start].anchor:
+                anchors[anchor] = slice(start, len(events))
+        elif isinstance(event, DocumentEndEvent):
+            yield events
+            events, anchors = [], {}
 
 
 def _syntax_fault(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
@@ -121,125 +132,118 @@ def _syntax_fault(error: MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
         if typed := re.match(r" *([\w.]+)(?::(?=\S)| *= *)([^#]*)", lines[suspect]):
             meant = shown(f"{typed[1]}: {typed[2].strip()}")
             return suspect + 1, f"a name needs a colon and a space after it. Write {meant}."
+    if "unexpected ':'" in problem:
+        return index + 1, "a colon here needs a space and a value after it. Add them."
     if unfinished and "simple key" not in context and "escape" not in problem:
         return index + 1, f"a bracket or a quote here is not closed ({problem}). Close it."
     return index + 1, f"this is not valid YAML ({problem}). Check its indentation and colons."
 
 
-class _NodeReader:
-    """Converts YAML nodes to plain data, and records their lines and the text of floats."""
+class _EventReader:
+    """Converts events to plain data, and records the lines of values and the text of floats."""
 
-    def __init__(self, label: str) -> None:
-        self.label = label
+    def __init__(self, events: Iterator[Event], label: str) -> None:
+        self.events, self.label = events, label
         self.lines: dict[KeyPath, int] = {}
         self.numerals: dict[KeyPath, str] = {}
+        self._last: Event = None  # of the value that was read last
 
-    def document(self, root: Node) -> Any:
-        self._count_aliases(root)
-        return self.value(root, ())
-
-    def value(self, node: Node, path: KeyPath) -> Any:
+    def value(self, first: Event, path: KeyPath) -> Any:
+        """The value that begins with this event."""
         if len(path) > limits.NESTING:  # by way of aliases
-            raise self._error(node, TOO_DEEP)
-        if not str(node.tag).startswith(STANDARD_TAG):
-            raise self._error(node, f"the tag {shown(str(node.tag))} is unknown. Remove it.")
-        if isinstance(node, MappingNode):
-            return self._mapping(node, path)
-        if isinstance(node, SequenceNode):
-            return self._sequence(node, path)
-        if isinstance(value := _scalar(node), float):
-            self.numerals[path] = node.value
+            raise _error(self.label, first, TOO_DEEP)
+        if first.tag not in (None, "!") and not first.tag.startswith(STANDARD_TAG):
+            raise _error(self.label, first, f"the tag {shown(first.tag)} is unknown. Remove it.")
+        if not isinstance(first, ScalarEvent):
+            is_mapping = isinstance(first, MappingStartEvent)
+            return self._mapping(path) if is_mapping else self._sequence(path)
+        self._last = first
+        if isinstance(value := _scalar(first), float):
+            self.numerals[path] = first.value
         return value
 
-    def _count_aliases(self, root: Node) -> None:
-        seen, aliased, waiting = set(), 0, [root]
-        while waiting:
-            inner = [] if isinstance(node := waiting.pop(), ScalarNode) else node.value
-            inner = [value for _, value in inner] if isinstance(node, MappingNode) else inner
-            waiting += inner
-            for each in inner:
-                aliased += id(each) in seen
-                seen.add(id(each))
-            if aliased > limits.ALIASED_VALUES:
-                raise self._error(
-                    node,
-                    f"aliases stand for more than {limits.ALIASED_VALUES:,} values, which is the "
-                    "limit. Use fewer of them.",
-                )
+    def _children(self) -> Iterator[Event]:
+        """The first event of each item of a list, or of each key of a mapping."""
+        while not isinstance(event := next(self.events), CollectionEndEvent):
+            yield event
+        self._last = event
 
-    def _sequence(self, node: SequenceNode, path: KeyPath) -> list[Any]:
-        pairs = list(pairwise(node.value))
-        spaced = not all(_touching(*pair) for pair in pairs)
-        for left, right in pairs:
+    def _sequence(self, path: KeyPath) -> list[Any]:
+        values, items, touching = list[Any](), list[Event](), 0
+        for item in self._children():
+            touching += bool(items) and _touching(self._last, item)
+            self.lines[place := (*path, len(items))] = item.start_mark.line + 1
+            values.append(self.value(item, place))
+            items.append(item)
+        spaced = touching < len(items) - 1
+        for left, right in pairwise(items if touching else ()):
             self._refuse_split_number(left, right, spaced)
-        if not spaced and all(isinstance(item, ScalarNode) for item in node.value):
-            self.numerals[path] = ",".join(item.value for item in node.value)
-        for index, item in enumerate(node.value):
-            self.lines[(*path, index)] = item.start_mark.line + 1
-        return [self.value(item, (*path, index)) for index, item in enumerate(node.value)]
+        if not spaced and all(isinstance(item, ScalarEvent) for item in items):
+            self.numerals[path] = ",".join(item.value for item in items)
+        return values
 
-    def _mapping(self, node: MappingNode, path: KeyPath) -> dict[str, Any]:
-        for (_, left), (right, _) in pairwise(node.value):
-            self._refuse_split_number(left, right, spaced=True)
+    def _mapping(self, path: KeyPath) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         written: dict[str, Any] = {}
-        for key, value in node.value:
-            name = self._key(key, value)
+        value = None
+        for key in self._children():
+            self._refuse_split_number(value, key, spaced=True)
+            name = self._key(key, value := next(self.events))
             if name in written:
-                raise self._error(
-                    key,
-                    f"{shown(name)} is given twice, here and on line {self.lines[(*path, name)]}. "
-                    "Remove one of them.",
-                )
-            self.lines[(*path, name)] = key.start_mark.line + 1
+                both = f"{shown(name)} is given twice, here and on line {self.lines[(*path, name)]}"
+                raise _error(self.label, key, f"{both}. Remove one of them.")
+            self.lines[place := (*path, name)] = key.start_mark.line + 1
             if name == "<<":
-                merged = self._merged(value, (*path, name)) | merged
+                merged = self._merged(value, place) | merged
             else:
-                written[name] = self.value(value, (*path, name))
+                written[name] = self.value(value, place)
         return merged | written
 
-    def _merged(self, node: Node, path: KeyPath) -> dict[str, Any]:
-        value = self.value(node, path)
+    def _merged(self, first: Event, path: KeyPath) -> dict[str, Any]:
+        value = self.value(first, path)
         parts = value if isinstance(value, list) else [value]
         if not all(isinstance(part, dict) for part in parts):
-            raise self._error(node, "`<<` merges mappings only. Point it at a mapping.")
+            raise _error(self.label, first, "`<<` merges mappings only. Point it at a mapping.")
         return {name: each for part in reversed(parts) for name, each in part.items()}
 
-    def _key(self, key: Node, value: Node) -> str:
-        if not isinstance(key, ScalarNode):
-            raise self._error(key, "a key must be a plain name. Remove the extra brackets.")
+    def _key(self, key: Event, value: Event) -> str:
+        if not isinstance(key, ScalarEvent):
+            raise _error(self.label, key, "a key must be a plain name. Remove the extra brackets.")
         name: str = key.value
-        if value.value == "" and re.fullmatch(r"[\w.]+[:=]\S+", name):
+        if getattr(value, "value", None) == "" and re.fullmatch(r"[\w.]+[:=]\S+", name):
             meant = shown(re.sub("[:=]", ": ", name, count=1))
-            raise self._error(key, f"a name needs a colon and a space after it. Write {meant}.")
+            message = f"a name needs a colon and a space after it. Write {meant}."
+            raise _error(self.label, key, message)
         return name
 
-    def _refuse_split_number(self, left: Node, right: Node, spaced: bool) -> None:
+    def _refuse_split_number(self, left: Event, right: Event, spaced: bool) -> None:
         """Refuse neighbours that are really one number with a decimal or thousands comma."""
-        if not _touching(left, right):
+        if not (isinstance(left, ScalarEvent) and _touching(left, right)):
             return
-        plain = all(isinstance(node, ScalarNode) and not node.style for node in (left, right))
+        plain = isinstance(right, ScalarEvent) and not (left.style or right.style)
         if refusal := plain and split_number(left.value, right.value, spaced):
-            raise self._error(left, refusal)
-
-    def _error(self, node: Node, message: str) -> InputError:
-        return InputError(f"{self.label}:{node.start_mark.line + 1}: {message}")
+            raise _error(self.label, left, refusal)
 
 
-def _scalar(node: Node) -> Any:
+def _error(label: str, event: Event, message: str) -> InputError:
+    return InputError(f"{label}:{event.start_mark.line + 1}: {message}")
+
+
+def _scalar(event: ScalarEvent) -> Any:
     """A scalar's value. Dates and hexadecimal stay text; .nan and .inf are refused later."""
-    kind = str(node.tag).removeprefix(STANDARD_TAG)
+    text, typed = event.value, event.implicit[0] and SCALAR.fullmatch(event.value)
+    kind = typed.lastgroup if typed else (event.tag or "").removeprefix(STANDARD_TAG)
     if kind == "null":
         return None
-    if kind == "bool" and node.value.lower() in ("true", "false"):
-        return node.value.lower() == "true"
+    if kind == "bool" and text.lower() in ("true", "false"):
+        return text.lower() == "true"
     if kind in ("int", "float"):
         with suppress(ValueError):
-            text = re.sub(r"\.(?=[iInN])", "", node.value)
-            return int(text) if kind == "int" else float(text)
-    return node.value
+            digits = text.replace(".", "") if text[-1:].isalpha() else text  # .inf is inf
+            return int(digits) if kind == "int" else float(digits)
+    return text
 
 
-def _touching(left: Node, right: Node) -> bool:
-    """Whether a comma alone stands between two nodes."""
+def _touching(left: Event, right: Event) -> bool:
+    """Whether a comma alone stands between two values."""
     return bool(right.start_mark.index == left.end_mark.index + 1)

@@ -214,4 +214,8 @@ def test_too_deep(refusal, value):
 def test_an_explosion_of_aliases(refusal):
     levels = [f"k{n + 1}: &k{n + 1} [{', '.join([f'*k{n}'] * 9)}]" for n in range(12)]
     assert "aliases stand for more than" in refusal("\n".join(["k0: &k0 1", *levels]))
-    assert "aliases stand for more than" in refusal("cases: &self [*self]")
+    assert "undefined alias" in refusal("cases: &self [*self]")
+
+
+def test_a_colon_before_a_bracket(refusal):
+    assert "colon here needs a space" in refusal("parameters: {rpm:[900, 1200]}")
