@@ -1,6 +1,8 @@
 """pydantic types for what people write in configs and designs, with errors in plain words."""
 
+import difflib
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
@@ -88,7 +90,7 @@ class Fields(BaseModel):
         converted = dict(data)
         for key, value in data.items():
             if key not in known:
-                raise FaultAt(f"unknown key {shown(key)}; {suggestion(key, known)}", str(key))
+                raise FaultAt(f"unknown key {shown(key)}; {_advice(str(key), known)}", str(key))
             if (unit := cls.unit_of(key)) is not None:
                 try:
                     converted[key] = _convert_units(value, unit)
@@ -116,6 +118,16 @@ def _convert_units(value: Any, unit: str) -> Any:
         require_one_unit(value, unit)
         return [_convert_units(each, unit) for each in value]
     return number(value, unit) if has_unit(value) else value
+
+
+def _advice(key: str, known: list[str]) -> str:
+    """For an unknown key. Calipers give diameters, and a drawing gives heights."""
+    if "diam" in key.lower() and (radii := [it for it in known if "radius" in it]):
+        alike = difflib.get_close_matches(re.sub(r"(?i)diam[a-z]*", "radius", key), radii, cutoff=0)
+        return f"give {alike[0]}, which is half of it"
+    if key.lower() == "height" and "length" in known:
+        return "give length, which is along the axis"
+    return suggestion(key, known)
 
 
 def _field_error(error: ValidationError) -> FieldError:

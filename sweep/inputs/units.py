@@ -32,7 +32,7 @@ class _Unit(NamedTuple):
 
 _TURN = 2 * math.pi
 _AU = 149_597_870_700
-_PARSEC = _AU * 648_000 / math.pi
+_PARSEC = _AU / math.tan(math.pi / 648_000)  # as stored systems have it; the IAU's is 8e-12 more
 _YEAR = 365.25 * 86_400
 # For the powers of each quantity, the spellings of its units and their sizes. A message shows the
 # first spelling. A word may take a plural s.
@@ -48,16 +48,19 @@ _LISTED: dict[tuple[int, ...], dict[str, float]] = {
         "nm": 1e-9,
         'in inch inches "': 0.0254,
         "ft foot feet": 0.3048,
-        "au": _AU,
-        "ly": 299_792_458 * _YEAR,
+        "yd yard": 0.9144,
+        "mi mile": 1609.344,
+        "au astronomical_unit": _AU,
+        "ly lightyear light_year": 299_792_458 * _YEAR,
         "pc parsec": _PARSEC,
-        "kpc": 1e3 * _PARSEC,
-        "Mpc": 1e6 * _PARSEC,
+        "kpc kiloparsec": 1e3 * _PARSEC,
+        "Mpc megaparsec": 1e6 * _PARSEC,
     },
     (0, 1, 0, 0): {
         "kg kilogram": 1,
         "g gr gm gram gramme": 1e-3,
         "mg milligram": 1e-6,
+        "ug µg μg microgram": 1e-9,
         "t tonne": 1e3,
         "oz ounce": 0.028349523125,
         "lb lbs pound": 0.45359237,
@@ -66,12 +69,13 @@ _LISTED: dict[tuple[int, ...], dict[str, float]] = {
     },
     (0, 0, 1, 0): {
         "s sec sek second": 1,
-        "ms msec millis millisecond": 1e-3,
+        "ms msec millis millisec millisecond": 1e-3,
         "us µs μs usec micros microsecond": 1e-6,
         "ns nanosecond": 1e-9,
         "min minute": 60,
         "h hr hrs hour": 3600,
         "day d": 86_400,
+        "week": 604_800,
         "yr year": _YEAR,
         "kyr": 1e3 * _YEAR,
         "Myr": 1e6 * _YEAR,
@@ -82,13 +86,14 @@ _LISTED: dict[tuple[int, ...], dict[str, float]] = {
         "rad radian": 1,
         "mrad": 1e-3,
         "arcmin": _TURN / 21_600,
+        "arcsec": _TURN / 1_296_000,
         "turn rev revolution cycle": _TURN,
     },
     (0, 0, -1, 1): {"rpm upm": _TURN / 60, "rps": _TURN, "dps": _TURN / 360},
     (0, 0, -1, 0): {"Hz hertz": 1, "kHz": 1e3, "fps": 1},
     (1, 0, -1, 0): {"kph kmh": 1 / 3.6, "mph": 0.44704},
     (3, 0, 0, 0): {"cc ccm": 1e-6, "mL": 1e-6, "L litre liter": 1e-3},
-    (1, 1, -2, 0): {"N newton": 1, "mN": 1e-3, "kN": 1e3},
+    (1, 1, -2, 0): {"N newton": 1, "mN": 1e-3, "uN µN μN": 1e-6, "kN": 1e3, "MN": 1e6},
     (2, 1, -2, 0): {"J joule": 1, "mJ": 1e-3, "uJ µJ μJ": 1e-6, "kJ": 1e3},
     (-1, 1, -2, 0): {"Pa pascal": 1, "kPa": 1e3, "MPa": 1e6, "GPa": 1e9, "psi": 6894.757293168361},
 }
@@ -100,7 +105,7 @@ _SYMBOLS = {
     for plural in (("", "s") if len(spelling) > 2 and spelling.islower() else ("",))
 }
 # In another case these are other units, as Mg, mPa and Nm are.
-_ONE_CASE = ("nm", "mg", "mN", "mJ", "MPa", "Mpc", "Myr")
+_ONE_CASE = ("nm", "mg", "mN", "MN", "mJ", "MPa", "Mpc", "Myr")
 _ANY_CASE = {name.lower(): it for name, it in _SYMBOLS.items() if name not in _ONE_CASE}
 # What people write that has no one size, and why.
 _UNCLEAR = {
@@ -125,7 +130,8 @@ _RESPELLINGS = {
 }
 _SUPERSCRIPTS = str.maketrans("⁻−¹²³", "--123")
 _RUN_TOGETHER = re.compile(r"\b(k?g|N)(?=[kcm]?m(?![a-z]))|\b([kcm]?m|rad)(?=s\^?-)")  # kgm2, ms-1
-_ONE_OVER = re.compile(r"1(?:/([1-9]\d{0,5}(?:\.\d+)?)(?= )|(?=/)|$)")  # 1/240 s, 1/s and 1
+# The number in 1/240 s, 10 ms, 1/s and 1.
+_MULTIPLE = re.compile(r"1/([1-9]\d{0,5}(?:\.\d+)?)(?= )|(10*|0\.0*1)(?= )|1(?=/|$)")
 _FACTOR = re.compile(r'([ /])([^\W\d]+|[°˚%"])\^?(-?[1-4])?')
 _MAX_LENGTH = 32  # characters of a unit
 
@@ -154,6 +160,8 @@ def has_unit(value: object) -> bool:
 
 def require_one_unit(values: Sequence[object], unit: str) -> None:
     """Raise ValueError for a list such as 1,2,3mm, whose bare numbers would be in metres."""
+    if not any(isinstance(each, str) for each in _flatten(values)):
+        return
     texts = [_tidy(str(each)) for each in _flatten(values)]
     bare = next((it for it in texts if re.fullmatch(DECIMAL, it) and float(it)), None)
     written = {parts[2]: text for text in texts if (parts := WITH_UNIT.fullmatch(text))}
@@ -268,8 +276,9 @@ def _readings(written: str) -> list[_Unit]:
 
 def _product(text: str) -> _Unit | None:
     """The value of a text such as `kg m^2/s` or `1/240 s`, or None if it is no unit."""
-    start = _ONE_OVER.match(text)
-    size, factors = (1 / float(start[1] or 1), text[start.end() :]) if start else (1, f" {text}")
+    size, factors = 1.0, f" {text}"
+    if start := _MULTIPLE.match(text):
+        size, factors = float(start[2] or 1) / float(start[1] or 1), text[start.end() :]
     if _FACTOR.sub("", factors):
         return None
     powers: tuple[int, ...] = (0, 0, 0, 0)

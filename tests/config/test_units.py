@@ -109,7 +109,10 @@ def test_what_is_wrong_or_ambiguous_is_named(typed, cause):
         ("1AU", "m", 149_597_870_700),
         ("2 Msun", "kg", 3.97682e30),
         ("2 Mearth", "kg", 1.19444e25),
-        ("1 kpc", "m", 3.0856775814914e19),
+        ("1 kpc", "m", 3.0856775814672e19),
+        ("2 arcsec", "deg", 2 / 3600),
+        ("1 MN", "N", 1e6),
+        ("1 mN", "N", 1e-3),
         ("1 Myr", "s", 3.15576e13),
         *(
             (f"35 {it}", "rpm", 2100)
@@ -174,3 +177,21 @@ def test_nor_do_they_in_a_design_or_a_selection():
 def test_they_mix_with_the_own_unit_and_a_count(load):
     sweep = load("parameters: {tilt: [2, 5°], drop: {from: 0, to: 2 mm, count: 3}}")
     assert (sweep.points.grid["tilt"], sweep.points.grid["drop"]) == ((2, 5), (0, 0.001, 0.002))
+
+
+@pytest.mark.parametrize(("ticks", "seconds"), [("10 ms", 0.01), ("0.1 s", 0.1), ("1/50 s", 0.02)])
+def test_a_header_may_count_ticks(ticks, seconds):
+    assert factor(ticks, "s") == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize(
+    ("shape", "advice"),
+    [
+        ({"sphere": {"diameter": "34 mm"}}, "give radius, which is half of it"),
+        ({"cone": {"top_diameter": "4 mm", "length": "9 mm"}}, "give top_radius, which is half"),
+        ({"cylinder": {"radius": "4 mm", "height": "9 mm"}}, "give length"),
+    ],
+)
+def test_a_size_under_another_name(shape, advice):
+    with pytest.raises(sweep.InputError, match=advice):
+        load_sweep({"body": {"density": 900, "shapes": [shape]}})
