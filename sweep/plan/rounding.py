@@ -22,6 +22,8 @@ STATE = "start"  # the group of parameters that resumes a trajectory, bit for bi
 EPSILON = float(np.finfo(np.float64).eps)
 TOLERANCE = 4 * EPSILON  # relative: what a few operations leave. A change of 1e-15 is more
 LOG_TOLERANCE = 32 * EPSILON  # what np.geomspace and np.logspace leave
+CONVERTED = 2e-13  # relative: what a unit's conversion leaves, since it keeps 14 digits
+FLOAT32_EPSILON = float(np.finfo(np.float32).eps)
 DIGITS, FLOAT32_DIGITS = 10, 5  # the most that a decimal has, if a number is taken to stand for it
 PRINTED = 1e-9  # relative: reports give 10 digits, and those select the run
 MAX_WHOLE = 2**53  # every float above this is whole
@@ -41,7 +43,7 @@ def rounded(name: str, values: Iterable[T]) -> tuple[T, ...]:
 def from_float32(number: np.float32) -> float:
     """The number by way of its digits: 0.1 and not 0.10000000149, and 0.7 for 0.70000005."""
     short = float(f"{number:.{FLOAT32_DIGITS}g}")
-    is_rounding = math.isclose(short, number, rel_tol=2 * float(np.finfo(np.float32).eps))
+    is_rounding = math.isclose(short, number, rel_tol=2 * FLOAT32_EPSILON)
     return short if is_rounding and not number.is_integer() else float(str(number))
 
 
@@ -54,12 +56,13 @@ def as_stored(name: str, values: Iterable[T], stored: Iterable[Iterable[Any]]) -
     values = tuple(values)
     own = _distinct_numbers(() if is_exact(name) else values)
     found, is_open = own.copy(), np.ones(len(own), bool)
+    tolerance = CONVERTED if _are_converted(own) else TOLERANCE
     for known in map(_distinct_numbers, stored if len(own) else ()):
         is_open &= ~np.isin(own, known)
         if len(known) and is_open.any():
             for forms in (known, _meant(known)):
                 places = _nearest(own, forms)
-                hits = np.flatnonzero(is_open & _are_close(own, forms[places], TOLERANCE))
+                hits = np.flatnonzero(is_open & _are_close(own, forms[places], tolerance))
                 hits = hits[np.unique(places[hits], return_index=True)[1]]
                 hits = hits[~np.isin(known[places[hits]], found)]
                 found[hits], is_open[hits] = known[places[hits]], False
@@ -112,9 +115,16 @@ def is_same(first: object, second: object, tolerance: float = TOLERANCE) -> bool
 
 @np.errstate(over="ignore")
 def _meant_as_float32(number: float) -> float:
-    """A table's column of float32, and an earlier release, keep digits such as 0.70000005."""
+    """0.7 for a float32 that came as its digits, 0.70000005, or widened, 0.7000000476837158."""
     single = np.float32(number)
-    return from_float32(single) if float(str(single)) == number else number
+    return from_float32(single) if number in (float(str(single)), float(single)) else number
+
+
+def _are_converted(numbers: Floats) -> bool:
+    """Whether these were typed in another unit: they have 14 digits, far from a short decimal."""
+    return all(float(f"{each:.14g}") == each for each in numbers) and any(
+        not _is_short(each) and not math.isclose(float(f"{each:.6g}"), each) for each in numbers
+    )
 
 
 def _distinct_numbers(values: Iterable[Any]) -> Floats:
@@ -179,6 +189,8 @@ def _decimals(numbers: Floats) -> Floats:
     if np.ptp(steps) <= TOLERANCE * size < steps.min() / 1000:
         drift = min(len(numbers) * EPSILON + TOLERANCE, 10.0 ** -(DIGITS + 2)) * size
         evened = _shortened(numbers, size, min(drift, steps.min() / 1000))
+    elif TOLERANCE * size < np.ptp(steps) <= 4 * FLOAT32_EPSILON * size < steps.min() / 1000:
+        evened = np.array([_meant_as_float32(each) for each in numbers.tolist()])
     elif np.ptp(ratios) <= 4 * LOG_TOLERANCE * ratios[0] < abs(ratios[0] - 1) / 1000:
         evened = _shortened(numbers, abs(numbers), LOG_TOLERANCE * abs(numbers))
     else:

@@ -30,6 +30,11 @@ def values(name, written):
         ("friction", np.linspace(0.1, 0.4, 4), TENTHS),
         ("friction", np.arange(0.1, 0.5, 0.1, dtype=np.float32), TENTHS),
         ("friction", np.float32(TENTHS).tolist(), TENTHS),
+        (
+            "friction",
+            np.arange(0.1, 0.95, 0.1, dtype=np.float32)[5:].tolist(),
+            (0.6, 0.7, 0.8, 0.9),
+        ),
         ("friction", np.float32(0.1) * np.float32(9), (0.9,)),
         ("friction", [0.3, NEARLY, 0.7 - 0.4], (0.3,)),
         ("friction", repr(NEARLY), (0.3,)),
@@ -94,6 +99,21 @@ def test_numpys_arrays_become_the_decimals_that_one_would_type(first, step, coun
         assert as_stored("x", typed, [array]) == tuple(array)
 
 
+def test_a_stored_row_of_float32_is_matched_and_a_perturbation_is_not():
+    row = (0.5, 0.6, 0.70000005, 0.8000001)
+    assert as_stored("x", (0.7, 0.8), [row]) == row[2:]
+    assert as_stored("x", (5.0,), [(1.0, 5.000001, 10.0)]) == (5,)
+
+
+def test_a_stored_range_in_another_unit_is_matched_and_a_perturbation_is_not():
+    """Release 0.2 converted a range's start and step, and not each of its values."""
+    start, step = (Decimal(repr(values("rpm", f"{it}rad/s")[0])) for it in (70, 7))
+    stored = tuple(float(start + count * step) for count in range(11))
+    assert as_stored("rpm", values("rpm", "70rad/s:140rad/s:7rad/s"), [stored]) == stored
+    for number, nudged in ((5.0, 5.0000000000001), (math.pi, math.pi + 1e-14)):
+        assert as_stored("x", (nudged,), [(number,)]) == (nudged,)
+
+
 def test_other_numbers_move_by_rounding_at_most():
     random = np.random.default_rng(0)
     numbers = random.normal(size=20_000) * 10.0 ** random.integers(-40, 40, 20_000)
@@ -127,7 +147,7 @@ def test_what_a_report_prints_selects_its_run(run, folder):
 
 @pytest.fixture
 def unrounded(run, monkeypatch):
-    """Runs a sweep as release 0.3 did, which stored each number as it came."""
+    """Runs a sweep as release 0.2 did, which stored each number as it came."""
 
     def store(**overrides):
         with monkeypatch.context() as patch:
