@@ -1,6 +1,7 @@
 """Mesh files as programs save them, and as they get damaged on the way."""
 
 import io
+import struct
 import zipfile
 
 import numpy as np
@@ -119,6 +120,33 @@ def test_the_cause_of_an_unreadable_file_is_named(read, name):
         read(name, content)
 
 
+def pyramid_ply(order, apex=4):
+    """A square and four triangles, each with a colour."""
+    header = (
+        f"ply\nformat binary_{'little' if order == '<' else 'big'}_endian 1.0\nelement vertex 5\n"
+        "property float x\nproperty double y\nproperty short z\nelement face 5\n"
+        "property list uchar int vertex_indices\nproperty uchar red\nend_header\n"
+    )
+    points = [(0, 0, 0), (20, 0, 0), (20, 20, 0), (0, 20, 0), (10, 10, 30)]
+    faces = [(3, 2, 1, 0), *((n, (n + 1) % 4, apex) for n in range(4))]
+    records = [struct.pack(f"{order}fdh", *each) for each in points]
+    records += [struct.pack(f"{order}B{len(it)}iB", len(it), *it, 255) for it in faces]
+    return header.encode() + b"".join(records)
+
+
+@pytest.mark.parametrize("order", "<>")
+def test_a_binary_ply_may_mix_its_faces(read, order):
+    assert read("top.ply", pyramid_ply(order)).build({}).mass == pytest.approx(1240e-9 * 4000)
+    with pytest.raises(InputError, match="a vertex that it lacks"):
+        read("top.ply", pyramid_ply(order, apex=5))
+
+
+def test_the_vertices_of_an_optional_extension_are_passed_over(read):
+    slices = '<slicestack xmlns="urn:slices" id="2"><vertex x="1" y="2"/></slicestack>'
+    body = read("top.3mf", project(slices + an_object(1, TOP))).build({})
+    assert body.mass == pytest.approx(MASS)
+
+
 def rewound(mesh, chosen=slice(None)):
     faces = np.array(mesh.faces)
     faces[chosen] = faces[chosen, ::-1]
@@ -148,6 +176,7 @@ SHELLS = {
     "a mirrored part on another": ([cube(12, 0), rewound(cube(4, 8))], 1792),
     "a mirrored part under another": ([rewound(cube(12, 0)), cube(4, 8)], 1792),
     "a part in a cavity": ([cube(12, 0), rewound(cube(4, 0)), cube(2, 0)], 1672),
+    "a mirrored part in a cavity": ([cube(12, 0), rewound(cube(4, 0)), rewound(cube(2, 0))], 1672),
     "parts that overlap": ([cube(12, 0), cube(4, 6)], 1760),
 }
 
@@ -162,6 +191,9 @@ def test_only_a_surface_inside_another_is_a_cavity(read, name):
 def test_a_surface_with_no_clear_inside_is_refused(read):
     with pytest.raises(InputError, match="overlaps another"):
         read("top.stl", (cube(12, 0) + rewound(cube(4, 6))).export(file_type="stl"))
+    cavities = rewound(cube(4, -1)) + rewound(cube(3, 1))
+    with pytest.raises(InputError, match="overlaps another"):
+        read("top.stl", (cube(12, 0) + cavities).export(file_type="stl"))
     # The projective plane on six vertices, which is closed and has only one side.
     faces = [[0, 1 + n, 1 + (n + 1) % 5] for n in range(5)]
     faces += [[1 + n, 1 + (n + 1) % 5, 1 + (n + 3) % 5] for n in range(5)]

@@ -1,7 +1,7 @@
 """Reads an STL, OBJ, PLY or 3MF file as one closed solid, or says why it can't.
 
-trimesh parses and welds, and manifold3d unites. This module repairs exporters' quirks that trimesh
-would refuse or misread, and explains failures. `warnings` collects what had to be guessed.
+trimesh parses text and welds, and manifold3d unites. This module repairs exporters' quirks that
+trimesh would refuse or misread, and explains failures. `warnings` collects what had to be guessed.
 """
 
 import re
@@ -11,23 +11,21 @@ from pathlib import Path
 from zipfile import is_zipfile
 
 import numpy as np
-import pandas as pd
 import trimesh
 from manifold3d import Manifold, OpType
 from trimesh import Trimesh
 
 from sweep.bodies.mass import Floats, Indices, Triangles, connected_components
+from sweep.bodies.mesh import binary
 from sweep.bodies.mesh.notes import Saved, saved_stl
 from sweep.bodies.mesh.threemf import Part, read_3mf
 from sweep.errors import InputError, shown
 
-STL_HEADER, STL_TRIANGLE = 84, 50  # bytes
 MAX_SHELLS = 1000
 NEGLIGIBLE = 1e-4  # of the volume: a smaller overlap, or film around a part, is rounding
 STRAY = 0.01  # of a cavity's volume: if no more lies outside its part, that is rounding
 ONE_MATERIAL = "which are all taken to be of one material"
 
-_BINARY_PLY = re.compile(rb"ply\s+format\s+binary")
 # The first bytes of files that aren't meshes, and the advice for each.
 _NOT_MESHES = {
     rb"\s*\Z": "it is empty; export it again",
@@ -167,9 +165,10 @@ def _without_overlaps(mesh: Triangles, path: Path) -> Triangles:
 
 
 def _are_cavities(parts: list[Manifold], volumes: Sequence[float], whole: Manifold) -> bool:
-    """Whether all of these lie inside the whole. One boolean operation is quicker than many."""
-    outside = Manifold.batch_boolean(parts, OpType.Add) - whole
-    return bool(outside.volume() <= STRAY * -max(volumes) + NEGLIGIBLE**2 * whole.volume())
+    """Whether these lie apart, inside the whole. One boolean operation is quicker than many."""
+    inside = Manifold.batch_boolean(parts, OpType.Add) ^ whole
+    stray = -sum(volumes) - inside.volume()
+    return bool(stray <= STRAY * -max(volumes) + NEGLIGIBLE**2 * whole.volume())
 
 
 def _load(path: Path, warnings: list[str]) -> Triangles:
@@ -188,13 +187,17 @@ def _load(path: Path, warnings: list[str]) -> Triangles:
 def _parsed(path: Path, kind: str) -> Triangles:
     data = path.read_bytes()
     try:
-        if kind == "stl" and b"\0" in data[:STL_HEADER]:  # the count of triangles has a zero byte
-            return _binary_stl(data)
-        data = {"stl": _plain_stl, "obj": _plain_obj, "ply": _plain_ply}[kind](data)
-        options = {"process": False, "skip_materials": True}
-        return Triangles.of_trimesh(trimesh.load_mesh(BytesIO(data), kind, **options))
-    except Exception as error:  # trimesh's parsers fail in many ways on a damaged file
+        if parse := binary.parser_of(kind, data):
+            found = parse(data)
+        else:
+            text = {"stl": _plain_stl, "obj": _plain_obj, "ply": _plain_ply}[kind](data)
+            options = {"process": False, "skip_materials": True}
+            found = Triangles.of_trimesh(trimesh.load_mesh(BytesIO(text), kind, **options))
+    except Exception as error:  # the parsers fail in many ways on a damaged file
         raise InputError(_why_unreadable(path)) from error
+    if not ((found.faces >= 0) & (found.faces < len(found.vertices))).all():
+        raise InputError(f"{path} has a face with a vertex that it lacks; export it again")
+    return found
 
 
 def _union(parts: Sequence[Part], path: Path) -> Triangles:
@@ -232,8 +235,6 @@ def _plain_stl(data: bytes) -> bytes:
 
 
 def _plain_ply(data: bytes) -> bytes:
-    if _BINARY_PLY.match(data):
-        return data
     return re.sub(rb"\n\s*\n", b"\n", _plain_text(data).lstrip())
 
 
@@ -265,27 +266,6 @@ def _lacks_endsolid(data: bytes) -> bool:
     return b"outer loop" in data.lower().rpartition(b"endsolid")[2]
 
 
-def _counts(data: bytes) -> tuple[int, int]:
-    """How many triangles a binary STL claims, and how many it has room for."""
-    count = int.from_bytes(data[STL_HEADER - 4 : STL_HEADER], "little")
-    return count, (len(data) - STL_HEADER) // STL_TRIANGLE
-
-
-def _binary_stl(data: bytes) -> Triangles:
-    """A binary STL, though its count be too low or bytes follow its last triangle."""
-    count, found = _counts(data)
-    if count == 0 or (len(data) - STL_HEADER) % STL_TRIANGLE == 0:
-        count = max(count, found)
-    record = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("colour", "<u2")])
-    corners = np.frombuffer(data, record, count, STL_HEADER)["corners"].reshape(-1, 3)
-    # Equal corners are merged by hashing, in a fraction of the time and memory that welding takes.
-    equals = pd.DataFrame(corners).groupby([0, 1, 2], sort=False, dropna=False)
-    indices = np.asarray(equals.ngroup(), np.intp)
-    vertices = np.empty((indices.max() + 1, 3))
-    vertices[indices] = corners
-    return Triangles(vertices, indices.reshape(-1, 3))
-
-
 def _why_unreadable(path: Path) -> str:
     """The error message for a file that gave no triangles."""
     kind, data = path.suffix[1:].lower(), path.read_bytes()
@@ -293,7 +273,7 @@ def _why_unreadable(path: Path) -> str:
     for start, cause in _NOT_MESHES.items():
         if re.match(start, data):
             return f"{fault}: {cause}"
-    count, found = _counts(data)
+    count, found = binary.stl_counts(data)
     looks_like = {
         "3mf": data.startswith(b"PK\3\4") and b".model" in data,
         "obj": re.search(rb"(?m)^v\s+[-+.\d]", data[:2000]),
@@ -308,8 +288,6 @@ def _why_unreadable(path: Path) -> str:
         return f"{path} is cut short: it has {found:,} of its {count:,} triangles; copy it again"
     if kind == "3mf" and data.startswith(b"PK\3\4") and not is_zipfile(path):
         return f"{path} is cut short; copy it again"
-    if kind == "ply" and _BINARY_PLY.match(data):
-        return f"{fault}; if it has both triangles and other faces, export it triangulated"
     if kind == "3mf" and b".gcode" in data:
         return f"{fault}: it is a sliced plate; save the project, or export the model"
     return f"{fault}; export it again"

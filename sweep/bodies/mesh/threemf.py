@@ -220,6 +220,8 @@ class _ModelFile:
 
     def _start(self, tag: str, keys: dict[str, str]) -> None:
         space, _, name = tag.rpartition(" ")
+        if space != _CORE and name != "setting":  # an extension may have vertices of its own
+            return
         if name == "triangle":
             self._object.corners.extend((int(keys["v1"]), int(keys["v2"]), int(keys["v3"])))
         elif name == "vertex":
@@ -235,7 +237,7 @@ class _ModelFile:
             self._object.components.append(self._use(keys))
         elif name == "build":
             self._object = _Object("", "")
-        elif name == "item" and space == _CORE:
+        elif name == "item":
             self.items.append(self._use(keys))
         elif name in ("metadata", "setting"):
             self._record(keys.get("name", keys.get("key", "")).removeprefix("cura:"))
