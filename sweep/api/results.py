@@ -377,7 +377,7 @@ class Results:
         """Run a sample again at half the step and in float64, as `sweep check` does.
 
         Args:
-            columns: Those that have to hold. By default, those of the map and the tallies.
+            columns: Those that have to hold. By default, the outcome and what the report is about.
             seed: The same seed gives the same answer.
             device, kernel, scheduler: As for `sweep.run`.
         """

@@ -10,14 +10,17 @@ from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from sweep.bodies.mass import Triangles
 from sweep.models.backend import Columns, Floats
 from sweep.models.scene import Drawing, FlatScene, SolidScene, finite_rows
 from sweep.page.parts import Picture, packed_json
+from sweep.plan import Sweep
+from sweep.replay.animation import Animation
 from sweep.replay.camera import Camera
-from sweep.replay.sources import stored_animation
+from sweep.replay.sources import live_clips, stored_animation
 from sweep.report.observer import Observer
 from sweep.report.plots import style
 from sweep.report.text import value
@@ -33,7 +36,7 @@ CURVE_BOX = (0.14, 0.15, 0.83, 0.78)  # left, bottom, width and height, as page.
 
 
 class Clip(NamedTuple):
-    run_id: int
+    run_id: int | None  # None for a run that was simulated only for the page
     title: str  # why it was chosen
     parameters: str
     curve: Picture
@@ -41,7 +44,14 @@ class Clip(NamedTuple):
 
 
 def clip_of(results: Results, run_id: int, title: str, observer: Observer) -> Clip:
-    animation = stored_animation(results, [run_id], observer)
+    return _clip(stored_animation(results, [run_id], observer), results.sweep, run_id, title)
+
+
+def clip_of_launch(sweep: Sweep, row: pd.DataFrame, title: str, observer: Observer) -> Clip:
+    return _clip(Animation([*live_clips(sweep, row, observer)]), sweep, None, title)
+
+
+def _clip(animation: Animation, sweep: Sweep, run_id: int | None, title: str) -> Clip:
     [clip] = animation.clips
     drawing = clip.playback.drawing
     frames, scene = _frames(drawing, clip.playback.samples, animation.pace), drawing.scene
@@ -63,10 +73,10 @@ def clip_of(results: Results, run_id: int, title: str, observer: Observer) -> Cl
         ],
         "scene": drawn,
     }
-    unit = results.sweep.trajectory_columns[drawing.timeline.column].unit
+    unit = sweep.trajectory_columns[drawing.timeline.column].unit
     curve = Picture.of(
         _curve(drawing, frames, unit, clip.events),
-        f"{drawing.timeline.column} of run {run_id} against time",
+        f"{drawing.timeline.column} against time",
     )
     return Clip(run_id, title, " ".join(clip.labels[1:]), curve, packed_json(data))
 

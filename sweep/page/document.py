@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -15,12 +15,13 @@ from rich.filesize import decimal
 
 from sweep.bodies.design import BodyDesign
 from sweep.errors import InputError, require_writable
-from sweep.page.clips import Clip, clip_of
+from sweep.page.clips import Clip, clip_of, clip_of_launch
 from sweep.page.parts import Picture, prose
 from sweep.page.topics import Topic, topics_of
 from sweep.plan import Sweep
 from sweep.report import blocks, text
 from sweep.report.files import require_replaceable, saving
+from sweep.report.observer import Observer
 from sweep.report.plots import style
 from sweep.store import Results
 from sweep.store.manifest import TOOL, package_versions
@@ -46,6 +47,8 @@ class DrawnBody(NamedTuple):
 class Verdict(NamedTuple):
     trusted: bool
     report: list[blocks.Block]  # the first is the verdict itself
+    scope: str  # which topics it is of, if not of all
+    unchecked: list[str]
 
 
 @dataclass(frozen=True)
@@ -114,28 +117,53 @@ def page_of(
     chosen = {(first, run_id): str(first.run(run_id)["outcome"]) for run_id in run_ids}
     observer.begin("Drawing", 1)
     topics = [(results, topic) for results in folders for topic in topics_of(results)]
-    chosen = chosen or {
-        (results, run): why for results, topic in topics for run, why in topic.chosen.items()
-    }
-    observer.begin("Animating", min(len(chosen), MAX_CLIPS))
-    clips = []
-    for (results, run_id), why in list(chosen.items())[:MAX_CLIPS]:
-        clips.append(clip_of(results, run_id, why, observer))
-        observer.advance(1)
+    clips = _clips(topics, chosen, observer)
     with_runs = dict.fromkeys(results for results, topic in topics if topic.chosen)
     checkable = [it for it in with_runs if it.sweep.points.count or stored_thresholds(it)]
     if check is None:
         check = bool(checkable) and not first.sweep.model.spec.chaotic
-    found = [CheckStudy(each).run(context) for each in (checkable or [first] if check else [])]
+    found = [_verdict(each, topics, context) for each in (checkable or [first] if check else [])]
     return Page(
         title=text.plain(title) if title else topics[0][1].title,
         sweep=first.sweep,
         topics=[topic for _, topic in topics],
         bodies=_distinct_bodies(topics),
         clips=clips,
-        checks=[Verdict(each.succeeded, prose(each)) for each in found],
+        checks=found,
         is_checkable=bool(checkable),
         versions=first.manifest.versions,
+    )
+
+
+def _clips(
+    topics: Sequence[tuple[Results, Topic]],
+    chosen: dict[tuple[Results, int], str],
+    observer: Observer,
+) -> list[Clip]:
+    """Of the runs that the user chose, or else of those that the topics do."""
+    makers = {key: partial(clip_of, *key, why) for key, why in chosen.items()}
+    for results, topic in () if chosen else topics:
+        if topic.launch:
+            makers[results, -1] = partial(clip_of_launch, results.sweep, *topic.launch)
+        makers |= {
+            (results, it): partial(clip_of, results, it, why) for it, why in topic.chosen.items()
+        }
+    observer.begin("Animating", min(len(makers), MAX_CLIPS))
+    clips = []
+    for make in list(makers.values())[:MAX_CLIPS]:
+        clips.append(make(observer))
+        observer.advance(1)
+    return clips
+
+
+def _verdict(
+    results: Results, topics: Sequence[tuple[Results, Topic]], context: Context
+) -> Verdict:
+    found, own = CheckStudy(results).run(context), [it for each, it in topics if each is results]
+    names = text.listing([topic.name.lower() for topic in own])
+    scope = f"of {names} of {text.value(results.sweep.name)}" if len(own) < len(topics) else ""
+    return Verdict(
+        found.succeeded, prose(found), scope, [it.unchecked for it in own if it.unchecked]
     )
 
 

@@ -54,7 +54,7 @@ def threshold_recipe(sweep: Sweep, table: pd.DataFrame, notes: Notes) -> Recipe:
     flags = ["--along", notes.along, "--event", notes.event, "--tolerance", value(notes.tolerance)]
     flags += ["--sensitivity"] if notes.nudges else []
     remark = (
-        f"For the shares, add the uncertainty of {listing(notes.spreads)}."
+        f"The shares also need an uncertainty section or --fit, for {listing(notes.spreads)}."
         if notes.uncertain
         else ""
     )
@@ -77,7 +77,7 @@ def fit_recipe(fit: StoredFit) -> Recipe:
     flags = [*(each.name for each in files), "--delay", delay, "--seed", notes.seed]
     # What a config leaves out, a fit takes to be unknown.
     points, stated = Points(_one_each(notes.fixed) | bounds), notes.fixed
-    remark = "The folder doesn't record the config's uncertainty, so add that if it had any."
+    remark = "If the original config had an uncertainty section, copy that into this one."
     recipe = _recipe("fit", sweep, points, flags, stated, remark)
     return recipe._replace(files=[*recipe.files, *files])
 
@@ -93,7 +93,7 @@ def optimum_recipe(optimum: StoredOptimum) -> Recipe:
     flags += ["--worst"] if goal.worst else []
     flags += ["--event", notes.event, "--print-tolerance", with_unit(notes.tolerance, "m")]
     points = Points(grid | {name: tuple(values) for name, values in axes.items()})
-    remark = "The folder doesn't record --budget, so add that if the search had one."
+    remark = "If the original command had a --budget, give the same one."
     return _recipe("optimize", sweep, points, [*flags, "--seed", notes.seed], remark=remark)
 
 

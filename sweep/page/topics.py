@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from sweep.errors import InputError
-from sweep.models.spec import Column, Outcome, Parameter, Spec
+from sweep.models.spec import Column, Event, Outcome, Parameter, Spec
 from sweep.page import recipes
 from sweep.page.chart import Chart, thinned
 from sweep.page.parts import Dataset, Download, Picture, file_stem, prose
@@ -20,13 +20,13 @@ from sweep.report.findings import Findings
 from sweep.report.observer import Quiet
 from sweep.report.plots.style import Plot, outcome_swatches
 from sweep.report.slices import choose_slice, happened, is_wide, main_result, matching, typical_run
-from sweep.report.text import listing, value
+from sweep.report.text import design_name, listing, value
 from sweep.store import Results
 from sweep.store.results import reported_runs
 from sweep.studies.fit.findings import fit_findings
 from sweep.studies.fit.plot import plot_fit
 from sweep.studies.fit.stored import COLUMNS as FIT_COLUMNS
-from sweep.studies.fit.stored import StoredFit
+from sweep.studies.fit.stored import StoredFit, untagged
 from sweep.studies.fit.study import FitStudy
 from sweep.studies.optimize.plot import plot_optimum
 from sweep.studies.optimize.question import quantities
@@ -42,6 +42,7 @@ from sweep.studies.threshold.plot import STATUSES, plot_thresholds
 from sweep.studies.threshold.stored import stored_thresholds, with_fixed
 
 MAX_CHOSEN = 3  # runs of a sweep to play
+MARGIN = 0.3  # of the start of a reliable stretch: how far past it a run is played
 MAX_PRINT_FILE = 5_000_000  # bytes
 _DESIGN_STATUSES = (
     Outcome("ok", ".", ""),
@@ -68,6 +69,8 @@ class Topic:
     fallback: list[Picture] = field(default_factory=list)  # for the chart, where no script runs
     photos: list[Picture] = field(default_factory=list)  # evidence, after the details
     chosen: dict[int, str] = field(default_factory=dict)  # runs to play, and why
+    launch: tuple[pd.DataFrame, str] | None = None  # one to play first, which isn't stored
+    clip_remark: str = ""
     datasets: list[Dataset] = field(default_factory=list)
     files: list[Download] = field(default_factory=list)
 
@@ -108,7 +111,7 @@ def _meanings(sweep: Sweep, columns: Iterable[Column]) -> dict[str, tuple[str, s
 
 
 def _named(rows: pd.DataFrame, spec: Spec) -> str:
-    names = [value(each) for each in rows[spec.subject].unique()]
+    names = [design_name(each, spec.subject) for each in rows[spec.subject].unique()]
     return listing(names) if len(names) <= 3 else f"{len(names)} designs"
 
 
@@ -154,6 +157,7 @@ def _runs(results: Results, findings: RunFindings) -> Topic:
         unchecked="the times from following runs further" if findings.followed else "",
         fallback=[] if adds else figures,
         chosen=chosen,
+        clip_remark=_criteria(spec, findings.event, every) if findings.focus == "event" else "",
         datasets=[dataset],
     )
 
@@ -239,7 +243,32 @@ def _thresholds(results: Results, findings: ThresholdFindings) -> Topic:
         pictures=pictures,
         chart=chart,
         chosen=dict(reversed(chosen.items())),
+        launch=_well_past(results, findings),
+        clip_remark=_criteria(spec, notes.event_in(spec), rows),
         datasets=[Dataset.of("Thresholds", name, table, _meanings(sweep, columns))],
+    )
+
+
+def _well_past(results: Results, findings: ThresholdFindings) -> tuple[pd.DataFrame, str] | None:
+    """A launch inside the reliable stretch, since the run at its edge barely shows the event."""
+    example, notes = findings.example or {}, findings.notes
+    if "reliable" not in example or findings.spec.snapshots:
+        return None
+    start, sign = example["reliable"], 1 if example["flips"] == "above" else -1
+    if sign * start < sign * example["threshold"]:  # it happens at both ends of the range
+        return None
+    room = abs(example.get("until", notes.range[sign > 0]) - start) / 2
+    along = start + sign * min(room, MARGIN * abs(start) or room)
+    row = results.rows(int(example["upper_run_id"])).assign(**{notes.along: float(f"{along:.4g}")})
+    return row, "well past a threshold"
+
+
+def _criteria(spec: Spec, event: Event, rows: pd.DataFrame) -> str:
+    """What counts as the event: `The tilt that a flip has to pass is 150 deg.`"""
+    return " ".join(
+        f"The {it.meaning} is {value(rows[it.name].iloc[0])} {it.unit} ({it.name})."
+        for it in spec.parameters
+        if it.name in event.criteria and it.name in rows and rows[it.name].nunique() == 1
     )
 
 
@@ -256,6 +285,15 @@ def _fit(fit: StoredFit) -> Topic:
         for path in sheets
     ]
     subjects = pd.DataFrame([fit.notes.fixed | fit.transferable])
+    remark = (
+        "Time in the motion counts from the launch, which comes before the first fitted row by the "
+        "delay. So its times can differ from those in the figure of the fit."
+    )
+    if any(untagged(str(name))[0] == "spin_axis" for name in fit.samples):
+        remark += (
+            " A fitted spin_axis is folded into the rpm, rpm_x and rpm_y under a run, so these "
+            "differ from the tables too."
+        )
     measured = _meanings(sweep, sweep.trajectory_columns.values())
     return Topic(
         "The fit",
@@ -265,6 +303,7 @@ def _fit(fit: StoredFit) -> Topic:
         subjects,
         pictures=[_picture(plot_fit(fit))],
         photos=frames,
+        clip_remark=remark,
         chosen=chosen,
         datasets=[
             Dataset.of("Unknowns", f"{stem}-fit.csv", fit.table, _meanings(sweep, FIT_COLUMNS)),
@@ -305,7 +344,7 @@ def _optimum(results: Results, optimum: StoredOptimum) -> Topic:
     name = f"{file_stem(sweep.name)}-designs.csv"
     return Topic(
         "The designs",
-        f"{'The best design' if best else 'Designs'} of {value(notes.body)}",
+        f"{'The best design' if best else 'Designs'} of {design_name(notes.body, spec.subject)}",
         scope,
         answer,
         [each for each in details if not isinstance(each, Verbatim)],  # the figure has the drawings

@@ -111,13 +111,17 @@ def live_animation(
         )
     if at_least is not None and at_least > LONGEST_PLAY:
         raise InputError(f"--at is {at_least:g}, but a play ends at {LONGEST_PLAY:g} s. Lower it.")
-    return Animation([clip for each in sweeps for clip in _live_clips(each, observer, at_least)])
-
-
-def _live_clips(sweep: Sweep, observer: Observer, at_least: float | None) -> Iterator[Clip]:
-    for warning in sweep.warnings:
+    for warning in (warning for each in sweeps for warning in each.warnings):
         observer.warn(warning)
-    sweep, rows = sweep.with_settings(sample_rate=SAMPLE_RATE), sweep.points.rows()
+    clips = (live_clips(each, each.points.rows(), observer, at_least) for each in sweeps)
+    return Animation([clip for some in clips for clip in some])
+
+
+def live_clips(
+    sweep: Sweep, rows: pd.DataFrame, observer: Observer, at_least: float | None = None
+) -> Iterator[Clip]:
+    """A clip of each row of parameters, which need not be stored."""
+    sweep, rows = sweep.with_settings(sample_rate=SAMPLE_RATE), rows.copy()
     rows["dt"] = sweep.steps(sweep.runs(rows))
     for index in range(len(rows)):
         row = rows.iloc[[index]]
@@ -184,4 +188,6 @@ def _labels(sweep: Sweep, rows: pd.DataFrame, index: int) -> list[str]:
     ]
     replaced = sweep.replaced_in(rows.iloc[[index]])
     names = [it for it in by_case(sweep.points, rows, names) if it not in replaced]
-    return [assignments({name: row[name]}) for name in dict.fromkeys(names) if pd.notna(row[name])]
+    return [
+        assignments({name: row[name]}, 6) for name in dict.fromkeys(names) if pd.notna(row[name])
+    ]

@@ -130,6 +130,7 @@ def _environment() -> jinja2.Environment:
     )
     shared = (text.value, text.seconds, text.assignments, text.counted, text.percent, text.labelled)
     environment.filters |= {each.__name__: each for each in shared} | {
+        "design_name": text.design_name,
         "paragraph": _paragraph,
         "listing": _listing,
         "table": _table,

@@ -66,6 +66,11 @@ def main_values(spec: Spec, values: Mapping[str, Value]) -> dict[str, Value]:
     return {name: each for name, each in values.items() if name in names - {spec.subject}}
 
 
+def design_name(name: Any, subject: str) -> str:
+    """A design that was written in Python has only a stand-in for a name."""
+    return f"the {subject}" if name in ("sweep", subject) else value(name)
+
+
 def listing(items: Sequence[str]) -> str:
     """`a, b and c`"""
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -87,10 +87,17 @@ def test_its_command_repeats_a_sweep(tops, page_of_tops):
     )
 
 
+def test_a_page_says_what_a_flip_is_and_names_no_flag_of_the_terminal(page_of_tops):
+    text = " ".join(parsed(page_of_tops).find("body/main").text_content().split())
+    assert "a flip has to pass is 150 deg" in text and "sweep run RESULTS" in text
+    assert "Held fixed: drop=0.005" in text and " --" not in text
+
+
 def test_a_design_comes_with_its_file_to_print_and_its_question(page_of_a_design):
     download_all(root := parsed(page_of_a_design))
     found = sweep.Results(page_of_a_design.with_suffix("")).optimum()
     assert trimesh.load_mesh("best.stl").volume == pytest.approx(1e6 * found.body.mass, rel=1e-3)
+    assert Path("best.yaml").read_text() and "design of the body" in root.findtext(".//h1")
     assert "--maximize body.inertia.axial --require 'body.mass<=0.004kg'" in words(root, "command")
     assert load_sweep("sweep-optimize.yaml").points.axes == {"body.can.radius": (0.005, 0.02)}
 
@@ -122,6 +129,8 @@ def test_thresholds_come_before_the_runs_and_name_no_folder():
     thresholds, runs = topics_of(results)
     assert thresholds.answer == [Paragraph(*findings.paragraphs("answer"))]
     assert runs.name == "The runs" and "private" not in str(prose(findings))
+    row, _ = thresholds.launch
+    assert findings.example["reliable"] < row["rpm"].item() < findings.notes.range[1]
     Path("again.yaml").write_bytes(unpacked(thresholds.recipe.files[0].data))
     again = load_sweep("again.yaml").points
     assert list(again.values("rpm")) == findings.notes.range

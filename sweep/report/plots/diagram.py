@@ -26,7 +26,7 @@ from sweep.report.plots import style
 from sweep.report.plots.scales import Scale, Side, tick_by_logarithm
 from sweep.report.plots.style import INK, MAX_VECTORS, SIZE, Legend, Plot, Swatch
 from sweep.report.slices import Slice, by_case
-from sweep.report.text import HEADLINE, assignments, counted, listing, value
+from sweep.report.text import HEADLINE, assignments, counted, design_name, listing, value
 
 MAX_MARKED = 64  # cells along an axis; smaller ones have no room for a marker
 MAX_ABREAST = 5  # runs at one point. More are set closer together, to stay in their cell
@@ -133,8 +133,8 @@ def diagram_plot(diagram: Diagram) -> Plot:
 
 def of_subject(sweep: Sweep, rows: pd.DataFrame) -> str:
     """` of tippe`, for a title, if all the rows are of one design."""
-    subjects = rows[sweep.model.spec.subject].unique()
-    return f" of {style.shortened(subjects[0], 40)}" if len(subjects) == 1 else ""
+    names = rows[subject := sweep.model.spec.subject].unique()
+    return f" of {style.shortened(design_name(names[0], subject), 40)}" if len(names) == 1 else ""
 
 
 def conditions(sweep: Sweep, rows: pd.DataFrame) -> list[str]:

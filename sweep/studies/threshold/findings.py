@@ -27,7 +27,7 @@ from sweep.studies.threshold.stored import (
     stored_thresholds,
     with_fixed,
 )
-from sweep.studies.threshold.table import LEVELS, SIDES, Notes, read_islands
+from sweep.studies.threshold.table import LEVELS, SIDES, STATUS_MEANINGS, Notes, read_islands
 
 Row = dict[Any, Any]
 
@@ -70,6 +70,7 @@ class ThresholdFindings(Findings):
     infinity = math.inf  # for which Jinja has no literal
     max_islands = 4  # more are summed up, and not listed
     max_listed = 200  # rows, with --explain
+    statuses = STATUS_MEANINGS
 
     folder: Path
     spec: Spec

@@ -15,7 +15,16 @@ from sweep.studies.threshold.probes import Trace, Traces, stretches
 from sweep.studies.threshold.question import SearchGrid
 
 NAME, SHARES = "thresholds", "shares"  # the tables' names in the store
-STATUSES = ("found", "ragged", "window", "too_short", "never", "always", "failed")
+STATUS_MEANINGS = {
+    "found": "one sharp threshold",
+    "ragged": "some runs past the threshold fail",
+    "window": "it stops again further on",
+    "too_short": "more time changes the answer",
+    "never": "in no trial run",
+    "always": "in every trial run",
+    "failed": "trial runs broke down",
+}
+STATUSES = tuple(STATUS_MEANINGS)
 EDGES = ("threshold", "reliable", "until")  # the columns on which two searches must agree
 LEVELS = {"p05": 0.05, "p50": 0.5, "p95": 0.95}  # the columns of quantiles
 SIDES = ("less", "more")  # the prefixes of the columns of a sensitivity
@@ -76,7 +85,7 @@ def columns(unit: str, changes: dict[str, str], uncertain: bool = False) -> list
     """The table's columns after the axes, in order. `changes` is as `Notes.nudges`."""
     return [
         Column("along", "", "the parameter that was searched", "text"),
-        Column("status", "", "found, ragged, window, too_short, never, always or failed", "text"),
+        Column("status", "", "; ".join(map(": ".join, STATUS_MEANINGS.items())), "text"),
         Column("threshold", unit, "the first edge: the end of its bracket that shows the event"),
         Column("flips", "", "whether the event happens above or below the threshold", "text"),
         Column("reliable", unit, "past this, every trial run showed the event"),
