@@ -188,9 +188,10 @@ def drawn_bodies(sweep: Sweep, rows: pd.DataFrame) -> list[DrawnBody]:
                 numbers = {f"{subject}.{key}": float(f"{it:.6g}") for key, it in changes.items()}
                 description += f" It is drawn with {text.assignments(numbers)}."
             sections = [_section(findings.design, view) for view in views]
-            drawn.append(
-                DrawnBody(text.value(name), description, sections, prose(findings, "properties"))
-            )
+            tables = prose(findings, "properties")
+            if len(findings.body.faces) > 1:  # the key to the numbers of the faces
+                tables += prose(findings, "faces")
+            drawn.append(DrawnBody(text.value(name), description, sections, tables))
     return drawn
 
 

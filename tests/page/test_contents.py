@@ -98,6 +98,7 @@ def test_a_design_comes_with_its_file_to_print_and_its_question(page_of_a_design
     found = sweep.Results(page_of_a_design.with_suffix("")).optimum()
     assert trimesh.load_mesh("best.stl").volume == pytest.approx(1e6 * found.body.mass, rel=1e-3)
     assert Path("best.yaml").read_text() and "design of the body" in root.findtext(".//h1")
+    assert "rests on it at tilt" in words(root, "body")
     assert "--maximize body.inertia.axial --require 'body.mass<=0.004kg'" in words(root, "command")
     assert load_sweep("sweep-optimize.yaml").points.axes == {"body.can.radius": (0.005, 0.02)}
 
