@@ -1,6 +1,7 @@
 """The commands that show, save and copy a body, and that track one in a video."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -102,8 +103,16 @@ def init(
 
     files = copy_bundled(name, Path())
     verb = "run" if files[0].parent.name == "configs" else "body"
+    # A config that is meant for a search gives its command in its first comment.
+    meant = re.match(rf"(?:#.*\n)*?# +sweep (optimize) {name} (.*)", files[0].read_text("utf-8"))
+    verb, options = (meant[1], meant[2].split()) if meant else (verb, [])
     say(f"Wrote {file}" for file in files)
-    say([f"Edit {'them' if len(files) > 1 else 'it'}, and then:", f"  {command(verb, files[0])}"])
+    say(
+        [
+            f"Edit {'them' if len(files) > 1 else 'it'}, and then:",
+            f"  {command(verb, files[0], *options)}",
+        ]
+    )
 
 
 COMMANDS = (body, track, init)

@@ -94,6 +94,12 @@ class ThresholdFindings(Findings):
     advice: list[str]  # why the design never shows the event, unless a report above says so
     selected: tuple[str, ...] = ()  # the NAME=VALUE that picked these rows
 
+    @property
+    def conditions(self) -> dict[str, Value]:
+        """The main fixed numbers that differ from table to table, without which it misleads."""
+        names = (it.name for it in self.spec.parameters[: text.HEADLINE] if it.default_is_typical)
+        return {name: self.held[name] for name in names if name in self.held}
+
     def overview(self, lines: int) -> Overview:
         return overview(self.table, self.notes, self.notes.event_in(self.spec).verb, lines)
 
