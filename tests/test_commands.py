@@ -173,13 +173,23 @@ def test_bad_input_exits_with_2_and_names_the_line(tmp_path):
     assert not done.stdout
 
 
-@pytest.mark.parametrize(
-    "arguments", [["--help"], ["show", "results/tippe"], ["run", "tippe", *GRID]]
-)
-def test_commands_that_need_not_simulate_do_not_import_jax(ran, arguments):
-    done = run_command(*arguments, cwd=ran[0], env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "| sweep.cli" in done.stderr
-    assert " jax" not in done.stderr
+def test_commands_that_need_not_simulate_do_not_import_jax(ran):
+    commands = [["--help"], ["show", "results/tippe"], ["run", "tippe", *GRID]]
+    script = f"""
+import sys
+from sweep.__main__ import main
+for sys.argv[1:] in {commands}:
+    try:
+        main()
+    except SystemExit as end:
+        assert not end.code and "jax" not in sys.modules, sys.argv
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", script], cwd=ran[0], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stdout.count("of 512 runs of tippe flipped")) == (0, 2), (
+        done.stderr
+    )
 
 
 def test_a_closed_pipe_is_no_error(ran):

@@ -130,7 +130,9 @@ def test_a_saved_mesh_is_watertight_and_reads_back_as_the_same_body(name):
 
 
 def test_each_material_is_a_part_in_its_place():
-    body = sweep.body(PRINTED | {"shapes": [*TOY, {"sphere": BALL | {"x": 0.006, "copies": 3}}]})
+    body = sweep.body(
+        {"density": PLA, "shapes": [*TOY, {"sphere": BALL | {"x": 0.006, "copies": 3}}]}
+    )
     assert [path.name for path in body.save("top.stl")] == ["top.stl", "top-ball.stl"]
     [project] = body.save("top.3mf")
     whole, balls = 1e6 * built({"density": 1000, "shapes": TOY}).mass, 3 * 4 / 3 * np.pi * 3**3

@@ -76,7 +76,7 @@ def test_a_drawing_keeps_its_corners():
 
 @pytest.mark.parametrize("name", ["pegged", "measured"])
 def test_a_copy_of_a_copy(name):
-    changed = sweep.body(saved(BODIES[name]), {"body.density": 2000, "body.scale": 2})
+    changed = sweep.body(saved(BODIES[name]), {"body.density": 2000, "body.scale": 0.5})
     for path in (changed.save("again.yaml")[0], changed.save("again.3mf")[0]):
         assert sweep.body(path).inertia_tensor == pytest.approx(
             changed.inertia_tensor, abs=0.005 * changed.inertia_axial

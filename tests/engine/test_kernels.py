@@ -173,6 +173,12 @@ def test_the_other_models_meet_their_walls_and_floor_in_a_trial(
 @pytest.fixture
 def machine_with(monkeypatch):
     """A machine whose kernels all run the plain loop, with these faults."""
+    with_twins, expected = trial._with_twins, {}
+
+    def once(job):  # each trial is of the same runs
+        return expected.get(job.key) or expected.setdefault(job.key, with_twins(job))
+
+    monkeypatch.setattr(trial, "_with_twins", once)
 
     def make(asked="auto", **faults):
         def load(kernel, signature, width):

@@ -1,16 +1,14 @@
-import numpy as np
 import pytest
 
 from sweep.config import load_design_sweep, load_sweep
 from sweep.engine import Hardware
-from sweep.models.backend import NUMPY
-from sweep.models.model import Instant
 from sweep.replay.animation import Animation, Clip
 from sweep.replay.playback import Playback
 from sweep.report.observer import Observer
 from sweep.store.destination import Destination
 from sweep.studies.run.study import run_sweep
 from sweep.studies.study import Context
+from validation.drive import simulate
 
 DT = 0.001
 STEPS_PER_SAMPLE = 20
@@ -23,15 +21,10 @@ def drawing():
 
 
 @pytest.fixture(scope="session")
-def every_step(drawing):
+def every_step():
     """The toy's flip, integrated without a break and observed at each step."""
-    constants, state = drawing.dynamics.prepare(drawing.run, DT, 1.4)
-    rows = []
-    for step in range(1401):
-        now, then = Instant(step, 0.0, step * DT), Instant(step + 1, 0.0, (step + 1) * DT)
-        rows.append({"t": [now.time]} | drawing.dynamics.observe(NUMPY, constants, state, now))
-        state = drawing.dynamics.advance(NUMPY, constants, state, now, then)
-    return {name: np.concatenate([row[name] for row in rows]) for name in rows[0]}
+    _, [path] = simulate("tippe", 1.4, 1 / DT, DT, "float64", rpm=2200, drop=0.005)
+    return {name: path[name].to_numpy() for name in path}
 
 
 @pytest.fixture(scope="session")
