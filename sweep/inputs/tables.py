@@ -312,7 +312,9 @@ def _without_comments(lines: list[str]) -> tuple[list[str], dict[int, str]]:
     for number, line in enumerate(lines, 1):
         if "\0" in line:
             raise InputError(f"line {number} has a NUL byte. Save it again, as CSV UTF-8")
-        if "#" in line and _COMMENT_LINE.match(line):
+        if line.startswith("```"):  # a Markdown fence
+            lines[number - 1] = ""
+        elif "#" in line and _COMMENT_LINE.match(line):
             comments[number], lines[number - 1] = line.strip(" \n"), ""
         elif "#" in line:
             lines[number - 1] = _TRAILING_COMMENT.sub(r"\1", line)
@@ -443,6 +445,7 @@ def _choose_header(lines: list[_Line], width: int) -> _Line:
         lambda it: not it.is_comment,
         lambda it: len(it.cells) == width,
         lambda it: not it.is_mostly_units,  # as `m,m,m` and `s,rpm` are, which pass for names
+        lambda it: it.names > 1 or not it.spec.strict,  # a row of words may hold a name by chance
     ]
     for preferred in preferences:
         lines = list(filter(preferred, lines)) or lines

@@ -291,3 +291,12 @@ def test_a_part_of_the_state_can_be_uncertain(load):
 def test_a_sampled_seed_is_whole(load):
     sample = "sobol: {count: 64, ranges: {orientation: {from: 1, to: 4}}}"
     assert sorted(load(sample).points.cases["orientation"]) == [1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("fence", ["", "```\n"])
+def test_a_table_of_words_alone(tmp_path, fence):
+    (path := tmp_path / "c.csv").write_text(
+        f"{fence}body,spin_axis\ntippe,body\negg,vertical\n{fence}"
+    )
+    cases = load_sweep({"body": "tippe", "cases": str(path)}).points.cases
+    assert cases == {"body": ("tippe", "egg"), "spin_axis": ("body", "vertical")}
