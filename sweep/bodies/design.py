@@ -19,6 +19,7 @@ from sweep.bodies import units, validation
 from sweep.bodies.body import Body
 from sweep.bodies.builder import build_body
 from sweep.bodies.schema import BodyFile, Inertia
+from sweep.environment import cores
 from sweep.errors import FieldError, InputError, KeyPath, shown, suggestion
 from sweep.inputs.fields import validated
 from sweep.inputs.plausible import ANY, Plausible, bare_paths, with_unit
@@ -266,7 +267,7 @@ def _build_ahead(variants: list[_Variant]) -> None:
         return
     import loky
 
-    if (workers := min(loky.cpu_count(), MAX_WORKERS)) > 1:
+    if (workers := min(cores(), MAX_WORKERS)) > 1:
         ignore_ctrl_c = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
         pool = loky.get_reusable_executor(workers, timeout=60, **ignore_ctrl_c)
         chunk = min(16, 1 + len(variants) // (4 * workers))

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from sweep.bodies.files import MESH_SUFFIXES
+from sweep.bodies.schema import BodyFile
 from sweep.config import checks, typed
 from sweep.config.arguments import Arguments, python_entry, read_arguments, split_list
 from sweep.config.bundled import (
@@ -41,7 +42,6 @@ from sweep.plan import Sweep
 SECTIONS = ("parameters", "sobol", UNCERTAINTY)  # these can't be overridden as a whole
 TABLE_KEYS = (CASES, LABELS)
 _DRAWING_SUFFIX = ".txt"
-_BODY_KEYS = {"shapes", "mesh", "drawing"}
 
 
 def load_sweep(
@@ -55,10 +55,7 @@ def load_sweep(
     if isinstance(config, Mapping):
         return _load_config("sweep", python_entry(config, "config"), overrides, as_bounds)
     bundled = bundled_configs()
-    is_bundled_body = str(config) in bundled_designs().keys() - bundled.keys()
-    path = find_file(
-        str(config), Path(), bundled_designs() if is_bundled_body else bundled, "config"
-    )
+    path = find_file(str(config), Path(), bundled_designs() | bundled, "config")
     if (root := _read_if_yaml(path)) is None or _is_body(root):
         return load_design_sweep(str(config), overrides, as_bounds=as_bounds, root=root)
     sweep = _load_config(path.stem, root, overrides, as_bounds)
@@ -80,8 +77,10 @@ def _read_if_yaml(path: Path) -> Entry | None:
 
 
 def _is_body(root: Entry) -> bool:
+    """Whether it has some key of a body, and none of a config."""
     keys = set(root.value) if isinstance(root.value, dict) else set()
-    return bool(keys & _BODY_KEYS) and not keys & {*SECTIONS, *SETTINGS}
+    of_configs = {read_spec(None).subject, *SECTIONS, *SETTINGS, *TABLE_KEYS}
+    return bool(keys & BodyFile.model_fields.keys()) and not keys & of_configs
 
 
 def load_design_sweep(

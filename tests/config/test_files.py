@@ -219,3 +219,17 @@ def test_an_explosion_of_aliases(refusal):
 
 def test_a_colon_before_a_bracket(refusal):
     assert "colon here needs a space" in refusal("parameters: {rpm:[900, 1200]}")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("mass: 6 g\nshape: [sphere: {radius: 15 mm}]", "did you mean shapes?"),
+        ("body: tippe\nmesh: top.stl", "'mesh' is not a key of a config"),
+    ],
+)
+def test_a_fault_in_a_file_that_may_be_a_body_or_a_config(tmp_path, text, words):
+    (path := tmp_path / "top.yaml").write_text(text)
+    with pytest.raises(InputError) as error:
+        load_sweep(path)
+    assert words in str(error.value)
