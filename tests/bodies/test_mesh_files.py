@@ -101,6 +101,10 @@ UNREADABLE = {
     "ply.stl": (PLY, r"end its name in \.ply"),
     "half.ply": (PLY[: -len(PLY) // 9], "is open|no triangles"),
     "half.3mf": (project(an_object(1, TOP))[:999], "cut short"),
+    "overlapping-ranges.3mf": (
+        project(an_object(1, BOX), PE_model='<volume firstid="0" lastid="11"/>' * 2),
+        "into parts wrongly",
+    ),
     "half-binary.ply": (TOP.export(file_type="ply")[:999], "no triangles"),
     "dust.obj": (
         "".join(f"v {n} 0 0\nv {n} 1 0\nv {n} 0 1\nf -1 -2 -3\n" for n in range(1001)),

@@ -349,6 +349,9 @@ class _Reader:
             yield from self._parts(placed, slicer, own or described, metadata)
         if found.components:
             return
+        ranges = sorted((it.faces.start, it.faces.stop) for it in listed if it.faces != slice(None))
+        if [start for start, _ in ranges] != [0, *(stop for _, stop in ranges)][:-1]:
+            raise _PackageError(f"divides {shown(found.name)} into parts wrongly; export it again")
         flags = (it for it in _CURA_ROLES if metadata.get(it, "").lower() in ("true", "1"))
         role = next(flags, found.type)
         for part in listed or [described or _SlicerPart(None, slice(None), role, {})]:
