@@ -1,6 +1,6 @@
 """Loading a config or a single design, with its overrides, as a validated `Sweep`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -73,14 +73,20 @@ def _read_if_yaml(path: Path) -> Entry | None:
         if suffix == _DRAWING_SUFFIX:
             return None
         raise
-    return None if suffix == _DRAWING_SUFFIX and not isinstance(root.value, dict) else root
+    # A drawing may be valid YAML, such as a comment with a colon above rows of #.
+    return None if suffix == _DRAWING_SUFFIX and not _has_key(root, _config_keys()) else root
 
 
 def _is_body(root: Entry) -> bool:
-    """Whether it has some key of a body, and none of a config."""
-    keys = set(root.value) if isinstance(root.value, dict) else set()
-    of_configs = {read_spec(None).subject, *SECTIONS, *SETTINGS, *TABLE_KEYS}
-    return bool(keys & BodyFile.model_fields.keys()) and not keys & of_configs
+    return _has_key(root, BodyFile.model_fields) and not _has_key(root, _config_keys())
+
+
+def _has_key(root: Entry, keys: Iterable[str]) -> bool:
+    return isinstance(root.value, dict) and any(key in root.value for key in keys)
+
+
+def _config_keys(spec: Spec | None = None) -> tuple[str, ...]:
+    return (*SETTINGS, (spec or read_spec()).subject, *SECTIONS, *TABLE_KEYS)
 
 
 def load_design_sweep(
@@ -140,7 +146,7 @@ def _add_design_from(designs: Designs, path: Path, root: Entry | None) -> str:
     subject = designs.spec.subject
     is_yaml = path.suffix.lower() in YAML_SUFFIXES and path.is_file()
     root = (root or read_yaml(path)) if is_yaml else None
-    if not (root and isinstance(root.value, dict) and {subject, "model"} & set(root.value)):
+    if not (root and _has_key(root, (subject, "model"))):
         return designs.add_file(path, root)
     if subject not in root.value:
         raise root.error(f"this is a config with no {subject}. Use it with `sweep run`.")
@@ -240,7 +246,7 @@ def _check_top_level(top: Mapping[str, Entry], spec: Spec) -> None:
     for key, entry in top.items():
         if spec.parameter(key) or key.startswith(f"{spec.subject}.") or is_group(key, spec):
             raise entry.error(f"{shown(key)} is a parameter. Indent it under `parameters:`.")
-    refuse_unknown(top, (*SETTINGS, spec.subject, *SECTIONS, *TABLE_KEYS), "a key of a config")
+    refuse_unknown(top, _config_keys(spec), "a key of a config")
 
 
 def _launch(launch: Any, written: Entry, spec: Spec) -> dict[str, Entry]:

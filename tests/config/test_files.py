@@ -233,3 +233,8 @@ def test_a_fault_in_a_file_that_may_be_a_body_or_a_config(tmp_path, text, words)
     with pytest.raises(InputError) as error:
         load_sweep(path)
     assert words in str(error.value)
+
+
+def test_a_drawing_that_is_valid_yaml_stands_in_for_a_config(tmp_path):
+    (path := tmp_path / "mine.txt").write_text("// Mine: a top\n#\n######\n####\n##\n#\n")
+    assert list(load_sweep(path).designs) == ["mine"]
