@@ -79,8 +79,8 @@ def test_the_threshold_of_escape_for_two_spheres(tmp_path):
     (tmp_path / "pair.yaml").write_text(pair.replace("-60", "-20").replace("1500", "3000"))
     total = 4 / 3 * np.pi * 2000 * (10**3 + 9**3)
     escape = 2 * 6.674e-11 * total
-    speeds = {"system.shot.speed": [0.005, 0.03], "sample_rate": 0}
-    table = api.threshold("pair.yaml", speeds, event="shed")
+    speeds = {"system.shot.speed": [0.005, 0.03]}
+    table = api.threshold("pair.yaml", speeds, event="shed", tolerance=0.01)
     # It sheds once the gap opens to a fifth of the radii's sum.
     rebound = escape / 19 - escape / (1.2 * 19)
     expected = np.sqrt(rebound / 0.5**2 - (escape / 19 - escape / 20))
