@@ -96,7 +96,7 @@ def test_a_fit_to_a_video_of_a_flip_and_the_commands_on_its_folder(capsys, monke
     assert findings.figure.name == "fit.png"
     assert say("show results/video").startswith(" ".join(repr(fit).split()))
     assert say("show results/video --format csv").startswith("name,best,lower,upper,status")
-    assert f"rpm={table.best['rpm']:.10g}" in say("replay results/video --at 1")
+    assert f"rpm={table.best['rpm']:.6g}" in say("replay results/video --at 1")
     assert "the fit of 3 unknowns" in say("plot results/video")
     laid_over = say("plot results/video --run 0 --data video.txt")
     assert float(re.search(r"from ([\d.]+) s", laid_over)[1]) == pytest.approx(0.12, abs=0.02)

@@ -26,7 +26,8 @@ ALL = np.ones(len(TIMES), bool)
 def blank_clip(path, ticks, each_second):
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", each_second)
-        stream.width = stream.height = 16
+        stream.codec_context.width = stream.codec_context.height = 16
+        file.metadata["title"] = "my top"
         for tick in ticks:
             frame = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), "u1"), "rgb24")
             frame.pts, frame.time_base = int(tick), Fraction(1, each_second)
@@ -39,6 +40,13 @@ def precession(tilt, turns, frames=None):
     same = np.ones_like(TIMES[:frames])
     azimuth = np.linspace(0, 2 * np.pi * turns, len(same))
     return Poses(0j * same, 50 * same, np.radians(tilt) * same, azimuth, np.radians(12), 0.05)
+
+
+def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
+    clip = blank_clip(tmp_path / "a.mp4", range(30), 240)
+    assert b"my top" in (saved := clip.read_bytes())
+    clip.write_bytes(saved.replace(b"my top", b"my t\xf6p"))
+    assert len(open_clip(clip, None).times) == 30
 
 
 def test_uneven_timestamps_are_kept(tmp_path):

@@ -250,11 +250,14 @@ def film(path: Path, section, motion: pd.DataFrame, shot: Shot) -> pd.DataFrame:
 
 
 def _stream(file, shot):
-    options = {"crf": "21", "preset": "superfast", "x265-params": "log-level=none:pools=none"}
+    options = {"crf": "21", "preset": "superfast"}
+    if shot.codec != "libx264":
+        options["x265-params"] = "log-level=none:pools=none"
     stream = file.add_stream(shot.codec, Fraction(shot.saved_fps or shot.fps), options)
     size = [shot.enlarge * each for each in shot.size]
-    stream.width, stream.height = size[::-1] if shot.turns % 2 else size
-    stream.pix_fmt, stream.thread_count = "yuv420p", 1
+    codec = stream.codec_context
+    codec.width, codec.height = size[::-1] if shot.turns % 2 else size
+    codec.pix_fmt, codec.thread_count = "yuv420p", 1
     if shot.turns:
         stream.set_display_rotation(90 * shot.turns)
     return stream

@@ -23,6 +23,8 @@ MIN_FPS, MAX_FPS = 20, 10_000
 SAME_RATE = 0.02  # 239.76 and 240 are one rate
 DROPPED = 1.6  # a gap of this many usual ones has lost a frame
 RAMP = 1.8  # a stretch of frames that is this many times as dense as another plays at another speed
+# Some cameras write tags that aren't UTF-8. From version 19 on, PyAV accepts those by itself.
+LENIENT: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
 UNCUT = (
     "Phones export slow motion with its start and end at normal speed. Copy the original file "
     "from the phone, or slow the whole clip before you export it."
@@ -49,7 +51,7 @@ class Clip:
     def frames(self) -> Iterator[av.VideoFrame]:
         count = 0
         with _opened(self.path) as file:
-            file.streams.video[0].thread_type = "AUTO"
+            file.streams.video[0].codec_context.thread_type = "AUTO"
             for count, frame in enumerate(file.decode(video=0), 1):
                 if count <= len(self.times):
                     yield frame
@@ -127,7 +129,7 @@ def _opened(path: Path) -> Iterator["av.container.InputContainer"]:
         raise InputError(f"There is no file {path}.")
     try:
         # As a file object, so that FFmpeg never takes the name for an address.
-        with path.open("rb") as source, av.open(source, "r", metadata_errors="ignore") as file:
+        with path.open("rb") as source, av.open(source, "r", **LENIENT) as file:
             if not file.streams.video:
                 raise InputError(f"{path} has no video in it.")
             yield file
