@@ -44,7 +44,8 @@ def precession(tilt, turns, frames=None):
 
 def test_a_tag_that_is_not_utf8_does_no_harm(tmp_path):
     clip = blank_clip(tmp_path / "a.mp4", range(30), 240)
-    assert b"my top" in (saved := clip.read_bytes())
+    saved = clip.read_bytes()
+    assert b"my top" in saved
     clip.write_bytes(saved.replace(b"my top", b"my t\xf6p"))
     assert len(open_clip(clip, None).times) == 30
 
