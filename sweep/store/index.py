@@ -43,11 +43,12 @@ class RunKeys:
             old = columns[name].cast(kind) if name in columns else pa.nulls(len(rows), kind)
             nulls_are_auto = name in columns and self._spec.takes_auto(name)
             if old.null_count and not nulls_are_auto:
-                old = old.fill_null(self._implied(rows, name))
+                # Not fill_null: in PyArrow 22 and before, it can turn a null into 0.
+                old = pc.if_else(old.is_valid(), old, self._implied(rows, name).cast(kind))
             columns[name] = old
         return pa.table(columns)
 
-    def _implied(self, rows: pa.Table, name: str) -> object:
+    def _implied(self, rows: pa.Table, name: str) -> Any:
         """What runs older than a parameter had or, for one like `body.mass`, each row's design."""
         if parameter := self._spec.parameter(name):
             return pa.scalar(in_column(parameter.legacy_value), from_pandas=True)
