@@ -102,17 +102,13 @@ def init(
     from sweep.report.text import command
 
     files = copy_bundled(name, Path())
-    verb = "run" if files[0].parent.name == "configs" else "body"
-    # A config that is meant for a search gives its command in its first comment.
-    meant = re.match(rf"(?:#.*\n)*?# +sweep (optimize) {name} (.*)", files[0].read_text("utf-8"))
-    verb, options = (meant[1], meant[2].split()) if meant else (verb, [])
+    verb, options = "run" if files[0].parent.name == "configs" else "body", list[str]()
+    # A config that is meant for `optimize` gives its options in its first comment.
+    if meant := re.match(rf"(?:#.*\n)*?# +sweep optimize {name} (.*)", files[0].read_text("utf-8")):
+        verb, options = "optimize", meant[1].split()
     say(f"Wrote {file}" for file in files)
-    say(
-        [
-            f"Edit {'them' if len(files) > 1 else 'it'}, and then:",
-            f"  {command(verb, files[0], *options)}",
-        ]
-    )
+    say([f"Edit {'them' if len(files) > 1 else 'it'}, and then:"])
+    say([f"  {command(verb, files[0], *options)}"])
 
 
 COMMANDS = (body, track, init)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -169,10 +171,10 @@ def _verdict(
 
 def _distinct_bodies(topics: Sequence[tuple[Results, Topic]]) -> list[DrawnBody]:
     """Those of each folder's first topic."""
-    firsts = dict(reversed(topics))
     bodies: list[DrawnBody] = []
-    for results, topic in reversed(firsts.items()):
-        bodies += [it for it in drawn_bodies(results.sweep, topic.subjects) if it not in bodies]
+    for results, own in groupby(topics, itemgetter(0)):
+        _, first = next(own)
+        bodies += [it for it in drawn_bodies(results.sweep, first.subjects) if it not in bodies]
     return bodies[:MAX_BODIES]
 
 

@@ -48,6 +48,7 @@ class Verdict:
     stop: float | None = None  # the tilt at which a fast spin holds the top
     geometry: list[str] = field(default_factory=list)  # sentences on its shape and inertia
     spins: list[str] = field(default_factory=list)  # and on its critical spins, at default gravity
+    has_ball: bool = True  # False if theory found that no ball fits its underside
 
     def about(self, name: str | None = None) -> list[str]:
         """The answer, with this name or else "it" for the body."""
@@ -58,7 +59,7 @@ def expectations(body: Body) -> list[str]:
     """What theory expects of a body and why, as sentences."""
     verdict = verdict_on(body)
     sentences = verdict.about() + verdict.geometry + verdict.spins
-    if verdict.kind == "no tippe top" and not underside_of(Outline.of(body)):
+    if verdict.kind == "no tippe top" and not verdict.has_ball:
         sentences = verdict.spins + verdict.geometry + verdict.about()  # a spinner's are first
     if verdict.kind == "flips":
         sentences.append("Only a simulation gives the spin that it needs on a real floor.")
@@ -73,7 +74,7 @@ def why_no_flip(body: Body, sought: bool) -> list[str]:
     sentences = verdict.about(body.name)
     if verdict.kind == "no tippe top":
         # A body that suggests its own launch, or has no ball to roll on, isn't meant to flip.
-        if not sought and (body.launch or not underside_of(Outline.of(body))):
+        if not sought and (body.launch or not verdict.has_ball):
             return []
         sentences.append(
             "To flip, it needs a round underside with the centre of mass below its centre."
@@ -104,7 +105,7 @@ def _as_if_balanced(body: Body) -> Verdict:
     holding = next(filter(_surely_holds, barriers), None)
     if not (underside and underside.ball.top_class):
         verdict = _of_another_shape(outline, underside, holding)
-        return replace(verdict, spins=_about_lower_end(outline))
+        return replace(verdict, spins=_about_lower_end(outline), has_ball=underside is not None)
     if holding:
         verdict = _stopped(outline, underside, holding, first=barriers[0])
     elif barriers:
